@@ -1,0 +1,53 @@
+import { InputError } from '../errors/expected.ts';
+import { quote } from '../errors/quote.ts';
+import { isDuration, parseDuration } from './duration.ts';
+import { addDays, fromWall, startOfDate } from './zone.ts';
+
+const DATE = /^\d{4}-\d\d-\d\d$/;
+const TIME = /^(\d{4}-\d\d-\d\d)[T ]+(\d?\d:\d\d)(:\d\d(?:\.\d{1,9})?)? ?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
+
+export function isDate(text: string): boolean {
+  return DATE.test(text.trim());
+}
+
+export function parseDate(typed: string): string {
+  const text = typed.trim();
+  // Date.parse rolls 30 February over into March, so the date must survive the round trip.
+  const exists = isDate(text) && !Number.isNaN(Date.parse(text)) && addDays(text, 0) === text;
+  if (!exists) throw new InputError(`expected a real date such as 2026-02-16, found ${quote(text)}`);
+  if (text < '1970' || text >= '2200') {
+    throw new InputError(`expected a date from 1970 to 2199, found ${quote(text)}`);
+  }
+  return text;
+}
+
+/** A time without an offset is in `zone`, and a bare date is its first instant. */
+export function parseInstant(text: string, zone: string): number {
+  if (isDate(text)) return startOfDate(parseDate(text), zone);
+  const [, date, time = '', seconds = '', offset] = TIME.exec(text.trim()) ?? [];
+  const suffix = offset?.toUpperCase().replace(/^([+-]\d\d):?(\d\d)?$/, (_, h, m = '00') => `${h}:${m}`);
+  const parsed = date && Date.parse(`${parseDate(date)}T${time.padStart(5, '0')}${seconds}${suffix ?? 'Z'}`);
+  if (typeof parsed !== 'number' || Number.isNaN(parsed)) {
+    throw new InputError(`expected a date or a time such as 2026-02-16T09:00, found ${quote(text)}`);
+  }
+  return offset ? parsed : fromWall(parsed, zone);
+}
+
+/** The exclusive end of an interval. A bare date is included, so it ends where the next one starts. */
+export function parseEnd(text: string, zone: string): number {
+  return isDate(text) ? startOfDate(addDays(parseDate(text), 1), zone) : parseInstant(text, zone);
+}
+
+/** A time, or a duration before `now`. */
+export function parseSince(text: string, zone: string, now: number): number {
+  return isDuration(text) ? now - parseDuration(text) : parseInstant(text, zone);
+}
+
+/** The end of an interval, or a duration after `now`. */
+export function parseUntil(text: string, zone: string, now: number): number {
+  const until = isDuration(text) ? now + parseDuration(text) : parseEnd(text, zone);
+  if (until <= now || until > Date.UTC(2200, 0)) {
+    throw new InputError(`expected a time after now and before 2200, found ${quote(text)}`);
+  }
+  return until;
+}
