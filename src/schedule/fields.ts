@@ -1,0 +1,75 @@
+import { InputError } from '../errors/expected.ts';
+import { quote } from '../errors/quote.ts';
+
+export interface Field {
+  label: string;
+  min: number;
+  max: number;
+  /** Names for the values from `min` up. */
+  names?: string[];
+}
+
+export type Dialect = 'crontab' | 'quartz';
+
+const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
+const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
+
+export const FIELDS = {
+  second: { label: 'second', min: 0, max: 59 },
+  minute: { label: 'minute', min: 0, max: 59 },
+  hour: { label: 'hour', min: 0, max: 23 },
+  day: { label: 'day of month', min: 1, max: 31 },
+  month: { label: 'month', min: 1, max: 12, names: MONTHS },
+  crontabWeekday: { label: 'day of week', min: 0, max: 7, names: WEEKDAYS },
+  quartzWeekday: { label: 'day of week', min: 1, max: 7, names: WEEKDAYS },
+  year: { label: 'year', min: 1970, max: 2199 },
+} satisfies Record<string, Field>;
+
+const ITEM = /^(?:(\*?)|(\w+)(?:-(\w+))?)(?:\/(\d{1,9}))?$/;
+
+/** The sorted values of a list such as `1,10-20/5`. */
+export function parseField(text: string, field: Field, dialect: Dialect): number[] {
+  const values = text.split(',').flatMap((item) => parseItem(item, field, dialect));
+  return [...new Set(values)].sort((a, b) => a - b);
+}
+
+export function parseValue(text: string, field: Field): number {
+  const named = field.names?.indexOf(text.toLowerCase()) ?? -1;
+  const value = named >= 0 ? field.min + named : /^\d+$/.test(text) ? Number(text) : Number.NaN;
+  if (value >= field.min && value <= field.max) return value;
+  const names = field.names ? ` or ${field.names[0]}-${field.names.at(-1)}` : '';
+  throw fieldError(field, `expected ${field.min}-${field.max}${names}, found ${quote(text)}`);
+}
+
+export function fieldError(field: Field, message: string): InputError {
+  return new InputError(`in the ${field.label} field, ${message}`);
+}
+
+function parseItem(item: string, field: Field, dialect: Dialect): number[] {
+  const match = item === '' ? null : ITEM.exec(item);
+  if (!match) throw fieldError(field, `expected *, a value, a range or a step, found ${quote(item)}`);
+  const [, star, start, end, stepText] = match;
+  const step = Number(stepText ?? 1);
+  const first = start ? parseValue(start, field) : field.min;
+  const last = end ? parseValue(end, field) : start && !stepText ? first : field.max;
+  const size = field.max - field.min + 1;
+
+  if (step === 0) throw fieldError(field, `expected a step of 1 or more, found ${quote(item)}`);
+  if (dialect === 'crontab' && stepText && !star && !end) {
+    throw fieldError(field, `a step needs * or a range: write ${first}-${last}/${step} for ${quote(item)}`);
+  }
+  // Debian reads a reversed range as empty. Quartz wraps it round, except in years.
+  if (last < first && (dialect === 'crontab' || field === FIELDS.year)) {
+    const fix = field === FIELDS.year ? `${last}-${first}` : `${first}-${field.max},${field.min}-${last}`;
+    throw fieldError(field, `the range ${quote(item)} runs backwards and never fires; write ${fix}`);
+  }
+  if (dialect === 'quartz' && stepText) {
+    if (step > field.max) throw fieldError(field, `expected a step up to ${field.max}, found ${quote(item)}`);
+    if (/[a-z]/i.test(item)) {
+      throw fieldError(field, `Quartz ignores a step after a name; write ${first}-${last}/${step}`);
+    }
+  }
+
+  const count = Math.floor(((last - first + size) % size) / step) + 1;
+  return Array.from({ length: count }, (_, index) => field.min + ((first - field.min + index * step) % size));
+}

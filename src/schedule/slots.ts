@@ -1,0 +1,54 @@
+/** Slot arithmetic. Every range excludes its start and includes its end, as the span after a cursor does. */
+import { DAY, floorTo } from '../time/duration.ts';
+import { toWall } from '../time/zone.ts';
+import { countUpTo, slotsOfDay } from './day-slots.ts';
+import type { Schedule } from './schedule.ts';
+
+export interface Timetable {
+  schedule: Schedule;
+  timezone: string;
+}
+
+const END_OF_TIME = Date.UTC(2200, 0);
+
+export function nextSlot(table: Timetable, after: number, upTo = END_OF_TIME): number | undefined {
+  const lastDay = dayOf(upTo, table);
+  for (let day = dayOf(after, table); day <= lastDay; day += DAY) {
+    const slots = slotsOfDay(table.schedule, table.timezone, day);
+    const index = countUpTo(slots, after);
+    if (index < slots.length) return index < countUpTo(slots, upTo) ? slots.at(index) : undefined;
+  }
+  return undefined;
+}
+
+/** The latest slot at or before `upTo`. */
+export function previousSlot(table: Timetable, upTo: number, after = 0): number | undefined {
+  const firstDay = dayOf(after, table);
+  for (let day = dayOf(upTo, table); day >= firstDay; day -= DAY) {
+    const slots = slotsOfDay(table.schedule, table.timezone, day);
+    const count = countUpTo(slots, upTo);
+    if (count > 0) return count > countUpTo(slots, after) ? slots.at(count - 1) : undefined;
+  }
+  return undefined;
+}
+
+/** Costs one step a day, however many slots there are. */
+export function countSlots(table: Timetable, after: number, upTo: number): number {
+  const lastDay = dayOf(upTo, table);
+  let count = 0;
+  for (let day = dayOf(after, table); day <= lastDay; day += DAY) {
+    const slots = slotsOfDay(table.schedule, table.timezone, day);
+    count += Math.max(0, countUpTo(slots, upTo) - countUpTo(slots, after));
+  }
+  return count;
+}
+
+export function* slotsAfter(table: Timetable, after: number, upTo?: number): Generator<number> {
+  for (let slot = nextSlot(table, after, upTo); slot !== undefined; slot = nextSlot(table, slot, upTo)) {
+    yield slot;
+  }
+}
+
+function dayOf(instant: number, { timezone }: Timetable): number {
+  return floorTo(toWall(instant, timezone), DAY);
+}

@@ -1,0 +1,28 @@
+import cronstrue from 'cronstrue';
+import type { Schedule } from './schedule.ts';
+import { termToQuartz } from './term.ts';
+
+/** The schedule in English. */
+export function scheduleInWords({ text, day }: Schedule): string {
+  const fields = (termToQuartz(text) ?? text.toLowerCase()).split(' ');
+  const isQuartz = fields.length > 5;
+  // A bare * in a list makes the rest of the list moot, and Quartz's lone L is Saturday.
+  const plain = fields.map((field, index) => {
+    if (field.split(',').includes('*')) return '*';
+    return isQuartz && index === 5 && field === 'l'
+      ? '7'
+      : field.startsWith('@')
+        ? field
+        : field.toUpperCase();
+  });
+  try {
+    return cronstrue.toString(plain.join(' '), {
+      use24HourTimeFormat: true,
+      dayOfWeekStartIndexZero: !isQuartz,
+      logicalAndDayFields: day.kind === 'both',
+    });
+  } catch {
+    // cronstrue does not know every form that cron does.
+    return text;
+  }
+}
