@@ -1,0 +1,86 @@
+/** Rules that span several keys. They read the raw data, so they are reported along with the schema's errors. */
+import { IANAZone } from 'luxon';
+import { parseBlackout } from '../calendar/blackout.ts';
+import { messageOf } from '../errors/cause.ts';
+import { quote } from '../errors/quote.ts';
+import { DEFAULT_ZONE } from '../time/zone.ts';
+import { blackoutSchema, MAX_JOBS, MAX_LANES } from './schema.ts';
+import type { Issue, Path } from './values.ts';
+
+type Raw = Record<string, unknown>;
+
+export function* crossCheck(data: unknown): Generator<Issue> {
+  const root = asMap(data);
+  const defaults = asMap(root.defaults);
+  const jobs = asList(root.jobs).map(asMap);
+  const zone = zoneOf(root, DEFAULT_ZONE);
+  const defaultZone = zoneOf(asMap(defaults.schedule_policy), zone);
+
+  if (jobs.length > MAX_JOBS) {
+    yield { path: ['jobs'], message: `expected at most ${MAX_JOBS} jobs, found ${jobs.length}` };
+  }
+  const lanes = new Set(jobs.map((job) => job.lane ?? defaults.lane ?? 'main'));
+  if (lanes.size > MAX_LANES) {
+    yield { path: ['jobs'], message: `expected at most ${MAX_LANES} lanes, found ${lanes.size}` };
+  }
+  if (root.fence && lanes.size > 1) {
+    yield { path: ['fence'], message: `expected one lane, since the fence is one lock, found ${lanes.size}` };
+  }
+
+  yield* checkBlackouts(root, [], zone);
+  yield* checkBlackouts(asMap(defaults.schedule_policy), ['defaults', 'schedule_policy'], defaultZone);
+  yield* checkCalendar(asMap(root.calendar));
+
+  const names = new Set<string>();
+  for (const [index, job] of jobs.entries()) {
+    if (typeof job.name === 'string') {
+      if (names.has(job.name.normalize())) {
+        yield {
+          path: ['jobs', index, 'name'],
+          message: `expected a unique name, found ${quote(job.name)} again`,
+        };
+      }
+      names.add(job.name.normalize());
+    }
+    if (job.body != null && (job.method ?? defaults.method) !== 'POST') {
+      yield { path: ['jobs', index, 'body'], message: 'expected `method: POST` with a body, found GET' };
+    }
+    const policy = asMap(job.schedule_policy);
+    yield* checkBlackouts(policy, ['jobs', index, 'schedule_policy'], zoneOf(policy, defaultZone));
+  }
+}
+
+function* checkBlackouts(owner: Raw, path: Path, zone: string): Generator<Issue> {
+  for (const [index, range] of asList(owner.blackout_ranges).entries()) {
+    const typed = blackoutSchema.safeParse(range).data;
+    try {
+      if (typed) parseBlackout(typed, zone);
+    } catch (error) {
+      yield { path: [...path, 'blackout_ranges', index, 'end'], message: messageOf(error) };
+    }
+  }
+}
+
+function* checkCalendar(calendar: Raw): Generator<Issue> {
+  const holidays = new Set(asList(calendar.holidays).map((holiday) => asMap(holiday).date));
+  for (const [index, date] of asList(calendar.workdays).entries()) {
+    if (typeof date === 'string' && holidays.has(date)) {
+      const message = `expected a date that is not also in calendar.holidays, found ${quote(date)}`;
+      yield { path: ['calendar', 'workdays', index], message };
+    }
+  }
+}
+
+/** The `timezone` of a map, unless it is absent or wrong. */
+export function zoneOf({ timezone }: Raw, fallback: string): string {
+  if (typeof timezone !== 'string') return fallback;
+  return timezone === DEFAULT_ZONE || IANAZone.create(timezone).isValid ? timezone : fallback;
+}
+
+function asMap(value: unknown): Raw {
+  return typeof value === 'object' && value !== null ? (value as Raw) : {};
+}
+
+function asList(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}

@@ -1,0 +1,46 @@
+import { lstatSync } from 'node:fs';
+import { parse } from 'dotenv';
+import { messageOf } from '../errors/cause.ts';
+import { InputError } from '../errors/expected.ts';
+import type { Problem } from './problem.ts';
+import { MIB, readTextFile } from './text-file.ts';
+
+export interface EnvFile {
+  path: string;
+  values: Record<string, string>;
+  /** The last assignment of each key, as it was typed. */
+  assignments: Map<string, { line: number; text: string }>;
+  problems: Problem[];
+}
+
+const ASSIGNMENT = /^\s*(?:export\s+)?([\w.-]+)\s*[=:]/;
+
+export function emptyEnvFile(path: string): EnvFile {
+  return { path, values: {}, assignments: new Map(), problems: [] };
+}
+
+export function readEnvFile(path: string): EnvFile {
+  const file = emptyEnvFile(path);
+  try {
+    const text = readPrivateFile(path);
+    file.values = parse(text);
+    for (const [index, line] of text.split('\n').entries()) {
+      const key = ASSIGNMENT.exec(line)?.[1];
+      if (key) file.assignments.set(key, { line: index + 1, text: line });
+    }
+  } catch (error) {
+    file.problems.push({ file: path, line: null, message: messageOf(error) });
+  }
+  return file;
+}
+
+function readPrivateFile(path: string): string {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new InputError('the env file does not exist; create it, or name another with --env');
+  if (!stats.isFile()) throw new InputError('expected a regular file, found a link, a folder or a device');
+  if (stats.mode & 0o066) {
+    const mode = (stats.mode & 0o777).toString(8);
+    throw new InputError(`group or others can read or write it (mode ${mode}); run chmod 600 on it`);
+  }
+  return readTextFile(path, MIB);
+}

@@ -1,0 +1,172 @@
+import { InputError } from '../errors/expected.ts';
+import type { EnvFile } from './env-file.ts';
+import type { Problem } from './problem.ts';
+import { parseBaseUrl, parseHttpUrl, parseMysqlUrl } from './urls.ts';
+
+export type Environment = 'development' | 'production';
+export type Variables = Record<string, string | undefined>;
+
+export const ENVIRONMENTS = {
+  development: { prefix: 'DEV_CRON_', tokenHeader: 'x-dev-cron-token' },
+  production: { prefix: 'CRON_', tokenHeader: 'x-cron-token' },
+} as const;
+
+/** What the dispatcher and the guard both read. */
+export interface Switches {
+  token: string | undefined;
+  enabled: boolean;
+  destructive: 'true' | 'false' | 'manual';
+  externalDelivery: boolean;
+}
+
+export interface Env extends Switches {
+  baseUrl: string | undefined;
+  fenceUrl: string | undefined;
+  storeUrl: string | undefined;
+  apiToken: string | undefined;
+  heartbeatUrl: string | undefined;
+  alertUrl: string | undefined;
+  kasiKey: string | undefined;
+  kasiBaseUrl: string | undefined;
+}
+
+/** Reads variables one by one, the file's before the process's, and collects what is wrong with them. */
+export class EnvReader {
+  readonly problems: Problem[];
+  readonly warnings: Problem[] = [];
+  /** The keys that were asked for, which are ours. */
+  readonly keys = new Set<string>();
+  readonly #file: EnvFile;
+  readonly #inherited: Variables;
+
+  constructor(file: EnvFile, inherited: Variables) {
+    this.#file = file;
+    this.#inherited = inherited;
+    this.problems = [...file.problems];
+  }
+
+  switches(environment: Environment): Switches {
+    this.#refuseOtherEnvironment(environment);
+    const { prefix } = ENVIRONMENTS[environment];
+    const flag = (key: string, fallback: boolean) =>
+      (this.#read(prefix + key, oneOf('true', 'false')) ?? String(fallback)) === 'true';
+    return {
+      token: this.#read(`${prefix}TOKEN`, optional(parseToken)),
+      enabled: flag('ENABLED', true),
+      destructive: this.#read(`${prefix}DESTRUCTIVE_ENABLED`, oneOf('true', 'false', 'manual')) ?? 'false',
+      externalDelivery: flag('EXTERNAL_DELIVERY_ENABLED', environment === 'production'),
+    };
+  }
+
+  all(environment: Environment): Env {
+    const { prefix } = ENVIRONMENTS[environment];
+    return {
+      ...this.switches(environment),
+      baseUrl: this.#read(`${prefix}BASE_URL`, optional(parseBaseUrl)),
+      fenceUrl: this.#read(`${prefix}FENCE_URL`, optional(parseMysqlUrl)),
+      storeUrl: this.#read('DISPATCH_STORE_URL', optional(parseStoreUrl)),
+      apiToken: this.#read('DISPATCH_API_TOKEN', optional(parseToken)),
+      heartbeatUrl: this.#read('DISPATCH_HEARTBEAT_URL', optional(parseHttpUrl)),
+      alertUrl: this.#read('DISPATCH_ALERT_URL', optional(parseHttpUrl)),
+      kasiKey: this.#read('KASI_SERVICE_KEY', optional(String)),
+      kasiBaseUrl: this.#read('KASI_BASE_URL', optional(parseHttpUrl)),
+    };
+  }
+
+  /** Whether a variable has a value, valid or not. */
+  has(key: string): boolean {
+    return Boolean(this.#file.values[key] ?? this.#inherited[key]) || this.#file.problems.length > 0;
+  }
+
+  #read<T>(key: string, parse: (value: string) => T): T | undefined {
+    this.keys.add(key);
+    const [own, inherited] = [this.#file.values[key], this.#inherited[key]];
+    if (own !== undefined && inherited !== undefined && own !== inherited) {
+      this.warnings.push(
+        this.#at(key, `${key} differs from the process environment; this file's value is used`),
+      );
+    }
+    const value = own ?? inherited;
+    if (value === undefined) return undefined;
+    try {
+      // dotenv ends the value at the #, and sh does not.
+      if (
+        /^[^=]*=\s*(?:"[^"]*"|'[^']*'|[^\s"'#]\S*?)?(?<!\s)#/.test(
+          this.#file.assignments.get(key)?.text ?? '',
+        )
+      ) {
+        throw new InputError('an unquoted # is ambiguous; put the value in single quotes');
+      }
+      return parse(value);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      this.problems.push(this.#at(key, `${key}: ${error.message}`));
+      return undefined;
+    }
+  }
+
+  #refuseOtherEnvironment(environment: Environment): void {
+    const variables = { ...this.#inherited, ...this.#file.values };
+    if (environment === 'production') {
+      for (const key of Object.keys(variables).filter((key) => key.startsWith('DEV_CRON_'))) {
+        if (variables[key] === undefined) continue;
+        this.problems.push(
+          this.#at(key, `${key} is set, and production refuses every DEV_CRON_*; remove it`),
+        );
+      }
+    } else if (variables.NODE_ENV === 'production' || this.#inherited.NODE_ENV === 'production') {
+      const message =
+        'NODE_ENV=production refuses a development manifest; set `environment: production` in it';
+      this.problems.push(this.#at('NODE_ENV', message));
+    }
+  }
+
+  #at(key: string, message: string): Problem {
+    const line = this.#file.assignments.get(key)?.line ?? null;
+    return { file: line === null ? 'the process environment' : this.#file.path, line, message };
+  }
+}
+
+/** The values that no output may show. */
+export function secretsOf(env: Env): string[] {
+  return [
+    env.token,
+    env.apiToken,
+    env.kasiKey,
+    env.heartbeatUrl,
+    env.alertUrl,
+    env.fenceUrl,
+    env.storeUrl,
+  ].filter((secret) => secret !== undefined);
+}
+
+/** Whether the destructive gate lets a run with this trigger through. */
+export function allowsDestructive({ destructive }: Switches, trigger: unknown): boolean {
+  return destructive === 'true' || (destructive === 'manual' && trigger === 'manual');
+}
+
+function optional<T>(parse: (value: string) => T): (value: string) => T | undefined {
+  return (value) => (value === '' ? undefined : parse(value));
+}
+
+function oneOf<const T extends string>(...choices: T[]): (value: string) => T {
+  return (value) => {
+    const choice = choices.find((each) => each === value);
+    if (choice) return choice;
+    throw new InputError(`expected ${choices.join(' or ')}, in lower case`);
+  };
+}
+
+/** Checked before use, since an HTTP client that refuses a header value may quote it in its error. */
+function parseToken(value: string): string {
+  if (/^[\x20-\x7e]{32,}$/.test(value) && value === value.trim()) return value;
+  const found = value.length < 32 ? `${value.length}` : 'other characters, or a blank at one end';
+  throw new InputError(
+    `expected 32 or more printable ASCII characters, found ${found}; \`openssl rand -hex 32\` makes one`,
+  );
+}
+
+function parseStoreUrl(value: string): string {
+  if (new URL(parseMysqlUrl(value)).pathname.length > 1) return value;
+  throw new InputError('expected a database name at the end of the URL');
+}

@@ -1,0 +1,123 @@
+/** Turns the manifest as typed into one with every default filled in. */
+import { type Blackout, parseBlackout } from '../calendar/blackout.ts';
+import type { Weekday } from '../calendar/weekdays.ts';
+import { NotFoundError } from '../errors/expected.ts';
+import { nearest } from '../errors/nearest.ts';
+import { quote } from '../errors/quote.ts';
+import type { Timetable } from '../schedule/slots.ts';
+import { DAY, HOUR, MINUTE } from '../time/duration.ts';
+import type { TypedJob, TypedManifest } from './schema.ts';
+
+export type Mode = 'workday' | 'always';
+
+export interface Policy {
+  mode: Mode;
+  /** Null when no day of the week is ruled out. */
+  days: Weekday[] | null;
+}
+
+export interface Job extends Timetable {
+  name: string;
+  description: string;
+  type: string;
+  baseUrl: string | undefined;
+  path: string;
+  method: 'GET' | 'POST';
+  /** JSON text. */
+  body: string | undefined;
+  expect: { status: number[] | undefined; bodyContains: string | undefined };
+  lane: string;
+  enabled: boolean;
+  destructive: boolean;
+  idempotent: boolean;
+  timeout: number;
+  retries: number;
+  /** How late a slot may still run: the misfire policy, threshold and window come down to this. */
+  maxLateness: number;
+  policy: Policy;
+  blackouts: Blackout[];
+}
+
+export interface Manifest {
+  enabled: boolean;
+  maxParallel: number;
+  history: { enabled: boolean; retention: number };
+  blackouts: Blackout[];
+  calendar: { holidays: Map<string, string>; workdays: Set<string>; whenUnknown: 'run' | 'skip' };
+  fence: { heldBy: 'api' | 'dispatcher'; lockName: string; syntheticRootsSql: string } | undefined;
+  jobs: Job[];
+}
+
+export function completeManifest(typed: TypedManifest, zone: string): Manifest {
+  const { history, calendar, fence } = typed;
+  return {
+    enabled: typed.enabled ?? true,
+    maxParallel: typed.max_parallel ?? 8,
+    history: { enabled: history?.enabled ?? true, retention: (history?.retention_days ?? 30) * DAY },
+    blackouts: (typed.blackout_ranges ?? []).map((range) => parseBlackout(range, zone)),
+    calendar: {
+      holidays: new Map(calendar?.holidays?.map(({ date, name }) => [date, name ?? 'company holiday'])),
+      workdays: new Set(calendar?.workdays),
+      whenUnknown: calendar?.when_unknown ?? 'run',
+    },
+    fence: fence
+      ? { heldBy: fence.held_by, lockName: fence.lock_name, syntheticRootsSql: fence.synthetic_roots_sql }
+      : undefined,
+    jobs: typed.jobs.map((job) => completeJob(job, typed.defaults ?? {}, zone)),
+  };
+}
+
+export function findJob({ jobs }: Manifest, name: string): Job {
+  const job = jobs.find((each) => each.name === name.normalize());
+  if (job) return job;
+  const names = jobs.map((each) => each.name);
+  const hint = names.length > 0 ? ` Did you mean "${nearest(name, names)}"?` : '';
+  throw new NotFoundError(`The manifest has no job ${quote(name)}.${hint}`, 'job');
+}
+
+export function lanesOf(jobs: Job[]): string[] {
+  return [...new Set(jobs.map((job) => job.lane))];
+}
+
+function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): Job {
+  const job = merge(defaults, own);
+  const expect = merge(defaults.expect, own.expect);
+  const misfire = merge(defaults.misfire, own.misfire);
+  const policy = merge(defaults.schedule_policy, own.schedule_policy);
+  const timezone = policy.timezone ?? zone;
+  const threshold = misfire.threshold ?? MINUTE;
+  const body = own.body && defaults.body ? mergeBodies(defaults.body, own.body) : job.body;
+  return {
+    name: own.name,
+    schedule: own.schedule,
+    timezone,
+    description: job.description ?? '',
+    type: job.type ?? 'http',
+    baseUrl: job.base_url,
+    path: own.path,
+    method: job.method ?? 'GET',
+    body: job.method === 'POST' ? body : undefined,
+    expect: { status: expect.status, bodyContains: expect.body_contains },
+    lane: job.lane ?? 'main',
+    enabled: job.enabled ?? true,
+    destructive: job.destructive ?? false,
+    idempotent: job.idempotent ?? false,
+    timeout: job.timeout ?? 5 * MINUTE,
+    retries: job.retries ?? 3,
+    maxLateness: misfire.policy === 'skip' ? threshold : Math.max(threshold, misfire.window ?? HOUR),
+    policy: { mode: policy.mode ?? 'workday', days: policy.days ?? null },
+    blackouts: (policy.blackout_ranges ?? []).map((range) => parseBlackout(range, timezone)),
+  };
+}
+
+type Merged<T> = { [Key in keyof T]?: NonNullable<T[Key]> };
+
+function merge<T extends object>(base: Partial<T> | null | undefined, own: T | null | undefined): Merged<T> {
+  const entries = [...Object.entries(base ?? {}), ...Object.entries(own ?? {})];
+  return Object.fromEntries(entries.filter(([, value]) => value != null)) as Merged<T>;
+}
+
+function mergeBodies(base: string, own: string): string {
+  const areMaps = base.startsWith('{') && own.startsWith('{');
+  return areMaps ? JSON.stringify({ ...JSON.parse(base), ...JSON.parse(own) }) : own;
+}

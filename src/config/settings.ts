@@ -1,0 +1,124 @@
+import { lstatSync } from 'node:fs';
+import { codeOf, messageOf } from '../errors/cause.ts';
+import { crossCheck } from './cross-checks.ts';
+import { ENVIRONMENTS, type Env, EnvReader, type Variables } from './env.ts';
+import { emptyEnvFile, readEnvFile } from './env-file.ts';
+import { completeManifest, type Manifest } from './manifest.ts';
+import { ConfigError, type Problem } from './problem.ts';
+import { manifestSchema } from './schema.ts';
+import { type Locations, locateSite, manifestPathOf, type Site } from './site.ts';
+import { MIB, readTextFile } from './text-file.ts';
+import { formatPath, type Issue, issuesOf } from './values.ts';
+import { parseYaml, type YamlSource } from './yaml.ts';
+
+export interface Settings extends Manifest {
+  site: Site;
+  env: Env;
+}
+
+/** All that could be read, and all that is wrong. There are `settings` exactly when there are no `problems`. */
+export interface Inspection {
+  site: Site;
+  env: Env;
+  settings: Settings | undefined;
+  problems: Problem[];
+  warnings: Problem[];
+  /** Points an issue at its line of the manifest. */
+  locate(issue: Issue): Problem;
+}
+
+/**
+ * What a command is about to do. One that `calls` needs the token and the URLs. A `preview` can even do
+ * without the env file that the manifest names, which may exist only on the server.
+ */
+export type Purpose = 'preview' | 'operates' | 'calls';
+
+export function inspect(
+  locations: Locations,
+  purpose: Purpose,
+  inherited: Variables = process.env,
+): Inspection {
+  const file = manifestPathOf(locations);
+  try {
+    return inspectSource(parseYaml(readTextFile(file, 4 * MIB)), locations, purpose, inherited);
+  } catch (error) {
+    const message =
+      codeOf(error) === 'ENOENT'
+        ? 'no such manifest; name one with --manifest, or create one with `dispatch init`'
+        : messageOf(error);
+    const source = {
+      data: undefined,
+      errors: [{ line: null, message }],
+      peek: () => undefined,
+      lineOf: () => 1,
+    };
+    return inspectSource(source, locations, purpose, inherited);
+  }
+}
+
+export function settingsOf({ settings, problems }: Inspection): Settings {
+  if (!settings) throw new ConfigError(problems);
+  return settings;
+}
+
+/** Whether both the manifest and the env file leave the dispatcher on. */
+export function isSwitchedOn(settings: Settings): boolean {
+  return settings.enabled && settings.env.enabled;
+}
+
+export function inspectSource(
+  source: YamlSource,
+  locations: Locations,
+  purpose: Purpose,
+  inherited: Variables,
+): Inspection {
+  const site = locateSite(locations, source);
+  const file = site.manifestPath;
+  const locate = ({ path, message }: Issue): Problem => ({
+    file,
+    line: source.lineOf(path),
+    message: path.length > 0 ? `${formatPath(path)}: ${message}` : message,
+  });
+  const { manifest, issues } = source.errors.length > 0 ? { issues: [] } : checkManifest(source.data, site);
+
+  const { path, namedBy } = site.envFile;
+  const mayBeAbsent = namedBy === 'default' || (namedBy === 'manifest' && purpose === 'preview');
+  const isAbsent = mayBeAbsent && !lstatSync(path, { throwIfNoEntry: false });
+  const reader = new EnvReader(isAbsent ? emptyEnvFile(path) : readEnvFile(path), inherited);
+  const env = reader.all(site.environment);
+  const warnings = reader.warnings;
+  if (isAbsent && namedBy === 'manifest') {
+    warnings.push({ file: path, line: null, message: 'the env file does not exist here; a tick needs it' });
+  }
+
+  const problems = [
+    ...source.errors.map((error) => ({ file, ...error })),
+    ...issues.map(locate).sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
+    ...reader.problems,
+  ];
+  if (manifest && purpose === 'calls' && isSwitchedOn({ ...manifest, site, env })) {
+    for (const key of neededToCall(manifest, site).filter((key) => !reader.has(key))) {
+      problems.push({ file: path, line: null, message: `${key} is not set; add it to this file` });
+    }
+  }
+  const settings = manifest && problems.length === 0 ? { ...manifest, site, env } : undefined;
+  return { site, env, settings, problems, warnings, locate };
+}
+
+function checkManifest(data: unknown, site: Site): { manifest?: Manifest; issues: Issue[] } {
+  // The value is not shown: an env file that is passed as the manifest reads as one long string.
+  if (typeof data !== 'object' || data === null || Array.isArray(data)) {
+    return { issues: [{ path: [], message: 'expected a map with a `jobs` list, found no map' }] };
+  }
+  const result = manifestSchema.safeParse(data);
+  const issues = [...(result.error ? issuesOf(result.error) : []), ...crossCheck(data)];
+  if (!result.data || issues.length > 0) return { issues };
+  return { manifest: completeManifest(result.data, site.timezone), issues };
+}
+
+function neededToCall({ jobs, fence }: Manifest, site: Site): string[] {
+  const keys = ['TOKEN'];
+  if (jobs.some((job) => job.baseUrl === undefined)) keys.push('BASE_URL');
+  if (fence?.heldBy === 'dispatcher') keys.push('FENCE_URL');
+  return keys.map((key) => ENVIRONMENTS[site.environment].prefix + key);
+}

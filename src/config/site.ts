@@ -1,0 +1,59 @@
+import { dirname, parse, resolve } from 'node:path';
+import { DEFAULT_ZONE } from '../time/zone.ts';
+import { zoneOf } from './cross-checks.ts';
+import type { Environment } from './env.ts';
+import { NAME } from './schema.ts';
+import type { YamlSource } from './yaml.ts';
+
+/** The flags that every command takes. */
+export interface Locations {
+  manifest?: string | undefined;
+  env?: string | undefined;
+  runtimeDir?: string | undefined;
+}
+
+/**
+ * Where a manifest's things are. It is read leniently, because a refused manifest must still be logged,
+ * reported by `status` and uninstalled.
+ */
+export interface Site {
+  name: string;
+  /** False when the manifest is too broken to tell, and `name` is a guess. */
+  isNamed: boolean;
+  environment: Environment;
+  timezone: string;
+  manifestPath: string;
+  envFile: { path: string; namedBy: 'flag' | 'manifest' | 'default' };
+  runtimeDir: string;
+  lock: 'flock' | 'lockfile';
+}
+
+export function manifestPathOf(locations: Locations): string {
+  return resolve(locations.manifest ?? (process.env.DISPATCH_MANIFEST || 'dispatch.yaml'));
+}
+
+export function locateSite(locations: Locations, source: YamlSource | undefined): Site {
+  const manifestPath = manifestPathOf(locations);
+  const peek = (key: string) => {
+    const value = source?.peek(key);
+    return typeof value === 'string' && value !== '' ? value : undefined;
+  };
+  const locate = (flag: string | undefined, relative: string) =>
+    flag === undefined ? resolve(dirname(manifestPath), relative) : resolve(flag);
+  const name = NAME.test(peek('name') ?? '') ? peek('name') : undefined;
+  const stem = parse(manifestPath).name.replace(/[^\p{L}\p{M}\p{N}._-]/gu, '-');
+  const lock = peek('lock') ?? (process.platform === 'linux' ? 'flock' : 'lockfile');
+  return {
+    name: (name ?? stem).normalize(),
+    isNamed: name !== undefined || (source?.data != null && source.peek('name') == null),
+    environment: peek('environment') === 'production' ? 'production' : 'development',
+    timezone: zoneOf({ timezone: peek('timezone') }, DEFAULT_ZONE),
+    manifestPath,
+    envFile: {
+      path: locate(locations.env, peek('env_file') ?? 'dispatch.env'),
+      namedBy: locations.env !== undefined ? 'flag' : peek('env_file') ? 'manifest' : 'default',
+    },
+    runtimeDir: locate(locations.runtimeDir, peek('runtime_dir') ?? '.runtime'),
+    lock: lock === 'lockfile' ? 'lockfile' : 'flock',
+  };
+}

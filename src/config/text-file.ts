@@ -1,0 +1,22 @@
+import { readFileSync, statSync } from 'node:fs';
+import { InputError } from '../errors/expected.ts';
+
+export const MIB = 1024 * 1024;
+
+/** The text of a regular UTF-8 file, less any byte order mark. */
+export function readTextFile(path: string, maxBytes: number): string {
+  const stats = statSync(path);
+  if (!stats.isFile()) throw new InputError('expected a regular file');
+  if (stats.size > maxBytes) {
+    throw new InputError(`expected at most ${maxBytes / MIB} MiB, found ${stats.size} bytes`);
+  }
+  return decodeText(readFileSync(path));
+}
+
+export function decodeText(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new InputError('expected UTF-8 text, found another encoding; save it as UTF-8');
+  }
+}

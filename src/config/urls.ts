@@ -1,0 +1,31 @@
+/** No message here shows the URL, since it may hold a password or a key. */
+import { InputError } from '../errors/expected.ts';
+
+/** Takes a hostname as `URL` gives it, which has already turned `127.1` and its kin into dotted form. */
+export function isLoopbackHost(hostname: string): boolean {
+  return hostname === 'localhost' || hostname === '[::1]' || /^127(\.\d{1,3}){3}$/.test(hostname);
+}
+
+/** The origin and path prefix that a job's path is appended to. */
+export function parseBaseUrl(text: string): string {
+  const url = new URL(parseHttpUrl(text));
+  if (url.username || url.password) throw new InputError('expected a URL without a user name or password');
+  if (!isLoopbackHost(url.hostname)) {
+    throw new InputError(`expected a loopback host (127.0.0.0/8, [::1] or localhost), found ${url.hostname}`);
+  }
+  if (url.search || url.hash) throw new InputError('expected a URL without a query or a fragment');
+  return url.origin + url.pathname.replace(/\/+$/, '');
+}
+
+export function parseHttpUrl(text: string): string {
+  if (/^https?:\/\//i.test(text.trim()) && URL.canParse(text)) return new URL(text).href;
+  throw new InputError('expected a URL that starts with http:// or https://, such as http://127.0.0.1:3002');
+}
+
+export function parseMysqlUrl(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.protocol === 'mysql:' && url.hostname && !url.hash && !/%(?![\da-f]{2})/i.test(text)) return text;
+  throw new InputError(
+    'expected mysql://user:password@host:port/database, with the password percent-encoded',
+  );
+}
