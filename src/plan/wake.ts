@@ -1,0 +1,29 @@
+import type { Job } from '../config/manifest.ts';
+import { isSubMinute } from '../schedule/schedule.ts';
+import { nextSlot, slotsAfter } from '../schedule/slots.ts';
+import { floorTo, MINUTE, SECOND } from '../time/duration.ts';
+import { type Rules, stopForSlot } from './rules.ts';
+
+/** Cron starts the next tick at second 1, so this one covers the slots before second 2. */
+const OVERLAP = 2 * SECOND;
+
+/**
+ * The slot for which a tick that began at `started` should pass a lane again, if any.
+ *
+ * Only a sub-minute slot that will run keeps the tick alive. While it is alive anyway it serves every lane,
+ * so that a slot at second 0 need not wait for cron.
+ */
+export function nextWake(lane: string, rules: Rules, started: number, now: number): number | undefined {
+  const minute = floorTo(started, MINUTE);
+  if (now < minute) return undefined;
+  const horizon = minute + MINUTE + OVERLAP - 1;
+  const jobs = rules.settings.jobs.filter((job) => job.enabled);
+  const subMinute = jobs.filter((job) => isSubMinute(job.schedule));
+  if (subMinute.length === 0) return undefined;
+
+  const own = jobs.filter((job) => job.lane === lane);
+  const wake = Math.min(...own.map((job) => nextSlot(job, now, horizon) ?? Infinity));
+  const willRun = (job: Job) =>
+    [...slotsAfter(job, wake - 1, horizon)].some((slot) => !stopForSlot(job, slot, rules));
+  return wake <= horizon && subMinute.some(willRun) ? wake : undefined;
+}
