@@ -1,0 +1,104 @@
+/** The store's format. A released migration never changes, and a new one may only add. */
+
+export type ColumnType = 'id' | 'key' | 'integer' | 'text';
+
+export interface Table {
+  name: string;
+  columns: Record<string, ColumnType>;
+  /** The primary key, for a table without an `id` column. */
+  key?: string;
+  unique?: string;
+  indexes?: string[];
+}
+
+export interface Migration {
+  /** The oldest release that can still use a store after this migration: how far one may roll back. */
+  oldestRelease: string;
+  tables: Table[];
+}
+
+/** Instants are milliseconds since the epoch, and a column named `data` holds JSON. */
+const FIRST: Table[] = [
+  { name: 'dispatch_meta', columns: { name: 'key', value: 'text' }, key: 'name' },
+  {
+    name: 'dispatch_cursors',
+    columns: { job_name: 'key', at: 'integer', schedule: 'text', timezone: 'key', enabled: 'integer' },
+    key: 'job_name',
+  },
+  { name: 'dispatch_claims', columns: { job_name: 'key', slot: 'integer' }, key: 'job_name, slot' },
+  {
+    // Runs that are not over: being called, or owed.
+    name: 'dispatch_pending',
+    columns: { run_id: 'key', job_name: 'key', lane: 'key', state: 'key', deadline: 'integer', data: 'text' },
+    key: 'run_id',
+    indexes: ['job_name'],
+  },
+  {
+    name: 'dispatch_runs',
+    columns: {
+      id: 'id',
+      filed_at: 'integer',
+      slot: 'integer',
+      schedule: 'text',
+      cause: 'text',
+      run_id: 'key',
+      job_name: 'key',
+      job_type: 'text',
+      lane: 'text',
+      host: 'text',
+      trigger: 'text',
+      scheduled_at: 'text',
+      started_at: 'text',
+      finished_at: 'text',
+      duration_ms: 'integer',
+      outcome: 'key',
+      reason: 'text',
+      slots: 'integer',
+      first_scheduled_at: 'text',
+      attempts: 'integer',
+      http_status: 'integer',
+      error: 'text',
+      error_code: 'text',
+      request_id: 'text',
+      policy_mode: 'text',
+      date: 'text',
+      country: 'text',
+      timezone: 'text',
+      should_run: 'integer',
+    },
+    unique: 'run_id',
+    indexes: ['filed_at', 'job_name, id', 'outcome, id', 'job_name, outcome, id', 'job_name, slot'],
+  },
+  // Each job's latest records, which outlive the history.
+  { name: 'dispatch_results', columns: { job_name: 'key', data: 'text' }, key: 'job_name' },
+  {
+    name: 'dispatch_ticks',
+    columns: { minute: 'integer', host: 'key', at: 'integer', refusal: 'text' },
+    key: 'minute, host',
+  },
+  {
+    // Times when a lane was busy or a job was disabled.
+    name: 'dispatch_periods',
+    columns: {
+      id: 'id',
+      kind: 'key',
+      subject: 'key',
+      starts_at: 'integer',
+      ends_at: 'integer',
+      detail: 'text',
+    },
+    indexes: ['kind, subject, starts_at', 'ends_at'],
+  },
+  { name: 'dispatch_pauses', columns: { id: 'id', job_name: 'key', ends_at: 'integer', data: 'text' } },
+  { name: 'dispatch_blackouts', columns: { id: 'id', job_name: 'key', data: 'text' } },
+  { name: 'dispatch_policies', columns: { job_name: 'key', data: 'text' }, key: 'job_name' },
+  { name: 'dispatch_audit', columns: { id: 'id', at: 'integer', data: 'text' } },
+  {
+    name: 'dispatch_holidays',
+    columns: { year: 'integer', synced_at: 'integer', data: 'text' },
+    key: 'year',
+  },
+  { name: 'dispatch_alerts', columns: { id: 'id', at: 'integer', leased_until: 'integer', data: 'text' } },
+];
+
+export const MIGRATIONS: Migration[] = [{ oldestRelease: '1.0.0', tables: FIRST }];

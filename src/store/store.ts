@@ -1,0 +1,39 @@
+import type { Site } from '../config/site.ts';
+import type { Sql } from './sql.ts';
+
+/** Who holds a lane. A process that is not ours, such as flock(1), leaves only the time. */
+export interface Holder {
+  since: number;
+  purpose?: string;
+  pid?: number;
+  host?: string;
+}
+
+export interface LockRequest {
+  holder: Holder;
+  wait: number;
+  stop?: AbortSignal | undefined;
+}
+
+export interface LaneLock {
+  /** The connection for the pass's claims. On MySQL it is the one that holds the lock. */
+  sql: Sql;
+  lost: AbortSignal;
+  release(): Promise<void>;
+}
+
+export interface Store {
+  sql: Sql;
+  /** Undefined when the wait ran out or was stopped. */
+  lock(lane: string, request: LockRequest): Promise<LaneLock | undefined>;
+  /** Undefined when the lane is free. */
+  holderOf(lane: string): Promise<Holder | undefined>;
+}
+
+/** A store that is opened to `read` is never created or migrated. One that does not exist reads as empty. */
+export type Access = 'read' | 'write';
+
+export interface Address {
+  site: Site;
+  env: { storeUrl: string | undefined };
+}
