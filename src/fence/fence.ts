@@ -1,0 +1,109 @@
+import { type Borrowed, borrow, type FencePool } from './connection.ts';
+import { FenceError } from './error.ts';
+import { expectOne, parseCount, parseLockResult } from './parse.ts';
+
+export interface Fence {
+  pool: FencePool;
+  lockName: string;
+  /** Without it, only the lock is taken: that is the data tool's side of the fence. */
+  syntheticRootsSql: string | undefined;
+  /** For getting a connection, and for each query. */
+  timeout: number;
+}
+
+export type Passage<T> = { kind: 'passed'; value: T } | { kind: 'maintenance' };
+
+export const DEFAULT_TIMEOUT = 5000;
+
+/** Under the shortest `wait_timeout` that a server can have, which would free the lock without a word. */
+const PING_INTERVAL = 500;
+
+/**
+ * Runs `work` holding the lock, with no synthetic root in the database. Any doubt is a FenceError, also when
+ * it arises after `work` went well. `lost` aborts as soon as the lock is known to be gone.
+ */
+export async function withFence<T>(
+  fence: Fence,
+  work: (lost: AbortSignal) => Promise<T>,
+): Promise<Passage<T>> {
+  const name = literalOf(fence.lockName);
+  const ending = await withConnection(fence, async (connection) => {
+    const taken = await step('taking the lock', async () =>
+      parseLockResult(await connection.query(takeLock(name))),
+    );
+    if (taken === 0) return undefined;
+    const isClear =
+      fence.syntheticRootsSql === undefined || (await countRoots(connection, fence.syntheticRootsSql)) === 0;
+    const settled = isClear ? await keepingAlive(connection, name, work) : undefined;
+    await step('releasing the lock', async () =>
+      expectOne(await connection.query(`SELECT RELEASE_LOCK(${name})`)),
+    );
+    return settled;
+  });
+  if (!ending) return { kind: 'maintenance' };
+  if (ending.status === 'rejected') throw ending.reason;
+  return { kind: 'passed', value: ending.value };
+}
+
+/** A connection goes back to the pool only after a clean finish: a pooled one would keep its lock. */
+export async function withConnection<T>(fence: Fence, use: (connection: Borrowed) => Promise<T>): Promise<T> {
+  const connection = await step('connecting', () => borrow(fence.pool, fence.timeout));
+  try {
+    const value = await use(connection);
+    await step('returning the connection', () => connection.release());
+    return value;
+  } catch (error) {
+    connection.destroy();
+    throw error;
+  }
+}
+
+export function countRoots(connection: Borrowed, sql: string): Promise<number> {
+  return step('counting synthetic roots', async () => {
+    // The last borrower may have left a transaction open, whose snapshot would hide new roots.
+    await connection.query('ROLLBACK');
+    const count = parseCount(await connection.query(sql));
+    // With autocommit off, the count has opened another.
+    await connection.query('ROLLBACK');
+    return count;
+  });
+}
+
+export async function step<T>(name: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw new FenceError(name, error);
+  }
+}
+
+/** In hex, so that neither the pool's `queryFormat` nor the server's SQL mode has a say in the quoting. */
+export function literalOf(lockName: string): string {
+  return `_utf8mb4 X'${Buffer.from(lockName).toString('hex')}'`;
+}
+
+/** Locks are re-entrant, so a connection that was pooled while holding ours would get 1. It gets NULL. */
+function takeLock(name: string): string {
+  return `SELECT IF(IS_USED_LOCK(${name}) <=> CONNECTION_ID(), NULL, GET_LOCK(${name}, 0))`;
+}
+
+async function keepingAlive<T>(connection: Borrowed, name: string, work: (lost: AbortSignal) => Promise<T>) {
+  const loss = new AbortController();
+  const lose = (cause: unknown) => loss.abort(new FenceError('the lock was lost', cause));
+  connection.lost.addEventListener('abort', () => lose(connection.lost.reason));
+  let ping: Promise<void> | undefined;
+  const timer = setInterval(() => {
+    ping ??= connection
+      .query(`SELECT IS_USED_LOCK(${name}) = CONNECTION_ID()`)
+      .then(expectOne)
+      .then(() => {
+        ping = undefined;
+      }, lose);
+  }, PING_INTERVAL);
+
+  const [settled] = await Promise.allSettled([(async () => work(loss.signal))()]);
+  clearInterval(timer);
+  await ping;
+  loss.signal.throwIfAborted();
+  return settled;
+}

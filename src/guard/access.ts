@@ -1,0 +1,49 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import { ENVIRONMENTS, type Environment, EnvReader, type Switches } from '../config/env.ts';
+import { emptyEnvFile, readEnvFile } from '../config/env-file.ts';
+import { ConfigError } from '../config/problem.ts';
+import type { CronGuardOptions } from './options.ts';
+
+export interface Access extends Switches {
+  environment: Environment;
+  token: string;
+}
+
+/** A proxy on the same host makes every outside caller look like loopback, and these give it away. */
+const FORWARDING =
+  /^(forwarded|via|x-forwarded(-.*)?|x-real-ip|x-client-ip|true-client-ip|cf-connecting-ip)$/;
+
+export function readAccess({ envFile, env }: CronGuardOptions): Access {
+  const file = envFile === undefined ? emptyEnvFile('the environment') : readEnvFile(envFile);
+  const inherited = env ?? process.env;
+  const isProduction = [file.values, inherited, process.env].some(
+    ({ NODE_ENV }) => NODE_ENV === 'production',
+  );
+  const environment = isProduction ? 'production' : 'development';
+
+  const reader = new EnvReader(file, inherited);
+  const { token, ...switches } = reader.switches(environment);
+  if (reader.problems.length > 0) throw new ConfigError(reader.problems);
+  if (token === undefined) {
+    throw new ConfigError([
+      { file: file.path, line: null, message: `${ENVIRONMENTS[environment].prefix}TOKEN is not set` },
+    ]);
+  }
+  return { ...switches, environment, token };
+}
+
+export function isAdmitted(
+  { headers, socket }: IncomingMessage,
+  { enabled, environment, token }: Access,
+): boolean {
+  const hasToken = isSameSecret(headers[ENVIRONMENTS[environment].tokenHeader], token);
+  const isLoopback = /^(::1|(::ffff:)?127(\.\d+){3})$/.test(socket.remoteAddress ?? '');
+  return hasToken && isLoopback && enabled && !Object.keys(headers).some((name) => FORWARDING.test(name));
+}
+
+/** Compares digests, so that the time taken tells nothing of the secret, not even its length. */
+export function isSameSecret(offered: unknown, secret: string): boolean {
+  const digest = (text: string) => createHash('sha256').update(text).digest();
+  return typeof offered === 'string' && timingSafeEqual(digest(offered), digest(secret));
+}

@@ -1,0 +1,25 @@
+import type { HeldResponse } from './held-response.ts';
+
+/** Settles when the handler has both settled and ended its response, or as soon as it fails. */
+export async function runHandler(
+  handler: (next: (error?: unknown) => void) => unknown,
+  held: HeldResponse,
+  responseTimeout: number,
+): Promise<undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    await new Promise<void>((resolve, reject) => {
+      const next = (error?: unknown) => reject(error ?? new Error('it called next() instead of answering'));
+      (async () => handler(next))().then(() => {
+        // A callback handler returns long before it is done.
+        const late = new Error(`it returned, and did not end its response within ${responseTimeout} ms`);
+        timer = setTimeout(reject, responseTimeout, late);
+        held.ended.then(resolve);
+      }, reject);
+    });
+  } finally {
+    clearTimeout(timer);
+  }
+  held.check();
+  return undefined;
+}

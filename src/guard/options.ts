@@ -1,0 +1,74 @@
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { FencePool } from '../fence/connection.ts';
+
+export interface FenceOptions {
+  /** A mysql2 pool, with callbacks or promises. If handlers use it too, it needs two connections or more. */
+  pool: FencePool;
+  /** 1 to 64 characters. */
+  lockName: string;
+  /** Gives one row with one integer, such as `SELECT COUNT(*) FROM ...`. */
+  syntheticRootsSql: string;
+  /** For getting a connection, and for each query. The default is 5 seconds. */
+  timeoutMs?: number;
+}
+
+export interface CronGuardOptions {
+  /** Read for each request. Its values win over `env`. */
+  envFile?: string;
+  /** The default is `process.env`. */
+  env?: Record<string, string | undefined>;
+  fence?: FenceOptions;
+  /** How long a handler that has returned may take to end its response. The default is 10 minutes. */
+  responseTimeoutMs?: number;
+  /** The most that a handler may write. The default is 1 MiB. */
+  maxResponseBytes?: number;
+  /** Hears of each failure, with a `code` and a `cause`. The default writes to standard error. */
+  onError?(error: Error & { code: string }, request: IncomingMessage): unknown;
+}
+
+export interface HandlerOptions {
+  destructive?: boolean;
+}
+
+/** Calling `next` fails the run, with or without an error: there is no later handler to go on to. */
+export type CronHandler<Request, Response> = (
+  request: Request,
+  response: Response,
+  next: (error?: unknown) => void,
+) => unknown;
+
+export type CronGuard = <
+  Request extends IncomingMessage = IncomingMessage,
+  Response extends ServerResponse = ServerResponse,
+>(
+  handler: CronHandler<Request, Response>,
+  options?: HandlerOptions,
+) => (request: Request, response: Response) => Promise<void>;
+
+/** Options come from JavaScript too, and a wrong one must fail at start-up and not on a holiday night. */
+export function checkOptions({ fence, responseTimeoutMs, maxResponseBytes }: CronGuardOptions): void {
+  const limits = { responseTimeoutMs, maxResponseBytes, 'fence.timeoutMs': fence?.timeoutMs };
+  for (const [name, value] of Object.entries(limits)) {
+    expect(
+      value === undefined || (Number.isInteger(value) && value > 0 && value < 2 ** 31),
+      name,
+      'a whole number above 0',
+    );
+  }
+  if (fence === undefined) return;
+  expect(typeof fence?.pool?.getConnection === 'function', 'fence.pool', 'a mysql2 pool');
+  expect(
+    typeof fence.lockName === 'string' && /^.{1,64}$/u.test(fence.lockName),
+    'fence.lockName',
+    '1 to 64 characters',
+  );
+  expect(
+    typeof fence.syntheticRootsSql === 'string' && fence.syntheticRootsSql.trim() !== '',
+    'fence.syntheticRootsSql',
+    'a query',
+  );
+}
+
+function expect(holds: boolean, option: string, what: string): void {
+  if (!holds) throw new TypeError(`createCronGuard: expected ${option} to be ${what}`);
+}
