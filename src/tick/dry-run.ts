@@ -1,0 +1,36 @@
+import { hostname } from 'node:os';
+import { findJob } from '../config/manifest.ts';
+import { type JobState, NEW_JOB, planJob } from '../plan/plan.ts';
+import { claimRecord, type Filed, type RunRecord, skipRecord } from '../plan/record.ts';
+import type { Rules } from '../plan/rules.ts';
+import { stampAt } from './dispatcher.ts';
+import { chosenJobs, type ManualRun, refused, stopForManual } from './manual.ts';
+
+export type PlannedRecord =
+  RunRecord | (Omit<RunRecord, 'outcome' | 'reason'> & { outcome: 'RUN'; reason: null });
+
+/** The records that a pass over every lane would make at `now`. */
+export function previewTick(rules: Rules, states: Map<string, JobState>, now: number): PlannedRecord[] {
+  const stamp = () => stampAt(now, hostname());
+  return rules.settings.jobs.flatMap((job) => {
+    const { skips, run } = planJob(job, states.get(job.name) ?? NEW_JOB, rules, now);
+    const skipped = skips.map((skip) => skipRecord(job, skip, rules, stamp()).record);
+    return run ? [...skipped, asCall(claimRecord(job, run.slot, rules, stamp()))] : skipped;
+  });
+}
+
+export function previewManual(rules: Rules, { names, force }: ManualRun, now: number): PlannedRecord[] {
+  const { settings } = rules;
+  return chosenJobs(
+    settings.jobs,
+    names.map((name) => findJob(settings, name)),
+  ).map((job) => {
+    const filed = claimRecord(job, null, rules, stampAt(now, hostname()));
+    const stop = stopForManual(job, rules, now, force);
+    return stop ? refused(filed, stop).record : asCall(filed);
+  });
+}
+
+function asCall({ record }: Filed): PlannedRecord {
+  return { ...record, outcome: 'RUN', reason: null, started_at: null, attempts: 0, error: null };
+}

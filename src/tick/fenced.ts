@@ -1,0 +1,41 @@
+import type { Settings } from '../config/settings.ts';
+import { FENCE_UNAVAILABLE, FenceError } from '../fence/error.ts';
+import { withFence } from '../fence/fence.ts';
+import { withOwnFence } from '../fence/own.ts';
+import type { Caller } from './caller.ts';
+import { failure } from './result.ts';
+import type { Attempts } from './retry.ts';
+
+const BOTH_HOLD_IT =
+  'the API answered maintenance while the dispatcher held the fence, so both seem to take it and every ' +
+  'job will be skipped; set fence.held_by to api, or take the fence out of the guard';
+
+/** `held_by: dispatcher`. */
+export function fencedBy(settings: Settings): Caller['fenced'] {
+  return async (makeAttempts) => {
+    let made: Attempts | undefined;
+    const uncalled = { count: 0, mayHaveRun: false };
+    try {
+      const passage = await withOwnFence(settings, (fence) =>
+        withFence(fence, async (lost) => {
+          made = await makeAttempts(lost);
+          return made;
+        }),
+      );
+      if (passage.kind === 'maintenance')
+        return { ...uncalled, result: { outcome: 'SKIP', reason: 'maintenance' } };
+      const { result } = passage.value;
+      return result.reason === 'maintenance'
+        ? { ...passage.value, result: { ...result, error: BOTH_HOLD_IT } }
+        : passage.value;
+    } catch (error) {
+      if (!(error instanceof FenceError)) throw error;
+      // Even a call that went well is in doubt if the lock did not last.
+      const result = {
+        ...failure('fence-unavailable', error.message, made?.result.status),
+        errorCode: FENCE_UNAVAILABLE,
+      };
+      return { ...(made ?? uncalled), result };
+    }
+  };
+}

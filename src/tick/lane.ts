@@ -1,0 +1,90 @@
+import type { Settings } from '../config/settings.ts';
+import { InputError } from '../errors/expected.ts';
+import { makeRules, type Rules } from '../plan/rules.ts';
+import { commitEnd, type Filing, openCalls } from '../store/ledger.ts';
+import { noteBusy } from '../store/periods.ts';
+import type { Holder, LaneLock } from '../store/store.ts';
+import { formatInstant } from '../time/zone.ts';
+import { type Dispatcher, eventAt, type TickEvent } from './dispatcher.ts';
+
+/** A lane while its lock is held. */
+export interface Pass {
+  dispatcher: Dispatcher;
+  lane: string;
+  lock: LaneLock;
+  settings: Settings;
+  /** Origins that were unreachable. Their later jobs are not tried, so that none overtakes an owed one. */
+  down: Set<string>;
+}
+
+/** Locks a lane, recovers it, does `work` and releases it. Undefined when the lock could not be had. */
+export async function withLane<T>(
+  dispatcher: Dispatcher,
+  lane: string,
+  purpose: string,
+  work: (pass: Pass) => Promise<T>,
+): Promise<T | undefined> {
+  const { store, clock, host, wait, stop } = dispatcher;
+  const { site, env } = dispatcher.settings();
+  const asked = clock.now();
+  const lock = await store.lock(lane, {
+    holder: { purpose, pid: process.pid, host, since: asked },
+    wait,
+    stop,
+  });
+  if (!lock) {
+    if (!stop.aborted) await reportBusy(dispatcher, lane, asked, site.timezone);
+    return undefined;
+  }
+  try {
+    // A deploy may have changed the manifest while we waited.
+    const settings = dispatcher.settings();
+    if (settings.env.storeUrl !== env.storeUrl || settings.site.runtimeDir !== site.runtimeDir) {
+      throw new InputError('The store was changed during this tick. The next tick will use the new one.');
+    }
+    const pass = { dispatcher, lane, lock, settings, down: new Set<string>() };
+    await recover(pass);
+    return await work(pass);
+  } finally {
+    await lock.release();
+  }
+}
+
+/** Read anew before each call, so that a pause takes effect in a pass that is already running. */
+export async function currentRules({ dispatcher, settings, lock }: Pass): Promise<Rules> {
+  return makeRules(settings, await dispatcher.controls(lock.sql), dispatcher.clock.now());
+}
+
+export function filingOf({ history, env }: Settings, now: number): Filing {
+  return { now, history: history.enabled, alerts: env.alertUrl !== undefined };
+}
+
+export function reportEvent(
+  { dispatcher, settings, lane }: Pass,
+  event: TickEvent['event'],
+  message: string,
+) {
+  return dispatcher.report(eventAt(dispatcher.clock.now(), settings.site.timezone, event, message, lane));
+}
+
+export function describeHolder(holder: Holder | undefined, zone: string): string {
+  if (!holder) return 'a process that has just let go';
+  const who = holder.pid ? `${holder.purpose} (pid ${holder.pid} on ${holder.host})` : 'another program';
+  return `${who} since ${formatInstant(holder.since, zone)}`;
+}
+
+/** We hold the lock, so whoever claimed these is gone. They may have been sent, and are never sent again. */
+async function recover({ dispatcher, lane, lock, settings }: Pass): Promise<void> {
+  for (const { filed } of await openCalls(lock.sql)) {
+    if (filed.record.lane !== lane) continue;
+    if (await commitEnd(lock.sql, filed, 'ran', filingOf(settings, dispatcher.clock.now()))) {
+      await dispatcher.report(filed.record);
+    }
+  }
+}
+
+async function reportBusy({ store, clock, report }: Dispatcher, lane: string, asked: number, zone: string) {
+  const holder = describeHolder(await store.holderOf(lane), zone);
+  await report(eventAt(clock.now(), zone, 'lock-busy', `Lane ${lane} is busy: held by ${holder}.`, lane));
+  await noteBusy(store.sql, lane, { from: asked, until: clock.now() + 1 }, holder);
+}

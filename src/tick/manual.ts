@@ -1,0 +1,66 @@
+import { findJob, type Job } from '../config/manifest.ts';
+import { asSkipped, type Filed } from '../plan/record.ts';
+import { firstStop, RULES, type Rules, type Stop } from '../plan/rules.ts';
+import { commitClaim, commitRefusal } from '../store/ledger.ts';
+import type { Dispatcher } from './dispatcher.ts';
+import { currentRules, filingOf, type Pass, withLane } from './lane.ts';
+import { callAndRecord, claimFor } from './run.ts';
+
+export interface ManualRun {
+  names: string[];
+  force: boolean;
+}
+
+const STILL_RUNNING: Stop = {
+  reason: 'already-running',
+  cause: 'its last call is still in flight in another lane',
+};
+
+/** Runs jobs now, in manifest order, each behind its lane's lock. No cursor moves. */
+export async function runManually(dispatcher: Dispatcher, { names, force }: ManualRun): Promise<void> {
+  const queue = chosenJobs(
+    dispatcher.settings().jobs,
+    names.map((name) => findJob(dispatcher.settings(), name)),
+  );
+  while (queue[0] && !dispatcher.stop.aborted) {
+    const { lane } = queue[0];
+    const end = queue.findIndex((job) => job.lane !== lane);
+    const jobs = queue.splice(0, end < 0 ? queue.length : end);
+    await withLane(dispatcher, lane, 'a manual run', async (pass) => {
+      for (const job of jobs)
+        if (!dispatcher.stop.aborted)
+          await runJob(pass, { ...findJob(pass.settings, job.name), lane }, force);
+    });
+  }
+}
+
+export function chosenJobs(all: Job[], chosen: Job[]): Job[] {
+  return all.filter((job) => chosen.includes(job));
+}
+
+export function stopForManual(job: Job, rules: Rules, now: number, force: boolean): Stop | undefined {
+  const binding = RULES.filter((rule) => !(force && rule.yields));
+  return firstStop({ job, slot: now, moment: now, trigger: 'manual' }, rules, binding);
+}
+
+export function refused(filed: Filed, { reason, cause }: Stop): Filed {
+  return { ...filed, record: asSkipped(filed.record, reason), cause };
+}
+
+async function runJob(pass: Pass, job: Job, force: boolean): Promise<void> {
+  const { dispatcher, lock, settings } = pass;
+  const caller = await dispatcher.loadCaller(settings);
+  const rules = await currentRules(pass);
+  const filing = filingOf(settings, dispatcher.clock.now());
+  const claim = claimFor(pass, job, null, rules);
+  const stop = stopForManual(job, rules, filing.now, force);
+  lock.lost.throwIfAborted();
+
+  if (!stop && (await commitClaim(lock.sql, claim, undefined, filing))) {
+    const mayRetry = async () => !stopForManual(job, await currentRules(pass), dispatcher.clock.now(), force);
+    return callAndRecord(pass, caller, { job, claim, mayRetry });
+  }
+  const filed = refused(claim.filed, stop ?? STILL_RUNNING);
+  await commitRefusal(lock.sql, filed, filing);
+  await dispatcher.report(filed.record);
+}

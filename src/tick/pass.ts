@@ -1,0 +1,86 @@
+import { yearOf } from '../calendar/holidays.ts';
+import type { Job } from '../config/manifest.ts';
+import { type JobState, NEW_JOB, type Plan, planJob } from '../plan/plan.ts';
+import { lacksCalendar, type Rules, stopForSlot } from '../plan/rules.ts';
+import { readStates } from '../store/cursors.ts';
+import { commitClaim, commitSteps, type Step } from '../store/ledger.ts';
+import { dateAt, formatInstant } from '../time/zone.ts';
+import { currentRules, filingOf, type Pass, reportEvent } from './lane.ts';
+import { callAndRecord, claimFor } from './run.ts';
+import { stepOf } from './step.ts';
+
+/** Plans a locked lane from one reading of the clock, and calls its due jobs in order. */
+export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }> {
+  const { dispatcher, lane, lock, settings } = pass;
+  const now = dispatcher.clock.now();
+  const [states, rules] = [await readStates(lock.sql, now), await currentRules(pass)];
+  const planned = settings.jobs
+    .filter((job) => job.lane === lane)
+    .map((job) => {
+      const state = states.get(job.name) ?? NEW_JOB;
+      return { job, state, plan: planJob(job, state, rules, now) };
+    });
+  await warn(pass, planned, rules);
+
+  // Steps that call nothing wait for each other, so that a run of them costs one commit.
+  const quiet: Step[] = [];
+  for (const { job, state, plan } of planned) {
+    if (dispatcher.stop.aborted) break;
+    if (plan.run) {
+      await commitQuiet(pass, quiet.splice(0));
+      await dispatcher.inTurn(() => runJob(pass, job, state, now));
+    } else if (plan.cursor !== state.cursor) {
+      quiet.push(await stepOf(pass, job, state, plan, rules));
+    }
+  }
+  await commitQuiet(pass, quiet);
+  return { now, rules };
+}
+
+async function runJob(pass: Pass, job: Job, state: JobState, now: number): Promise<void> {
+  const { dispatcher, lock, settings } = pass;
+  // Loaded before the claim: a broken install must not use up a slot.
+  const caller = await dispatcher.loadCaller(settings);
+  if (dispatcher.stop.aborted) return;
+
+  // Earlier calls took time, in which the job may have been paused or have become too late.
+  const rules = await currentRules(pass);
+  const moment = dispatcher.clock.now();
+  const plan = planJob(job, state, rules, now, moment);
+  const step = await stepOf(pass, job, state, plan, rules);
+  if (!plan.run) return commitQuiet(pass, [step]);
+
+  const { slot, owed } = plan.run;
+  const claim = claimFor(pass, job, slot, rules, owed);
+  lock.lost.throwIfAborted();
+  // A crash before this commit leaves the slot due. After it, the slot is never sent by anyone else.
+  if (!(await commitClaim(lock.sql, claim, step, filingOf(settings, moment)))) return;
+  for (const { record } of step.skips) await dispatcher.report(record);
+  const mayRetry = async () => !stopForSlot(job, slot, await currentRules(pass), dispatcher.clock.now());
+  await callAndRecord(pass, caller, { job, claim, mayRetry });
+}
+
+async function commitQuiet({ dispatcher, lock, settings }: Pass, steps: Step[]): Promise<void> {
+  if (steps.length === 0) return;
+  lock.lost.throwIfAborted();
+  for (const step of await commitSteps(lock.sql, steps, filingOf(settings, dispatcher.clock.now()))) {
+    for (const { record } of step.skips) await dispatcher.report(record);
+  }
+}
+
+async function warn(pass: Pass, planned: { job: Job; plan: Plan }[], rules: Rules): Promise<void> {
+  const ahead = planned.flatMap(({ plan }) => plan.resetFrom ?? []);
+  if (ahead.length > 0) {
+    const where = formatInstant(Math.max(...ahead), pass.settings.site.timezone);
+    const message = `${ahead.length} cursors stood ahead of the clock, up to ${where}, and were reset. Check the clock.`;
+    await reportEvent(pass, 'cursor-reset', message);
+  }
+  for (const { job, plan } of planned) {
+    const slot = plan.run?.slot ?? plan.skips.at(-1)?.last;
+    const date = slot === undefined ? undefined : dateAt(slot, job.timezone);
+    if (date && lacksCalendar(job, date, rules)) {
+      const message = `No holiday data cover ${yearOf(date)}, so workday jobs follow when_unknown: ${pass.settings.calendar.whenUnknown}. Run \`dispatch calendar sync\`.`;
+      return reportEvent(pass, 'calendar-unknown', message);
+    }
+  }
+}

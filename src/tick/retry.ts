@@ -1,0 +1,41 @@
+import type { Job } from '../config/manifest.ts';
+import { SECOND } from '../time/duration.ts';
+import { mayHaveRun, type Result } from './result.ts';
+
+export interface Attempts {
+  result: Result;
+  count: number;
+  /** Whether any of them may have run. */
+  mayHaveRun: boolean;
+}
+
+const WAITS = [SECOND, 2 * SECOND];
+const LONGEST_WAIT = 4 * SECOND;
+
+/** `pause` waits before a retry, and says whether it should still be made. */
+export async function withRetries(
+  job: Job,
+  send: () => Promise<Result>,
+  pause: (ms: number) => Promise<boolean>,
+): Promise<Attempts> {
+  // An attempt that may have run outranks a later one that did not: its slot must not read as undelivered.
+  let delivered: Result | undefined;
+  for (let count = 1; ; count++) {
+    const result = await send();
+    if (mayHaveRun(result)) delivered = result;
+    const goesOn =
+      count <= job.retries && isRetryable(job, result) && (await pause(WAITS[count - 1] ?? LONGEST_WAIT));
+    if (!goesOn) return { result: delivered ?? result, count, mayHaveRun: delivered !== undefined };
+  }
+}
+
+/** How long a call can take with all its retries. Only an idempotent job can time out more than once. */
+export function longestCall({ timeout, retries, idempotent }: Job): number {
+  return timeout + retries * (LONGEST_WAIT + (idempotent ? timeout : 0));
+}
+
+function isRetryable({ idempotent }: Job, { outcome, reason, status = 0 }: Result): boolean {
+  if (reason === 'unreachable') return true;
+  const isTransient = reason === 'timeout' || reason === 'connection-lost' || status >= 500 || status === 429;
+  return idempotent && outcome === 'FAIL' && isTransient;
+}

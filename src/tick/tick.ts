@@ -1,0 +1,70 @@
+import { lanesOf } from '../config/manifest.ts';
+import type { Settings } from '../config/settings.ts';
+import { messageOf } from '../errors/cause.ts';
+import { disable } from '../plan/cursor.ts';
+import { nextWake } from '../plan/wake.ts';
+import { readCursors } from '../store/cursors.ts';
+import { commitSteps, openCalls } from '../store/ledger.ts';
+import { prune } from '../store/retention.ts';
+import { noteTick } from '../store/ticks.ts';
+import { type Dispatcher, eventAt } from './dispatcher.ts';
+import { filingOf, withLane } from './lane.ts';
+import { runPass } from './pass.ts';
+
+/** Locking starts a process or a connection, so a lane is locked this long before its slot. */
+const LEAD = 150;
+
+/** One run from crontab. What happened is in the dispatcher's `entries`. */
+export async function runTick(dispatcher: Dispatcher, passes: 'once' | 'for-the-minute'): Promise<void> {
+  const { store, clock, host } = dispatcher;
+  const settings = dispatcher.settings();
+  const started = clock.now();
+  await noteTick(store.sql, { at: started, host, refusal: null });
+  await retireRemovedJobs(dispatcher, settings, started);
+
+  const lanes = lanesOf(settings.jobs);
+  // A lane that has left the manifest gets no pass, but a call that died in it must still be recorded.
+  const abandoned = new Set((await openCalls(store.sql)).map(({ filed }) => filed.record.lane));
+  for (const lane of abandoned) {
+    if (lanes.includes(lane) || (await store.holderOf(lane))) continue;
+    await withLane(dispatcher, lane, 'a tick', async () => {});
+  }
+
+  await Promise.all(
+    lanes.map((lane) =>
+      serveLane(dispatcher, lane, passes === 'once' ? undefined : started).catch((error) =>
+        dispatcher.report(eventAt(clock.now(), settings.site.timezone, 'error', messageOf(error), lane)),
+      ),
+    ),
+  );
+  await prune(store.sql, started, settings.history.retention, dispatcher.entries.length);
+}
+
+/** Passes a lane once, or for as long as the minute that `started` has slots to wait for. */
+async function serveLane(dispatcher: Dispatcher, lane: string, started: number | undefined): Promise<void> {
+  const { clock, stop } = dispatcher;
+  let slot = 0;
+  while (!stop.aborted) {
+    const passed = await withLane(dispatcher, lane, 'a tick', async (pass) => {
+      // A timer may fire a millisecond early. If the clock has been set back, the slot is not waited for.
+      const early = slot - clock.now();
+      if (early <= 2 * LEAD) await clock.sleep(early + 1, stop);
+      return runPass(pass);
+    });
+    const wake =
+      passed && started !== undefined ? nextWake(lane, passed.rules, started, passed.now) : undefined;
+    if (!passed || wake === undefined) return;
+    slot = wake;
+    await dispatcher.loadCaller(passed.rules.settings);
+    await clock.sleep(slot - LEAD - clock.now(), stop);
+  }
+}
+
+/** A job that leaves the manifest counts as disabled, so that it has no backlog if it comes back. */
+async function retireRemovedJobs({ store }: Dispatcher, settings: Settings, now: number): Promise<void> {
+  const present = new Set(settings.jobs.map((job) => job.name));
+  const steps = [...(await readCursors(store.sql))]
+    .filter(([job, cursor]) => cursor.enabled && !present.has(job))
+    .map(([job, from]) => ({ ...disable(from, now), job, from, skips: [] }));
+  if (steps.length > 0) await commitSteps(store.sql, steps, filingOf(settings, now));
+}
