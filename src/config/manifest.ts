@@ -75,6 +75,11 @@ export function findJob({ jobs }: Manifest, name: string): Job {
   throw new NotFoundError(`The manifest has no job ${quote(name)}.${hint}`, 'job');
 }
 
+/** Joined as text, since resolving a path against a base can change the host. Only a preview has no base. */
+export function urlOf(job: Job, defaultBase = 'http://localhost'): URL {
+  return new URL((job.baseUrl ?? defaultBase) + job.path);
+}
+
 export function lanesOf(jobs: Job[]): string[] {
   return [...new Set(jobs.map((job) => job.lane))];
 }

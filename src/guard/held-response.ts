@@ -55,7 +55,12 @@ export function holdResponse(response: ServerResponse, maxBytes: number): HeldRe
   const restore = override(response, {
     write: { value: write },
     end: { value: end },
-    writeHead: { value: (status: number, ...rest: unknown[]) => (write(), setHead(response, status, rest)) },
+    writeHead: {
+      value(status: number, ...rest: unknown[]) {
+        write();
+        return setHead(response, status, rest);
+      },
+    },
     flushHeaders: { value: write },
     destroy: {
       value(cause: unknown) {

@@ -41,4 +41,8 @@ export interface Controls {
   synced: ReadonlyMap<number, HolidayYear>;
 }
 
+export function isInForce({ lifted, until }: Pause, now: number): boolean {
+  return !lifted && (until === null || until > now);
+}
+
 export const NO_CONTROLS: Controls = { pauses: [], blackouts: [], policies: new Map(), synced: new Map() };

@@ -6,7 +6,7 @@ import { allowsDestructive, ENVIRONMENTS } from '../config/env.ts';
 import type { Job, Policy } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
 import { dateAt } from '../time/zone.ts';
-import type { Controls, Pause } from './controls.ts';
+import type { Controls, Pause, PolicyOverride } from './controls.ts';
 import type { SkipReason, Trigger } from './record.ts';
 
 /** Everything that decides whether a slot may run. */
@@ -35,18 +35,25 @@ interface Rule {
   name: string;
   /** Whether `--force` overrides it. */
   yields: boolean;
+  /** The reasons that its stops can have. */
+  reasons: SkipReason[];
   check(occasion: Occasion, rules: Rules): Stop | undefined;
 }
 
 /** In order of rank: the first that objects gives the reason. */
 export const RULES: readonly Rule[] = [
-  { name: 'dispatcher enabled', yields: false, check: checkSwitches },
-  { name: 'job enabled', yields: true, check: checkEnabled },
-  { name: 'destructive gate', yields: false, check: checkDestructive },
-  { name: 'pause', yields: true, check: checkPauses },
-  { name: 'blackout', yields: true, check: checkBlackouts },
-  { name: 'calendar', yields: true, check: checkCalendar },
-  { name: 'days', yields: true, check: checkDays },
+  { name: 'dispatcher enabled', yields: false, reasons: ['disabled'], check: checkSwitches },
+  { name: 'job enabled', yields: true, reasons: ['disabled'], check: checkEnabled },
+  { name: 'destructive gate', yields: false, reasons: ['destructive-disabled'], check: checkDestructive },
+  { name: 'pause', yields: true, reasons: ['paused'], check: checkPauses },
+  { name: 'blackout', yields: true, reasons: ['blackout'], check: checkBlackouts },
+  {
+    name: 'calendar',
+    yields: true,
+    reasons: ['holiday', 'weekend', 'calendar-unknown'],
+    check: checkCalendar,
+  },
+  { name: 'days', yields: true, reasons: ['off-day'], check: checkDays },
 ];
 
 export function makeRules(settings: Settings, controls: Controls, now: number): Rules {
@@ -74,7 +81,10 @@ export function stopForSlot(job: Job, slot: number, rules: Rules, moment = slot)
 }
 
 export function policyOf(job: Job, { controls }: Rules): Policy {
-  const override = controls.policies.get(job.name);
+  return overridden(job, controls.policies.get(job.name));
+}
+
+export function overridden(job: Job, override: PolicyOverride | undefined): Policy {
   const days = override?.days ?? job.policy.days;
   return { mode: override?.mode ?? job.policy.mode, days: days?.length === 7 ? null : days };
 }

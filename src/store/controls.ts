@@ -21,18 +21,18 @@ export function followControls(): (queries: Queries) => Promise<Controls> {
 }
 
 export async function readControls(queries: Queries): Promise<Controls> {
-  const policies = await queries.all<{ job_name: string; data: string }>(
-    'SELECT job_name, data FROM dispatch_policies',
-  );
   const years = await queries.all<{ year: number; data: string }>('SELECT year, data FROM dispatch_holidays');
   return {
     pauses: await readPauses(queries),
     blackouts: await readBlackouts(queries),
-    policies: new Map(
-      policies.map(({ job_name, data }): [string, PolicyOverride] => [job_name, JSON.parse(data)]),
-    ),
+    policies: await readPolicies(queries),
     synced: new Map(years.map(({ year, data }) => [year, JSON.parse(data)])),
   };
+}
+
+export async function readPolicies(queries: Queries): Promise<Map<string, PolicyOverride>> {
+  const rows = await queries.all<{ job_name: string; data: string }>('SELECT * FROM dispatch_policies');
+  return new Map(rows.map(({ job_name, data }) => [job_name, JSON.parse(data)]));
 }
 
 export async function readPauses(queries: Queries): Promise<Pause[]> {

@@ -7,7 +7,7 @@ import { readMeta } from './meta.ts';
 import { checkFormat, migrate } from './migrate.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { openPrivate } from './runtime-dir.ts';
-import type { Sql } from './sql.ts';
+import type { Queries, Sql } from './sql.ts';
 import { createSqlite, IN_MEMORY, openSqlite } from './sqlite.ts';
 import type { Access, Holder, Store } from './store.ts';
 
@@ -17,8 +17,23 @@ export function localStorePath(site: Site): string {
 
 /** SQLite, and a file lock for each lane. */
 export async function openLocalStore(site: Site, access: Access): Promise<Store> {
-  const sql = await openDatabase(site, access);
-  if (access === 'write') await refuseMoved(sql);
+  const store = withFileLocks(await openDatabase(site, access), site);
+  if (access === 'write') await refuseMoved(store.sql);
+  return {
+    ...store,
+    async lock(lane, request) {
+      const lock = await store.lock(lane, request);
+      // `store copy` may have been the holder that we waited for.
+      await refuseMoved(store.sql).catch(async (error) => {
+        await lock?.release();
+        throw error;
+      });
+      return lock;
+    },
+  };
+}
+
+export function withFileLocks(sql: Sql, site: Site): Store {
   const pathOf = (lane: string) => join(site.runtimeDir, `${lane}.lock`);
   return {
     sql,
@@ -30,11 +45,6 @@ export async function openLocalStore(site: Site, access: Access): Promise<Store>
         await lock.release();
       };
       noteHolder(lock.fd, JSON.stringify(holder));
-      // `store copy` may have been the holder that we waited for.
-      await refuseMoved(sql).catch(async (error) => {
-        await release();
-        throw error;
-      });
       return { sql, lost: lock.lost, release };
     },
     async holderOf(lane) {
@@ -85,8 +95,8 @@ async function emptyDatabase(site: Site): Promise<Sql> {
   return sql;
 }
 
-async function refuseMoved(sql: Sql): Promise<void> {
-  const target = await readMeta(sql, 'moved_to');
+export async function refuseMoved(queries: Queries): Promise<void> {
+  const target = await readMeta(queries, 'moved_to');
   if (target) {
     throw new InputError(
       `This store was copied to MySQL at ${target}, and using both would repeat slots. Set DISPATCH_STORE_URL.`,

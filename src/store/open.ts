@@ -8,8 +8,14 @@ export async function openStore({ site, env }: Address, access: Access): Promise
   if (!env.storeUrl) return openLocalStore(site, access);
 
   const { openSharedStore, refuseUncopied } = await import('./shared-store.ts');
-  if (access === 'write') await refuseUncopied(site);
-  return openSharedStore(env.storeUrl, site, access);
+  const store = await openSharedStore(env.storeUrl, site, access);
+  if (access === 'write') {
+    await refuseUncopied(site, store.sql).catch(async (error) => {
+      await store.sql.close();
+      throw error;
+    });
+  }
+  return store;
 }
 
 export async function withStore<T>(

@@ -3,7 +3,9 @@ import {
   closeSync,
   constants,
   fchmodSync,
+  fchownSync,
   fstatSync,
+  lchownSync,
   lstatSync,
   mkdirSync,
   openSync,
@@ -11,7 +13,7 @@ import {
   readFileSync,
   writeSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { shellCommand } from '../errors/quote.ts';
@@ -53,9 +55,14 @@ export function checkRuntimeDir(site: Site, uid = process.getuid?.()): boolean {
   return true;
 }
 
-export function prepareRuntimeDir(site: Site): void {
+/** `owner` is for root, when it prepares the directory of another user. */
+export function prepareRuntimeDir(site: Site, owner?: { uid: number; gid: number }): void {
   const dir = site.runtimeDir;
-  if (!checkRuntimeDir(site)) mkdirSync(dir, { recursive: true, mode: 0o700 });
+  if (!checkRuntimeDir(site, owner?.uid)) {
+    mkdirSync(dirname(dir), { recursive: true });
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+    if (owner) lchownSync(dir, owner.uid, owner.gid);
+  }
   if (lstatSync(dir).mode & 0o077) {
     // Someone who names /tmp or a home directory must not have it closed to everyone else.
     const entries = readdirSync(dir);
@@ -69,6 +76,7 @@ export function prepareRuntimeDir(site: Site): void {
   if (site.isNamed && !markerOf(dir)) {
     const fd = openPrivate(join(dir, MARKER));
     writeSync(fd, `${site.name}\n`);
+    if (owner) fchownSync(fd, owner.uid, owner.gid);
     closeSync(fd);
   }
 }

@@ -5,7 +5,7 @@ import { localStorePath, openDatabase, upToDate } from './local-store.ts';
 import { readMeta, writeMeta } from './meta.ts';
 import { migrate } from './migrate.ts';
 import { connect, getLock, lockNameOf, reconnecting } from './mysql.ts';
-import { first } from './sql.ts';
+import { first, type Queries } from './sql.ts';
 import type { Access, LaneLock, LockRequest, Store } from './store.ts';
 
 const PING_INTERVAL = 5 * SECOND;
@@ -30,7 +30,7 @@ export async function openSharedStore(url: string, site: Site, access: Access): 
 }
 
 /** Starting afresh on MySQL would drop this host's pauses and could repeat its last slots. */
-export async function refuseUncopied(site: Site): Promise<void> {
+export async function refuseUncopied(site: Site, shared: Queries): Promise<void> {
   const local = await openDatabase(site, 'read');
   try {
     const tables = ['dispatch_cursors', 'dispatch_results', 'dispatch_audit'];
@@ -38,7 +38,7 @@ export async function refuseUncopied(site: Site): Promise<void> {
       local,
       `${tables.map((table) => `SELECT 1 FROM ${table}`).join(' UNION ALL ')} LIMIT 1`,
     );
-    if (isUsed && !(await readMeta(local, 'moved_to'))) {
+    if (isUsed && !(await readMeta(shared, await markerOf(local)))) {
       throw new InputError(
         `DISPATCH_STORE_URL is set, but ${localStorePath(site)} has not been copied there. ` +
           'Run `dispatch store copy`, or move that file aside to start without it.',
@@ -47,6 +47,11 @@ export async function refuseUncopied(site: Site): Promise<void> {
   } finally {
     await local.close();
   }
+}
+
+/** The key under which MySQL notes that it has this SQLite store's contents. */
+export async function markerOf(local: Queries): Promise<`copied:${string}`> {
+  return `copied:${await readMeta(local, 'store_id')}`;
 }
 
 async function upgrade(url: string, site: Site): Promise<void> {

@@ -64,7 +64,7 @@ export async function first<Row>(
 /** Writes rows that have the same keys. The keys are ours, never a user's. */
 export function write(
   queries: Queries,
-  verb: 'INSERT' | 'REPLACE',
+  verb: 'INSERT' | 'INSERT IGNORE' | 'REPLACE',
   table: string,
   ...rows: Record<string, Value>[]
 ) {

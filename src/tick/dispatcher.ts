@@ -1,6 +1,8 @@
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
+import { ConfigError } from '../config/problem.ts';
 import type { Settings } from '../config/settings.ts';
+import { messageOf } from '../errors/cause.ts';
 import type { Controls } from '../plan/controls.ts';
 import type { RunRecord, Stamp } from '../plan/record.ts';
 import { followControls } from '../store/controls.ts';
@@ -85,6 +87,17 @@ export function eventAt(
   lane?: string,
 ): TickEvent {
   return { event, at: formatInstant(now, zone), message, ...(lane === undefined ? {} : { lane }) };
+}
+
+/** The event for an error that ended a tick, or one of its lanes. */
+export function failureAt(now: number, zone: string, error: unknown, lane?: string): TickEvent {
+  return eventAt(
+    now,
+    zone,
+    error instanceof ConfigError ? 'manifest-refused' : 'error',
+    messageOf(error),
+    lane,
+  );
 }
 
 export function isRecord(entry: Entry): entry is RunRecord {

@@ -1,10 +1,10 @@
 import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
 import { makeRules, type Rules } from '../plan/rules.ts';
+import { describeHolder } from '../store/hold.ts';
 import { commitEnd, type Filing, openCalls } from '../store/ledger.ts';
 import { noteBusy } from '../store/periods.ts';
-import type { Holder, LaneLock } from '../store/store.ts';
-import { formatInstant } from '../time/zone.ts';
+import type { LaneLock } from '../store/store.ts';
 import { type Dispatcher, eventAt, type TickEvent } from './dispatcher.ts';
 
 /** A lane while its lock is held. */
@@ -65,12 +65,6 @@ export function reportEvent(
   message: string,
 ) {
   return dispatcher.report(eventAt(dispatcher.clock.now(), settings.site.timezone, event, message, lane));
-}
-
-export function describeHolder(holder: Holder | undefined, zone: string): string {
-  if (!holder) return 'a process that has just let go';
-  const who = holder.pid ? `${holder.purpose} (pid ${holder.pid} on ${holder.host})` : 'another program';
-  return `${who} since ${formatInstant(holder.since, zone)}`;
 }
 
 /** We hold the lock, so whoever claimed these is gone. They may have been sent, and are never sent again. */

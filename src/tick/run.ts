@@ -1,5 +1,5 @@
 import { secretsOf } from '../config/env.ts';
-import type { Job } from '../config/manifest.ts';
+import { type Job, urlOf } from '../config/manifest.ts';
 import { redact } from '../errors/quote.ts';
 import { claimRecord, type Filed, type RunRecord } from '../plan/record.ts';
 import type { Rules } from '../plan/rules.ts';
@@ -67,7 +67,7 @@ export async function callAndRecord(pass: Pass, caller: Caller, run: Run): Promi
 
 async function call({ dispatcher, lock, settings, down }: Pass, caller: Caller, run: Run): Promise<Attempts> {
   const { job, claim, mayRetry } = run;
-  const url = new URL((job.baseUrl ?? settings.env.baseUrl) + job.path);
+  const url = urlOf(job, settings.env.baseUrl);
   if (down.has(url.origin)) {
     const error = `not called, since an earlier job could not reach ${url.origin}`;
     return { result: failure('unreachable', error), count: 0, mayHaveRun: false };

@@ -1,13 +1,13 @@
 import { lanesOf } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
-import { messageOf } from '../errors/cause.ts';
+
 import { disable } from '../plan/cursor.ts';
 import { nextWake } from '../plan/wake.ts';
 import { readCursors } from '../store/cursors.ts';
 import { commitSteps, openCalls } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
 import { noteTick } from '../store/ticks.ts';
-import { type Dispatcher, eventAt } from './dispatcher.ts';
+import { type Dispatcher, failureAt } from './dispatcher.ts';
 import { filingOf, withLane } from './lane.ts';
 import { runPass } from './pass.ts';
 
@@ -33,7 +33,7 @@ export async function runTick(dispatcher: Dispatcher, passes: 'once' | 'for-the-
   await Promise.all(
     lanes.map((lane) =>
       serveLane(dispatcher, lane, passes === 'once' ? undefined : started).catch((error) =>
-        dispatcher.report(eventAt(clock.now(), settings.site.timezone, 'error', messageOf(error), lane)),
+        dispatcher.report(failureAt(clock.now(), settings.site.timezone, error, lane)),
       ),
     ),
   );

@@ -1,0 +1,45 @@
+/** The lines of a crontab as cron reads them. */
+
+export interface Entry {
+  /** Counted from 1. */
+  line: number;
+  /** A `replaced` line was commented out by `install --replace`. */
+  state: 'live' | 'commented' | 'replaced';
+  schedule: string;
+  command: string;
+  /** Those that are set above it. */
+  variables: ReadonlyMap<string, string>;
+}
+
+const VARIABLE = /^(\w+)\s*=\s*(.*)$/s;
+const ENTRY = /^(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.+)$/s;
+const REPLACED = /^# replaced by dispatch \S+: /;
+
+export function replacedBy(name: string): string {
+  return `# replaced by dispatch ${name}: `;
+}
+
+/** `strange` has the numbers of the lines that are neither entry, variable nor comment. */
+export function readEntries(lines: string[]): {
+  entries: Entry[];
+  strange: number[];
+  variables: Map<string, string>;
+} {
+  const entries: Entry[] = [];
+  const strange: number[] = [];
+  let variables = new Map<string, string>();
+  for (const [index, typed] of lines.entries()) {
+    const text = typed.trim();
+    const [, name, value = ''] = VARIABLE.exec(text) ?? [];
+    if (name) {
+      variables = new Map(variables).set(name, value.replace(/^(["'])(.*)\1$/, '$2'));
+      continue;
+    }
+    const state = REPLACED.test(text) ? 'replaced' : text.startsWith('#') ? 'commented' : 'live';
+    const [, schedule, command = ''] = ENTRY.exec(text.replace(REPLACED, '').replace(/^[#\s]+/, '')) ?? [];
+    if (schedule)
+      entries.push({ line: index + 1, state, schedule: schedule.replace(/\s+/g, ' '), command, variables });
+    else if (state === 'live' && text !== '') strange.push(index + 1);
+  }
+  return { entries, strange, variables };
+}

@@ -1,0 +1,84 @@
+import { closeSync, constants, fchownSync, mkdtempSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { inspect, settingsOf } from '../config/settings.ts';
+import type { Locations, Site } from '../config/site.ts';
+import { InputError } from '../errors/expected.ts';
+import { shellCommand } from '../errors/quote.ts';
+import { checkRuntimeDir, openPrivate, prepareRuntimeDir } from '../store/runtime-dir.ts';
+import { type Edit, withBlock, withoutBlock } from './edit.ts';
+import { readEntries } from './entries.ts';
+import { type Account, bytesOf, type Line, readCrontab, writeCrontab } from './table.ts';
+
+export interface Request {
+  locations: Locations;
+  account: Account;
+  dryRun: boolean;
+}
+
+export interface Outcome {
+  name: string;
+  user: string;
+  changed: boolean;
+  difference: string[];
+  backup: string | null;
+}
+
+export async function install(request: Request, strays: 'refuse' | 'replace'): Promise<Outcome> {
+  const { locations, account, dryRun } = request;
+  const before = await readCrontab(account);
+  const settings = settingsOf(inspect(locations, 'calls', cronEnvironment(before)));
+  const { site } = settings;
+  checkEnvOwner(site, account);
+  checkRuntimeDir(site, account.uid);
+  const edit = withBlock(before, settings, strays);
+  if (!dryRun) prepareRuntimeDir(site, account);
+  return apply(request, site, before, edit);
+}
+
+/** Needs nothing of the manifest but its path or its name, and nothing of the store. */
+export async function uninstall(request: Request, replaced: 'keep' | 'restore'): Promise<Outcome> {
+  const { site } = inspect(request.locations, 'preview');
+  const before = await readCrontab(request.account);
+  return apply(request, site, before, withoutBlock(before, site, replaced));
+}
+
+/** A tick inherits the crontab's variables, and none of the shell that installs it. */
+export function cronEnvironment(lines: Line[]): Record<string, string> {
+  return {
+    PATH: '/usr/bin:/bin',
+    ...Object.fromEntries(readEntries(lines.map(({ text }) => text)).variables),
+  };
+}
+
+export function checkEnvOwner({ envFile: { path } }: Site, { name, uid }: Account): void {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new InputError(`The crontab line needs the env file ${path}. Create it, with mode 600.`);
+  if (uid !== 0 && stats.uid !== uid) {
+    throw new InputError(`${name} cannot read ${path}. Run: ${shellCommand(['chown', name, path])}`);
+  }
+}
+
+async function apply({ account, dryRun }: Request, site: Site, before: Line[], edit: Edit): Promise<Outcome> {
+  const changed = !bytesOf(edit.lines).equals(bytesOf(before));
+  const backup = changed && !dryRun ? saveBackup(site, account, before) : null;
+  if (backup) await writeCrontab(account, before, edit.lines, backup);
+  return { name: site.name, user: account.name, changed, difference: edit.difference, backup };
+}
+
+function saveBackup(site: Site, account: Account, lines: Line[]): string {
+  const save = (dir: string) => {
+    const path = join(dir, `crontab-${new Date().toISOString().replace(/[-:]/g, '')}.bak`);
+    const fd = openPrivate(path, constants.O_EXCL);
+    writeFileSync(fd, bytesOf(lines));
+    fchownSync(fd, account.uid, -1);
+    closeSync(fd);
+    return path;
+  };
+  try {
+    if (checkRuntimeDir(site, account.uid)) return save(site.runtimeDir);
+  } catch {
+    // A runtime directory that is broken or full must not keep anyone from uninstalling.
+  }
+  return save(mkdtempSync(join(tmpdir(), 'dispatch-')));
+}

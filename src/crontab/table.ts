@@ -1,0 +1,77 @@
+/** A user's crontab, through the `crontab` program. */
+import { userInfo } from 'node:os';
+import { execa } from 'execa';
+import { ExpectedError, InputError } from '../errors/expected.ts';
+import { quote } from '../errors/quote.ts';
+
+export interface Account {
+  name: string;
+  uid: number;
+  gid: number;
+}
+
+/** `bytes` is in Latin-1, which gives back whatever the line held, even if that was not UTF-8. */
+export interface Line {
+  text: string;
+  bytes: string;
+}
+
+export async function accountOf(name: string | undefined): Promise<Account> {
+  const { username, uid, gid } = userInfo();
+  if (name === undefined || name === username) return { name: username, uid, gid };
+  if (uid !== 0) throw new InputError(`Only root may use the crontab of ${quote(name)}. Run it with sudo.`);
+  const idOf = async (flag: string) => {
+    const { failed, stdout } = await execa('id', [flag, '--', name], { reject: false });
+    if (failed) throw new InputError(`--user: there is no user ${quote(name)}`);
+    return Number(stdout);
+  };
+  return { name, uid: await idOf('-u'), gid: await idOf('-g') };
+}
+
+export function lineOf(text: string): Line {
+  return { text, bytes: Buffer.from(text).toString('latin1') };
+}
+
+export function bytesOf(lines: Line[]): Buffer {
+  return Buffer.from(lines.map(({ bytes }) => `${bytes}\n`).join(''), 'latin1');
+}
+
+export async function readCrontab(account: Account): Promise<Line[]> {
+  const { failed, stdout, stderr, cause } = await crontab(account, '-l');
+  // It exits 1 both when there is none and when it fails, and taking a failure for none would wipe it.
+  if (failed && /^(crontab: )?no crontab for /m.test(stderr)) return [];
+  if (failed) throw new ExpectedError(`\`crontab -l\` failed, so nothing was changed: ${cause}`);
+  const lines = stdout === '' ? [] : stdout.replace(/\n$/, '').split('\n');
+  return lines.map((bytes) => ({ bytes, text: Buffer.from(bytes, 'latin1').toString() }));
+}
+
+/** Replaces `before` with `after`, and makes sure of both. */
+export async function writeCrontab(account: Account, before: Line[], after: Line[], backup: string) {
+  const holds = async (lines: Line[]) => bytesOf(await readCrontab(account)).equals(bytesOf(lines));
+  if (!(await holds(before)))
+    throw new ExpectedError('The crontab was edited meanwhile, so nothing was changed. Try again.');
+  const { failed, cause } = await crontab(account, '-', bytesOf(after));
+  if (failed)
+    throw new ExpectedError(
+      `\`crontab\` refused the new table: ${cause}. The old one is saved in ${backup}.`,
+    );
+  if (!(await holds(after))) {
+    throw new ExpectedError(
+      `The crontab does not read back as it was written. The old one is saved in ${backup}.`,
+    );
+  }
+}
+
+async function crontab({ name }: Account, action: string, input: Buffer = Buffer.alloc(0)) {
+  const user = name === userInfo().username ? [] : ['-u', name];
+  const { failed, code, stdout, stderr, shortMessage } = await execa('crontab', [...user, action], {
+    input,
+    encoding: 'latin1',
+    stripFinalNewline: false,
+    env: { LC_ALL: 'C' },
+    timeout: 30_000,
+    reject: false,
+  });
+  const cause = code === 'ENOENT' ? 'there is no such program; install cron' : stderr?.trim() || shortMessage;
+  return { failed, stdout, stderr: stderr ?? '', cause };
+}

@@ -1,0 +1,97 @@
+import { type Blackout, intervalOf } from '../calendar/blackout.ts';
+import type { Job } from '../config/manifest.ts';
+import { NotFoundError } from '../errors/expected.ts';
+import type { StoredBlackout } from '../plan/controls.ts';
+import type { Rules } from '../plan/rules.ts';
+import type { Change, Difference } from '../store/audit.ts';
+import { readBlackouts } from '../store/controls.ts';
+import { write } from '../store/sql.ts';
+import { formatInstant } from '../time/zone.ts';
+
+export interface BlackoutView extends Blackout {
+  /** Null for one of the manifest's, which only an edit removes. */
+  id: number | null;
+  job_name: string | null;
+  source: 'manifest' | 'store';
+  by: string | null;
+  /** The interval that `start` and `end` come to. `until` is the first instant outside it. */
+  from: string;
+  until: string;
+}
+
+/** Stops one job, or all when there is none. */
+export function addBlackout(job: Job | undefined, blackout: Blackout): Change {
+  return async (tx, { user, timezone }) => {
+    const [name, data] = [job?.name ?? null, { ...blackout, by: user }];
+    const { id } = await write(tx, 'INSERT', 'dispatch_blackouts', {
+      job_name: name,
+      data: JSON.stringify(data),
+    });
+    const after = viewBlackout({ ...data, id, job: name }, job?.timezone ?? timezone);
+    return [{ action: 'blackout-add', job_name: name, before: null, after }];
+  };
+}
+
+export function removeBlackout(id: number): Change {
+  return async (tx, { timezone }) => {
+    const old = (await readBlackouts(tx)).find((each) => each.id === id);
+    if (!old)
+      throw new NotFoundError(
+        `There is no stored blackout ${id}. \`dispatch blackout list\` shows the ids.`,
+        'id',
+      );
+    await tx.run('DELETE FROM dispatch_blackouts WHERE id = ?', id);
+    return [
+      { action: 'blackout-remove', job_name: old.job, before: viewBlackout(old, timezone), after: null },
+    ];
+  };
+}
+
+/** Makes `wanted` the job's own stored blackouts. One that is there already keeps its id. */
+export function replaceBlackouts(job: Job, wanted: Blackout[]): Change {
+  const isIn = (list: Blackout[], { start, end, note }: Blackout) =>
+    list.some((each) => each.start === start && each.end === end && each.note === note);
+  return async (tx, author) => {
+    const stored = (await readBlackouts(tx)).filter((each) => each.job === job.name);
+    const changes = [
+      ...stored.filter((each) => !isIn(wanted, each)).map(({ id }) => removeBlackout(id)),
+      ...wanted.filter((each) => !isIn(stored, each)).map((each) => addBlackout(job, each)),
+    ];
+    const differences: Difference[] = [];
+    for (const change of changes) differences.push(...(await change(tx, author)));
+    return differences;
+  };
+}
+
+/** The blackouts that hold for every job, and those of each of `jobs`, by their start. */
+export function listBlackouts({ settings, controls }: Rules, jobs = settings.jobs): BlackoutView[] {
+  const zone = settings.site.timezone;
+  const zones = new Map(jobs.map((job) => [job.name, job.timezone]));
+  const stored = controls.blackouts.filter(
+    ({ job }) => job === null || jobs === settings.jobs || zones.has(job),
+  );
+  return [
+    ...settings.blackouts.map((each) => viewBlackout({ ...each, job: null }, zone)),
+    ...jobs.flatMap((job) =>
+      job.blackouts.map((each) => viewBlackout({ ...each, job: job.name }, job.timezone)),
+    ),
+    ...stored.map((each) => viewBlackout(each, zones.get(each.job ?? '') ?? zone)),
+  ].sort((a, b) => Date.parse(a.from) - Date.parse(b.from));
+}
+
+function viewBlackout(blackout: Blackout & Partial<StoredBlackout>, zone: string): BlackoutView {
+  const { id = null, job = null, by = null, start, end, note } = blackout;
+  const { from, until } = intervalOf(blackout, zone);
+  const source = id === null ? 'manifest' : 'store';
+  return {
+    id,
+    job_name: job,
+    start,
+    end,
+    note,
+    source,
+    by,
+    from: formatInstant(from, zone),
+    until: formatInstant(until, zone),
+  };
+}

@@ -1,0 +1,55 @@
+import { COUNTRY } from '../calendar/verdict.ts';
+import type { Job, Policy } from '../config/manifest.ts';
+import { nextRun } from '../plan/preview.ts';
+import type { RunRecord } from '../plan/record.ts';
+import { pauseAt, policyOf, type Rules, stopForSlot } from '../plan/rules.ts';
+import { scheduleInWords } from '../schedule/words.ts';
+import { readResults } from '../store/results.ts';
+import type { Queries } from '../store/sql.ts';
+import { formatInstant } from '../time/zone.ts';
+import { type BlackoutView, listBlackouts } from './blackouts.ts';
+import { type PauseView, viewPause } from './pauses.ts';
+
+const STATES = ['disabled', 'destructive-disabled', 'paused', 'blackout'] as const;
+
+/** A job as the manifest and the controls leave it. */
+export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'lane' | 'method' | 'path'> {
+  schedule: string;
+  schedule_in_words: string;
+  schedule_policy: Policy & { country: string; timezone: string; blackout_ranges: BlackoutView[] };
+  policy_overridden: boolean;
+  enabled: boolean;
+  destructive: boolean;
+  state: 'active' | (typeof STATES)[number];
+  paused: boolean;
+  pause: PauseView | null;
+  last_result: RunRecord | null;
+  /** The next slot that no rule stops. */
+  next_run: string | null;
+}
+
+export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now: number): Promise<JobView[]> {
+  const results = await readResults(queries);
+  return jobs.map((job) => {
+    const { name, description, type, lane, method, path, enabled, destructive, timezone } = job;
+    const [pause, next] = [pauseAt(job, now, rules), nextRun(job, rules, now)];
+    const stop = stopForSlot(job, now, rules);
+    return {
+      ...{ name, description, type, lane, method, path, enabled, destructive },
+      schedule: job.schedule.text,
+      schedule_in_words: scheduleInWords(job.schedule),
+      schedule_policy: {
+        ...policyOf(job, rules),
+        country: COUNTRY,
+        timezone,
+        blackout_ranges: listBlackouts(rules, [job]),
+      },
+      policy_overridden: rules.controls.policies.has(name),
+      state: STATES.find((state) => state === stop?.reason) ?? 'active',
+      paused: pause !== undefined,
+      pause: pause ? viewPause(pause, timezone) : null,
+      last_result: results.get(name)?.latest.record ?? null,
+      next_run: next === undefined ? null : formatInstant(next, timezone),
+    };
+  });
+}

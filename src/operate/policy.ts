@@ -1,0 +1,72 @@
+import { isDeepStrictEqual } from 'node:util';
+import { isWeekend, parseWeekdays, WEEKDAYS, type Weekday } from '../calendar/weekdays.ts';
+import type { Job, Mode } from '../config/manifest.ts';
+import { InputError, inField } from '../errors/expected.ts';
+import type { PolicyOverride, Preference } from '../plan/controls.ts';
+import { overridden, policyOf, type Rules } from '../plan/rules.ts';
+import type { Change } from '../store/audit.ts';
+import { readPolicies } from '../store/controls.ts';
+import { write } from '../store/sql.ts';
+
+/** A key that is absent stays as it is, and null gives it back to the manifest. */
+export interface PolicyPatch {
+  mode?: Mode | null | undefined;
+  days?: Weekday[] | null | undefined;
+}
+
+const DAYS_OF: Partial<Record<Preference['schedule_type'], Weekday[]>> = {
+  everyday: [...WEEKDAYS],
+  weekdays: WEEKDAYS.filter((day) => !isWeekend(day)),
+  weekends: WEEKDAYS.filter(isWeekend),
+};
+
+export function patchPolicy(job: Job, { mode, days }: PolicyPatch): Change {
+  return override(job, (old) => {
+    if (mode === undefined && days === undefined) return old;
+    return {
+      mode: mode === undefined ? old.mode : (mode ?? undefined),
+      days: days === undefined ? old.days : (days ?? undefined),
+    };
+  });
+}
+
+/** `workday` may be narrowed by days, and `custom` must be. The other types name their days themselves. */
+export function setPreference(job: Job, preference: Preference): Change {
+  const { schedule_type: type, schedule_days: typed } = preference;
+  const given =
+    typed.length > 0 || type === 'custom' ? inField('schedule_days', () => parseWeekdays(typed)) : undefined;
+  const implied = DAYS_OF[type];
+  if (given && implied && !isDeepStrictEqual(given, implied)) {
+    throw new InputError(
+      `schedule_days: ${type} means ${implied.join(', ')}; use custom for other days`,
+      'schedule_days',
+    );
+  }
+  const mode = type === 'workday' ? 'workday' : 'always';
+  return override(job, () => ({ mode, days: given ?? implied ?? [...WEEKDAYS], preference }));
+}
+
+export function preferenceOf(job: Job, rules: Rules): Preference {
+  const stored = rules.controls.policies.get(job.name)?.preference;
+  if (stored) return stored;
+  const { mode, days } = policyOf(job, rules);
+  if (mode === 'workday') return { schedule_type: 'workday', schedule_days: days ?? [] };
+  const named = (['everyday', 'weekdays', 'weekends'] as const).find((type) =>
+    isDeepStrictEqual(DAYS_OF[type], days ?? WEEKDAYS),
+  );
+  return { schedule_type: named ?? 'custom', schedule_days: named ? [] : (days ?? []) };
+}
+
+function override(job: Job, update: (old: PolicyOverride) => PolicyOverride): Change {
+  return async (tx) => {
+    const old = (await readPolicies(tx)).get(job.name) ?? {};
+    const next = update(old);
+    const data = JSON.stringify(next);
+    if (data === JSON.stringify(old)) return [];
+    if (data === '{}') await tx.run('DELETE FROM dispatch_policies WHERE job_name = ?', job.name);
+    else await write(tx, 'REPLACE', 'dispatch_policies', { job_name: job.name, data });
+    return [
+      { action: 'policy', job_name: job.name, before: overridden(job, old), after: overridden(job, next) },
+    ];
+  };
+}

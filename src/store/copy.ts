@@ -1,0 +1,94 @@
+/** Moves a SQLite store into MySQL. */
+import { existsSync } from 'node:fs';
+import type { Site } from '../config/site.ts';
+import { InputError } from '../errors/expected.ts';
+import { readCursors } from './cursors.ts';
+import { type Hold, holdingLanes } from './hold.ts';
+import { localStorePath, openDatabase, withFileLocks } from './local-store.ts';
+import { nextRevision, readMeta, writeMeta } from './meta.ts';
+import { MIGRATIONS, type Table } from './migrations.ts';
+import { addressOf } from './mysql.ts';
+import { prepareRuntimeDir } from './runtime-dir.ts';
+import { markerOf, openSharedStore } from './shared-store.ts';
+import { first, type Queries, type Sql, type Value, write } from './sql.ts';
+
+type Row = Record<string, Value>;
+
+const BATCH = 1000;
+
+/** The number of rows of each table, or undefined when this store is in that database already. */
+export async function copyStore(site: Site, url: string, hold: Hold) {
+  if (!existsSync(localStorePath(site))) {
+    throw new InputError(`There is no ${localStorePath(site)} to copy. The next tick will start on MySQL.`);
+  }
+  prepareRuntimeDir(site);
+  const target = await openSharedStore(url, site, 'write');
+  const source = await openDatabase(site, 'write');
+  try {
+    return await holdingLanes(withFileLocks(source, site), hold, () =>
+      holdingLanes(target, hold, () => move(source, target.sql, addressOf(url))),
+    );
+  } finally {
+    await source.close();
+    await target.sql.close();
+  }
+}
+
+async function move(source: Sql, target: Sql, address: string): Promise<Record<string, number> | undefined> {
+  const marker = await markerOf(source);
+  // From here until the copy commits, ticks refuse both stores. A crash in between needs only a second try.
+  await writeMeta(source, 'moved_to', address);
+  try {
+    return await target.transaction(async (tx) => {
+      await nextRevision(tx);
+      if (await readMeta(tx, marker)) return undefined;
+      await writeMeta(tx, marker, new Date().toISOString());
+      return copyTables(source, tx);
+    });
+  } catch (error) {
+    // SQLite is put back in use only when MySQL says that the copy is not there.
+    const isAbsent = await readMeta(target, marker).then(
+      (value) => !value,
+      () => false,
+    );
+    if (isAbsent) await writeMeta(source, 'moved_to', '');
+    throw error;
+  }
+}
+
+/** Another host may have been copied first. What it brought stays, except a cursor that is behind ours. */
+async function copyTables(source: Sql, tx: Queries): Promise<Record<string, number>> {
+  const theirs = await readCursors(tx);
+  const counts: Record<string, number> = {};
+  for (const table of MIGRATIONS.flatMap(({ tables }) => tables)) {
+    if (table.name === 'dispatch_meta') continue;
+    const isCursors = table.name === 'dispatch_cursors';
+    const isWanted = ({ job_name, at, state }: Row) => {
+      const cursor = theirs.get(String(job_name));
+      // The other host may have run a slot that is owed here.
+      return !cursor || (isCursors ? Number(at) > cursor.at : state !== 'owed');
+    };
+    const keepsIds = !(await first(tx, `SELECT 1 FROM ${table.name} LIMIT 1`));
+    let count = 0;
+    for await (const batch of batchesOf(source, table)) {
+      const rows = batch.filter(isWanted).map((row) => (keepsIds || !row.id ? row : { ...row, id: null }));
+      if (rows.length > 0) await write(tx, isCursors ? 'REPLACE' : 'INSERT IGNORE', table.name, ...rows);
+      count += rows.length;
+    }
+    counts[table.name.replace('dispatch_', '')] = count;
+  }
+  return counts;
+}
+
+async function* batchesOf(source: Sql, { name, key = 'id' }: Table): AsyncGenerator<Row[]> {
+  const order = `ORDER BY ${key} LIMIT ${BATCH}`;
+  let rows = await source.all<Row>(`SELECT * FROM ${name} ${order}`);
+  for (let last = rows.at(-1); last; last = rows.at(-1)) {
+    yield rows;
+    const values = key.split(', ').map((column) => last[column] ?? null);
+    rows = await source.all(
+      `SELECT * FROM ${name} WHERE (${key}) > (${values.map(() => '?')}) ${order}`,
+      ...values,
+    );
+  }
+}
