@@ -75,6 +75,12 @@ export function findJob({ jobs }: Manifest, name: string): Job {
   throw new NotFoundError(`The manifest has no job ${quote(name)}.${hint}`, 'job');
 }
 
+/** The named jobs, in manifest order. */
+export function chosenJobs(manifest: Manifest, names: string[]): Job[] {
+  const chosen = new Set(names.map((name) => findJob(manifest, name)));
+  return manifest.jobs.filter((job) => chosen.has(job));
+}
+
 /** Joined as text, since resolving a path against a base can change the host. Only a preview has no base. */
 export function urlOf(job: Job, defaultBase = 'http://localhost'): URL {
   return new URL((job.baseUrl ?? defaultBase) + job.path);

@@ -1,6 +1,7 @@
 /** The calls of a crontab, as jobs would make them. */
 import { parseBaseUrl } from '../config/urls.ts';
 import { InputError, inField } from '../errors/expected.ts';
+import { lintSchedule } from '../schedule/lint.ts';
 import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../time/duration.ts';
 import type { Request } from './clients.ts';
@@ -30,6 +31,8 @@ export interface Conversion {
   unconverted: Remark[];
   /** What will be different about a line that was converted. */
   notes: Remark[];
+  /** What is legal in a schedule but rarely meant. */
+  lint: Remark[];
 }
 
 const MAX_LINES = 20_000;
@@ -65,7 +68,10 @@ export function readCalls(text: string): Conversion {
       unconverted.push({ line, message: error.message });
     }
   }
-  return { calls, unconverted: unconverted.sort((a, b) => a.line - b.line), notes };
+  const lint = calls.flatMap(({ line, path, schedule }) =>
+    lintSchedule(schedule).map((warning) => ({ line, message: `${path.split('?')[0]}: ${warning}` })),
+  );
+  return { calls, unconverted: unconverted.sort((a, b) => a.line - b.line), notes, lint };
 }
 
 function callOf({ line, state, schedule }: Entry, request: Request, address: string): Call {

@@ -1,8 +1,8 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { ENVIRONMENTS, type Environment, EnvReader, type Switches } from '../config/env.ts';
 import { emptyEnvFile, readEnvFile } from '../config/env-file.ts';
 import { ConfigError } from '../config/problem.ts';
+import { isSameSecret } from '../config/secret.ts';
 import type { CronGuardOptions } from './options.ts';
 
 export interface Access extends Switches {
@@ -40,10 +40,4 @@ export function isAdmitted(
   const hasToken = isSameSecret(headers[ENVIRONMENTS[environment].tokenHeader], token);
   const isLoopback = /^(::1|(::ffff:)?127(\.\d+){3})$/.test(socket.remoteAddress ?? '');
   return hasToken && isLoopback && enabled && !Object.keys(headers).some((name) => FORWARDING.test(name));
-}
-
-/** Compares digests, so that the time taken tells nothing of the secret, not even its length. */
-export function isSameSecret(offered: unknown, secret: string): boolean {
-  const digest = (text: string) => createHash('sha256').update(text).digest();
-  return typeof offered === 'string' && timingSafeEqual(digest(offered), digest(secret));
 }

@@ -1,10 +1,12 @@
 import { COUNTRY } from '../calendar/verdict.ts';
 import type { Job, Mode } from '../config/manifest.ts';
+import { InputError } from '../errors/expected.ts';
+import { quote } from '../errors/quote.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
 import type { Skip } from './plan.ts';
 import { firstStop, policyOf, type Rules, stopForSlot } from './rules.ts';
 
-export const OUTCOMES = ['PASS', 'SKIP', 'FAIL'] as const;
+const OUTCOMES = ['PASS', 'SKIP', 'FAIL'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
 export type Trigger = 'schedule' | 'manual';
 
@@ -74,6 +76,12 @@ export interface Stamp {
   runId: string;
   host: string;
   now: number;
+}
+
+export function parseOutcome(text: string): Outcome {
+  const outcome = OUTCOMES.find((each) => each === text.toUpperCase());
+  if (outcome) return outcome;
+  throw new InputError(`expected PASS, SKIP or FAIL, found ${quote(text)}`);
 }
 
 /** What a claim stores: the record that stands if its process is never heard of again. */

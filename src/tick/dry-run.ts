@@ -1,10 +1,10 @@
 import { hostname } from 'node:os';
-import { findJob } from '../config/manifest.ts';
+import { chosenJobs } from '../config/manifest.ts';
 import { type JobState, NEW_JOB, planJob } from '../plan/plan.ts';
 import { claimRecord, type Filed, type RunRecord, skipRecord } from '../plan/record.ts';
 import type { Rules } from '../plan/rules.ts';
 import { stampAt } from './dispatcher.ts';
-import { chosenJobs, type ManualRun, refused, stopForManual } from './manual.ts';
+import { type ManualRun, refused, stopForManual } from './manual.ts';
 
 export type PlannedRecord =
   RunRecord | (Omit<RunRecord, 'outcome' | 'reason'> & { outcome: 'RUN'; reason: null });
@@ -20,11 +20,7 @@ export function previewTick(rules: Rules, states: Map<string, JobState>, now: nu
 }
 
 export function previewManual(rules: Rules, { names, force }: ManualRun, now: number): PlannedRecord[] {
-  const { settings } = rules;
-  return chosenJobs(
-    settings.jobs,
-    names.map((name) => findJob(settings, name)),
-  ).map((job) => {
+  return chosenJobs(rules.settings, names).map((job) => {
     const filed = claimRecord(job, null, rules, stampAt(now, hostname()));
     const stop = stopForManual(job, rules, now, force);
     return stop ? refused(filed, stop).record : asCall(filed);

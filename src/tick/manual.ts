@@ -1,4 +1,4 @@
-import { findJob, type Job } from '../config/manifest.ts';
+import { chosenJobs, findJob, type Job } from '../config/manifest.ts';
 import { asSkipped, type Filed } from '../plan/record.ts';
 import { firstStop, RULES, type Rules, type Stop } from '../plan/rules.ts';
 import { commitClaim, commitRefusal } from '../store/ledger.ts';
@@ -18,10 +18,7 @@ const STILL_RUNNING: Stop = {
 
 /** Runs jobs now, in manifest order, each behind its lane's lock. No cursor moves. */
 export async function runManually(dispatcher: Dispatcher, { names, force }: ManualRun): Promise<void> {
-  const queue = chosenJobs(
-    dispatcher.settings().jobs,
-    names.map((name) => findJob(dispatcher.settings(), name)),
-  );
+  const queue = chosenJobs(dispatcher.settings(), names);
   while (queue[0] && !dispatcher.stop.aborted) {
     const { lane } = queue[0];
     const end = queue.findIndex((job) => job.lane !== lane);
@@ -32,10 +29,6 @@ export async function runManually(dispatcher: Dispatcher, { names, force }: Manu
           await runJob(pass, { ...findJob(pass.settings, job.name), lane }, force);
     });
   }
-}
-
-export function chosenJobs(all: Job[], chosen: Job[]): Job[] {
-  return all.filter((job) => chosen.includes(job));
 }
 
 export function stopForManual(job: Job, rules: Rules, now: number, force: boolean): Stop | undefined {

@@ -1,6 +1,6 @@
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
-import { isDuration, parseDuration } from './duration.ts';
+import { isDuration, MINUTE, parseDuration, SECOND } from './duration.ts';
 import { addDays, fromWall, startOfDate } from './zone.ts';
 
 const DATE = /^\d{4}-\d\d-\d\d$/;
@@ -36,6 +36,15 @@ export function parseInstant(text: string, zone: string): number {
 /** The exclusive end of an interval. A bare date is included, so it ends where the next one starts. */
 export function parseEnd(text: string, zone: string): number {
   return isDate(text) ? startOfDate(addDays(parseDate(text), 1), zone) : parseInstant(text, zone);
+}
+
+/** The whole day, minute or second that was typed. */
+export function parseSpan(text: string, zone: string): { from: number; until: number } {
+  const from = parseInstant(text, zone);
+  return {
+    from,
+    until: isDate(text) ? parseEnd(text, zone) : from + (from % MINUTE === 0 ? MINUTE : SECOND),
+  };
 }
 
 /** A time, or a duration before `now`. */

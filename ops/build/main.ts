@@ -1,0 +1,67 @@
+/** Builds `dist`: the CLI, the guard with its types, the console, the manifest's JSON Schema and the licence notices. */
+import { execFileSync } from 'node:child_process';
+import { rmSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { type BuildOptions, build } from 'esbuild';
+import * as z from 'zod/mini';
+import { manifestSchema } from '../../src/config/schema.ts';
+import { noticesOf } from './notices.ts';
+
+process.chdir(fileURLToPath(new URL('../..', import.meta.url)));
+rmSync('dist', { recursive: true, force: true });
+
+const bundle = (options: BuildOptions) =>
+  build({
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
+    logLevel: 'warning',
+    ...options,
+    metafile: true,
+  });
+
+const builds = await Promise.all([
+  bundle({
+    entryPoints: ['src/cli/main.ts'],
+    outdir: 'dist/cli',
+    format: 'esm',
+    splitting: true,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    external: ['better-sqlite3'],
+    banner: {
+      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
+    },
+  }),
+  bundle({ entryPoints: ['src/guard/index.ts'], outfile: 'dist/guard.js', format: 'cjs' }),
+  bundle({
+    entryPoints: ['app.ts', 'style.css', 'index.html', 'icon.svg'].map(
+      (name) => `src/server/console/${name}`,
+    ),
+    outdir: 'dist/console',
+    format: 'esm',
+    platform: 'browser',
+    target: 'es2023',
+    loader: { '.html': 'copy', '.svg': 'copy' },
+  }),
+]);
+writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
+writeFileSync('dist/cli/package.json', '{ "type": "module" }\n');
+
+// `import` gets the same copy as `require`, or the two would disagree on whether a handler is running.
+writeFileSync(
+  'dist/guard.mjs',
+  "import guard from './guard.js';\n\nexport const { createCronGuard, externalDeliveryAllowed } = guard;\n",
+);
+writeFileSync('dist/guard.d.mts', "export * from './types/guard/index.js';\n");
+execFileSync('node_modules/.bin/tsc', ['--project', 'ops/build/tsconfig.guard.json'], { stdio: 'inherit' });
+
+const schema = z.toJSONSchema(manifestSchema, { io: 'input', unrepresentable: 'any' });
+writeFileSync(
+  'dist/manifest.schema.json',
+  `${JSON.stringify({ title: 'dispatch manifest', ...schema }, null, 2)}\n`,
+);
+writeFileSync(
+  'dist/THIRD-PARTY-NOTICES.txt',
+  noticesOf(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+);

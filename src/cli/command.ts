@@ -1,0 +1,36 @@
+/** What the commands share in being defined. */
+import type { Command } from 'commander';
+import type { Locations } from '../config/site.ts';
+import { InputError } from '../errors/expected.ts';
+import { quote } from '../errors/quote.ts';
+
+export interface Flags extends Locations {
+  json?: boolean;
+}
+
+export function define(parent: Command, usage: string, summary: string, ...examples: string[]): Command {
+  return parent.command(usage).description(summary).addHelpText('after', examplesText(examples));
+}
+
+export function examplesText(examples: string[]): string {
+  return `\nExample:\n${examples.map((example) => `  dispatch ${example}`).join('\n')}`;
+}
+
+/** Calls `run` with every flag and then the arguments. A number that it gives is the exit code. */
+export function action<F, A extends unknown[]>(run: (flags: F, ...values: A) => unknown) {
+  return async function (this: Command): Promise<void> {
+    const code = await run(this.optsWithGlobals() as F, ...(this.processedArgs as A));
+    if (typeof code === 'number') process.exitCode = code;
+  };
+}
+
+export function parseNumber(name: string, text: string, min: number, max: number): number {
+  if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+  throw new InputError(`${name}: expected a whole number from ${min} to ${max}, found ${quote(text)}`);
+}
+
+export function parseNote(text: string | undefined): string | null {
+  if (text !== undefined && text.length > 1000)
+    throw new InputError('--note: expected at most 1000 characters');
+  return text || null;
+}

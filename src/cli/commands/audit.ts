@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+import { listAudit } from '../../store/audit.ts';
+import { withStore } from '../../store/open.ts';
+import { action, define, type Flags, parseNumber } from '../command.ts';
+import { loadLeniently } from '../load.ts';
+import { answer } from '../output.ts';
+import { table } from '../table.ts';
+import { shortTime } from '../wording.ts';
+
+/** Keys that the row shows already, or that follow from the others. */
+const IMPLIED = ['job_name', 'source', 'by', 'start', 'end'];
+
+export function register(program: Command): void {
+  define(program, 'audit', 'Show every change to a control, newest first.', 'audit --limit 20')
+    .option('--limit <n>', 'at most this many')
+    .action(action(audit));
+}
+
+async function audit(flags: Flags & { limit?: string }): Promise<void> {
+  const limit = parseNumber('--limit', flags.limit ?? '1000000', 1, 1_000_000);
+  const entries = await withStore(loadLeniently(flags), 'read', ({ sql }) => listAudit(sql, limit));
+  const rows = entries.map(({ at, user, source, host, action, job_name, before, after }) => [
+    shortTime(at),
+    user,
+    `${source} on ${host}`,
+    action,
+    job_name ?? 'every job',
+    `${describe(before)} -> ${describe(after)}`,
+  ]);
+  answer(flags, entries, () =>
+    table(['TIME', 'USER', 'FROM', 'ACTION', 'FOR', 'CHANGE'], rows, 'No control has been changed.'),
+  );
+}
+
+function describe(state: object | null): string {
+  const pairs = Object.entries(state ?? {}).filter(
+    ([key, value]) => value !== null && !IMPLIED.includes(key),
+  );
+  return pairs.map((pair) => pair.join(' ')).join(', ') || 'nothing';
+}

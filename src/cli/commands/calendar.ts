@@ -1,0 +1,49 @@
+import type { Command } from 'commander';
+import { holidaysIn, publicHolidays, yearOf } from '../../calendar/holidays.ts';
+import { UnknownYearError } from '../../calendar/verdict.ts';
+import { weekdayOf } from '../../calendar/weekdays.ts';
+import { describeSync, syncCalendar } from '../../health/calendar-sync.ts';
+import { withStore } from '../../store/open.ts';
+import { dateAt } from '../../time/zone.ts';
+import { action, define, type Flags, parseNumber } from '../command.ts';
+import { authorAt, warnOfOtherDirectory } from '../control.ts';
+import { EXIT } from '../exit.ts';
+import { loadCalendar, loadSettings } from '../load.ts';
+import { answer } from '../output.ts';
+import { table } from '../table.ts';
+
+export function register(program: Command): void {
+  const calendar = define(
+    program,
+    'calendar [year]',
+    "Show a year's holidays, each with its source.",
+    'calendar 2027',
+  );
+  calendar.action(action(show));
+  define(
+    calendar,
+    'sync',
+    'Refresh this year and next from KASI, and say what changed.',
+    'calendar sync',
+  ).action(action(sync));
+}
+
+async function show(flags: Flags, typed: string | undefined): Promise<void> {
+  const { zone, calendar } = await loadCalendar(flags);
+  const year =
+    typed === undefined ? yearOf(dateAt(Date.now(), zone)) : parseNumber('year', typed, 1970, 2199);
+  if (!publicHolidays(calendar, year)) throw new UnknownYearError(year);
+  const holidays = holidaysIn(calendar, year);
+  const rows = holidays.map(({ date, name, source }) => [date, weekdayOf(date), name, source]);
+  answer(flags, holidays, () => table(['DATE', 'DAY', 'NAME', 'SOURCE'], rows, 'No holidays.'));
+}
+
+async function sync(flags: Flags): Promise<number> {
+  const settings = loadSettings(flags, 'operates');
+  const years = await withStore(settings, 'write', ({ sql }) =>
+    syncCalendar(settings, sql, authorAt(settings.site)),
+  );
+  answer(flags, years, () => years.map(describeSync));
+  await warnOfOtherDirectory(settings);
+  return years.some(({ error }) => error) ? EXIT.failed : EXIT.done;
+}

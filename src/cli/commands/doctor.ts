@@ -1,0 +1,26 @@
+import type { Command } from 'commander';
+import { secretsOf } from '../../config/env.ts';
+import { inspect } from '../../config/settings.ts';
+import { accountOf } from '../../crontab/table.ts';
+import { diagnose } from '../../health/doctor.ts';
+import { action, define, type Flags } from '../command.ts';
+import { EXIT } from '../exit.ts';
+import { answer, hide } from '../output.ts';
+
+export function register(program: Command): void {
+  define(program, 'doctor', 'Check the whole set-up as cron will see it. It calls no job.', 'doctor')
+    .option('--user <name>', "check this user's crontab (as root)")
+    .action(action(doctor));
+}
+
+async function doctor(flags: Flags & { user?: string }): Promise<number> {
+  hide(secretsOf(inspect(flags, 'preview').env));
+  const checks = await diagnose(flags, await accountOf(flags.user), Date.now());
+  answer(flags, checks, () =>
+    checks.flatMap(({ check, status, message, fix }) => [
+      `${status.toUpperCase().padEnd(6)}${check.padEnd(15)}${message}`,
+      ...(fix ? [`${''.padEnd(21)}fix: ${fix}`] : []),
+    ]),
+  );
+  return checks.some(({ status }) => status === 'fail') ? EXIT.failed : EXIT.done;
+}

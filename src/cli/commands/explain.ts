@@ -1,0 +1,69 @@
+import type { Command } from 'commander';
+import { findJob } from '../../config/manifest.ts';
+import { settingsOf } from '../../config/settings.ts';
+import { inField } from '../../errors/expected.ts';
+import { type Explanation, explain } from '../../operate/explain.ts';
+import { timetableOf } from '../../plan/cursor.ts';
+import { makeRules } from '../../plan/rules.ts';
+import { previousSlot } from '../../schedule/slots.ts';
+import { readControls } from '../../store/controls.ts';
+import { readCursors } from '../../store/cursors.ts';
+import { withStore } from '../../store/open.ts';
+import { parseSpan } from '../../time/moment.ts';
+import { action, define, type Flags } from '../command.ts';
+import { loadLeniently } from '../load.ts';
+import { answer } from '../output.ts';
+
+export function register(program: Command): void {
+  define(
+    program,
+    'explain <job>',
+    'Say why a job ran, did not or will not.',
+    'explain checkSignup --at "2026-02-16 13:00"',
+  )
+    .option('--at <time>', "a time, or a date for that day's first slot (default: the latest slot)")
+    .action(action(run));
+}
+
+async function run(flags: Flags & { at?: string }, typed: string): Promise<void> {
+  const inspection = loadLeniently(flags);
+  const { settings, site } = inspection;
+  const [name, now, { at }] = [typed.normalize(), Date.now(), flags];
+  const explanation = await withStore(inspection, 'read', async ({ sql }) => {
+    const job = settings?.jobs.find((each) => each.name === name);
+    const cursor = job ? undefined : (await readCursors(sql)).get(name);
+    const timetable = cursor ? timetableOf(cursor) : findJob(settingsOf(inspection), name);
+    const current = job && settings && { job, rules: makeRules(settings, await readControls(sql), now) };
+    const latest = previousSlot(timetable, now) ?? now;
+    const span =
+      at === undefined
+        ? { from: latest, until: latest + 1 }
+        : inField('--at', () => parseSpan(at, site.timezone));
+    return explain(sql, { name, current, timetable, span, now });
+  });
+  answer(flags, explanation, () => wording(explanation));
+}
+
+function wording({
+  job_name,
+  scheduled_at,
+  at,
+  answer,
+  summary,
+  rules,
+  rules_from,
+  ...rest
+}: Explanation): string[] {
+  return [
+    `${job_name} at ${scheduled_at ?? at}: ${answer}`,
+    summary,
+    '',
+    `Schedule:       ${rest.schedule}`,
+    `Previous slot:  ${rest.previous_slot ?? 'none'}`,
+    `Next slot:      ${rest.next_slot ?? 'none'}`,
+    ...(rules_from
+      ? ['', `The rules, ${rules_from === 'record' ? 'as the tick found them' : 'as they stand today'}:`]
+      : []),
+    ...rules.map(({ rule, passed, detail }) => (passed ? `  OK    ${rule}` : `  SKIP  ${rule}: ${detail}`)),
+  ];
+}

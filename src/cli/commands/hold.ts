@@ -1,0 +1,39 @@
+import type { Command } from 'commander';
+import { lanesOf } from '../../config/manifest.ts';
+import { inField } from '../../errors/expected.ts';
+import { holdingLanes } from '../../store/hold.ts';
+import { withStore } from '../../store/open.ts';
+import { parseWait } from '../../time/duration.ts';
+import { runChild } from '../child.ts';
+import { action, define, type Flags } from '../command.ts';
+import { warnOfOtherDirectory } from '../control.ts';
+import { loadSettings } from '../load.ts';
+import { answer } from '../output.ts';
+
+export function register(program: Command): void {
+  define(
+    program,
+    'hold <command...>',
+    'Run a command, such as a deploy, while no job can. Slots are caught up afterwards.',
+    'hold -- systemctl restart api',
+  )
+    .option('--wait <duration>', 'how long to wait for running passes', '1h')
+    .action(action(hold));
+}
+
+async function hold(flags: Flags & { wait: string }, words: string[]): Promise<number> {
+  const settings = loadSettings(flags, 'operates');
+  const wait = inField('--wait', () => parseWait(flags.wait));
+  const request = {
+    lanes: lanesOf(settings.jobs),
+    purpose: 'dispatch hold',
+    wait,
+    timezone: settings.site.timezone,
+  };
+  await warnOfOtherDirectory(settings);
+  const code = await withStore(settings, 'write', (store) =>
+    holdingLanes(store, request, (lost) => runChild(flags, words, lost)),
+  );
+  answer(flags, { exit_code: code }, () => []);
+  return code;
+}

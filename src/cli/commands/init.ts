@@ -1,0 +1,76 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, relative } from 'node:path';
+import type { Command } from 'commander';
+import { ENVIRONMENTS } from '../../config/env.ts';
+import { inspect } from '../../config/settings.ts';
+import type { Site } from '../../config/site.ts';
+import { InputError } from '../../errors/expected.ts';
+import { action, define, type Flags } from '../command.ts';
+import { answer } from '../output.ts';
+
+export function register(program: Command): void {
+  define(program, 'init', 'Write a starter manifest, and an env file with a fresh token.', 'init').action(
+    action(init),
+  );
+}
+
+function init(flags: Flags): void {
+  const { site } = inspect(flags, 'preview', {});
+  const files = [
+    { path: site.manifestPath, text: starterManifest(site, flags), mode: 0o644 },
+    { path: site.envFile.path, text: starterEnv(site), mode: 0o600 },
+  ];
+  const absent = files.filter(({ path }) => !lstatSync(path, { throwIfNoEntry: false }));
+  if (absent.length === 0) {
+    throw new InputError(
+      `${site.manifestPath} and ${site.envFile.path} exist already, and are left as they are.`,
+    );
+  }
+  for (const { path, text, mode } of absent) {
+    if (!existsSync(dirname(path))) mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text, { mode, flag: 'wx' });
+  }
+  const created = absent.map(({ path }) => path);
+  answer(flags, { manifest: site.manifestPath, env_file: site.envFile.path, created }, () => [
+    ...files.map(({ path }) => `${created.includes(path) ? 'Created' : 'Kept'} ${path}`),
+    "Put your jobs in the manifest and your API's address in the env file, then run `dispatch validate`.",
+  ]);
+}
+
+function starterManifest({ manifestPath, envFile, runtimeDir }: Site, flags: Flags): string {
+  const key = (name: string, flag: string | undefined, path: string) =>
+    flag === undefined ? '' : `${name}: ${JSON.stringify(relative(dirname(manifestPath), path))}\n`;
+  // The bundle is in dist/cli, beside dist/manifest.schema.json.
+  return `# yaml-language-server: $schema=${new URL('../manifest.schema.json', import.meta.url)}
+version: 1
+environment: development
+timezone: Asia/Seoul
+${key('env_file', flags.env, envFile.path)}${key('runtime_dir', flags.runtimeDir, runtimeDir)}
+# Jobs are called one at a time, in this order.
+jobs:
+  - name: heartbeat
+    description: Runs every minute of every day
+    schedule: "* * * * *"
+    path: /admin/cron/heartbeat
+    schedule_policy: { mode: always }
+
+  - name: morningBriefing
+    description: Skipped on weekends and Korean holidays, which is the default
+    schedule: "0 9 * * *"
+    path: /admin/cron/morningBriefing
+`;
+}
+
+function starterEnv({ environment }: Site): string {
+  const { prefix, tokenHeader } = ENVIRONMENTS[environment];
+  const token = () => randomBytes(32).toString('hex');
+  return `# Keep this file at mode 600, and out of version control.
+${prefix}BASE_URL=http://127.0.0.1:3000
+# Sent to your API as ${tokenHeader}.
+${prefix}TOKEN=${token()}
+${prefix}DESTRUCTIVE_ENABLED=false
+# Signs you in to \`dispatch serve\`.
+DISPATCH_API_TOKEN=${token()}
+`;
+}

@@ -1,0 +1,28 @@
+import type { Command } from 'commander';
+import { viewJobs } from '../../operate/jobs.ts';
+import { action, define, type Flags } from '../command.ts';
+import { loadSettings, withRules } from '../load.ts';
+import { answer } from '../output.ts';
+import { table } from '../table.ts';
+import { describePolicy, shortTime } from '../wording.ts';
+
+export function register(program: Command): void {
+  define(program, 'list', 'Show each job, its last result and its next run.', 'list').action(action(list));
+}
+
+async function list(flags: Flags): Promise<void> {
+  const settings = loadSettings(flags, 'preview');
+  const jobs = await withRules(settings, (rules, sql, now) => viewJobs(sql, rules, settings.jobs, now));
+  const rows = jobs.map(
+    ({ name, schedule_in_words, schedule_policy, policy_overridden, state, last_result, next_run }) => [
+      name,
+      schedule_in_words,
+      describePolicy(schedule_policy) + (policy_overridden ? ', overridden' : ''),
+      state,
+      last_result && `${last_result.outcome} ${last_result.reason}`,
+      schedule_policy.timezone === settings.site.timezone ? shortTime(next_run) : next_run,
+    ],
+  );
+  const header = ['JOB', 'SCHEDULE', 'POLICY', 'STATE', 'LAST', `NEXT (${settings.site.timezone})`];
+  answer(flags, jobs, () => table(header, rows, 'The manifest has no jobs.'));
+}

@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+import { chosenJobs } from '../../config/manifest.ts';
+import { InputError, inField } from '../../errors/expected.ts';
+import { upcomingSlots } from '../../plan/preview.ts';
+
+import { parseInstant } from '../../time/moment.ts';
+import { action, define, type Flags, parseNumber } from '../command.ts';
+import { loadSettings, withRules } from '../load.ts';
+import { answer } from '../output.ts';
+import { table } from '../table.ts';
+
+const MAX_SLOTS = 100_000;
+
+export function register(program: Command): void {
+  define(
+    program,
+    'next [jobs...]',
+    'Show the coming slots, and whether each will run.',
+    'next checkSignup --count 10',
+  )
+    .option('--from <time>', 'start after this time, instead of now')
+    .option('--count <n>', 'slots for each job', '5')
+    .action(action(next));
+}
+
+async function next(flags: Flags & { from?: string; count: string }, names: string[]): Promise<void> {
+  const settings = loadSettings(flags, 'preview');
+  const jobs = names.length > 0 ? chosenJobs(settings, names) : settings.jobs;
+  const count = parseNumber('--count', flags.count, 1, MAX_SLOTS);
+  if (count * jobs.length > MAX_SLOTS)
+    throw new InputError(`--count: expected at most ${MAX_SLOTS} slots over all jobs`);
+  const { from } = flags;
+  const after =
+    from === undefined ? undefined : inField('--from', () => parseInstant(from, settings.site.timezone));
+
+  const slots = await withRules(settings, (rules, _, now) => upcomingSlots(jobs, rules, after ?? now, count));
+  const rows = slots.map((slot) => [
+    slot.scheduled_at,
+    slot.job_name,
+    slot.should_run ? 'RUN' : 'SKIP',
+    slot.reason,
+    slot.detail ?? '',
+  ]);
+  answer(flags, slots, () => table(['SLOT', 'JOB', 'WILL', 'REASON', 'DETAIL'], rows, 'No slot is coming.'));
+}

@@ -1,0 +1,37 @@
+import type { Command } from 'commander';
+import { findJob } from '../../config/manifest.ts';
+import { settingsOf } from '../../config/settings.ts';
+import { inField } from '../../errors/expected.ts';
+import { pause } from '../../operate/pauses.ts';
+import { parseUntil } from '../../time/moment.ts';
+import { formatInstant } from '../../time/zone.ts';
+import { action, define, type Flags, parseNote } from '../command.ts';
+import { control } from '../control.ts';
+import { loadLeniently } from '../load.ts';
+
+export function register(program: Command): void {
+  define(
+    program,
+    'pause [job]',
+    'Stop one job, or all, at once. Paused slots are never made up.',
+    'pause checkMatch --until 2h --note "data fix"',
+  )
+    .option('--until <time>', 'a time, a date (included), or a duration from now')
+    .option('--note <text>', 'why')
+    .action(action(run));
+}
+
+function run(flags: Flags & { until?: string; note?: string }, name: string | undefined): Promise<void> {
+  const target = loadLeniently(flags);
+  const zone = target.site.timezone;
+  const job = name === undefined ? undefined : findJob(settingsOf(target), name);
+  const typed = flags.until;
+  const until = typed === undefined ? null : inField('--until', () => parseUntil(typed, zone, Date.now()));
+  return control(flags, {
+    target,
+    job,
+    change: pause(job?.name ?? null, until, parseNote(flags.note)),
+    wording: (entry) =>
+      `Paused ${job?.name ?? 'every job'} from ${entry?.at} until ${until === null ? 'resumed' : formatInstant(until, zone)}.`,
+  });
+}

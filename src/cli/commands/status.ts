@@ -1,0 +1,38 @@
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import { inspect, settingsOf } from '../../config/settings.ts';
+import { InputError } from '../../errors/expected.ts';
+import { gatherFacts } from '../../health/facts.ts';
+import { metricsOf } from '../../health/metrics.ts';
+import { statusOf } from '../../health/status.ts';
+import { withStore } from '../../store/open.ts';
+import { action, define, type Flags } from '../command.ts';
+import { EXIT } from '../exit.ts';
+import { announced } from '../load.ts';
+import { answer, print } from '../output.ts';
+
+export function register(program: Command): void {
+  define(program, 'status', 'Say whether all is well: exit 0 if so, 1 if not.', 'status --prometheus')
+    .option('--prometheus', 'print metrics in the Prometheus text format')
+    .action(action(status));
+}
+
+async function status(flags: Flags & { prometheus?: boolean }): Promise<number> {
+  if (flags.prometheus && flags.json) throw new InputError('Choose one of --prometheus and --json.');
+  const inspection = announced(inspect(flags, 'operates'));
+  // A mistyped path is bad usage. A manifest that has gone from under its ticks is bad health.
+  if (![inspection.site.manifestPath, inspection.site.runtimeDir].some((path) => existsSync(path)))
+    settingsOf(inspection);
+
+  const facts = await gatherFacts(inspection, (use) => withStore(inspection, 'read', use), Date.now());
+  const found = statusOf(facts);
+  if (flags.prometheus) print(metricsOf(facts).trimEnd().split('\n'));
+  else {
+    answer(flags, found, () => [
+      `${found.name} is ${found.healthy ? 'healthy' : 'unhealthy'}. Last tick: ${found.last_tick_at ?? 'none'}.`,
+      ...found.problems.map(({ code, message }) => `FAIL  ${code}: ${message}`),
+      ...found.warnings.map(({ code, message }) => `WARN  ${code}: ${message}`),
+    ]);
+  }
+  return found.healthy ? EXIT.done : EXIT.failed;
+}

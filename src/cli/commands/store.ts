@@ -1,0 +1,36 @@
+import type { Command } from 'commander';
+import { lanesOf } from '../../config/manifest.ts';
+import { InputError, inField } from '../../errors/expected.ts';
+import { copyStore } from '../../store/copy.ts';
+import { addressOf } from '../../store/mysql.ts';
+import { parseWait } from '../../time/duration.ts';
+import { action, define, type Flags } from '../command.ts';
+import { loadSettings } from '../load.ts';
+import { answer } from '../output.ts';
+
+export function register(program: Command): void {
+  const store = define(program, 'store', 'Move the store.', 'store copy');
+  define(store, 'copy', "Move this host's SQLite store into the MySQL of DISPATCH_STORE_URL.", 'store copy')
+    .option('--wait <duration>', 'how long to wait for running passes', '10m')
+    .action(action(copy));
+}
+
+async function copy(flags: Flags & { wait: string }): Promise<void> {
+  const { site, env, jobs } = loadSettings(flags, 'operates');
+  if (!env.storeUrl) throw new InputError(`DISPATCH_STORE_URL is not set. Add it to ${site.envFile.path}.`);
+  const wait = inField('--wait', () => parseWait(flags.wait));
+  const rows = await copyStore(site, env.storeUrl, {
+    lanes: lanesOf(jobs),
+    purpose: 'dispatch store copy',
+    wait,
+    timezone: site.timezone,
+  });
+  const target = addressOf(env.storeUrl);
+  const counts = Object.entries(rows ?? {})
+    .filter(([, count]) => count > 0)
+    .map(([table, count]) => `${table} ${count}`);
+  answer(flags, { copied: rows !== undefined, target, rows: rows ?? {} }, () => [
+    rows ? `Copied to ${target}: ${counts.join(', ') || 'no rows'}.` : `This store is in ${target} already.`,
+    'The SQLite file is kept, and is no longer used.',
+  ]);
+}

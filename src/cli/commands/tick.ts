@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import { InputError, inField } from '../../errors/expected.ts';
+import { nearest } from '../../errors/nearest.ts';
+import { quote } from '../../errors/quote.ts';
+import { parseWait } from '../../time/duration.ts';
+import { action, examplesText } from '../command.ts';
+import { dispatch, type RunFlags } from '../dispatching.ts';
+
+interface TickFlags extends RunFlags {
+  wait: string;
+  job?: string[];
+  force?: boolean;
+  dryRun?: boolean;
+  at?: string;
+}
+
+const EXAMPLES = examplesText(['--quiet', '--job checkSignup --force', '--dry-run --at "2026-02-16 09:00"']);
+
+/** It is a command of its own only so that its flags, such as --dry-run, are not taken from the others. */
+export function register(program: Command, others: string[]): void {
+  const tick = program
+    .command('tick', { isDefault: true, hidden: true })
+    .description('Call the jobs that are due.')
+    .option('--once', 'make one pass, and do not stay for sub-minute slots')
+    .option('--wait <duration>', "how long to wait for a lane's lock", '50s')
+    .option('--quiet', 'print only failures')
+    .option('--job <name>', 'run this job now (repeatable)', (name, names: string[] = []) => [...names, name])
+    .option('--force', 'with --job: override the calendar, blackouts, pauses and enabled: false')
+    .option('--dry-run', 'show the records that would be made, and write nothing')
+    .option('--at <time>', 'with --dry-run: at this time, ignoring cursors')
+    .addHelpText('after', EXAMPLES)
+    .allowExcessArguments();
+  tick.action(
+    action((flags: TickFlags) => {
+      const [word] = tick.args;
+      if (word === undefined) return run(flags);
+      throw new InputError(`There is no command ${quote(word)}. Did you mean "${nearest(word, others)}"?`);
+    }),
+  );
+  const flagLines = tick.options.map(({ flags, description }) => `  ${flags.padEnd(19)}${description}`);
+  program.addHelpText(
+    'after',
+    `\nWithout a command, dispatch runs a tick:\n${flagLines.join('\n')}\n${EXAMPLES}`,
+  );
+}
+
+async function run(flags: TickFlags): Promise<unknown> {
+  if (flags.force && !flags.job)
+    throw new InputError('--force needs --job: a tick always follows the policy.');
+  if (flags.at !== undefined && !flags.dryRun)
+    throw new InputError('--at needs --dry-run: a real tick runs at the real time.');
+  const wait = inField('--wait', () => parseWait(flags.wait));
+  const manual = flags.job && { names: [...new Set(flags.job)], force: flags.force ?? false };
+  return flags.dryRun
+    ? (await import('../dry-run.ts')).dryRun(flags, flags.at, manual)
+    : dispatch(flags, wait, manual);
+}

@@ -1,0 +1,24 @@
+import { inField } from '../errors/expected.ts';
+import { readStates } from '../store/cursors.ts';
+import { previewManual, previewTick } from '../tick/dry-run.ts';
+import type { ManualRun } from '../tick/manual.ts';
+import { parseInstant } from '../time/moment.ts';
+import type { Flags } from './command.ts';
+import { loadSettings, withRules } from './load.ts';
+import { answer } from './output.ts';
+import { recordLine } from './wording.ts';
+
+export async function dryRun(
+  flags: Flags,
+  time: string | undefined,
+  manual: ManualRun | undefined,
+): Promise<void> {
+  const settings = loadSettings(flags, 'preview');
+  const at =
+    time === undefined ? undefined : inField('--at', () => parseInstant(time, settings.site.timezone));
+  const records = await withRules(settings, async (rules, sql, now) => {
+    if (manual) return previewManual(rules, manual, at ?? now);
+    return previewTick(rules, at === undefined ? await readStates(sql, now) : new Map(), at ?? now);
+  });
+  answer(flags, records, () => (records.length > 0 ? records.map(recordLine) : ['Nothing is due.']));
+}

@@ -1,0 +1,21 @@
+import { BusyError, InputError } from '../errors/expected.ts';
+
+export const EXIT = { done: 0, failed: 1, usage: 2, skipped: 3, busy: 75 } as const;
+
+const PRECEDENCE: number[] = [EXIT.usage, EXIT.failed, EXIT.busy, EXIT.skipped];
+
+export function exitCodeOf(error: unknown): number {
+  if (error instanceof InputError) return EXIT.usage;
+  return error instanceof BusyError ? EXIT.busy : EXIT.failed;
+}
+
+export function gravest(codes: number[]): number {
+  return PRECEDENCE.find((code) => codes.includes(code)) ?? EXIT.done;
+}
+
+/** Aborts on SIGTERM or SIGINT, which then no longer end the process by themselves. */
+export function stopSignal(): AbortSignal {
+  const stop = new AbortController();
+  for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
+  return stop.signal;
+}

@@ -1,0 +1,60 @@
+/** How commands get at the configuration and the store. */
+import { existsSync } from 'node:fs';
+import type { Blackout } from '../calendar/blackout.ts';
+import { BUNDLED_ONLY, type Calendar } from '../calendar/holidays.ts';
+import { secretsOf } from '../config/env.ts';
+import { ConfigError, formatProblem } from '../config/problem.ts';
+import { type Inspection, inspect, type Purpose, type Settings, settingsOf } from '../config/settings.ts';
+import { type Locations, manifestPathOf } from '../config/site.ts';
+import { blackoutsOf, makeRules, type Rules } from '../plan/rules.ts';
+import { readControls } from '../store/controls.ts';
+import { withStore } from '../store/open.ts';
+import type { Sql } from '../store/sql.ts';
+import { DEFAULT_ZONE } from '../time/zone.ts';
+import { hide, printWarning } from './output.ts';
+
+export function announced(inspection: Inspection): Inspection {
+  hide(secretsOf(inspection.env));
+  for (const warning of inspection.warnings) printWarning(formatProblem(warning));
+  return inspection;
+}
+
+export function loadSettings(locations: Locations, purpose: Purpose): Settings {
+  return settingsOf(announced(inspect(locations, purpose)));
+}
+
+/** For a command that must work while the manifest is refused. It still has to know which store is meant. */
+export function loadLeniently(locations: Locations): Inspection {
+  const inspection = announced(inspect(locations, 'operates'));
+  const { site, problems } = inspection;
+  const isLost = !existsSync(site.manifestPath) || problems.some(({ file }) => file !== site.manifestPath);
+  if (isLost) throw new ConfigError(problems);
+  if (problems[0]) printWarning(`the manifest is refused, so nothing runs: ${formatProblem(problems[0])}`);
+  return inspection;
+}
+
+/** The manifest's calendar, or the bundled one when no manifest is named or found. */
+export async function loadCalendar(
+  locations: Locations,
+): Promise<{ zone: string; calendar: Calendar; blackouts: Blackout[] }> {
+  const isNamed = locations.manifest !== undefined || Boolean(process.env.DISPATCH_MANIFEST);
+  if (!isNamed && !existsSync(manifestPathOf(locations)))
+    return { zone: DEFAULT_ZONE, calendar: BUNDLED_ONLY, blackouts: [] };
+  const settings = loadSettings(locations, 'preview');
+  return withRules(settings, (rules) => ({
+    zone: settings.site.timezone,
+    calendar: rules.calendar,
+    blackouts: blackoutsOf(undefined, rules),
+  }));
+}
+
+/** Gives `use` the rules as they stand, and the store to read. */
+export function withRules<T>(
+  settings: Settings,
+  use: (rules: Rules, sql: Sql, now: number) => T | Promise<T>,
+): Promise<T> {
+  return withStore(settings, 'read', async ({ sql }) => {
+    const now = Date.now();
+    return use(makeRules(settings, await readControls(sql), now), sql, now);
+  });
+}

@@ -1,0 +1,84 @@
+import { Command, CommanderError } from 'commander';
+import { version } from '../../package.json';
+import { ConfigError } from '../config/problem.ts';
+import { codeOf, messageOf } from '../errors/cause.ts';
+import { ExpectedError } from '../errors/expected.ts';
+import * as tick from './commands/tick.ts';
+import { EXIT, exitCodeOf } from './exit.ts';
+import { flushed, printError, printJson } from './output.ts';
+
+/** A tick is a cold process, so only the commands that are named on the command line are loaded. */
+const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
+  init: () => import('./commands/init.ts'),
+  validate: () => import('./commands/validate.ts'),
+  list: () => import('./commands/list.ts'),
+  next: () => import('./commands/next.ts'),
+  workday: () => import('./commands/workday.ts'),
+  history: () => import('./commands/history.ts'),
+  explain: () => import('./commands/explain.ts'),
+  status: () => import('./commands/status.ts'),
+  pause: () => import('./commands/pause.ts'),
+  resume: () => import('./commands/resume.ts'),
+  hold: () => import('./commands/hold.ts'),
+  blackout: () => import('./commands/blackout.ts'),
+  policy: () => import('./commands/policy.ts'),
+  audit: () => import('./commands/audit.ts'),
+  calendar: () => import('./commands/calendar.ts'),
+  fence: () => import('./commands/fence.ts'),
+  install: () => import('./commands/install.ts'),
+  uninstall: () => import('./commands/uninstall.ts'),
+  import: () => import('./commands/import.ts'),
+  doctor: () => import('./commands/doctor.ts'),
+  store: () => import('./commands/store.ts'),
+  serve: () => import('./commands/serve.ts'),
+};
+
+export async function main(words: string[]): Promise<never> {
+  const own = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
+  try {
+    await (await programFor(own)).parseAsync(words, { from: 'user' });
+  } catch (error) {
+    process.exitCode = report(error, own.includes('--json'));
+  }
+  await flushed();
+  // A socket to a server that has stopped answering must not keep a tick alive.
+  process.exit();
+}
+
+async function programFor(words: string[]): Promise<Command> {
+  const program = new Command('dispatch')
+    .description("Calls your API's periodic endpoints: in order, at most once, and not on Korean holidays.")
+    .option('-m, --manifest <file>', 'the manifest (default: $DISPATCH_MANIFEST, or ./dispatch.yaml)')
+    .option('--env <file>', "the env file, instead of the manifest's env_file")
+    .option('--runtime-dir <dir>', "the runtime directory, instead of the manifest's runtime_dir")
+    .option('--json', 'print one JSON value and nothing else')
+    .version(version)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ outputError: () => {} })
+    .exitOverride();
+  tick.register(program, Object.keys(COMMANDS));
+  const wantsHelp = words.some((word) => ['-h', '--help', 'help'].includes(word));
+  for (const [name, load] of Object.entries(COMMANDS)) {
+    if (wantsHelp || words.includes(name)) (await load()).register(program);
+  }
+  return program;
+}
+
+function report(error: unknown, isJson: boolean): number {
+  const isUsage = error instanceof CommanderError;
+  if (isUsage && error.exitCode === 0) return EXIT.done;
+  const message = !isUsage
+    ? messageOf(error)
+    : error.code === 'commander.help'
+      ? 'Name one of its commands.'
+      : `${error.message.replace(/^error: /, '').replace('\n', ' ')}; see --help`;
+  // A system error, such as a full disk, says what it is. Anything else is a bug, and its stack will help.
+  const isBug = !isUsage && !(error instanceof ExpectedError) && !codeOf(error) && error instanceof Error;
+  printError(isBug ? (error.stack ?? message) : message);
+  if (isJson)
+    printJson({
+      ok: false,
+      error: { message, ...(error instanceof ConfigError ? { problems: error.problems } : {}) },
+    });
+  return isUsage ? EXIT.usage : exitCodeOf(error);
+}

@@ -1,0 +1,72 @@
+/** All that the CLI prints goes through here, where secrets are blanked and control characters made visible. */
+import { styleText } from 'node:util';
+import { redact } from '../errors/quote.ts';
+
+const COLOURS = {
+  PASS: 'green',
+  OK: 'green',
+  RUN: 'green',
+  SKIP: 'yellow',
+  WARN: 'yellow',
+  FAIL: 'red',
+} as const;
+
+/** What moves the cursor, breaks a line or turns the text's direction round. */
+const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
+
+const secrets: string[] = [];
+const used = new Set<NodeJS.WriteStream>();
+
+export function hide(values: string[]): void {
+  // A value this short is no real secret, and blanking it would garble ordinary words.
+  secrets.push(...values.filter((value) => value.length >= 12));
+}
+
+export function printable(text: string): string {
+  return redact(text, secrets).replace(
+    UNSAFE,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function print(lines: string[]): void {
+  if (lines.length === 0) return;
+  const hasColour = process.stdout.isTTY && !process.env.NO_COLOR;
+  const paint = (line: string) =>
+    line.replace(/\b(PASS|OK|RUN|SKIP|WARN|FAIL)\b/, (word) =>
+      styleText(COLOURS[word as keyof typeof COLOURS], word),
+    );
+  write(process.stdout, lines.map(printable).map(hasColour ? paint : String));
+}
+
+export function printJson(value: unknown): void {
+  const text = JSON.stringify(value, (_, each) => (typeof each === 'string' ? redact(each, secrets) : each));
+  write(process.stdout, [printable(text)]);
+}
+
+/** The result of a command: its value with `--json`, and otherwise its wording. */
+export function answer({ json }: { json?: boolean }, value: unknown, wording: () => string[]): void {
+  if (json) printJson(value);
+  else print(wording());
+}
+
+export function printError(message: string): void {
+  write(
+    process.stderr,
+    message.split('\n').map((line) => `dispatch: ${printable(line)}`),
+  );
+}
+
+export function printWarning(message: string): void {
+  write(process.stderr, [`dispatch: warning: ${printable(message)}`]);
+}
+
+export async function flushed(): Promise<void> {
+  for (const stream of used) await new Promise((resolve) => stream.write('', resolve));
+}
+
+function write(stream: NodeJS.WriteStream, lines: string[]): void {
+  // A reader that has gone, as `head` does, or a full disk, must not end a tick between two jobs.
+  if (!used.has(stream)) used.add(stream.on('error', () => {}));
+  stream.write(`${lines.join('\n')}\n`);
+}

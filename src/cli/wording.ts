@@ -1,0 +1,36 @@
+import type { Policy } from '../config/manifest.ts';
+import type { PlannedRecord } from '../tick/dry-run.ts';
+
+/** An ISO time as a table shows it, in the zone that it was written in. */
+export function shortTime(iso: string | null | undefined): string | null {
+  return iso ? iso.slice(0, 19).replace('T', ' ') : null;
+}
+
+export function describePolicy({ mode, days }: Policy): string {
+  return days ? `${mode} (${days.join(',')})` : mode;
+}
+
+export function recordLine(record: PlannedRecord): string {
+  const { scheduled_at, outcome, job_name, reason } = record;
+  return [shortTime(scheduled_at) ?? 'manual', outcome, job_name, reason, detailOf(record)]
+    .filter(Boolean)
+    .join('  ');
+}
+
+export function detailOf({
+  slots,
+  first_scheduled_at,
+  attempts,
+  duration_ms,
+  error_code,
+  error,
+}: PlannedRecord): string {
+  const parts = [
+    (slots ?? 0) > 1 && `${slots} slots since ${shortTime(first_scheduled_at)}`,
+    duration_ms !== null && `${duration_ms} ms`,
+    attempts > 1 && `${attempts} attempts`,
+    error_code,
+    error,
+  ];
+  return parts.filter(Boolean).join(', ');
+}

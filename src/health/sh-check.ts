@@ -1,0 +1,32 @@
+import { readFileSync } from 'node:fs';
+import { EnvReader } from '../config/env.ts';
+import { readEnvFile } from '../config/env-file.ts';
+import type { Site } from '../config/site.ts';
+import { type Diagnosis, fail, ok } from './check.ts';
+
+/** `KEY=value`, where the value is single-quoted or has nothing that `sh` acts on. */
+const SAME_TO_SH =
+  /^[ \t]*(export[ \t]+)?\w+=('[^']*'|"[^"$`\\]*"|(?!~)[^\s"'$`\\;&|<>()]*)([ \t]+#.*|[ \t]*)$/;
+
+/** The API may source the file, and would then see another token than the one that is sent. It is never run here. */
+export function checkShellReading({ envFile: { path }, environment }: Site): Diagnosis {
+  const file = readEnvFile(path);
+  if (file.problems[0]) return fail(`${path}: ${file.problems[0].message}`);
+  const text = readFileSync(path, 'utf8');
+  if (text.startsWith('\uFEFF') || text.includes('\r')) {
+    return fail(
+      `sh would keep the CR line ends or the byte order mark of ${path}`,
+      'save it with LF line ends and no mark',
+    );
+  }
+  const reader = new EnvReader(file, {});
+  reader.all(environment);
+  const differing = [...file.assignments]
+    .filter(([key, assignment]) => reader.keys.has(key) && !SAME_TO_SH.test(assignment.text))
+    .map(([key, { line }]) => `${key} (line ${line})`);
+  if (differing.length === 0) return ok(`sh reads ${path} as dispatch does`);
+  return fail(
+    `sh would read ${differing.join(', ')} of ${path} differently`,
+    "write KEY='value', with no blanks around the =",
+  );
+}
