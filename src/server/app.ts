@@ -1,0 +1,143 @@
+import { readFileSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { Hono, type Context as HonoContext } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { messageOf } from '../errors/cause.ts';
+import { InputError } from '../errors/expected.ts';
+import { applyChanges } from '../store/audit.ts';
+import { isAuthorized, isLocal } from './access.ts';
+import type { Desk } from './desk.ts';
+import { withOpenApi } from './openapi.ts';
+import { refusal, refusalFor, reply } from './replies.ts';
+import { type Context, hasBody, type Route, validated } from './route.ts';
+import { CONTROL_ROUTES } from './routes/controls.ts';
+import { HEALTH_ROUTES } from './routes/health.ts';
+import { HISTORY_ROUTES } from './routes/history.ts';
+import { JOB_ROUTES } from './routes/jobs.ts';
+import { WORKDAY_ROUTES } from './routes/workday.ts';
+
+const ROUTES = withOpenApi([
+  ...WORKDAY_ROUTES,
+  ...JOB_ROUTES,
+  ...CONTROL_ROUTES,
+  ...HISTORY_ROUTES,
+  ...HEALTH_ROUTES,
+]);
+const MAX_BODY = 64 * 1024;
+
+const FILES = {
+  '/': 'text/html',
+  '/app.js': 'text/javascript',
+  '/style.css': 'text/css',
+  '/icon.svg': 'image/svg+xml',
+};
+const POLICY =
+  "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+  "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+type Handler = (c: HonoContext) => Response | Promise<Response>;
+
+export function createApp(desk: Desk): Hono {
+  // Wrappers and not middleware, since hono is much quicker with one handler to a route.
+  const local =
+    (handler: Handler): Handler =>
+    (c) =>
+      isLocal(c.req.header('host'), c.req.header('origin'))
+        ? handler(c)
+        : refusal(403, 'FOREIGN_HOST', 'The Host and the Origin must be loopback.');
+  const signedIn = (handler: (c: HonoContext, context: Context) => Response | Promise<Response>) =>
+    local(async (c) => {
+      const snapshot = await desk.snapshot();
+      if (isAuthorized(c.req.header('authorization'), snapshot))
+        return handler(c, contextOf(c, desk, snapshot));
+      const response = refusal(401, 'UNAUTHORIZED', 'Send `Authorization: Bearer <DISPATCH_API_TOKEN>`.');
+      response.headers.set('www-authenticate', 'Bearer');
+      return response;
+    });
+
+  const app = new Hono();
+  for (const route of ROUTES) {
+    app.on(
+      route.method,
+      route.path.replace(/\{\w+\}/, ':id'),
+      signedIn((c, context) => answer(route, c, context)),
+    );
+  }
+  for (const [path, type] of Object.entries(FILES)) {
+    // The bundle is in dist/cli, beside dist/console.
+    const text = readFileSync(
+      new URL(`../console${path === '/' ? '/index.html' : path}`, import.meta.url),
+      'utf8',
+    );
+    const headers = {
+      'content-type': `${type}; charset=utf-8`,
+      'content-security-policy': POLICY,
+      'x-content-type-options': 'nosniff',
+      'cache-control': 'no-cache',
+    };
+    app.get(
+      path,
+      local(() => new Response(text, { headers: { ...headers } })),
+    );
+  }
+  app.get(
+    '/healthz',
+    local(() => reply({ ok: true })),
+  );
+  app.notFound(
+    signedIn(() => refusal(404, 'NOT_FOUND', 'There is no such route. /api/openapi.json lists them.')),
+  );
+  app.onError((error) => {
+    const expected = refusalFor(error);
+    if (!expected) desk.warn(`a request failed: ${error.stack ?? messageOf(error)}`);
+    return expected ?? refusal(500, 'INTERNAL', "The request failed. The server's standard error says why.");
+  });
+  return app;
+}
+
+async function answer(route: Route, c: HonoContext, context: Context): Promise<Response> {
+  const respond = async (input: unknown, root: string) =>
+    reply(await route.handle(context, route.input && validated(route.input, input, root)), route.status);
+  if (!hasBody(route)) return respond(givenIn(c.req.query()), 'query');
+
+  let response = refusal(413, 'TOO_LARGE', `body: expected at most ${MAX_BODY} bytes`, 'body');
+  await bodyLimit({ maxSize: MAX_BODY, onError: () => response })(c, async () => {
+    response = await respond(parseBody(await c.req.text()), 'body');
+  });
+  return response;
+}
+
+function contextOf(c: HonoContext, desk: Desk, snapshot: Context['snapshot']): Context {
+  const now = Date.now();
+  return {
+    desk,
+    snapshot,
+    now,
+    id: c.req.param('id') ?? '',
+    async change(...changes) {
+      const source = c.req.header('x-dispatch-source') === 'console' ? 'console' : 'api';
+      const author = {
+        user: 'api-token',
+        source,
+        host: hostname(),
+        now,
+        timezone: snapshot.settings.site.timezone,
+      } as const;
+      const entries = await applyChanges((await snapshot.open).store.sql, author, ...changes);
+      return { entries, ...(await (await desk.snapshot()).open) };
+    },
+  };
+}
+
+/** A form sends its empty fields too. */
+function givenIn(query: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ''));
+}
+
+function parseBody(text: string): unknown {
+  try {
+    return text === '' ? {} : JSON.parse(text);
+  } catch {
+    throw new InputError('body: expected JSON', 'body');
+  }
+}

@@ -1,0 +1,85 @@
+import * as z from 'zod/mini';
+import { version } from '../../package.json';
+import { hasBody, type Route, route } from './route.ts';
+
+const text = { type: 'string' };
+const REFUSAL = {
+  description: 'A refusal. Nothing was changed.',
+  content: {
+    'application/json': {
+      schema: {
+        type: 'object',
+        properties: {
+          ok: { const: false },
+          error: {
+            type: 'object',
+            properties: { error_code: text, message: text, field: { type: ['string', 'null'] } },
+          },
+        },
+      },
+    },
+  },
+};
+
+/** The routes, and one more that describes them all. */
+export function withOpenApi(routes: Route[]): Route[] {
+  const all: Route[] = [
+    ...routes,
+    route({
+      method: 'GET',
+      path: '/api/openapi.json',
+      summary: 'This document',
+      returns: 'OpenAPI 3.1',
+      handle: async () => documentOf(all),
+    }),
+  ];
+  return all;
+}
+
+function documentOf(routes: Route[]): object {
+  const paths: Record<string, object> = {
+    '/healthz': {
+      get: {
+        summary: 'Whether the server is up',
+        security: [],
+        responses: { 200: { description: '{"ok":true}' } },
+      },
+    },
+  };
+  for (const each of routes)
+    paths[each.path] = { ...paths[each.path], [each.method.toLowerCase()]: operationOf(each) };
+  return {
+    openapi: '3.1.0',
+    info: { title: 'dispatch operations API', version },
+    security: [{ bearer: [] }],
+    components: {
+      securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } },
+      responses: { Refusal: REFUSAL },
+    },
+    paths,
+  };
+}
+
+function operationOf(each: Route): object {
+  const schema = each.input && z.toJSONSchema(each.input, { io: 'input', unrepresentable: 'any' });
+  const inPath = [...each.path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
+    name,
+    in: 'path',
+    required: true,
+    schema: text,
+  }));
+  const inQuery = Object.entries(hasBody(each) ? {} : (schema?.properties ?? {})).map(([name, schema]) => ({
+    name,
+    in: 'query',
+    schema,
+  }));
+  return {
+    summary: each.summary,
+    parameters: [...inPath, ...inQuery],
+    ...(hasBody(each) ? { requestBody: { content: { 'application/json': { schema } } } } : {}),
+    responses: {
+      [each.status ?? 200]: { description: each.returns },
+      default: { $ref: '#/components/responses/Refusal' },
+    },
+  };
+}

@@ -1,0 +1,73 @@
+import * as z from 'zod/mini';
+import { parseBlackout } from '../../calendar/blackout.ts';
+import { findJob } from '../../config/manifest.ts';
+import { blackoutSchema } from '../../config/schema.ts';
+import { map, text } from '../../config/values.ts';
+import { InputError, inField } from '../../errors/expected.ts';
+import { addBlackout, listBlackouts, removeBlackout } from '../../operate/blackouts.ts';
+import { pause, resume } from '../../operate/pauses.ts';
+import type { Change } from '../../store/audit.ts';
+import { parseUntil } from '../../time/moment.ts';
+import { type Context, route } from '../route.ts';
+
+export const PAUSE_FIELDS = { until: z.optional(text(64)), note: z.optional(text(1000)) };
+
+export const CONTROL_ROUTES = [
+  route({
+    method: 'GET',
+    path: '/api/blackouts',
+    summary: "Every blackout, the manifest's too",
+    returns: 'A list of blackouts',
+    handle: async ({ snapshot }) => listBlackouts((await snapshot.open).rules),
+  }),
+  route({
+    method: 'POST',
+    path: '/api/blackouts',
+    summary: 'Add a blackout for one job, or for all',
+    returns: 'The blackout, with its id',
+    status: 201,
+    input: map({ ...blackoutSchema.shape, job: z.nullish(text(128)) }),
+    async handle({ snapshot: { settings }, change }, { job, ...range }) {
+      const blackout = inField('end', () => parseBlackout(range, settings.site.timezone));
+      const { entries } = await change(
+        addBlackout(job == null ? undefined : findJob(settings, job), blackout),
+      );
+      return entries[0]?.after;
+    },
+  }),
+  route({
+    method: 'DELETE',
+    path: '/api/blackouts/{id}',
+    summary: 'Remove a stored blackout',
+    returns: 'The blackout that was removed',
+    async handle({ id, change }) {
+      if (!/^\d{1,15}$/.test(id)) throw new InputError('id: expected a whole number', 'id');
+      return (await change(removeBlackout(Number(id)))).entries[0]?.before;
+    },
+  }),
+  route({
+    method: 'PUT',
+    path: '/api/pause',
+    summary: 'Pause every job',
+    returns: 'The pause',
+    input: map(PAUSE_FIELDS),
+    handle: async (context, fields) =>
+      (await context.change(pauseFrom(context, null, fields))).entries[0]?.after,
+  }),
+  route({
+    method: 'DELETE',
+    path: '/api/pause',
+    summary: 'End the pause of every job',
+    returns: 'The pause that was ended, or null',
+    handle: async ({ change }) => (await change(resume(null))).entries[0]?.after ?? null,
+  }),
+];
+
+export function pauseFrom(
+  { snapshot, now }: Context,
+  job: string | null,
+  { until, note }: { until?: string | undefined; note?: string | undefined },
+): Change {
+  const end = until ? inField('until', () => parseUntil(until, snapshot.settings.site.timezone, now)) : null;
+  return pause(job, end, note || null);
+}

@@ -1,0 +1,81 @@
+import * as z from 'zod/mini';
+import { map, matching, parsed, refined, text } from '../../config/values.ts';
+import { inField } from '../../errors/expected.ts';
+import { parseOutcome } from '../../plan/record.ts';
+import { listAudit } from '../../store/audit.ts';
+import { countRuns, listRuns, type TimelineCell } from '../../store/runs.ts';
+import { DAY, floorTo, MINUTE } from '../../time/duration.ts';
+import { parseSince } from '../../time/moment.ts';
+import { formatInstant } from '../../time/zone.ts';
+import { route } from '../route.ts';
+
+export interface Timeline {
+  /** When each bucket starts. */
+  buckets: string[];
+  cells: TimelineCell[];
+}
+
+const PAGE = {
+  cursor: z.optional(refined(matching(/^\d{1,15}$/, 'the next_cursor of the page before'), Number)),
+  limit: z.optional(refined(matching(/^([1-9]\d?|[1-4]\d\d|500)$/, 'a whole number from 1 to 500'), Number)),
+};
+const PAGE_SIZE = 50;
+const BUCKET = 30 * MINUTE;
+
+export const HISTORY_ROUTES = [
+  route({
+    method: 'GET',
+    path: '/api/runs',
+    summary: 'Records, skips included, newest first',
+    returns: 'runs, and next_cursor, which is null on the last page',
+    input: map({
+      job: z.optional(text(128)),
+      outcome: z.optional(parsed('an outcome', parseOutcome)),
+      since: z.optional(text(64)),
+      ...PAGE,
+    }),
+    async handle({ snapshot, now }, { job, outcome, since: typed, cursor: before, limit = PAGE_SIZE }) {
+      const since = typed
+        ? inField('since', () => parseSince(typed, snapshot.settings.site.timezone, now))
+        : undefined;
+      const { runs, cursor } = await listRuns((await snapshot.open).store.sql, {
+        job: job?.normalize(),
+        outcome,
+        since,
+        before,
+        limit,
+      });
+      return { runs, next_cursor: cursor?.toString() ?? null };
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/audit',
+    summary: 'Changes to the controls, newest first',
+    returns: 'entries, and next_cursor, which is null on the last page',
+    input: map(PAGE),
+    async handle({ snapshot }, { cursor, limit = PAGE_SIZE }) {
+      const found = await listAudit((await snapshot.open).store.sql, limit + 1, cursor);
+      return {
+        entries: found.slice(0, limit),
+        next_cursor: found.length > limit ? String(found[limit - 1]?.id) : null,
+      };
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/timeline',
+    summary: 'How many records of each job and outcome fall in each half hour of the last 24',
+    returns: 'buckets, and cells that point into them',
+    async handle({ snapshot, now }): Promise<Timeline> {
+      const from = floorTo(now, BUCKET) + BUCKET - DAY;
+      const zone = snapshot.settings.site.timezone;
+      return {
+        buckets: Array.from({ length: DAY / BUCKET }, (_, index) =>
+          formatInstant(from + index * BUCKET, zone),
+        ),
+        cells: await countRuns((await snapshot.open).store.sql, from, from + DAY, BUCKET),
+      };
+    },
+  }),
+];

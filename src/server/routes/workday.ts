@@ -1,0 +1,82 @@
+import * as z from 'zod/mini';
+import { type Blackout, parseBlackout, parseRange } from '../../calendar/blackout.ts';
+import { holidaysIn, publicHolidays } from '../../calendar/holidays.ts';
+import { parseCountry, type Verdict, verdictOn } from '../../calendar/verdict.ts';
+import { blackoutSchema } from '../../config/schema.ts';
+import { list, map, matching, parsed, text } from '../../config/values.ts';
+import { InputError, inField } from '../../errors/expected.ts';
+import { blackoutsOf, type Rules } from '../../plan/rules.ts';
+import { dateAt, parseZone } from '../../time/zone.ts';
+import { route, validated } from '../route.ts';
+
+const MAX_CACHED = 1000;
+
+/** By the rules that they were reached under, so that a new blackout, sync or edit starts afresh. */
+const verdicts = new WeakMap<Rules, Map<string, Verdict>>();
+
+export const WORKDAY_ROUTES = [
+  route({
+    method: 'GET',
+    path: '/api/workday/check',
+    summary: 'Whether work runs on a date, today by default',
+    returns: 'date, country, timezone, is_workday, is_blackout, should_run and reason',
+    input: map({
+      date: z.optional(text(64)),
+      timezone: z.optional(parsed('a time zone', parseZone)),
+      country: z.optional(parsed('KR', parseCountry)),
+      blackout_ranges: z.optional(text(8000)),
+    }),
+    async handle({ snapshot, now }, query) {
+      const { rules } = await snapshot.open;
+      const zone = query.timezone ?? rules.settings.site.timezone;
+      const [date, ranges] = [query.date ?? dateAt(now, zone), query.blackout_ranges ?? ''];
+      const key = `${date}\n${zone}\n${ranges}`;
+      const known = verdicts.get(rules) ?? new Map<string, Verdict>();
+      let verdict = known.get(key);
+      if (!verdict) {
+        const blackouts = [
+          ...blackoutsOf(undefined, rules),
+          ...inField('blackout_ranges', () => parseRanges(ranges, zone)),
+        ];
+        verdict = inField('date', () => verdictOn(date, zone, rules.calendar, blackouts));
+        if (known.size === MAX_CACHED) known.clear();
+        verdicts.set(rules, known.set(key, verdict));
+      }
+      return verdict;
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/calendar',
+    summary: "A year's holidays, this year's by default",
+    returns: 'year; known, which is false if no source covers it; holidays; and workdays from the manifest',
+    input: map({ year: z.optional(matching(/^(19[7-9]|2[01]\d)\d$/, 'a year from 1970 to 2199')) }),
+    async handle({ snapshot, now }, query) {
+      const { calendar, settings } = (await snapshot.open).rules;
+      const year = Number(query.year ?? dateAt(now, settings.site.timezone).slice(0, 4));
+      const workdays = [...calendar.workdays].filter((date) => date.startsWith(`${year}`));
+      return {
+        year,
+        known: Boolean(publicHolidays(calendar, year)),
+        holidays: holidaysIn(calendar, year),
+        workdays,
+      };
+    },
+  }),
+];
+
+/** JSON, or `START..END,...`. */
+function parseRanges(typed: string, zone: string): Blackout[] {
+  if (!typed.trimStart().startsWith('['))
+    return typed
+      .split(',')
+      .filter(Boolean)
+      .map((range) => parseRange(range, zone));
+  let ranges: unknown;
+  try {
+    ranges = JSON.parse(typed);
+  } catch {
+    throw new InputError('expected a JSON list of { start, end }, or START..END,...');
+  }
+  return validated(list(blackoutSchema), ranges, 'it').map((range) => parseBlackout(range, zone));
+}

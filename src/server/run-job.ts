@@ -1,0 +1,40 @@
+import { followConfig } from '../config/follow.ts';
+import { settingsOf } from '../config/settings.ts';
+import { BusyError, ExpectedError } from '../errors/expected.ts';
+import { sendAlerts } from '../health/errands.ts';
+import type { RunRecord } from '../plan/record.ts';
+import { createDispatcher, isRecord } from '../tick/dispatcher.ts';
+import { openLog } from '../tick/log.ts';
+import { runManually } from '../tick/manual.ts';
+import { systemClock } from '../time/clock.ts';
+import { SECOND } from '../time/duration.ts';
+import type { Context } from './route.ts';
+
+/** Shorter than the CLI's, since someone is looking at a button. */
+const WAIT = 10 * SECOND;
+
+/** It never falls back on the last valid manifest: when the configuration is in doubt, nothing runs. */
+export async function runJob({ desk, snapshot }: Context, name: string, force: boolean): Promise<RunRecord> {
+  const config = followConfig(desk.locations, 'calls');
+  const settings = () => settingsOf(config());
+  const { store } = await snapshot.open;
+  const started = settings();
+  const log = openLog(started.site, desk.warn);
+  // A signal of its own, so that the run's listeners do not pile up on the server's.
+  const stop = AbortSignal.any([desk.stop]);
+  const dispatcher = createDispatcher({
+    settings,
+    store,
+    clock: systemClock,
+    wait: WAIT,
+    stop,
+    onEntry: log,
+  });
+  await runManually(dispatcher, { names: [name], force });
+  await sendAlerts(started, store.sql, log);
+
+  const last = dispatcher.entries.at(-1);
+  if (last && !isRecord(last)) throw new BusyError(last.message);
+  if (last?.trigger !== 'manual') throw new ExpectedError('The server is stopping, so the job was not run.');
+  return last;
+}
