@@ -1,0 +1,96 @@
+/** A throw-away MariaDB or MySQL on a free loopback port, for the demo and the tests. */
+
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import type { AddressInfo } from 'node:net';
+import { createServer } from 'node:net';
+import { tmpdir, userInfo } from 'node:os';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa, type ResultPromise } from 'execa';
+import { createConnection } from 'mysql2/promise';
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** `DISPATCH_TEST_MYSQLD` names another server binary. */
+export async function startDatabase() {
+  const binary = process.env.DISPATCH_TEST_MYSQLD ?? findMariaDb();
+  const isMariaDb = /mariadb/i.test((await execa(binary, ['--version'])).stdout);
+  const dir = mkdtempSync(join(tmpdir(), 'dispatch-db-'));
+  const common = [
+    '--no-defaults',
+    `--datadir=${dir}/data`,
+    `--tmpdir=${dir}`,
+    ...(userInfo().uid === 0 ? ['--user=root'] : []),
+  ];
+  await (isMariaDb
+    ? execa('mariadb-install-db', [...common, '--auth-root-authentication-method=normal', '--skip-test-db'])
+    : execa(binary, [...common, '--initialize-insecure']));
+
+  const port = await freePort();
+  const url = `mysql://root@127.0.0.1:${port}`;
+  const options = [
+    ...common,
+    `--socket=${dir}/socket`,
+    '--bind-address=127.0.0.1',
+    `--port=${port}`,
+    '--max-connections=500',
+  ];
+  let server: ResultPromise<{ reject: false }>;
+  let databases = 0;
+
+  const start = async () => {
+    server = execa(binary, [...options, ...(isMariaDb ? [] : ['--mysqlx=OFF'])], { reject: false });
+    while (!(await run(url, 'SELECT 1').then(Boolean, () => false))) {
+      if (server.exitCode !== null)
+        throw new Error(`${basename(binary)} did not start:\n${(await server).stderr}`);
+      await sleep(100);
+    }
+  };
+  const kill = async () => {
+    server.kill('SIGKILL');
+    await server;
+  };
+  await start();
+  return {
+    url,
+    start,
+    kill,
+    signal: (signal: 'SIGSTOP' | 'SIGCONT') => server.kill(signal),
+    /** The URL of a new, empty database. */
+    async create() {
+      const name = `db${++databases}`;
+      await run(url, `CREATE DATABASE ${name}`);
+      return `${url}/${name}`;
+    },
+    async remove() {
+      await kill();
+      rmSync(dir, { recursive: true, force: true });
+    },
+  };
+}
+
+/** One statement, on a connection of its own. */
+export async function run(url: string, sql: string): Promise<unknown> {
+  const connection = await createConnection(url);
+  try {
+    return (await connection.query(sql))[0];
+  } finally {
+    await connection.end();
+  }
+}
+
+function findMariaDb(): string {
+  const found = `${process.env.PATH}:/usr/sbin`
+    .split(':')
+    .map((dir) => join(dir, 'mariadbd'))
+    .find((path) => existsSync(path));
+  if (found) return found;
+  throw new Error('MariaDB is missing. Run: sudo apt-get install --no-install-recommends mariadb-server');
+}

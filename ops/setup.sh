@@ -1,0 +1,18 @@
+#!/bin/sh
+# Installs this checkout's packages if they are missing or stale, and builds it.
+# With --system it also gets the real programs that the tests run against.
+set -eu
+cd "$(dirname "$0")/.."
+
+if [ "${1:-}" = --system ]; then sh ops/test-parts.sh; fi
+
+# SQLite's binding is tied to one Node major, so that is part of what makes an install stale.
+stamp="$(node -p process.versions.modules) $(cksum <package-lock.json)"
+if [ "$(cat node_modules/.installed 2>/dev/null)" != "$stamp" ]; then
+  echo 'Installing packages. SQLite takes a minute or two where it has to be compiled.'
+  # This builds too, through the prepare script.
+  npm ci --include=dev --no-audit --no-fund
+  echo "$stamp" >node_modules/.installed
+else
+  npm run --silent build
+fi

@@ -1,0 +1,42 @@
+#!/bin/sh
+# Gets the real programs that the tests need from Debian's packages, or says how to.
+set -eu
+cd "$(dirname "$0")/.."
+PATH="$PATH:/usr/sbin:/sbin:$PWD/.cache/promtool/usr/bin"
+
+has() { command -v "$1" >/dev/null; }
+
+missing=
+for part in mariadbd:mariadb-server cron:cron chromium:chromium shellcheck:shellcheck faketime:faketime \
+  fakeroot:fakeroot curl:curl time:time g++:g++ make:make python3:python3; do
+  # `env`, since some shells have a `time` of their own.
+  env which "${part%:*}" >/dev/null || missing="$missing ${part#*:}"
+done
+if [ -z "$missing" ] && has promtool; then exit 0; fi
+
+if [ "$(id -u)" = 0 ]; then
+  as_root='env'
+elif sudo -n true 2>/dev/null; then
+  as_root='sudo'
+else
+  as_root=
+fi
+if [ -n "$as_root" ] && has apt-get; then
+  $as_root apt-get update -qq
+  # shellcheck disable=SC2086 # a list of package names
+  [ -z "$missing" ] || $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends $missing
+  missing=
+fi
+
+# Debian 12 ships promtool inside the Prometheus server, which nobody asked to have running. So it is only unpacked.
+if ! has promtool && has apt-get; then
+  mkdir -p .cache/promtool
+  (cd .cache/promtool && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; } &&
+    dpkg-deb --extract ./*.deb . && rm ./*.deb) || true
+fi
+has promtool || missing="$missing prometheus"
+
+if [ -n "$missing" ]; then
+  echo "The tests need programs that are missing. Run: sudo apt-get install --no-install-recommends$missing" >&2
+  exit 1
+fi
