@@ -1,0 +1,63 @@
+import { startApi } from '../support/api.ts';
+import { API_TOKEN, serve } from '../support/project.ts';
+import { interleaved, must, reportRatio } from './measure.ts';
+import { fourteen, inStore, tickCase, tickedProject } from './ticks.ts';
+
+const RECORDS = 2_000_000;
+
+/** Copies the 14 real records of the first tick back over 29 days. */
+function fill(project) {
+  const copies = Math.ceil(RECORDS / 14);
+  const back = `((${copies} + 1 - n) * ${Math.floor((29 * 86_400) / copies)} * 1000)`;
+  const iso = `strftime('%Y-%m-%dT%H:%M:%S+09:00', (slot - ${back}) / 1000, 'unixepoch', '+9 hours')`;
+  inStore(
+    project,
+    `PRAGMA cache_size = -500000;
+     CREATE TEMP TABLE seed AS SELECT * FROM dispatch_runs;
+     DELETE FROM dispatch_runs;
+     WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < ${copies})
+     INSERT INTO dispatch_runs SELECT NULL, filed_at - ${back}, slot - ${back}, schedule, cause,
+       printf('%08x-%s', n, substr(run_id, 10)), job_name, job_type, lane, host, trigger, ${iso}, ${iso}, ${iso},
+       duration_ms, outcome, reason, slots, first_scheduled_at, attempts, http_status, error, error_code, request_id,
+       policy_mode, date, country, timezone, should_run FROM counter CROSS JOIN seed`,
+  );
+}
+
+export async function history() {
+  const api = await startApi();
+  const create = () => tickedProject(api, fourteen('* * * * *'), { DISPATCH_API_TOKEN: API_TOKEN });
+  const [small, large] = [await create(), await create()];
+  fill(large);
+  const compare = async (what, limit, rounds, caseOf) => {
+    const times = await interleaved(rounds, { large: await caseOf(large), small: await caseOf(small) });
+    reportRatio(`${what}: 2 million records / next to none`, times.large, times.small, limit);
+  };
+
+  await compare('tick', 1.15, 31, (project) => tickCase(api, project, 14));
+  for (const words of [
+    'history',
+    'history --outcome FAIL --since 7d',
+    'list',
+    'status',
+    'explain checkMatch',
+  ]) {
+    await compare(
+      words.split(' --outcome')[0] + (words.includes('--') ? ', filtered' : ''),
+      1.5,
+      11,
+      (project) => ({
+        run: () => project.run(words),
+        after: ({ code, stderr }) => must(code === 0, `${words}: ${stderr}`),
+      }),
+    );
+  }
+  await compare('100 pages of /api/runs', 1.5, 11, async (project) => {
+    const { get } = await serve(project);
+    return {
+      async run() {
+        for (let page = 0; page < 100; page++)
+          must((await get('/api/runs')).runs.length === 50, 'a short page');
+      },
+    };
+  });
+}

@@ -1,0 +1,143 @@
+/** Cold ticks of the built CLI, on the real clock. */
+import Database from 'better-sqlite3';
+import { execa } from 'execa';
+import { startApi } from '../support/api.ts';
+import { createProject, job, shipped, TOKEN } from '../support/project.ts';
+import { BARE_ENV, curls, interleaved, must, report, reportRatio } from './measure.ts';
+
+const DAY = 86_400_000;
+const projects = [];
+
+export const removeProjects = () => Promise.all(projects.splice(0).map((project) => project.remove()));
+
+/** The 14 jobs of the development manifest, all on one schedule. */
+export const fourteen = (schedule) =>
+  shipped('development').replace(/schedule: ".*"/g, `schedule: "${schedule}"`);
+
+export async function tickedProject(api, manifest, variables = {}) {
+  const env = {
+    DEV_CRON_BASE_URL: api.url,
+    DEV_CRON_TOKEN: TOKEN,
+    DEV_CRON_DESTRUCTIVE_ENABLED: true,
+    ...variables,
+  };
+  const project = createProject(manifest, env);
+  projects.push(project);
+  must((await project.run('--quiet --once')).code === 0, 'the first tick failed');
+  return project;
+}
+
+export function inStore(project, sql) {
+  const database = new Database(project.path('.runtime/dispatch.db'));
+  database.exec(sql);
+  database.close();
+}
+
+/** Before each run the store is set back, so that the slot of this minute is due again. */
+export function tickCase(api, project, calls, { cursor = () => Date.now() - 59_000, under } = {}) {
+  return {
+    before() {
+      api.requests.length = 0;
+      if (calls > 0)
+        inStore(project, `DELETE FROM dispatch_claims; UPDATE dispatch_cursors SET at = ${cursor() - 1000}`);
+    },
+    run: () => project.run('--quiet --once', { under }),
+    after: ({ code }) =>
+      must(
+        code === 0 && api.requests.length === calls,
+        `exit ${code}, ${api.requests.length} of ${calls} calls`,
+      ),
+  };
+}
+
+export async function tick() {
+  const api = await startApi();
+  const [busy, idle] = [
+    await tickedProject(api, fourteen('* * * * *')),
+    await tickedProject(api, fourteen('0 0 29 2 *')),
+  ];
+  const times = await interleaved(41, {
+    busy: tickCase(api, busy, 14),
+    curl: curls(api, 14),
+    idle: tickCase(api, idle, 0),
+    node: { run: () => execa(process.execPath, ['-e', '0'], BARE_ENV) },
+  });
+  reportRatio('tick with 14 due jobs / 14 curl processes', times.busy, times.curl, 1.25);
+  reportRatio('idle tick / node -e 0', times.idle, times.node, 3.25);
+
+  for (const [name, project, calls] of [
+    ['tick with 14 due jobs', busy, 14],
+    ['idle tick', idle, 0],
+  ]) {
+    const peaks = [];
+    const measured = tickCase(api, project, calls, { under: ['time', '-f', '%M'] });
+    await interleaved(4, {
+      only: { ...measured, after: (result) => measured.after(result) ?? peaks.push(result.stderr / 1024) },
+    });
+    report(`${name}: peak MiB`, Math.max(...peaks), 80);
+  }
+}
+
+export async function scale() {
+  const api = await startApi();
+  const manifestOf = (count) =>
+    `defaults: { schedule_policy: { mode: always } }\njobs:\n${Array.from(
+      { length: count },
+      (_, index) => `  - name: job${index}\n    schedule: "* * * * *"\n    path: /job${index}\n`,
+    ).join('')}`;
+  const times = await interleaved(3, {
+    thousand: tickCase(api, await tickedProject(api, manifestOf(1000)), 1000),
+    curl: curls(api, 1000),
+    tenThousand: tickCase(api, await tickedProject(api, manifestOf(10_000)), 10_000),
+  });
+  reportRatio('1,000 due jobs / 1,000 curl processes', times.thousand, times.curl, 0.3);
+  reportRatio('10,000 due jobs / 1,000 due jobs', times.tenThousand, times.thousand, 12);
+}
+
+export async function downtime() {
+  const api = await startApi();
+  const always = { schedule_policy: { mode: 'always' } };
+  const [late, idle] = [
+    await tickedProject(api, [job('a', '1s', always)]),
+    await tickedProject(api, [job('a', '0 0 29 2 *')]),
+  ];
+  const times = await interleaved(21, {
+    late: tickCase(api, late, 1, { cursor: () => Date.now() - 365 * DAY }),
+    idle: tickCase(api, idle, 0),
+  });
+  must(late.log().at(-2).slots >= 365 * 86_400 - 1, 'the misfire does not count a year of slots');
+  reportRatio('1s job after a year down, with its call / idle tick', times.late, times.idle, 2);
+}
+
+export async function limits() {
+  const api = await startApi((_, response) => {
+    const pour = () => response.destroyed || response.write('x'.repeat(65_536), pour);
+    pour();
+  });
+  const bomb = Array.from(
+    { length: 12 },
+    (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level},`.repeat(9)}]`,
+  );
+  const tooMany = Array.from(
+    { length: 10_001 },
+    (_, index) => `  - { name: j${index}, schedule: 1m, path: /j }\n`,
+  );
+  const cases = [
+    ['a manifest over 4 MiB', `jobs: []\n#${'x'.repeat(5 << 20)}`, 2, /at most 4 MiB/],
+    ['10,001 jobs', `jobs:\n${tooMany.join('')}`, 2, /at most 10000 jobs/],
+    ['a YAML alias bomb', `a0: &a0 [x]\n${bomb.join('\n')}\njobs: []\n`, 2, /aliases/],
+    ['an endless reply', [job('a', '1m', { schedule_policy: { mode: 'always' } })], 0, /PASS/],
+  ];
+  for (const [name, manifest, exit, pattern] of cases) {
+    const project = createProject(manifest, { DEV_CRON_BASE_URL: api.url, DEV_CRON_TOKEN: TOKEN });
+    projects.push(project);
+    const { only } = await interleaved(3, {
+      only: {
+        run: () => project.run('--job a', { node: ['--max-old-space-size=256'] }),
+        after: ({ code, stdout, stderr }) =>
+          must(code === exit && pattern.test(stdout + stderr), `${name}: ${stderr}`),
+      },
+    });
+    report(`${name}, under a 256 MiB heap: seconds`, only / 1000, 2);
+  }
+}
