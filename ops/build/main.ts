@@ -1,38 +1,26 @@
 /** Builds `dist`: the CLI, the guard with its types, the console, the manifest's JSON Schema and the licence notices. */
 import { execFileSync } from 'node:child_process';
-import { rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { type BuildOptions, build } from 'esbuild';
 import * as z from 'zod/mini';
 import { manifestSchema } from '../../src/config/schema.ts';
+import { buildCli } from './cli.ts';
 import { noticesOf } from './notices.ts';
+import { rehearse } from './rehearsal.ts';
 
 process.chdir(fileURLToPath(new URL('../..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
+mkdirSync('dist');
+writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 
-const bundle = (options: BuildOptions) =>
-  build({
-    bundle: true,
-    platform: 'node',
-    target: 'node20',
-    logLevel: 'warning',
-    ...options,
-    metafile: true,
-  });
+async function bundle(options: BuildOptions) {
+  return (await build({ bundle: true, platform: 'node', target: 'node20', ...options, metafile: true }))
+    .metafile;
+}
 
 const builds = await Promise.all([
-  bundle({
-    entryPoints: ['src/cli/main.ts'],
-    outdir: 'dist/cli',
-    format: 'esm',
-    splitting: true,
-    minifyWhitespace: true,
-    minifySyntax: true,
-    external: ['better-sqlite3'],
-    banner: {
-      js: "import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url);",
-    },
-  }),
+  buildCli(),
   bundle({ entryPoints: ['src/guard/index.ts'], outfile: 'dist/guard.js', format: 'cjs' }),
   bundle({
     entryPoints: ['app.ts', 'style.css', 'index.html', 'icon.svg'].map(
@@ -45,8 +33,6 @@ const builds = await Promise.all([
     loader: { '.html': 'copy', '.svg': 'copy' },
   }),
 ]);
-writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
-writeFileSync('dist/cli/package.json', '{ "type": "module" }\n');
 
 // `import` gets the same copy as `require`, or the two would disagree on whether a handler is running.
 writeFileSync(
@@ -63,5 +49,6 @@ writeFileSync(
 );
 writeFileSync(
   'dist/THIRD-PARTY-NOTICES.txt',
-  noticesOf(builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))),
+  noticesOf(builds.flat().flatMap(({ inputs }) => Object.keys(inputs))),
 );
+await rehearse();

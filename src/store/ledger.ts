@@ -85,10 +85,15 @@ export function commitClaim(
 export function commitEnd(sql: Sql, filed: Filed, ending: Ending, filing: Filing): Promise<boolean> {
   const { run_id, job_name, trigger } = filed.record;
   return sql.transaction(async (tx) => {
-    const mine = "WHERE run_id = ? AND state = 'calling'";
+    const mine = "WHERE job_name = ? AND run_id = ? AND state = 'calling'";
     const { changes } = await (ending === 'owed'
-      ? tx.run(`UPDATE dispatch_pending SET state = 'owed', data = ? ${mine}`, JSON.stringify(filed), run_id)
-      : tx.run(`DELETE FROM dispatch_pending ${mine}`, run_id));
+      ? tx.run(
+          `UPDATE dispatch_pending SET state = 'owed', data = ? ${mine}`,
+          JSON.stringify(filed),
+          job_name,
+          run_id,
+        )
+      : tx.run(`DELETE FROM dispatch_pending ${mine}`, job_name, run_id));
     if (changes === 0) return false;
     if (trigger === 'manual' && ending === 'ran') await forgive(tx, job_name);
     await file(tx, filed, filing);

@@ -30,8 +30,7 @@ const FIRST: Table[] = [
     // Runs that are not over: being called, or owed.
     name: 'dispatch_pending',
     columns: { run_id: 'key', job_name: 'key', lane: 'key', state: 'key', deadline: 'integer', data: 'text' },
-    key: 'run_id',
-    indexes: ['job_name'],
+    key: 'job_name, run_id',
   },
   {
     name: 'dispatch_runs',

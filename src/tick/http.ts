@@ -1,8 +1,9 @@
 /** All outgoing HTTP. It uses no proxy, follows no redirect and never sends a request twice. */
-import './quick-wasm.ts';
+
 import { lookup } from 'node:dns';
 import type { LookupFunction } from 'node:net';
-import { Agent } from 'undici';
+import { setFlagsFromString } from 'node:v8';
+import { Pool } from 'undici';
 
 export interface HttpRequest {
   url: URL;
@@ -34,14 +35,21 @@ const LOOPBACK = [
 const resolveHost: LookupFunction = (hostname, options, callback) =>
   hostname === 'localhost' ? process.nextTick(callback, null, LOOPBACK) : lookup(hostname, options, callback);
 
-const agent = new Agent({
+// undici's parser is WebAssembly, compiled on the first connection. Optimising it costs more than a whole tick.
+// The flag is set this late because V8 rejects all cached bytecode, Node's own too, once a flag has changed.
+setFlagsFromString('--liftoff-only');
+
+const POOL_OPTIONS: Pool.Options = {
   // A new connection each time: on a reused one, an API that has restarted looks like one that may have run.
   pipelining: 0,
   // These would fire at 300 s whatever the job's own time-out.
   headersTimeout: 0,
   bodyTimeout: 0,
   connect: { lookup: resolveHost, autoSelectFamily: true },
-});
+};
+
+/** By origin. An Agent would build a new pool for each call, since it drops one whose last connection closes. */
+const pools = new Map<string, Pool>();
 
 export function exchange({
   url,
@@ -60,9 +68,10 @@ export function exchange({
   for (const each of signals) each.addEventListener('abort', abort);
 
   const read = async (): Promise<HttpReply> => {
-    const reply = await agent.request({
+    const pool = pools.get(url.origin) ?? new Pool(url.origin, POOL_OPTIONS);
+    pools.set(url.origin, pool);
+    const reply = await pool.request({
       ...request,
-      origin: url.origin,
       path: url.pathname + url.search,
       signal,
       idempotent: false,

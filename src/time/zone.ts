@@ -2,7 +2,7 @@
  * An *instant* is milliseconds since the epoch. A *wall* time is what a zone's clocks show, counted the same
  * way, so that dates and times of day are plain arithmetic.
  */
-import { IANAZone } from 'luxon';
+import { IANAZone, SystemZone, type Zone } from 'luxon';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { DAY, floorTo, MINUTE, SECOND } from './duration.ts';
@@ -69,13 +69,29 @@ function weekOf(instant: number, zone: string): ClockChange {
   const known = weeks.get(zone) ?? new Map<number, ClockChange>();
   let week = known.get(start);
   if (!week) {
-    week = findChange(start, start + WEEK, new IANAZone(zone));
+    week = withZone(zone, (rules) => findChange(start, start + WEEK, rules));
     weeks.set(zone, known.set(start, week));
   }
   return week;
 }
 
-function findChange(from: number, to: number, zone: IANAZone): ClockChange {
+/**
+ * luxon reads a named zone through Intl, whose start-up is a sixth of an idle tick. Date has the same rules at
+ * no cost, for the zone in TZ. Only the default goes that way, since TZ takes a spelling it does not know for UTC.
+ */
+function withZone<T>(zone: string, use: (rules: Zone) => T): T {
+  if (zone !== DEFAULT_ZONE) return use(new IANAZone(zone));
+  const { TZ } = process.env;
+  process.env.TZ = zone;
+  try {
+    return use(SystemZone.instance);
+  } finally {
+    if (TZ === undefined) delete process.env.TZ;
+    else process.env.TZ = TZ;
+  }
+}
+
+function findChange(from: number, to: number, zone: Zone): ClockChange {
   const offsetAt = (instant: number) => Math.round(zone.offset(instant) * MINUTE);
   const [before, after] = [offsetAt(from), offsetAt(to)];
   if (before === after) return { at: Infinity, before, after };
