@@ -131,7 +131,8 @@ function contextOf(c: HonoContext, desk: Desk, snapshot: Context['snapshot']): C
 
 /** A form sends its empty fields too. */
 function givenIn(query: Record<string, string>): Record<string, string> {
-  return Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ''));
+  for (const key in query) if (query[key] === '') delete query[key];
+  return query;
 }
 
 function parseBody(text: string): unknown {

@@ -1,11 +1,11 @@
-/** The transactions of a pass. Each leaves the store right if the process dies just after it. */
+/** What a pass writes. Each write leaves the store right if the process dies just after it. */
 import type { Cursor, Start } from '../plan/cursor.ts';
-import type { Filed } from '../plan/record.ts';
+import type { Filed, RunRecord } from '../plan/record.ts';
 import { moveCursor } from './cursors.ts';
 import { noteSwitch } from './periods.ts';
 import { noteResult } from './results.ts';
 import { fileRun } from './runs.ts';
-import { first, type Queries, type Sql, write } from './sql.ts';
+import { first, type Queries, write } from './sql.ts';
 
 /** What becomes of a finished record. */
 export interface Filing {
@@ -38,54 +38,54 @@ export interface OpenCall {
   deadline: number;
 }
 
-/** Writes steps that call nothing, and gives back those that were not overtaken. */
-export function commitSteps(sql: Sql, steps: Step[], filing: Filing): Promise<Step[]> {
-  return sql.transaction(async (tx) => {
-    const applied: Step[] = [];
-    for (const step of steps) if (await apply(tx, step, filing)) applied.push(step);
-    return applied;
-  });
+/** Part of a transaction. It gives the records that it filed, or undefined if another pass overtook it. */
+export type Write = (tx: Queries) => Promise<RunRecord[] | undefined>;
+
+export function writeStep({ job, from, cursor, skips, switchedAt }: Step, filing: Filing): Write {
+  return async (tx) => {
+    if (!(await moveCursor(tx, job, from, cursor))) return undefined;
+    // Only a job's latest slot can be owed.
+    if (cursor !== from) await forgive(tx, job);
+    if (switchedAt !== undefined) await noteSwitch(tx, job, cursor.enabled, switchedAt);
+    return file(tx, skips, filing);
+  };
 }
 
-/** Commits a claim together with its cursor. Only when this gives true may the call be made. */
-export function commitClaim(
-  sql: Sql,
-  claim: Claim,
-  step: Step | undefined,
-  filing: Filing,
-): Promise<boolean> {
-  const { run_id, job_name, lane, scheduled_at } = claim.filed.record;
-  return sql.transaction(async (tx) => {
-    // After an edit, the job's last call may still be in flight in its old lane.
+/** A claim, together with the step that moves its cursor. The call may be made only when this has committed. */
+export function writeClaim({ filed, kind, deadline }: Claim, step?: Write): Write {
+  const { run_id, job_name, lane, scheduled_at } = filed.record;
+  return async (tx) => {
     const pending = await tx.all<{ run_id: string; state: string }>(
       'SELECT run_id, state FROM dispatch_pending WHERE job_name = ?',
       job_name,
     );
-    if (pending.some(({ state }) => state === 'calling')) return false;
-    if (claim.kind === 'owed' && !pending.some((owed) => owed.run_id === run_id)) return false;
-    if (step && !(await apply(tx, step, filing))) return false;
+    // After an edit, the job's last call may still be in flight in its old lane.
+    if (pending.some(({ state }) => state === 'calling')) return undefined;
+    if (kind === 'owed' && !pending.some((owed) => owed.run_id === run_id)) return undefined;
+    const skips = step ? await step(tx) : [];
+    if (!skips) return undefined;
 
     // The primary key is the last line of defence: a second claim on a slot cannot commit.
-    if (claim.kind === 'new')
+    if (kind === 'new') {
       await write(tx, 'INSERT', 'dispatch_claims', { job_name, slot: Date.parse(scheduled_at ?? '') });
-    const row = {
+    }
+    await write(tx, 'REPLACE', 'dispatch_pending', {
       run_id,
       job_name,
       lane,
       state: 'calling',
-      deadline: claim.deadline,
-      data: JSON.stringify(claim.filed),
-    };
-    await write(tx, 'REPLACE', 'dispatch_pending', row);
-    return true;
-  });
+      deadline,
+      data: JSON.stringify(filed),
+    });
+    return skips;
+  };
 }
 
-/** Ends a claimed run. It gives false if another pass has already recorded it as interrupted. */
-export function commitEnd(sql: Sql, filed: Filed, ending: Ending, filing: Filing): Promise<boolean> {
+/** Ends a claimed run, unless another pass has already recorded it as interrupted. */
+export function writeEnd(filed: Filed, ending: Ending, filing: Filing): Write {
   const { run_id, job_name, trigger } = filed.record;
-  return sql.transaction(async (tx) => {
-    const mine = "WHERE job_name = ? AND run_id = ? AND state = 'calling'";
+  const mine = "WHERE job_name = ? AND run_id = ? AND state = 'calling'";
+  return async (tx) => {
     const { changes } = await (ending === 'owed'
       ? tx.run(
           `UPDATE dispatch_pending SET state = 'owed', data = ? ${mine}`,
@@ -94,16 +94,15 @@ export function commitEnd(sql: Sql, filed: Filed, ending: Ending, filing: Filing
           run_id,
         )
       : tx.run(`DELETE FROM dispatch_pending ${mine}`, job_name, run_id));
-    if (changes === 0) return false;
+    if (changes === 0) return undefined;
     if (trigger === 'manual' && ending === 'ran') await forgive(tx, job_name);
-    await file(tx, filed, filing);
-    return true;
-  });
+    return file(tx, [filed], filing);
+  };
 }
 
-/** Records a manual run that a rule stopped. */
-export function commitRefusal(sql: Sql, filed: Filed, filing: Filing): Promise<void> {
-  return sql.transaction((tx) => file(tx, filed, filing));
+/** A manual run that a rule stopped. */
+export function writeRefusal(filed: Filed, filing: Filing): Write {
+  return (tx) => file(tx, [filed], filing);
 }
 
 /** Calls that were claimed and have not ended. To the holder of their lane's lock, they are orphans. */
@@ -120,24 +119,14 @@ export async function isClaimed(queries: Queries, job: string, slot: number): Pr
   );
 }
 
-async function apply(
-  tx: Queries,
-  { job, from, cursor, skips, switchedAt }: Step,
-  filing: Filing,
-): Promise<boolean> {
-  if (!(await moveCursor(tx, job, from, cursor))) return false;
-  // Only a job's latest slot can be owed.
-  if (cursor !== from) await forgive(tx, job);
-  if (switchedAt !== undefined) await noteSwitch(tx, job, cursor.enabled, switchedAt);
-  for (const skip of skips) await file(tx, skip, filing);
-  return true;
-}
-
 async function forgive(tx: Queries, job: string): Promise<void> {
   await tx.run("DELETE FROM dispatch_pending WHERE job_name = ? AND state = 'owed'", job);
 }
 
-async function file(tx: Queries, filed: Filed, filing: Filing): Promise<void> {
-  if (filing.history) await fileRun(tx, filed, filing.now);
-  await noteResult(tx, filed, filing);
+async function file(tx: Queries, all: Filed[], filing: Filing): Promise<RunRecord[]> {
+  for (const filed of all) {
+    if (filing.history) await fileRun(tx, filed, filing.now);
+    await noteResult(tx, filed, filing);
+  }
+  return all.map(({ record }) => record);
 }

@@ -12,7 +12,7 @@ import type { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Caller } from './caller.ts';
-import { limitTo } from './limit.ts';
+import { type Limit, limitTo } from './limit.ts';
 
 export interface TickEvent {
   event:
@@ -53,8 +53,8 @@ export interface Dispatcher extends Required<Omit<DispatcherOptions, 'onEntry'>>
   entries: Entry[];
   report(entry: Entry): Promise<void>;
   controls(queries: Queries): Promise<Controls>;
-  /** Runs a call when fewer than `max_parallel` are in flight. */
-  inTurn<T>(call: () => Promise<T>): Promise<T>;
+  /** Keeps the calls in flight to `max_parallel`. */
+  calls: Limit;
 }
 
 const GRACE = 5 * SECOND;
@@ -75,7 +75,7 @@ export function createDispatcher({ onEntry, ...options }: DispatcherOptions): Di
       return onEntry(entry);
     },
     controls: followControls(),
-    inTurn: limitTo(options.settings().maxParallel),
+    calls: limitTo(options.settings().maxParallel),
   };
 }
 

@@ -3,7 +3,7 @@
 import { lookup } from 'node:dns';
 import type { LookupFunction } from 'node:net';
 import { setFlagsFromString } from 'node:v8';
-import { Pool } from 'undici';
+import { type Dispatcher, Pool } from 'undici';
 
 export interface HttpRequest {
   url: URL;
@@ -58,40 +58,55 @@ export function exchange({
   signals = [],
   ...request
 }: HttpRequest): Promise<HttpReply> {
-  const controller = new AbortController();
-  const { signal } = controller;
-  const timer = setTimeout(
-    () => controller.abort(new DeadlineError(`no complete reply within ${timeout} ms`)),
-    timeout,
-  );
-  const abort = () => controller.abort();
-  for (const each of signals) each.addEventListener('abort', abort);
-
-  const read = async (): Promise<HttpReply> => {
-    const pool = pools.get(url.origin) ?? new Pool(url.origin, POOL_OPTIONS);
-    pools.set(url.origin, pool);
-    const reply = await pool.request({
-      ...request,
-      path: url.pathname + url.search,
-      signal,
-      idempotent: false,
-    });
+  const pool = pools.get(url.origin) ?? new Pool(url.origin, POOL_OPTIONS);
+  pools.set(url.origin, pool);
+  return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
-    for await (const chunk of reply.body) {
-      chunks.push(chunk);
-      size += chunk.length;
-      if (size >= maxBytes) break;
-    }
-    const body = new TextDecoder().decode(Buffer.concat(chunks, Math.min(size, maxBytes)));
-    return { status: reply.statusCode, headers: reply.headers, body };
-  };
-  // undici sees an abort only once it has connected, and the deadline covers connecting too.
-  const aborted = new Promise<never>((_, reject) =>
-    signal.addEventListener('abort', () => reject(signal.reason)),
-  );
-  return Promise.race([aborted, read()]).finally(() => {
-    clearTimeout(timer);
-    for (const each of signals) each.removeEventListener('abort', abort);
+    let head = { status: 0, headers: {} };
+    let connected: Dispatcher.DispatchController | undefined;
+    let failure: Error | undefined;
+
+    const settle = () => {
+      clearTimeout(timer);
+      for (const signal of signals) signal.removeEventListener('abort', stop);
+      if (failure) reject(failure);
+      else
+        resolve({ ...head, body: new TextDecoder().decode(Buffer.concat(chunks, Math.min(size, maxBytes))) });
+    };
+    const fail = (error: Error) => {
+      failure ??= error;
+      settle();
+      connected?.abort(error);
+    };
+    const stop = () => fail(new Error('stopped'));
+    const timer = setTimeout(
+      () => fail(new DeadlineError(`no complete reply within ${timeout} ms`)),
+      timeout,
+    );
+    for (const signal of signals) signal.addEventListener('abort', stop);
+
+    pool.dispatch(
+      { ...request, path: url.pathname + url.search, idempotent: false },
+      {
+        onRequestStart(controller) {
+          connected = controller;
+          // It ran out of time while connecting, and must not be sent now.
+          if (failure) controller.abort(failure);
+        },
+        onResponseStart(_, status, headers) {
+          head = { status, headers };
+        },
+        onResponseData(controller, chunk) {
+          chunks.push(chunk);
+          size += chunk.length;
+          if (size < maxBytes) return;
+          settle();
+          controller.abort(new Error('cut off'));
+        },
+        onResponseEnd: settle,
+        onResponseError: (_, error) => fail(error),
+      },
+    );
   });
 }

@@ -2,16 +2,18 @@ import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
 import { makeRules, type Rules } from '../plan/rules.ts';
 import { describeHolder } from '../store/hold.ts';
-import { commitEnd, type Filing, openCalls } from '../store/ledger.ts';
+import { type Filing, openCalls, writeEnd } from '../store/ledger.ts';
 import { noteBusy } from '../store/periods.ts';
 import type { LaneLock } from '../store/store.ts';
 import { type Dispatcher, eventAt, type TickEvent } from './dispatcher.ts';
+import { type Journal, openJournal } from './journal.ts';
 
 /** A lane while its lock is held. */
 export interface Pass {
   dispatcher: Dispatcher;
   lane: string;
   lock: LaneLock;
+  journal: Journal;
   settings: Settings;
   /** Origins that were unreachable. Their later jobs are not tried, so that none overtakes an owed one. */
   down: Set<string>;
@@ -42,9 +44,10 @@ export async function withLane<T>(
     if (settings.env.storeUrl !== env.storeUrl || settings.site.runtimeDir !== site.runtimeDir) {
       throw new InputError('The store was changed during this tick. The next tick will use the new one.');
     }
-    const pass = { dispatcher, lane, lock, settings, down: new Set<string>() };
+    const journal = openJournal(lock.sql, dispatcher.report);
+    const pass = { dispatcher, lane, lock, journal, settings, down: new Set<string>() };
     await recover(pass);
-    return await work(pass);
+    return await work(pass).finally(() => journal.commit());
   } finally {
     await lock.release();
   }
@@ -68,12 +71,10 @@ export function reportEvent(
 }
 
 /** We hold the lock, so whoever claimed these is gone. They may have been sent, and are never sent again. */
-async function recover({ dispatcher, lane, lock, settings }: Pass): Promise<void> {
+async function recover({ dispatcher, lane, lock, journal, settings }: Pass): Promise<void> {
+  const filing = filingOf(settings, dispatcher.clock.now());
   for (const { filed } of await openCalls(lock.sql)) {
-    if (filed.record.lane !== lane) continue;
-    if (await commitEnd(lock.sql, filed, 'ran', filingOf(settings, dispatcher.clock.now()))) {
-      await dispatcher.report(filed.record);
-    }
+    if (filed.record.lane === lane) await journal.commit(writeEnd(filed, 'ran', filing));
   }
 }
 

@@ -1,7 +1,7 @@
 import { chosenJobs, findJob, type Job } from '../config/manifest.ts';
 import { asSkipped, type Filed } from '../plan/record.ts';
 import { firstStop, RULES, type Rules, type Stop } from '../plan/rules.ts';
-import { commitClaim, commitRefusal } from '../store/ledger.ts';
+import { writeClaim, writeRefusal } from '../store/ledger.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { currentRules, filingOf, type Pass, withLane } from './lane.ts';
 import { callAndRecord, claimFor } from './run.ts';
@@ -41,7 +41,7 @@ export function refused(filed: Filed, { reason, cause }: Stop): Filed {
 }
 
 async function runJob(pass: Pass, job: Job, force: boolean): Promise<void> {
-  const { dispatcher, lock, settings } = pass;
+  const { dispatcher, lock, journal, settings } = pass;
   const caller = await dispatcher.loadCaller(settings);
   const rules = await currentRules(pass);
   const filing = filingOf(settings, dispatcher.clock.now());
@@ -49,11 +49,9 @@ async function runJob(pass: Pass, job: Job, force: boolean): Promise<void> {
   const stop = stopForManual(job, rules, filing.now, force);
   lock.lost.throwIfAborted();
 
-  if (!stop && (await commitClaim(lock.sql, claim, undefined, filing))) {
+  if (!stop && (await journal.commit(writeClaim(claim)))) {
     const mayRetry = async () => !stopForManual(job, await currentRules(pass), dispatcher.clock.now(), force);
     return callAndRecord(pass, caller, { job, claim, mayRetry });
   }
-  const filed = refused(claim.filed, stop ?? STILL_RUNNING);
-  await commitRefusal(lock.sql, filed, filing);
-  await dispatcher.report(filed.record);
+  journal.defer(writeRefusal(refused(claim.filed, stop ?? STILL_RUNNING), filing));
 }

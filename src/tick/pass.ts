@@ -3,15 +3,15 @@ import type { Job } from '../config/manifest.ts';
 import { type JobState, NEW_JOB, type Plan, planJob } from '../plan/plan.ts';
 import { lacksCalendar, type Rules, stopForSlot } from '../plan/rules.ts';
 import { readStates } from '../store/cursors.ts';
-import { commitClaim, commitSteps, type Step } from '../store/ledger.ts';
+import { writeClaim } from '../store/ledger.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
-import { currentRules, filingOf, type Pass, reportEvent } from './lane.ts';
+import { currentRules, type Pass, reportEvent } from './lane.ts';
 import { callAndRecord, claimFor } from './run.ts';
 import { stepOf } from './step.ts';
 
 /** Plans a locked lane from one reading of the clock, and calls its due jobs in order. */
 export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }> {
-  const { dispatcher, lane, lock, settings } = pass;
+  const { dispatcher, lane, lock, journal, settings } = pass;
   const now = dispatcher.clock.now();
   const [states, rules] = [await readStates(lock.sql, now), await currentRules(pass)];
   const planned = settings.jobs
@@ -22,50 +22,38 @@ export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }
     });
   await warn(pass, planned, rules);
 
-  // Steps that call nothing wait for each other, so that a run of them costs one commit.
-  const quiet: Step[] = [];
   for (const { job, state, plan } of planned) {
     if (dispatcher.stop.aborted) break;
     if (plan.run) {
-      await commitQuiet(pass, quiet.splice(0));
-      await dispatcher.inTurn(() => runJob(pass, job, state, now));
+      // The last call's record must not wait with us for a turn.
+      if (dispatcher.calls.isFull()) await journal.commit();
+      await dispatcher.calls.inTurn(() => runJob(pass, job, state, now));
     } else if (plan.cursor !== state.cursor) {
-      quiet.push(await stepOf(pass, job, state, plan, rules));
+      journal.defer(await stepOf(pass, job, state, plan, rules));
     }
   }
-  await commitQuiet(pass, quiet);
   return { now, rules };
 }
 
 async function runJob(pass: Pass, job: Job, state: JobState, now: number): Promise<void> {
-  const { dispatcher, lock, settings } = pass;
+  const { dispatcher, lock, journal, settings } = pass;
   // Loaded before the claim: a broken install must not use up a slot.
   const caller = await dispatcher.loadCaller(settings);
   if (dispatcher.stop.aborted) return;
 
   // Earlier calls took time, in which the job may have been paused or have become too late.
   const rules = await currentRules(pass);
-  const moment = dispatcher.clock.now();
-  const plan = planJob(job, state, rules, now, moment);
+  const plan = planJob(job, state, rules, now, dispatcher.clock.now());
   const step = await stepOf(pass, job, state, plan, rules);
-  if (!plan.run) return commitQuiet(pass, [step]);
+  if (!plan.run) return journal.defer(step);
 
   const { slot, owed } = plan.run;
   const claim = claimFor(pass, job, slot, rules, owed);
   lock.lost.throwIfAborted();
   // A crash before this commit leaves the slot due. After it, the slot is never sent by anyone else.
-  if (!(await commitClaim(lock.sql, claim, step, filingOf(settings, moment)))) return;
-  for (const { record } of step.skips) await dispatcher.report(record);
+  if (!(await journal.commit(writeClaim(claim, step)))) return;
   const mayRetry = async () => !stopForSlot(job, slot, await currentRules(pass), dispatcher.clock.now());
   await callAndRecord(pass, caller, { job, claim, mayRetry });
-}
-
-async function commitQuiet({ dispatcher, lock, settings }: Pass, steps: Step[]): Promise<void> {
-  if (steps.length === 0) return;
-  lock.lost.throwIfAborted();
-  for (const step of await commitSteps(lock.sql, steps, filingOf(settings, dispatcher.clock.now()))) {
-    for (const { record } of step.skips) await dispatcher.report(record);
-  }
 }
 
 async function warn(pass: Pass, planned: { job: Job; plan: Plan }[], rules: Rules): Promise<void> {

@@ -3,7 +3,7 @@ import { type Job, urlOf } from '../config/manifest.ts';
 import { redact } from '../errors/quote.ts';
 import { claimRecord, type Filed, type RunRecord } from '../plan/record.ts';
 import type { Rules } from '../plan/rules.ts';
-import { type Claim, commitEnd, type Ending } from '../store/ledger.ts';
+import { type Claim, type Ending, writeEnd } from '../store/ledger.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Caller } from './caller.ts';
 import { stampAt } from './dispatcher.ts';
@@ -37,7 +37,7 @@ export function claimFor(
 
 /** Makes the call of a committed claim. A crash anywhere in here leaves it `interrupted`. */
 export async function callAndRecord(pass: Pass, caller: Caller, run: Run): Promise<void> {
-  const { dispatcher, lock, settings } = pass;
+  const { dispatcher, lock, journal, settings } = pass;
   const { filed } = run.claim;
   const { result, count, mayHaveRun } = await call(pass, caller, run);
 
@@ -60,8 +60,7 @@ export async function callAndRecord(pass: Pass, caller: Caller, run: Run): Promi
   };
   const isOwed = record.trigger === 'schedule' && ['unreachable', 'already-running'].includes(result.reason);
   const ending: Ending = mayHaveRun ? 'ran' : isOwed ? 'owed' : 'not-run';
-  if (await commitEnd(lock.sql, { ...filed, record }, ending, filingOf(settings, now)))
-    await dispatcher.report(record);
+  journal.defer(writeEnd({ ...filed, record }, ending, filingOf(settings, now)));
   lock.lost.throwIfAborted();
 }
 

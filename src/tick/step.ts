@@ -4,19 +4,26 @@ import { type Filed, skipRecord } from '../plan/record.ts';
 import type { Rules } from '../plan/rules.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { nextSlot } from '../schedule/slots.ts';
-import type { Step } from '../store/ledger.ts';
+import { type Write, writeStep } from '../store/ledger.ts';
 import { readResult } from '../store/results.ts';
 import { stampAt } from './dispatcher.ts';
-import type { Pass } from './lane.ts';
+import { filingOf, type Pass } from './lane.ts';
 
 /** Turns a plan into what the store writes. */
-export async function stepOf(pass: Pass, job: Job, state: JobState, plan: Plan, rules: Rules): Promise<Step> {
+export async function stepOf(
+  pass: Pass,
+  job: Job,
+  state: JobState,
+  plan: Plan,
+  rules: Rules,
+): Promise<Write> {
   const { clock, host } = pass.dispatcher;
   const skips = plan.skips.map((skip) => skipRecord(job, skip, rules, stampAt(clock.now(), host)));
   if (skips[0] && isSubMinute(job.schedule)) {
     skips[0] = continued(job, (await readResult(pass.lock.sql, job.name))?.latest, skips[0]);
   }
-  return { job: job.name, from: state.cursor, cursor: plan.cursor, switchedAt: plan.switchedAt, skips };
+  const step = { job: job.name, from: state.cursor, cursor: plan.cursor, switchedAt: plan.switchedAt, skips };
+  return writeStep(step, filingOf(pass.settings, clock.now()));
 }
 
 /** Consecutive sub-minute slots that are skipped for one reason share a record, from pass to pass too. */

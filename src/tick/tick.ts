@@ -4,10 +4,11 @@ import type { Settings } from '../config/settings.ts';
 import { disable } from '../plan/cursor.ts';
 import { nextWake } from '../plan/wake.ts';
 import { readCursors } from '../store/cursors.ts';
-import { commitSteps, openCalls } from '../store/ledger.ts';
+import { openCalls, writeStep } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
 import { noteTick } from '../store/ticks.ts';
 import { type Dispatcher, failureAt } from './dispatcher.ts';
+import { openJournal } from './journal.ts';
 import { filingOf, withLane } from './lane.ts';
 import { runPass } from './pass.ts';
 
@@ -61,10 +62,16 @@ async function serveLane(dispatcher: Dispatcher, lane: string, started: number |
 }
 
 /** A job that leaves the manifest counts as disabled, so that it has no backlog if it comes back. */
-async function retireRemovedJobs({ store }: Dispatcher, settings: Settings, now: number): Promise<void> {
+async function retireRemovedJobs(
+  { store, report }: Dispatcher,
+  settings: Settings,
+  now: number,
+): Promise<void> {
   const present = new Set(settings.jobs.map((job) => job.name));
-  const steps = [...(await readCursors(store.sql))]
-    .filter(([job, cursor]) => cursor.enabled && !present.has(job))
-    .map(([job, from]) => ({ ...disable(from, now), job, from, skips: [] }));
-  if (steps.length > 0) await commitSteps(store.sql, steps, filingOf(settings, now));
+  const journal = openJournal(store.sql, report);
+  for (const [job, from] of await readCursors(store.sql)) {
+    if (!from.enabled || present.has(job)) continue;
+    journal.defer(writeStep({ ...disable(from, now), job, from, skips: [] }, filingOf(settings, now)));
+  }
+  await journal.commit();
 }
