@@ -24,7 +24,7 @@ export async function buildCli(): Promise<Metafile[]> {
       ...CHUNK,
       entryPoints: ['src/cli/main.ts', 'src/cli/boot.ts'],
       alias: Object.fromEntries(ON_DEMAND.map((name) => [name, `./${name}.js`])),
-      external: ['better-sqlite3', ...ON_DEMAND.map((name) => `./${name}.js`)],
+      external: ['bindings', ...ON_DEMAND.map((name) => `./${name}.js`)],
       metafile: true,
     }),
     build({

@@ -13,7 +13,7 @@ export function loadChunk(name: string): unknown {
   const path = join(__dirname, name);
   let chunk = chunks.get(path);
   if (!chunk) {
-    const source = `(function (module, exports, require, importMetaUrl) {${readFileSync(path, 'utf8')}\n})`;
+    const source = `(function (module, exports, require, importMetaUrl) {${readFileSync(path)}\n})`;
     const cachedData = existsSync(bytecodePath(path)) ? readFileSync(bytecodePath(path)) : undefined;
     chunk = { exports: {}, script: new Script(source, { filename: path, cachedData }) };
     chunks.set(path, chunk);

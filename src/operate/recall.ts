@@ -1,5 +1,5 @@
 /** What the store knows of a past slot. It outranks today's manifest. */
-import { timetableOf } from '../plan/cursor.ts';
+import { timetableThen } from '../plan/cursor.ts';
 import type { Filed } from '../plan/record.ts';
 import { nextSlot, type Timetable } from '../schedule/slots.ts';
 import { readCursors } from '../store/cursors.ts';
@@ -123,8 +123,4 @@ async function findObstacle(
 
 function notDue(timetable: Timetable): Answer {
   return { answer: 'not-due', summary: 'It was not due: its schedule had no slot then.', timetable };
-}
-
-function timetableThen({ schedule, record }: Filed): Timetable {
-  return timetableOf({ schedule, timezone: record.timezone });
 }

@@ -3,6 +3,7 @@ import { parseSchedule } from '../schedule/schedule.ts';
 import { nextSlot, type Timetable } from '../schedule/slots.ts';
 import { floorTo, HOUR, MINUTE } from '../time/duration.ts';
 import type { JobState, Skip } from './plan.ts';
+import type { Filed } from './record.ts';
 import type { Rules } from './rules.ts';
 import { misfires } from './skips.ts';
 
@@ -18,8 +19,8 @@ export interface Start {
   /** The very object that was stored, when there is nothing to write. */
   cursor: Cursor;
   skips: Skip[];
-  /** Set when the cursor was so far ahead of the clock that it was reset: where it stood. */
-  resetFrom?: number;
+  /** Set when the cursor was so far ahead of the clock that it was reset. */
+  reset?: { from: number; to: number };
   /** Set when the job has just been disabled or enabled: from when. */
   switchedAt?: number;
 }
@@ -36,7 +37,7 @@ export function startFrom(job: Job, { cursor, claimed }: JobState, { settings }:
   const isFarAhead = cursor.at > now + HOUR;
   const restarted = { ...fresh, at: isFarAhead ? fresh.at : Math.max(fresh.at, cursor.at) };
   if (!cursor.enabled) return { cursor: restarted, skips: [], switchedAt: minute };
-  if (isFarAhead) return { cursor: restarted, skips: [], resetFrom: cursor.at };
+  if (isFarAhead) return { cursor: restarted, skips: [], reset: { from: cursor.at, to: restarted.at } };
 
   const isSame =
     cursor.schedule.toLowerCase() === fresh.schedule.toLowerCase() && cursor.timezone === fresh.timezone;
@@ -49,6 +50,11 @@ export function startFrom(job: Job, { cursor, claimed }: JobState, { settings }:
 export function disable(cursor: Cursor, now: number): Start {
   const unjudged = nextSlot(timetableOf(cursor), cursor.at, now);
   return { cursor: { ...cursor, enabled: false }, skips: [], switchedAt: unjudged ?? now };
+}
+
+/** The one that a record was made under. */
+export function timetableThen({ schedule, record }: Filed): Timetable {
+  return timetableOf({ schedule, timezone: record.timezone });
 }
 
 export function timetableOf({ schedule, timezone }: { schedule: string; timezone: string }): Timetable {

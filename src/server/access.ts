@@ -1,3 +1,4 @@
+import type { IncomingHttpHeaders } from 'node:http';
 import { isSameSecret } from '../config/secret.ts';
 import { isLoopbackHost } from '../config/urls.ts';
 import type { Snapshot } from './desk.ts';
@@ -6,7 +7,7 @@ import type { Snapshot } from './desk.ts';
  * A page on another site can point its own name at 127.0.0.1, or post to it, and these two headers give it
  * away. Any port is fine, since an SSH tunnel may change it.
  */
-export function isLocal(host: string | undefined, origin: string | undefined): boolean {
+export function isLocal({ host, origin }: IncomingHttpHeaders): boolean {
   if (host === undefined || !isLoopbackHost(host.toLowerCase().replace(/:\d+$/, ''))) return false;
   return origin === undefined || origin === `http://${host}`;
 }

@@ -35,27 +35,29 @@ const POLICY =
   "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
   "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
+type Node = { Bindings: HttpBindings };
+type HonoContext = AnyContext<Node>;
 type Handler = (c: HonoContext) => Response | Promise<Response>;
 
-export function createApp(desk: Desk): Hono {
+export function createApp(desk: Desk): Hono<Node> {
   // Wrappers and not middleware, since hono is much quicker with one handler to a route.
   const local =
     (handler: Handler): Handler =>
     (c) =>
-      isLocal(c.req.header('host'), c.req.header('origin'))
+      isLocal(c.env.incoming.headers)
         ? handler(c)
         : refusal(403, 'FOREIGN_HOST', 'The Host and the Origin must be loopback.');
   const signedIn = (handler: (c: HonoContext, context: Context) => Response | Promise<Response>) =>
     local(async (c) => {
       const snapshot = await desk.snapshot();
-      if (isAuthorized(c.req.header('authorization'), snapshot))
+      if (isAuthorized(c.env.incoming.headers.authorization, snapshot))
         return handler(c, contextOf(c, desk, snapshot));
       const response = refusal(401, 'UNAUTHORIZED', 'Send `Authorization: Bearer <DISPATCH_API_TOKEN>`.');
       response.headers.set('www-authenticate', 'Bearer');
       return response;
     });
 
-  const app = new Hono();
+  const app = new Hono<Node>();
   for (const route of ROUTES) {
     app.on(
       route.method,

@@ -4,7 +4,7 @@ import type { Filed, RunRecord } from '../plan/record.ts';
 import { moveCursor } from './cursors.ts';
 import { noteSwitch } from './periods.ts';
 import { noteResult } from './results.ts';
-import { fileRun } from './runs.ts';
+import { fileRun, retractMisfire } from './runs.ts';
 import { first, type Queries, write } from './sql.ts';
 
 /** What becomes of a finished record. */
@@ -15,7 +15,7 @@ export interface Filing {
 }
 
 /** A plan, ready to be written. */
-export interface Step extends Pick<Start, 'cursor' | 'switchedAt'> {
+export interface Step extends Pick<Start, 'cursor' | 'switchedAt' | 'reset'> {
   job: string;
   /** The cursor that the plan was made from. */
   from: Cursor | undefined;
@@ -41,12 +41,13 @@ export interface OpenCall {
 /** Part of a transaction. It gives the records that it filed, or undefined if another pass overtook it. */
 export type Write = (tx: Queries) => Promise<RunRecord[] | undefined>;
 
-export function writeStep({ job, from, cursor, skips, switchedAt }: Step, filing: Filing): Write {
+export function writeStep({ job, from, cursor, skips, switchedAt, reset }: Step, filing: Filing): Write {
   return async (tx) => {
     if (!(await moveCursor(tx, job, from, cursor))) return undefined;
     // Only a job's latest slot can be owed.
     if (cursor !== from) await forgive(tx, job);
     if (switchedAt !== undefined) await noteSwitch(tx, job, cursor.enabled, switchedAt);
+    if (reset) await retractMisfire(tx, job, reset.to, filing.now);
     return file(tx, skips, filing);
   };
 }

@@ -1,4 +1,5 @@
 import { closeSync, linkSync, rmSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import Database from 'better-sqlite3';
 import { codeOf } from '../errors/cause.ts';
 import { openPrivate } from './runtime-dir.ts';
@@ -6,12 +7,15 @@ import { type Queries, type Sql, StoreError, takingTurns } from './sql.ts';
 
 export const IN_MEMORY = ':memory:';
 
+/** The driver's JavaScript is in the bundle, so it has to be told where its compiled half is. */
+const BINDING = 'better-sqlite3/build/Release/better_sqlite3.node';
+
 /** Builds the file aside and links it into place, so that an empty `dispatch.db` can only mean damage. */
 export function createSqlite(path: string): void {
   const draft = `${path}.${process.pid}.new`;
   try {
     closeSync(openPrivate(draft));
-    const database = new Database(draft);
+    const database = connect(draft);
     database.pragma('journal_mode = WAL');
     database.close();
     linkSync(draft, path);
@@ -34,7 +38,7 @@ export function openSqlite(path: string, access: 'read' | 'write'): Sql {
     if (path !== IN_MEMORY && statSync(path).size === 0) {
       throw Object.assign(new Error('the file is empty'), { code: 'SQLITE_CORRUPT' });
     }
-    const opened = new Database(path, { fileMustExist: path !== IN_MEMORY, timeout: 10_000 });
+    const opened = connect(path);
     // FULL, since a claim must survive a power cut. A read-only handle would leave WAL files behind.
     opened.pragma(access === 'write' ? 'synchronous = FULL' : 'query_only = ON');
     return opened;
@@ -57,13 +61,18 @@ export function openSqlite(path: string, access: 'read' | 'write'): Sql {
   return takingTurns('sqlite', queries, () => database.close());
 }
 
+function connect(path: string): Database.Database {
+  const nativeBinding = createRequire(import.meta.url)(BINDING);
+  return new Database(path, { nativeBinding, fileMustExist: path !== IN_MEMORY, timeout: 10_000 });
+}
+
 function explain(path: string, error: unknown): StoreError {
   const code = codeOf(error) ?? '';
   const fix = /CORRUPT|NOTADB/.test(code)
     ? 'it is damaged, so restore a backup, or move it aside to start with no history and no controls'
     : /FULL|IOERR|ENOSPC/.test(code)
       ? 'the disk may be full, so free some space, and the next tick will go on'
-      : code === 'ERR_DLOPEN_FAILED'
+      : /DLOPEN|MODULE_NOT_FOUND/.test(code)
         ? 'run `npm rebuild better-sqlite3` with this Node'
         : 'run `dispatch doctor`';
   return new StoreError(path, error, fix);

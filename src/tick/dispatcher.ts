@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import { ConfigError } from '../config/problem.ts';
@@ -107,5 +108,5 @@ export function isRecord(entry: Entry): entry is RunRecord {
 /** The run id is a version 7 UUID: it starts with the time, so new ones land at the end of their index. */
 export function stampAt(now: number, host: string): Stamp {
   const time = now.toString(16).padStart(12, '0');
-  return { runId: `${time.slice(0, 8)}-${time.slice(8)}-7${crypto.randomUUID().slice(15)}`, host, now };
+  return { runId: `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`, host, now };
 }

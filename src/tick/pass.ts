@@ -57,7 +57,7 @@ async function runJob(pass: Pass, job: Job, state: JobState, now: number): Promi
 }
 
 async function warn(pass: Pass, planned: { job: Job; plan: Plan }[], rules: Rules): Promise<void> {
-  const ahead = planned.flatMap(({ plan }) => plan.resetFrom ?? []);
+  const ahead = planned.flatMap(({ plan }) => plan.reset?.from ?? []);
   if (ahead.length > 0) {
     const where = formatInstant(Math.max(...ahead), pass.settings.site.timezone);
     const message = `${ahead.length} cursors stood ahead of the clock, up to ${where}, and were reset. Check the clock.`;

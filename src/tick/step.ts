@@ -22,7 +22,7 @@ export async function stepOf(
   if (skips[0] && isSubMinute(job.schedule)) {
     skips[0] = continued(job, (await readResult(pass.lock.sql, job.name))?.latest, skips[0]);
   }
-  const step = { job: job.name, from: state.cursor, cursor: plan.cursor, switchedAt: plan.switchedAt, skips };
+  const step = { ...plan, job: job.name, from: state.cursor, skips };
   return writeStep(step, filingOf(pass.settings, clock.now()));
 }
 
