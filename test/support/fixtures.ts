@@ -3,6 +3,7 @@ import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { startDatabase } from '../../ops/demo/database.ts';
 import { startApi } from './api.ts';
 import { createProject, TOKEN } from './project.ts';
+import { createSandbox } from './sandbox.ts';
 
 export async function useApi(handle) {
   const api = await startApi(handle);
@@ -14,6 +15,12 @@ export function useProject(manifest, variables) {
   const project = createProject(manifest, variables);
   onTestFinished(project.remove);
   return project;
+}
+
+export async function useSandbox(project) {
+  const sandbox = await createSandbox(project.dir);
+  onTestFinished(sandbox.remove);
+  return sandbox;
 }
 
 /** A project whose jobs call an API of its own. */

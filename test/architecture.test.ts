@@ -1,0 +1,71 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { ROOT } from './support/project.ts';
+
+/** A folder may import from its own line and from those below. */
+const LAYERS = [
+  ['cli'],
+  ['server'],
+  ['health', 'operate'],
+  ['tick', 'crontab'],
+  ['plan', 'store', 'fence', 'config'],
+  ['schedule', 'calendar'],
+  ['time'],
+  ['errors'],
+];
+
+const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((file) => file.endsWith('.ts'));
+const imports = files.flatMap((file) =>
+  [
+    ...readFileSync(join(ROOT, 'src', file), 'utf8').matchAll(
+      /(import type [^;]*?)?(?:from |import\()'([^']+)'/g,
+    ),
+  ].map(([, isType, target]) => ({
+    file,
+    isType: Boolean(isType),
+    target: target.startsWith('.') ? join(dirname(file), target) : target,
+  })),
+);
+const own = imports.filter(({ target }) => target.endsWith('.ts'));
+const layerOf = (file) => LAYERS.findIndex((layer) => layer.includes(file.split('/')[0]));
+
+/** All that loading these files loads. */
+function loadedBy(...starts) {
+  const loaded = new Set(starts);
+  for (const file of loaded)
+    for (const each of imports) if (each.file === file && !each.isType) loaded.add(each.target);
+  return [...loaded];
+}
+
+test('imports run one way', () => {
+  const layered = own.filter(({ file }) => !file.startsWith('guard/'));
+  expect(layered.length).toBeGreaterThan(500);
+  expect(layered.filter(({ file, target }) => layerOf(file) < 0 || layerOf(target) < layerOf(file))).toEqual(
+    [],
+  );
+});
+
+test('no file loads itself through others', () => {
+  const targetsOf = (file) =>
+    own.filter((each) => each.file === file && !each.isType).map(({ target }) => target);
+  expect(files.filter((file) => loadedBy(...targetsOf(file)).includes(file))).toEqual([]);
+});
+
+test('the guard loads only the fence, the env reader and what they stand on', () => {
+  const allowed =
+    /^(guard|fence|errors|time)\/|^config\/(env|env-file|problem|secret|text-file|urls)\.ts|^node:|^dotenv$/;
+  expect(loadedBy('guard/index.ts').filter((file) => !allowed.test(file))).toEqual([]);
+});
+
+test('schedules and the planner touch neither the clock nor the outside', () => {
+  const pure = files.filter((file) => /^(schedule|plan)\//.test(file));
+  expect(
+    imports.filter(({ file, target }) => pure.includes(file) && /^(node:|store\/|fence\/)/.test(target)),
+  ).toEqual([]);
+  expect(
+    pure.filter((file) =>
+      /Date\.now|new Date\(\)|process\./.test(readFileSync(join(ROOT, 'src', file), 'utf8')),
+    ),
+  ).toEqual([]);
+});
