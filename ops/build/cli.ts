@@ -1,7 +1,7 @@
 import { type BuildOptions, build, type Metafile } from 'esbuild';
 
 /** Each is a chunk of its own, read only by the commands that import it. */
-const ON_DEMAND = ['undici', 'mysql2', 'execa', 'cronstrue', 'proper-lockfile', 'string-width'];
+const ON_DEMAND = ['undici', 'mysql2', 'execa', 'cronstrue', 'proper-lockfile'];
 
 const CHUNK: BuildOptions = {
   bundle: true,

@@ -1,5 +1,6 @@
 import { yearOf } from '../calendar/holidays.ts';
 import type { Job } from '../config/manifest.ts';
+import { type Start, startFrom } from '../plan/cursor.ts';
 import { type JobState, NEW_JOB, type Plan, planJob } from '../plan/plan.ts';
 import { lacksCalendar, type Rules, stopForSlot } from '../plan/rules.ts';
 import { readStates } from '../store/cursors.ts';
@@ -9,17 +10,29 @@ import { currentRules, type Pass, reportEvent } from './lane.ts';
 import { callAndRecord, claimFor } from './run.ts';
 import { stepOf } from './step.ts';
 
+interface Planned {
+  job: Job;
+  state: JobState;
+  start: Start;
+  plan: Plan;
+}
+
 /** Plans a locked lane from one reading of the clock, and calls its due jobs in order. */
 export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }> {
   const { dispatcher, lane, lock, journal, settings } = pass;
   const now = dispatcher.clock.now();
   const [states, rules] = [await readStates(lock.sql, now), await currentRules(pass)];
-  const planned = settings.jobs
-    .filter((job) => job.lane === lane)
-    .map((job) => {
-      const state = states.get(job.name) ?? NEW_JOB;
-      return { job, state, plan: planJob(job, state, rules, now) };
-    });
+  const planned: Planned[] = [];
+  for (const job of settings.jobs.filter((each) => each.lane === lane)) {
+    let state = states.get(job.name) ?? NEW_JOB;
+    const start = startFrom(job, state, rules, now);
+    // A new start commits before any call of the lane. Else a crash would start the job anew, past this slot.
+    if (start.cursor !== state.cursor) {
+      journal.defer(await stepOf(pass, job, state, start, rules));
+      state = { ...state, cursor: start.cursor, owed: undefined };
+    }
+    planned.push({ job, state, start, plan: planJob(job, state, rules, now) });
+  }
   await warn(pass, planned, rules);
 
   for (const { job, state, plan } of planned) {
@@ -56,8 +69,8 @@ async function runJob(pass: Pass, job: Job, state: JobState, now: number): Promi
   await callAndRecord(pass, caller, { job, claim, mayRetry });
 }
 
-async function warn(pass: Pass, planned: { job: Job; plan: Plan }[], rules: Rules): Promise<void> {
-  const ahead = planned.flatMap(({ plan }) => plan.reset?.from ?? []);
+async function warn(pass: Pass, planned: Planned[], rules: Rules): Promise<void> {
+  const ahead = planned.flatMap(({ start }) => start.reset?.from ?? []);
   if (ahead.length > 0) {
     const where = formatInstant(Math.max(...ahead), pass.settings.site.timezone);
     const message = `${ahead.length} cursors stood ahead of the clock, up to ${where}, and were reset. Check the clock.`;

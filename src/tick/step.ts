@@ -1,5 +1,6 @@
 import type { Job } from '../config/manifest.ts';
-import type { JobState, Plan } from '../plan/plan.ts';
+import type { Start } from '../plan/cursor.ts';
+import type { JobState } from '../plan/plan.ts';
 import { type Filed, skipRecord } from '../plan/record.ts';
 import type { Rules } from '../plan/rules.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
@@ -14,7 +15,7 @@ export async function stepOf(
   pass: Pass,
   job: Job,
   state: JobState,
-  plan: Plan,
+  plan: Start,
   rules: Rules,
 ): Promise<Write> {
   const { clock, host } = pass.dispatcher;

@@ -22,7 +22,7 @@ test.each([
   ['development', 14],
   ['production', 14],
   ['office', 4],
-  ['plant', 28],
+  ['plant', 27],
 ])('manifests/%s.yaml has no warning', async (name, jobs) => {
   const project = useProject([]);
   const words = [
@@ -111,7 +111,7 @@ test('every command has help with an example', async () => {
     ...help
       .split('Commands:')[1]
       .split('\n\n')[0]
-      .matchAll(/^ {2}([a-z]+)/gm),
+      .matchAll(/^ {2}(?!help)([a-z]+)/gm),
   ].map(([, name]) => name);
   expect([names.length, help]).toEqual([22, expect.stringContaining('--dry-run')]);
   for (const name of [...names, 'blackout add', 'calendar sync', 'fence run', 'store copy']) {

@@ -132,12 +132,13 @@ async function play(events, variables, seen) {
     seen[row.reason] = true;
     const slots = Array.from({ length: row.slots }, (_, back) => row.slot - back * PERIODS[row.schedule]);
     expect(slots.at(-1)).toBe(Date.parse(row.first_scheduled_at ?? row.scheduled_at));
-    // What a leap ran lies days after the end of the story.
-    return slots.filter((slot) => slot <= highest).map((slot) => [`${row.job_name} ${slot}`, row.reason]);
+    return slots.map((slot) => [`${row.job_name} ${slot}`, row.reason]);
   });
   const reasons = new Map(accounted);
+  // What a leap judged lies days after the end of the story, where another leap may judge it again.
+  const lived = accounted.map(([slot]) => slot).filter((slot) => slot.split(' ')[1] <= highest);
   expect(delivered.length, 'delivered twice').toBe(new Set(delivered).size);
-  expect(accounted.length, 'accounted for twice').toBe(reasons.size);
+  expect(lived.length, 'accounted for twice').toBe(new Set(lived).size);
   expect(
     [...owedAccount].filter((slot) => !reasons.has(slot)),
     'never accounted for',

@@ -1,0 +1,104 @@
+import { existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { run } from '../../ops/demo/database.ts';
+import { setUp, stall, useDatabase } from '../support/fixtures.ts';
+import { job } from '../support/project.ts';
+
+const database = useDatabase();
+
+async function shared(jobs) {
+  const url = await database.create();
+  return { url, ...(await setUp(jobs, { DISPATCH_STORE_URL: url })) };
+}
+
+test('hosts that start together on an empty database call each slot once, and share their controls', async () => {
+  const { api, project } = await shared([job('a'), job('b', '1m', { lane: 'other' })]);
+  const hosts = ['one', 'two', 'three', 'four', 'five'].map((name) => `--runtime-dir ${name}`);
+  const results = await Promise.all(hosts.map((host) => project.run(`--quiet ${host}`, { at: '10:00:01' })));
+  expect([results, api.jobs().sort()]).toEqual([
+    hosts.map(() => ({ code: 0, stdout: '', stderr: '' })),
+    ['a', 'b'],
+  ]);
+  await project.run(`pause a ${hosts[0]}`, { at: '10:00:30' });
+  expect((await project.run(hosts[1], { at: '10:01:01' })).stdout).toContain('SKIP  a  paused');
+  expect(existsSync(project.path('one/dispatch.db'))).toBe(false);
+});
+
+test('losing the connection that holds the lane ends the pass, and the slot is not sent again', async () => {
+  const { api, project, url } = await shared([job('a', '0 10 * * *'), job('b', '0 10 * * *')]);
+  const call = stall(api, 'a');
+  const tick = project.run([], { at: '10:00:01' });
+  await call.reached();
+  for (const { Id, db } of await run(database.url, 'SHOW PROCESSLIST'))
+    if (url.endsWith(`/${db}`)) await run(database.url, `KILL ${Id}`);
+  expect([(await tick).code, api.jobs()]).toEqual([1, ['a']]);
+  expect(await project.tick('10:01:01')).toEqual(['a FAIL interrupted', 'b PASS ok']);
+});
+
+test('while the store is down nothing runs, and the tick, its log and status say so', async () => {
+  const { api, project } = await shared([job('a')]);
+  await database.kill();
+  const [tick, status] = [await project.run([], { at: '10:00:01' }), await project.json('status')];
+  await database.start();
+  expect([tick, api.requests, project.log()]).toMatchObject([
+    { code: 1, stderr: expect.stringContaining('Nothing runs') },
+    [],
+    [{ event: 'error' }],
+  ]);
+  expect(status.problems).toMatchObject([{ code: 'store-unavailable' }]);
+});
+
+test('store copy loses nothing and repeats nothing, and neither store can be used out of turn', async () => {
+  const { api, project } = await setUp({
+    defaults: { retries: 0 },
+    jobs: [job('a'), job('owed', '1 10 * * *'), job('한글', '1m', { path: '/k' })],
+  });
+  await project.tick('10:00:01');
+  for (const words of ['pause 한글 --note 😀', 'blackout add 2026-05-01', 'policy a --mode always'])
+    await project.run(words, { at: '10:00:30' });
+  api.stop();
+  await project.tick('10:01:01');
+  await api.restart();
+  const everything = () =>
+    Promise.all(
+      ['history', 'audit', 'blackout list', 'list', 'status'].map((words) =>
+        project.json(words, { at: '10:01:30' }),
+      ),
+    );
+  const before = await everything();
+
+  const url = await database.create();
+  project.setEnv({ DISPATCH_STORE_URL: url });
+  expect(await project.run([], { at: '10:01:20' })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('store copy'),
+  });
+  expect(await project.json('store copy')).toMatchObject({ copied: true, rows: { runs: 5, audit: 3 } });
+  expect([await project.json('store copy'), await everything()]).toMatchObject([{ copied: false }, before]);
+  expect(await project.tick('10:01:40')).toEqual(['a PASS ok', 'owed PASS ok']);
+  expect(await project.tick('10:00:50')).toEqual([]);
+
+  project.setEnv({ DISPATCH_STORE_URL: undefined });
+  expect(await project.run([], { at: '10:02:01' })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('was copied to MySQL'),
+  });
+});
+
+test("a second host's store is merged into the first's", async () => {
+  const { project } = await setUp([job('a')]);
+  const hosts = [
+    ['one', '10:00:01'],
+    ['two', '10:05:01'],
+  ];
+  for (const [host, at] of hosts)
+    for (const words of ['--once', 'blackout add 2026-05-01'])
+      await project.run(`${words} --runtime-dir ${host}`, { at });
+  project.setEnv({ DISPATCH_STORE_URL: await database.create() });
+  for (const [host] of hosts) await project.run(`store copy --runtime-dir ${host}`);
+  expect([
+    (await project.json('history')).length,
+    (await project.json('blackout list')).length,
+    await project.tick('10:05:30'),
+  ]).toEqual([2, 2, []]);
+});

@@ -1,0 +1,160 @@
+/** What both engines must do alike. */
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { NO_CONTROLS } from '../../src/plan/controls.ts';
+import { claimRecord } from '../../src/plan/record.ts';
+import { makeRules } from '../../src/plan/rules.ts';
+import { applyChanges, listAudit } from '../../src/store/audit.ts';
+import { readControls } from '../../src/store/controls.ts';
+import { readCursors } from '../../src/store/cursors.ts';
+import { writeYear } from '../../src/store/holidays.ts';
+import { isClaimed, openCalls, writeClaim, writeEnd, writeStep } from '../../src/store/ledger.ts';
+import { writeMeta } from '../../src/store/meta.ts';
+import { openStore } from '../../src/store/open.ts';
+import { prune } from '../../src/store/retention.ts';
+import { countRuns, listRuns } from '../../src/store/runs.ts';
+import { noteTick } from '../../src/store/ticks.ts';
+import { useDatabase, useProject } from '../support/fixtures.ts';
+import { job, seoul } from '../support/project.ts';
+import { settingsIn } from '../support/simulation.ts';
+
+const database = useDatabase();
+const [START, MINUTE, DAY] = [seoul('10:00'), 60_000, 86_400_000];
+
+describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
+  async function opened() {
+    const variables = { DISPATCH_STORE_URL: engine === 'MySQL' ? await database.create() : undefined };
+    const settings = settingsIn(
+      useProject([job('a'), job('A'), job('한글', '1m', { path: '/k' })], variables),
+    );
+    const open = async (access = 'write') => {
+      const store = await openStore(settings, access);
+      onTestFinished(() => store.sql.close());
+      return store;
+    };
+    const filedAt = (slot, index = 0) =>
+      claimRecord(settings.jobs[index], slot, makeRules(settings, NO_CONTROLS, slot), {
+        runId: crypto.randomUUID(),
+        host: 'h',
+        now: slot,
+      });
+    const claim = (filed) => writeClaim({ filed, kind: 'new', deadline: 0 });
+    const end = (filed) =>
+      writeEnd(filed, 'ran', { now: Date.parse(filed.record.scheduled_at), history: true });
+    const store = await open();
+    const record = (all) =>
+      store.sql.transaction(async (tx) => {
+        for (const filed of all) for (const write of [claim(filed), end(filed)]) await write(tx);
+      });
+    return { ...store, open, filedAt, claim, end, record };
+  }
+
+  test('a lane has one holder, who is known, and other lanes are free', async () => {
+    const { lock, open } = await opened();
+    const [other, request] = [
+      await open(),
+      { holder: { since: 1, pid: process.pid, purpose: 'a test' }, wait: 0 },
+    ];
+    const held = await lock('main', request);
+    expect([
+      await other.lock('main', request),
+      await other.holderOf('main'),
+      await other.holderOf('other'),
+    ]).toEqual([undefined, request.holder, undefined]);
+    const waiting = other.lock('main', { ...request, wait: 20_000 });
+    await held.release();
+    await (await waiting).release();
+    expect(await other.holderOf('main')).toBeUndefined();
+  });
+
+  test('a slot is claimed once, and a job has one call at a time', async () => {
+    const { sql, filedAt, claim, end } = await opened();
+    const first = filedAt(START);
+    await sql.transaction(claim(first));
+    expect([await sql.transaction(claim(filedAt(START + MINUTE))), await openCalls(sql)]).toEqual([
+      undefined,
+      [{ filed: first, deadline: 0 }],
+    ]);
+    expect([await sql.transaction(end(first)), await sql.transaction(end(first))]).toEqual([
+      [first.record],
+      undefined,
+    ]);
+    await expect(sql.transaction(claim(filedAt(START)))).rejects.toThrow(/UNIQUE|Duplicate/);
+    expect(await openCalls(sql)).toEqual([]);
+  });
+
+  test('a cursor moves only from where the plan found it', async () => {
+    const { sql } = await opened();
+    const cursor = (at) => ({ at, schedule: '1m', timezone: 'UTC', enabled: true });
+    const move = (from, to) =>
+      sql.transaction(writeStep({ job: 'a', from: from && cursor(from), cursor: cursor(to), skips: [] }, {}));
+    expect([await move(undefined, 1), await move(undefined, 2), await move(1, 3), await move(1, 4)]).toEqual([
+      [],
+      undefined,
+      [],
+      undefined,
+    ]);
+    expect(await readCursors(sql)).toEqual(new Map([['a', cursor(3)]]));
+  });
+
+  test('history comes back whole, in pages, and by exact name', async () => {
+    const { sql, filedAt, record } = await opened();
+    const all = [0, 1, 2, 0, 0].map((index, minute) => filedAt(START + minute * MINUTE, index));
+    all[2].record.error = `'"\\ ? 😀`;
+    await record(all);
+    const first = await listRuns(sql, { limit: 3 });
+    const second = await listRuns(sql, { limit: 3, before: first.cursor });
+    expect([[...first.runs, ...second.runs], second.cursor]).toEqual([
+      all.map(({ record }) => record).reverse(),
+      null,
+    ]);
+    expect(
+      (await listRuns(sql, { job: 'a', outcome: 'FAIL', since: START + 1, limit: 9 })).runs,
+    ).toHaveLength(2);
+    expect(await countRuns(sql, START, START + DAY, 3 * MINUTE)).toContainEqual({
+      job_name: 'a',
+      bucket: 1,
+      outcome: 'FAIL',
+      count: 2,
+    });
+  });
+
+  test('retention takes a bounded bite, and leaves the newest 100 claims', async () => {
+    const { sql, filedAt, record } = await opened();
+    await record(Array.from({ length: 300 }, (_, minute) => filedAt(START + minute * MINUTE)));
+    await sql.transaction(
+      writeStep(
+        { job: 'a', cursor: { at: 0, schedule: '1m', timezone: 'UTC', enabled: true }, skips: [] },
+        {},
+      ),
+    );
+    await noteTick(sql, { at: START + 40 * DAY, host: 'h', refusal: null });
+    await prune(sql, START + 40 * DAY + MINUTE, 30 * DAY, 0);
+    expect((await listRuns(sql, { limit: 300 })).runs).toHaveLength(100);
+    expect([
+      await isClaimed(sql, 'a', START + 199 * MINUTE),
+      await isClaimed(sql, 'a', START + 200 * MINUTE),
+    ]).toEqual([false, true]);
+  });
+
+  test('changes commit with their audit entries, or not at all', async () => {
+    const { sql } = await opened();
+    const author = { user: 'u', source: 'cli', host: 'h', now: START, timezone: 'UTC' };
+    const change = (tx) =>
+      writeYear(tx, 2030, { '2030-01-01': '신정' }, START).then(() => [{ action: 'calendar-sync' }]);
+    const state = async () => [(await readControls(sql)).synced.get(2030), (await listAudit(sql, 9)).length];
+    await expect(
+      applyChanges(sql, author, change, () => Promise.reject(new Error('refused'))),
+    ).rejects.toThrow('refused');
+    expect(await state()).toEqual([undefined, 0]);
+    await applyChanges(sql, author, change);
+    expect(await state()).toEqual([{ '2030-01-01': '신정' }, 1]);
+  });
+
+  test("a later release's store opens if it allows this one, and is refused if not", async () => {
+    const { sql, open } = await opened();
+    await writeMeta(sql, 'format', '99');
+    await open();
+    await writeMeta(sql, 'oldest_release', '99.0.0');
+    await expect(open('read')).rejects.toThrow('needs dispatch 99.0.0');
+  });
+});

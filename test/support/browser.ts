@@ -1,0 +1,20 @@
+import { execa } from 'execa';
+import { chromium } from 'playwright-core';
+
+/** The system's Chromium, told to keep to the pages that it is sent to. */
+export async function launchBrowser() {
+  const { failed, stdout } = await execa('which', ['chromium'], { reject: false });
+  if (failed)
+    throw new Error('Chromium is missing. Run: sudo apt-get install --no-install-recommends chromium');
+  const quiet = [
+    '--disable-background-networking',
+    '--disable-component-update',
+    '--disable-sync',
+    '--disable-quic',
+    '--no-first-run',
+  ];
+  return chromium.launch({
+    executablePath: stdout,
+    args: [...quiet, '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+  });
+}
