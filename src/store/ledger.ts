@@ -4,7 +4,7 @@ import type { Filed, RunRecord } from '../plan/record.ts';
 import { moveCursor } from './cursors.ts';
 import { noteSwitch } from './periods.ts';
 import { noteResult } from './results.ts';
-import { fileRun, retractMisfire } from './runs.ts';
+import { fileRun, retractMisfires } from './runs.ts';
 import { first, type Queries, write } from './sql.ts';
 
 /** What becomes of a finished record. */
@@ -47,7 +47,7 @@ export function writeStep({ job, from, cursor, skips, switchedAt, reset }: Step,
     // Only a job's latest slot can be owed.
     if (cursor !== from) await forgive(tx, job);
     if (switchedAt !== undefined) await noteSwitch(tx, job, cursor.enabled, switchedAt);
-    if (reset) await retractMisfire(tx, job, reset.to, filing.now);
+    if (reset) await retractMisfires(tx, job, reset.to, filing.now);
     return file(tx, skips, filing);
   };
 }

@@ -106,23 +106,25 @@ export async function findRunBefore(
 
 /**
  * A tick under a clock that had leapt ahead called every slot in between a misfire. Those after `instant`
- * are still to come and will get their own records, so they are taken out of that one.
+ * are still to come and will get their own records, so they are taken out.
  */
-export async function retractMisfire(tx: Queries, job: string, instant: number, now: number): Promise<void> {
-  const filed = await findRun(tx, job, instant + 1, Infinity);
-  if (filed?.record.reason !== 'misfire') return;
-  const { record } = filed;
-  await tx.run('DELETE FROM dispatch_runs WHERE run_id = ?', record.run_id);
-  const [timetable, before] = [timetableThen(filed), Date.parse(record.first_scheduled_at ?? '') - 1];
-  const last = previousSlot(timetable, instant, before);
-  if (last === undefined) return;
-  const kept = {
-    scheduled_at: formatInstant(last, record.timezone),
-    finished_at: formatInstant(now, record.timezone),
-    date: dateAt(last, record.timezone),
-    slots: countSlots(timetable, before, last),
-  };
-  await fileRun(tx, { ...filed, record: { ...record, ...kept } }, now);
+export async function retractMisfires(tx: Queries, job: string, instant: number, now: number): Promise<void> {
+  const ahead = "FROM dispatch_runs WHERE job_name = ? AND slot > ? AND reason = 'misfire'";
+  const rows = await tx.all<Row>(`SELECT * ${ahead}`, job, instant);
+  await tx.run(`DELETE ${ahead}`, job, instant);
+  for (const filed of rows.map(toFiled)) {
+    const { record } = filed;
+    const [timetable, before] = [timetableThen(filed), Date.parse(record.first_scheduled_at ?? '') - 1];
+    const last = previousSlot(timetable, instant, before);
+    if (last === undefined) continue;
+    const kept = {
+      scheduled_at: formatInstant(last, record.timezone),
+      finished_at: formatInstant(now, record.timezone),
+      date: dateAt(last, record.timezone),
+      slots: countSlots(timetable, before, last),
+    };
+    await fileRun(tx, { ...filed, record: { ...record, ...kept } }, now);
+  }
 }
 
 /** How many records of each job and outcome fall into each `step` of a span. */
