@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { createConnection, type ResultSetHeader } from 'mysql2';
-import { within } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
 import { first, type Queries, type Sql, StoreError, takingTurns, type Value } from './sql.ts';
 
@@ -27,25 +26,27 @@ export async function connect(url: string): Promise<Connection> {
   const loss = new AbortController();
   const failure = (cause: unknown) =>
     new StoreError(`at ${addressOf(url)}`, cause, 'check the server and DISPATCH_STORE_URL');
+  // A destroyed driver never calls back, so the query in flight is answered from here.
+  let failQuery: ((error: unknown) => void) | undefined;
   const lose = (cause: unknown) => {
     loss.abort(failure(cause));
+    failQuery?.(loss.signal.reason);
     driver.destroy();
   };
   driver.on('error', lose).on('end', () => lose(new Error('the server closed the connection')));
 
-  const query = async <Result>(text: string, values: Value[]): Promise<Result> => {
-    loss.signal.throwIfAborted();
-    const reply = new Promise<{ error: Error | null; result: unknown }>((resolve) => {
-      driver.query(text, values, (error, result) => resolve({ error, result }));
-    });
+  const query = <Result>(text: string, values: Value[]): Promise<Result> => {
     // A time-out does not cancel the query, so the connection cannot be used again.
-    const { error, result } = await within(QUERY_TIMEOUT, reply).catch((late) => ({
-      error: Object.assign(late, { fatal: true }),
-      result: undefined,
-    }));
-    if (error?.fatal) lose(error);
-    if (error) throw failure(error);
-    return result as Result;
+    const timer = setTimeout(() => lose(new Error(`no answer within ${QUERY_TIMEOUT} ms`)), QUERY_TIMEOUT);
+    return new Promise<Result>((resolve, reject) => {
+      loss.signal.throwIfAborted();
+      failQuery = reject;
+      driver.query(text, values, (error, result) => {
+        if (error?.fatal) lose(error);
+        else if (error) reject(failure(error));
+        else resolve(result as Result);
+      });
+    }).finally(() => clearTimeout(timer));
   };
   const queries: Queries = {
     all: (text, ...values) => query(text, values),

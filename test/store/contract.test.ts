@@ -1,5 +1,6 @@
 /** What both engines must do alike. */
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { run } from '../../ops/demo/database.ts';
 import { NO_CONTROLS } from '../../src/plan/controls.ts';
 import { claimRecord } from '../../src/plan/record.ts';
 import { makeRules } from '../../src/plan/rules.ts';
@@ -9,6 +10,7 @@ import { readCursors } from '../../src/store/cursors.ts';
 import { writeYear } from '../../src/store/holidays.ts';
 import { isClaimed, openCalls, writeClaim, writeEnd, writeStep } from '../../src/store/ledger.ts';
 import { writeMeta } from '../../src/store/meta.ts';
+import { connect } from '../../src/store/mysql.ts';
 import { openStore } from '../../src/store/open.ts';
 import { prune } from '../../src/store/retention.ts';
 import { countRuns, listRuns } from '../../src/store/runs.ts';
@@ -157,4 +159,12 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     await writeMeta(sql, 'oldest_release', '99.0.0');
     await expect(open('read')).rejects.toThrow('needs dispatch 99.0.0');
   });
+});
+
+test('a query whose connection is killed fails with that cause, and not with its time-out', async () => {
+  const sql = await connect(await database.create());
+  const [{ id }] = await sql.all('SELECT CONNECTION_ID() AS id');
+  const failure = sql.all('SELECT SLEEP(60)').catch((error) => error.message);
+  await run(database.url, `KILL ${id}`);
+  expect(await failure).toMatch(/closed the connection|killed|ECONNRESET/);
 });
