@@ -1,0 +1,29 @@
+/** `npm run chaos`, or `npm run chaos -- kills` for some scenarios. It exits 1 unless every count is zero. */
+import { cpus } from 'node:os';
+import { fullDisk, kills, restarts, stampede, threeHosts } from './scenarios.ts';
+
+const SCENARIOS = {
+  kills: () => kills(1500),
+  stampede: () => stampede(20),
+  restarts: () => restarts(100),
+  disk: () => fullDisk(200),
+  hosts: () => threeHosts(300),
+};
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
+if (chosen.some((name) => !SCENARIOS[name]))
+  throw new Error(`The scenarios are: ${Object.keys(SCENARIOS).join(', ')}`);
+
+const listed = (counts) =>
+  Object.entries(counts)
+    .map(([name, count]) => `${count} ${name}`)
+    .join(', ');
+
+console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}`);
+for (const name of chosen) {
+  const { faults, slots, calls, reasons, ...wrong } = await SCENARIOS[name]();
+  const holds = Object.values(wrong).every((count) => count === 0);
+  if (!holds) process.exitCode = 1;
+  console.log(`${holds ? 'ok  ' : 'FAIL'}  ${name}: ${listed(wrong)}`);
+  console.log(`      ${listed({ ...faults, slots, calls })}\n      records: ${listed(reasons)}`);
+}
+process.exit();

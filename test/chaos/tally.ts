@@ -1,0 +1,32 @@
+/** Compares what a counting server received with what the history says. It shares no code with the planner. */
+
+const MAY_HAVE_RUN = ['ok', 'timeout', 'connection-lost', 'interrupted'];
+
+/** `periods` has each job's period, and every multiple of it from `from` to `upTo` is a slot. */
+export function tally({ periods, from, upTo, requests, records }) {
+  const delivered = new Map();
+  for (const { job, slot } of requests)
+    delivered.set(`${job} ${slot}`, (delivered.get(`${job} ${slot}`) ?? 0) + 1);
+  const recorded = new Map();
+  for (const { job_name: job, scheduled_at, slots, reason } of records) {
+    for (let back = 0; back < slots; back++) {
+      const key = `${job} ${Date.parse(scheduled_at) - back * periods[job]}`;
+      recorded.set(key, [...(recorded.get(key) ?? []), reason]);
+    }
+  }
+  const slots = new Set([...delivered.keys(), ...recorded.keys()]);
+  for (const [job, period] of Object.entries(periods)) {
+    for (let slot = from; slot <= upTo; slot += period) slots.add(`${job} ${slot}`);
+  }
+
+  const count = (isWrong) =>
+    [...slots].filter((slot) => isWrong(delivered.get(slot) ?? 0, recorded.get(slot) ?? [])).length;
+  return {
+    slots: slots.size,
+    repeated: count((calls) => calls > 1),
+    unaccounted: count((_, reasons) => reasons.length !== 1),
+    misreported: count((calls, reasons) =>
+      reasons.some((reason) => (calls > 0 ? !MAY_HAVE_RUN.includes(reason) : reason === 'ok')),
+    ),
+  };
+}
