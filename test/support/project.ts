@@ -118,13 +118,15 @@ export function brief(records) {
   return records.map(({ job_name, outcome, reason }) => `${job_name} ${outcome} ${reason}`);
 }
 
+export function firstLine(child) {
+  const printed = new Promise((resolve) => child.stdout.once('data', resolve));
+  return Promise.race([printed, child.then(({ stderr }) => Promise.reject(new Error(stderr)))]);
+}
+
 /** Starts `dispatch serve` on a free port, and gives a client that is signed in. */
 export async function serve(project, options) {
   const child = project.start(['serve', '--port', '0', '--json'], options);
-  const printed = new Promise((resolve) => child.stdout.once('data', resolve));
-  const { url } = JSON.parse(
-    await Promise.race([printed, child.then(({ stderr }) => Promise.reject(new Error(stderr)))]),
-  );
+  const { url } = JSON.parse(await firstLine(child));
   const call = async (method, path, body) => {
     const headers = { authorization: `Bearer ${API_TOKEN}` };
     const response = await fetch(url + path, {

@@ -1,0 +1,48 @@
+/** The demos stop by themselves when a command does not end as their caption says. */
+import { readdirSync, readFileSync } from 'node:fs';
+import { execa } from 'execa';
+import { expect, onTestFinished, test } from 'vitest';
+import { useProject } from '../support/fixtures.ts';
+import { ROOT } from '../support/project.ts';
+
+function startDemo(...flags) {
+  const { dir } = useProject();
+  const child = execa(process.execPath, ['--import', 'tsx', 'ops/demo/main.ts', ...flags], {
+    cwd: ROOT,
+    env: { TMPDIR: dir, TSX_DISABLE_CACHE: '1' },
+  });
+  onTestFinished(() => void child.kill());
+  return { child, leftovers: () => readdirSync(dir) };
+}
+
+test('the demo ticks, runs by hand, skips a holiday and cleans up', async () => {
+  const { child, leftovers } = startDemo();
+  const { stdout } = await child;
+  expect(stdout).toMatch(/PASS +remindMatchCard.*manual +PASS +checkSignup.*SKIP +morningBriefing +holiday/s);
+  expect(leftovers()).toEqual([]);
+});
+
+test('with --fence it passes, meets maintenance twice and passes again', async () => {
+  const { child, leftovers } = startDemo('--fence');
+  const reasons = [...(await child).stdout.matchAll(/^manual +\w+ +checkMatch +(\w+)/gm)].map(
+    ([, reason]) => reason,
+  );
+  expect([reasons, leftovers()]).toEqual([['ok', 'maintenance', 'maintenance', 'ok'], []]);
+});
+
+test('with --console it serves real runs until it is stopped', async () => {
+  const { child, leftovers } = startDemo('--console');
+  let output = '';
+  child.stdout.on('data', (chunk) => {
+    output += chunk;
+  });
+  await expect.poll(() => output).toContain('Serving on');
+  const token = /DISPATCH_API_TOKEN=(\w+)/.exec(readFileSync(/\S+demo\.env/.exec(output)[0], 'utf8'))[1];
+  const response = await fetch(`${/Serving on (\S+)\./.exec(output)[1]}/api/runs?outcome=PASS`, {
+    headers: { authorization: `Bearer ${token}` },
+  });
+  expect((await response.json()).runs.map(({ job_name }) => job_name)).toContain('checkSignup');
+  child.kill('SIGINT');
+  await child;
+  expect(leftovers()).toEqual([]);
+});
