@@ -80,7 +80,7 @@ test('an operator pauses, sees the skip, blacks out, changes a policy and runs a
   await page.getByLabel('Mode').selectOption('always');
   await page.getByLabel('sun').uncheck();
   await press('Save');
-  await sees('always, mon tue wed thu fri sat, overridden');
+  await sees('holidays too, mon tue wed thu fri sat, overridden');
   api.handle = (_, response) => response.end();
   await press('Run b');
   expect(api.jobs()).toEqual(['b']);

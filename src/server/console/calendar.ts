@@ -74,7 +74,7 @@ function dayOf(
     holiday && h('small', { class: 'FAIL' }, holiday.name),
     workdays.includes(date) && small('workday'),
     ...stops.map(({ job_name }) =>
-      h('small', { class: 'SKIP' }, job_name ? `blackout: ${job_name}` : 'blackout'),
+      h('small', { class: 'SKIP' }, job_name ? `blackout\n${job_name}` : 'blackout'),
     ),
   );
 }

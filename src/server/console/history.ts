@@ -27,7 +27,7 @@ export const historyView: View = async (parameters) => {
   const draw = () => [
     h(
       'div',
-      { class: 'actions' },
+      { class: 'actions filters' },
       filter('Job', 'job', names),
       filter('Outcome', 'outcome', ['PASS', 'SKIP', 'FAIL']),
       filter('Since', 'since', ['1h', '6h', '24h', '7d']),
