@@ -65,7 +65,7 @@ export function refuseNamesake(lines: Line[], site: Site): void {
   }
 }
 
-export function blocksOf(lines: Line[]): Block[] {
+function blocksOf(lines: Line[]): Block[] {
   const markers = lines.flatMap(({ text }, index) => {
     const [, edge, name] = /^# (BEGIN|END) dispatch (\S+)\s*$/.exec(text) ?? [];
     return name ? [{ edge, name, index }] : [];

@@ -21,7 +21,7 @@ export interface Call {
 }
 
 /** A line is named by its number and never quoted, since it may hold a secret. */
-export interface Remark {
+interface Remark {
   line: number;
   message: string;
 }

@@ -58,7 +58,7 @@ export function planJob(job: Job, state: JobState, rules: Rules, now: number, mo
 }
 
 /** Why a job's latest slot would not be called at `moment`, if it would not. */
-export function judgeSlot(job: Job, slot: number, rules: Rules, moment: number): Stop | undefined {
+function judgeSlot(job: Job, slot: number, rules: Rules, moment: number): Stop | undefined {
   return stopForSlot(job, slot, rules, moment) ?? checkLateness(job, slot, moment);
 }
 

@@ -10,7 +10,7 @@ import { judgeReply } from './judge.ts';
 import { failure, type Result } from './result.ts';
 import type { Attempts } from './retry.ts';
 
-export interface Call {
+interface Call {
   job: Job;
   url: URL;
   record: RunRecord;

@@ -12,7 +12,11 @@ export const jobsView: View = async () => {
 
 function rowOf(job: JobView) {
   const { name, schedule_policy: policy, last_result: last } = job;
-  const rule = [policy.mode === 'workday' ? 'workdays only' : 'holidays too', policy.days?.join(' '), job.policy_overridden && 'overridden']
+  const rule = [
+    policy.mode === 'workday' ? 'workdays only' : 'holidays too',
+    policy.days?.join(' '),
+    job.policy_overridden && 'overridden',
+  ]
     .filter(Boolean)
     .join(', ');
   return [
