@@ -10,6 +10,9 @@ if [ "${1:-}" = --system ]; then sh ops/test-parts.sh; fi
 stamp="$(node -p process.versions.modules) $(cksum <package-lock.json)"
 if [ "$(cat node_modules/.installed 2>/dev/null)" != "$stamp" ]; then
   echo 'Installing packages. SQLite takes a minute or two where it has to be compiled.'
+  # Compile against this Node's own headers, which spares a download that a closed network would refuse.
+  prefix=$(node -p 'path.resolve(process.execPath, "../..")')
+  if [ -f "$prefix/include/node/node.h" ]; then export npm_config_nodedir="$prefix"; fi
   # This builds too, through the prepare script.
   npm ci --include=dev --no-audit --no-fund
   echo "$stamp" >node_modules/.installed
