@@ -21,7 +21,8 @@ async function sandboxed(manifest) {
   const { api, project } = await setUp(manifest);
   const { sh, under } = await useSandbox(project);
   // Thirty times as fast, so that a minute takes two seconds. Its jobs have the real clock.
-  const startCron = () => sh("faketime -f '+0 x30' cron -f >/dev/null 2>&1 &");
+  // fakeroot answers cron's call to set a job's groups, which a user namespace refuses.
+  const startCron = () => sh("fakeroot faketime -f '+0 x30' cron -f >/dev/null 2>&1 &");
   const doctor = async () => {
     const checks = await project.json('doctor', { under });
     return Object.fromEntries(

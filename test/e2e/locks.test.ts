@@ -169,11 +169,12 @@ describe('the runtime directory', () => {
 
   test("is refused when it is another user's, with the sudo command", async () => {
     const { project } = await setUp([job('a')]);
-    // fakeroot makes the directory look like nobody's, whoever runs the tests.
-    const under = ['fakeroot', 'sh', '-c', 'mkdir .runtime && chown nobody .runtime && exec "$@"', 'sh'];
-    expect(await project.run('--job a', { under })).toMatchObject({
+    // Only root can give a directory away. Anyone else borrows one of root's, which they cannot harm.
+    const [owner, directory] = process.getuid() === 0 ? ['nobody', project.path('theirs')] : ['root', '/usr'];
+    if (owner === 'nobody') await execa('install', ['--directory', '--owner', owner, directory]);
+    expect(await project.run(['--job', 'a', '--runtime-dir', directory])).toMatchObject({
       code: 2,
-      stderr: expect.stringMatching(/sudo -u nobody .*dispatch --job a/),
+      stderr: expect.stringMatching(`sudo -u ${owner} .*dispatch --job a`),
     });
   });
 });

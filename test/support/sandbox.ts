@@ -1,8 +1,9 @@
 import { once } from 'node:events';
 import { execa } from 'execa';
 
+// faketime names its files in /dev/shm after its process id, which repeats from one sandbox to the next.
 const ISOLATE = `set -e
-for dir in /var/spool/cron /etc/cron.d /run; do mount -t tmpfs -o mode=755 tmpfs $dir; done
+for dir in /var/spool/cron /etc/cron.d /run /dev/shm; do mount -t tmpfs -o mode=755 tmpfs $dir; done
 mkdir -m 1730 /var/spool/cron/crontabs
 : >/run/crontab && chmod 644 /run/crontab && mount --bind /run/crontab /etc/crontab
 echo ready && cat`;
@@ -15,6 +16,7 @@ export async function createSandbox(cwd) {
   const isRoot = process.getuid() === 0;
   const flags = [
     '--mount',
+    '--ipc',
     '--pid',
     '--fork',
     '--kill-child',
@@ -33,6 +35,7 @@ export async function createSandbox(cwd) {
     'nsenter',
     ...user,
     `--mount=${namespaces}/mnt`,
+    `--ipc=${namespaces}/ipc`,
     `--pid=${namespaces}/pid_for_children`,
     'env',
     '-C',
