@@ -42,7 +42,7 @@ export function* crossCheck(data: unknown): Generator<Issue> {
       }
       names.add(job.name.normalize());
     }
-    if (job.body != null && (job.method ?? defaults.method) !== 'POST') {
+    if (job.body != null && (job.method ?? defaults.method ?? 'GET') === 'GET') {
       yield { path: ['jobs', index, 'body'], message: 'expected `method: POST` with a body, found GET' };
     }
     const policy = asMap(job.schedule_policy);

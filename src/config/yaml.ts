@@ -55,6 +55,11 @@ export function parseYaml(text: string): YamlSource {
       const cause = value?.startsWith('*') ? 'reads a leading * as an alias' : 'reserves a leading @';
       if (byLine.has(line)) byLine.set(line, `YAML ${cause}; quote the schedule, as in "*/5 * * * *"`);
     }
+    for (const { index } of text.matchAll(/[\u00a0\u3000]/g)) {
+      const line = lineAt(index);
+      if (byLine.has(line))
+        byLine.set(line, 'YAML does not read a no-break or wide space as a space; retype it');
+    }
   }
   source.errors = [...byLine].map(([line, message]) => ({ line, message }));
   return source;

@@ -96,6 +96,12 @@ jobs:
       /^3: .*quote the schedule/,
     ],
     ['UTF-16', Buffer.from('\uFEFFjobs: []', 'utf16le'), /save it as UTF-8/],
+    ['a no-break space, as pasted from a web page', 'version:\u00a01\njobs: []\n', /^1: .*no-break/],
+    [
+      'a misspelt method, which is not taken for GET',
+      [job('a', '1m', { method: 'post', body: {} })],
+      /found "post"$/,
+    ],
     ['an empty file', '', /expected a map/],
     ['a repeated key', 'jobs: []\njobs: []\n', /^2: .*unique/],
     ['another country', [job('a', '1m', { schedule_policy: { country: 'JP' } })], /expected KR/],
