@@ -15,9 +15,9 @@ export interface FenceStatus {
 export function fenceStatus(fence: Fence): Promise<FenceStatus> {
   return withConnection(fence, async (connection) => {
     const { id, holder } = await step('finding the holder', async () => {
-      const id = parseCount(
-        await connection.query(`SELECT COALESCE(IS_USED_LOCK(${literalOf(fence.lockName)}), 0)`),
-      );
+      // Without the cast, MySQL 8 makes a DECIMAL of it, which arrives as a string.
+      const used = `CAST(COALESCE(IS_USED_LOCK(${literalOf(fence.lockName)}), 0) AS UNSIGNED)`;
+      const id = parseCount(await connection.query(`SELECT ${used}`));
       const sql = `SELECT CONCAT(user, '@', host) FROM information_schema.processlist WHERE id = ${id}`;
       return { id, holder: ((await connection.query(sql)) as string[][])[0]?.[0] };
     });
