@@ -8,7 +8,6 @@ import { inspect, type Settings } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
 import { checkEnvOwner, cronEnvironment } from '../crontab/install.ts';
 import { type Account, readCrontab } from '../crontab/table.ts';
-
 import { shellCommand } from '../errors/quote.ts';
 import { withOwnFence } from '../fence/own.ts';
 import { fenceStatus } from '../fence/status.ts';
@@ -39,8 +38,8 @@ export async function diagnose(locations: Locations, account: Account, now: numb
   };
   if (settings) {
     let gathered: Promise<Facts> | undefined;
-    const facts = () =>
-      (gathered ??= gatherFacts(inspection, (use) => withStore(inspection, 'read', use), now));
+    const address = { ...inspection, uid: account.uid };
+    const facts = () => (gathered ??= gatherFacts(inspection, (use) => withStore(address, 'read', use), now));
     Object.assign(checks, {
       strays: async () => checkStrays(await crontab, settings),
       api: () => checkApi(settings),

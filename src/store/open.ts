@@ -2,9 +2,9 @@ import { openLocalStore } from './local-store.ts';
 import { checkRuntimeDir, prepareRuntimeDir } from './runtime-dir.ts';
 import type { Access, Address, Store } from './store.ts';
 
-export async function openStore({ site, env }: Address, access: Access): Promise<Store> {
+export async function openStore({ site, env, uid }: Address, access: Access): Promise<Store> {
   if (access === 'write') prepareRuntimeDir(site);
-  else checkRuntimeDir(site);
+  else checkRuntimeDir(site, uid);
   if (!env.storeUrl) return openLocalStore(site, access);
 
   const { openSharedStore, refuseUncopied } = await import('./shared-store.ts');

@@ -36,4 +36,6 @@ export type Access = 'read' | 'write';
 export interface Address {
   site: Site;
   env: { storeUrl: string | undefined };
+  /** Whose runtime directory a reader expects, when root looks at another user's. */
+  uid?: number;
 }

@@ -86,6 +86,29 @@ test('doctor passes a sound set-up, names each fault, and calls no job', async (
   expect([(await project.run('doctor', { under })).code, api.requests]).toEqual([1, []]);
 });
 
+test("only root may look after another user's line, and what it makes belongs to that user", async () => {
+  const { project, sh, under } = await sandboxed([job('a', '1m', always)]);
+  // An ordinary user's sandbox has no second account, so there is only the refusal to see.
+  if (process.getuid() !== 0) {
+    const { code, stderr } = await project.run('install --dry-run --user nobody');
+    expect([code, stderr]).toEqual([2, expect.stringContaining('Only root may use')]);
+    return;
+  }
+  const run = (command) => project.run([command, '--user', 'nobody'], { under });
+  expect((await run('install')).stderr).toContain('chown nobody');
+  await project.tick('10:00:01');
+  await sh('chown -R nobody dispatch.env .runtime');
+  expect(await run('install')).toMatchObject({ code: 0, stderr: '' });
+  expect(await sh('ls /var/spool/cron/crontabs')).toBe('nobody');
+
+  const { stdout } = await run('doctor');
+  for (const check of ['permissions', 'crontab', 'store', 'holidays'])
+    expect(stdout).toMatch(new RegExp(`OK +${check}`));
+  expect(stdout).toContain('the last came at 2026-03-10');
+  await run('uninstall');
+  expect([await sh('crontab -u nobody -l'), await sh('find .runtime ! -user nobody')]).toEqual(['', '']);
+});
+
 test('under nvm, the line has that Node, and doctor notices when it has gone', async () => {
   const { project, sh, doctor } = await sandboxed([job('a')]);
   const home = project.path('.nvm/versions/node/v20');
@@ -107,7 +130,7 @@ test('the EC2 installer takes a host to ticking, keeps its token, and undoes it'
   );
   const installer = (words) =>
     sh(
-      `PATH='${dirname(process.execPath)}':$PATH sh checkout/ops/install-dev-ec2.sh ${words} --manifest dispatch.yaml --env etc/dev-cron.env`,
+      `PATH='${dirname(process.execPath)}':$PATH checkout/ops/install-dev-ec2.sh ${words} --manifest dispatch.yaml --env etc/dev-cron.env`,
     );
 
   await expect(installer('install')).rejects.toThrow('cron is not running');
