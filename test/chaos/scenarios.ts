@@ -23,10 +23,14 @@ async function killAfter(ms, child) {
 export function kills(size) {
   return inArena({}, async (arena) => {
     await arena.calmTick();
-    arena.advance(MINUTE);
-    const life = await arena.calmTick();
+    let life = 0;
     let killed = 0;
-    while (killed < size) {
+    for (let round = 0; killed < size; round++) {
+      // A life that was measured on a busy machine would make most later kills come too late.
+      if (round % 20 === 0) {
+        arena.advance(MINUTE);
+        life = await arena.calmTick();
+      }
       if (arena.random(2) < 1) arena.advance(MINUTE);
       // The first third is Node starting, where a kill proves nothing.
       if (await killAfter(life / 3 + arena.random((2 * life) / 3), arena.tick())) killed++;
