@@ -7,12 +7,12 @@ import { ROOT } from './support/project.ts';
 const LAYERS = [
   ['cli'],
   ['server'],
-  ['health', 'operate'],
-  ['tick', 'crontab'],
-  ['plan', 'store', 'fence', 'config'],
-  ['schedule', 'calendar'],
-  ['time'],
-  ['errors'],
+  ['run'],
+  ['doctor', 'health', 'notify', 'explain', 'operate'],
+  ['tick'],
+  ['call'],
+  ['plan', 'store', 'config', 'crontab', 'fence', 'http', 'record'],
+  ['calendar', 'schedule', 'time', 'errors'],
 ];
 
 const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((file) => file.endsWith('.ts'));

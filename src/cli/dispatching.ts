@@ -4,11 +4,12 @@ import { hostname } from 'node:os';
 import { followConfig } from '../config/follow.ts';
 import { findJob } from '../config/manifest.ts';
 import { ConfigError } from '../config/problem.ts';
+import { prepareRuntimeDir } from '../config/runtime-dir.ts';
 import { type Inspection, settingsOf } from '../config/settings.ts';
-import { ping, refreshCalendar, sendAlerts } from '../health/errands.ts';
+import { ping, refreshCalendar, sendAlerts } from '../run/after-tick.ts';
+import { openLog } from '../run/log.ts';
 import { withStore } from '../store/open.ts';
-import { prepareRuntimeDir } from '../store/runtime-dir.ts';
-import { noteTick } from '../store/ticks.ts';
+import { noteTick } from '../store/tables/ticks.ts';
 import {
   createDispatcher,
   type Entry,
@@ -17,7 +18,6 @@ import {
   isRecord,
   type TickEvent,
 } from '../tick/dispatcher.ts';
-import { openLog } from '../tick/log.ts';
 import { type ManualRun, runManually } from '../tick/manual.ts';
 import { runTick } from '../tick/tick.ts';
 import { systemClock } from '../time/clock.ts';

@@ -1,5 +1,5 @@
 import { inField } from '../errors/expected.ts';
-import { readStates } from '../store/cursors.ts';
+import { readStates } from '../store/tables/cursors.ts';
 import { previewManual, previewTick } from '../tick/dry-run.ts';
 import type { ManualRun } from '../tick/manual.ts';
 import { parseInstant } from '../time/moment.ts';

@@ -7,9 +7,9 @@ import { ConfigError, formatProblem } from '../config/problem.ts';
 import { type Inspection, inspect, type Purpose, type Settings, settingsOf } from '../config/settings.ts';
 import { type Locations, manifestPathOf } from '../config/site.ts';
 import { blackoutsOf, makeRules, type Rules } from '../plan/rules.ts';
-import { readControls } from '../store/controls.ts';
+import type { Sql } from '../store/engine/sql.ts';
 import { withStore } from '../store/open.ts';
-import type { Sql } from '../store/sql.ts';
+import { readControls } from '../store/tables/controls.ts';
 import { DEFAULT_ZONE } from '../time/zone.ts';
 import { hide, printWarning } from './output.ts';
 

@@ -3,8 +3,8 @@ import type { Settings } from '../config/settings.ts';
 import type { Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { findBlock, refuseNamesake, renderBlock } from './block.ts';
+import { describeStray, findStrays } from './duplicate-lines.ts';
 import { readEntries, replacedBy } from './entries.ts';
-import { describeStray, findStrays } from './strays.ts';
 import { type Line, lineOf } from './table.ts';
 
 export interface Edit {

@@ -1,11 +1,11 @@
 import { closeSync, constants, fchownSync, mkdtempSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { checkRuntimeDir, openPrivate, prepareRuntimeDir } from '../config/runtime-dir.ts';
 import { inspect, settingsOf } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { shellCommand } from '../errors/quote.ts';
-import { checkRuntimeDir, openPrivate, prepareRuntimeDir } from '../store/runtime-dir.ts';
 import { type Edit, withBlock, withoutBlock } from './edit.ts';
 import { readEntries } from './entries.ts';
 import { type Account, bytesOf, type Line, readCrontab, writeCrontab } from './table.ts';

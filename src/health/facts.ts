@@ -2,13 +2,13 @@ import { lanesOf } from '../config/manifest.ts';
 import type { Inspection } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
-import { type Controls, NO_CONTROLS } from '../plan/controls.ts';
-import { readControls } from '../store/controls.ts';
-import { readSyncState, type SyncState } from '../store/holidays.ts';
+import { type Controls, NO_CONTROLS } from '../record/controls.ts';
 import { type OpenCall, openCalls } from '../store/ledger.ts';
-import { type JobResult, readResults } from '../store/results.ts';
 import type { Holder, Store } from '../store/store.ts';
-import { lastTick, type TickRow } from '../store/ticks.ts';
+import { readControls } from '../store/tables/controls.ts';
+import { readSyncState, type SyncState } from '../store/tables/holidays.ts';
+import { type JobResult, readResults } from '../store/tables/results.ts';
+import { lastTick, type TickRow } from '../store/tables/ticks.ts';
 import { MINUTE } from '../time/duration.ts';
 
 /** All that health is judged from. */

@@ -2,9 +2,9 @@
 import { lastKnownYear, yearOf } from '../calendar/holidays.ts';
 import { formatProblem } from '../config/problem.ts';
 import { isSwitchedOn } from '../config/settings.ts';
-import { isInForce } from '../plan/controls.ts';
 import { type Rules, stopForSlot } from '../plan/rules.ts';
-import { describeHolder } from '../store/hold.ts';
+import { isInForce } from '../record/controls.ts';
+import { describeHolder } from '../store/locks/hold.ts';
 import { DAY, formatDuration, MINUTE, SECOND } from '../time/duration.ts';
 import { addDays, dateAt, formatInstant } from '../time/zone.ts';
 import type { Facts } from './facts.ts';

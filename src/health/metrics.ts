@@ -1,5 +1,5 @@
-import { isInForce } from '../plan/controls.ts';
-import type { JobResult } from '../store/results.ts';
+import { isInForce } from '../record/controls.ts';
+import type { JobResult } from '../store/tables/results.ts';
 import { SECOND } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
 import { PROBLEMS } from './findings.ts';

@@ -1,5 +1,5 @@
-import { isInForce } from '../plan/controls.ts';
 import { makeRules } from '../plan/rules.ts';
+import { isInForce } from '../record/controls.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Facts } from './facts.ts';
 import {

@@ -1,11 +1,11 @@
 import { type Blackout, intervalOf } from '../calendar/blackout.ts';
 import type { Job } from '../config/manifest.ts';
 import { NotFoundError } from '../errors/expected.ts';
-import type { StoredBlackout } from '../plan/controls.ts';
 import type { Rules } from '../plan/rules.ts';
-import type { Change, Difference } from '../store/audit.ts';
-import { readBlackouts } from '../store/controls.ts';
-import { write } from '../store/sql.ts';
+import type { StoredBlackout } from '../record/controls.ts';
+import { write } from '../store/engine/sql.ts';
+import type { Change, Difference } from '../store/tables/audit.ts';
+import { readBlackouts } from '../store/tables/controls.ts';
 import { formatInstant } from '../time/zone.ts';
 
 export interface BlackoutView extends Blackout {

@@ -1,11 +1,11 @@
 import { COUNTRY } from '../calendar/verdict.ts';
 import type { Job, Policy } from '../config/manifest.ts';
 import { nextRun } from '../plan/preview.ts';
-import type { RunRecord } from '../plan/record.ts';
 import { pauseAt, policyOf, type Rules, stopForSlot } from '../plan/rules.ts';
+import type { RunRecord } from '../record/record.ts';
 import { scheduleInWords } from '../schedule/words.ts';
-import { readResults } from '../store/results.ts';
-import type { Queries } from '../store/sql.ts';
+import type { Queries } from '../store/engine/sql.ts';
+import { readResults } from '../store/tables/results.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type BlackoutView, listBlackouts } from './blackouts.ts';
 import { type PauseView, viewPause } from './pauses.ts';

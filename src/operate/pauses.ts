@@ -1,7 +1,7 @@
-import { isInForce, type Pause } from '../plan/controls.ts';
-import type { Author, Change } from '../store/audit.ts';
-import { readPauses } from '../store/controls.ts';
-import { type Queries, write } from '../store/sql.ts';
+import { isInForce, type Pause } from '../record/controls.ts';
+import { type Queries, write } from '../store/engine/sql.ts';
+import type { Author, Change } from '../store/tables/audit.ts';
+import { readPauses } from '../store/tables/controls.ts';
 import { formatInstant } from '../time/zone.ts';
 
 export interface PauseView {

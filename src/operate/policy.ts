@@ -2,11 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import { isWeekend, parseWeekdays, WEEKDAYS, type Weekday } from '../calendar/weekdays.ts';
 import type { Job, Mode } from '../config/manifest.ts';
 import { InputError, inField } from '../errors/expected.ts';
-import type { PolicyOverride, Preference } from '../plan/controls.ts';
 import { overridden, policyOf, type Rules } from '../plan/rules.ts';
-import type { Change } from '../store/audit.ts';
-import { readPolicies } from '../store/controls.ts';
-import { write } from '../store/sql.ts';
+import type { PolicyOverride, Preference } from '../record/controls.ts';
+import { write } from '../store/engine/sql.ts';
+import type { Change } from '../store/tables/audit.ts';
+import { readPolicies } from '../store/tables/controls.ts';
 
 /** A key that is absent stays as it is, and null gives it back to the manifest. */
 export interface PolicyPatch {

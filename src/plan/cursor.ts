@@ -1,9 +1,9 @@
 import type { Job } from '../config/manifest.ts';
+import type { Filed } from '../record/record.ts';
 import { parseSchedule } from '../schedule/schedule.ts';
 import { nextSlot, type Timetable } from '../schedule/slots.ts';
 import { floorTo, HOUR, MINUTE } from '../time/duration.ts';
-import type { JobState, Skip } from './plan.ts';
-import type { Filed } from './record.ts';
+import type { JobState, Skip } from './decide.ts';
 import type { Rules } from './rules.ts';
 import { misfires } from './skips.ts';
 

@@ -5,9 +5,9 @@ import { weekdayOf } from '../calendar/weekdays.ts';
 import { allowsDestructive, ENVIRONMENTS } from '../config/env.ts';
 import type { Job, Policy } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
+import type { Controls, Pause, PolicyOverride } from '../record/controls.ts';
+import type { SkipReason, Trigger } from '../record/record.ts';
 import { dateAt } from '../time/zone.ts';
-import type { Controls, Pause, PolicyOverride } from './controls.ts';
-import type { SkipReason, Trigger } from './record.ts';
 
 /** Everything that decides whether a slot may run. */
 export interface Rules {

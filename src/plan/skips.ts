@@ -1,7 +1,7 @@
 import type { Job } from '../config/manifest.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { countSlots, nextSlot, previousSlot, type Timetable } from '../schedule/slots.ts';
-import type { Skip } from './plan.ts';
+import type { Skip } from './decide.ts';
 import { type Rules, type Stop, stopForSlot } from './rules.ts';
 
 const OVERTAKEN: Stop = { reason: 'misfire', cause: 'a later slot was already due' };

@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { isSameSecret } from '../config/secret.ts';
 import { isLoopbackHost } from '../config/urls.ts';
-import type { Snapshot } from './desk.ts';
+import type { Snapshot } from './state.ts';
 
 /**
  * A page on another site can point its own name at 127.0.0.1, or post to it, and these two headers give it

@@ -5,9 +5,8 @@ import { type Context as AnyContext, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
-import { applyChanges } from '../store/audit.ts';
+import { applyChanges } from '../store/tables/audit.ts';
 import { isAuthorized, isLocal } from './access.ts';
-import type { Desk } from './desk.ts';
 import { withOpenApi } from './openapi.ts';
 import { refusal, refusalFor, reply } from './replies.ts';
 import { type Context, hasBody, type Route, validated } from './route.ts';
@@ -16,6 +15,7 @@ import { HEALTH_ROUTES } from './routes/health.ts';
 import { HISTORY_ROUTES } from './routes/history.ts';
 import { JOB_ROUTES } from './routes/jobs.ts';
 import { WORKDAY_ROUTES } from './routes/workday.ts';
+import type { Desk } from './state.ts';
 
 const ROUTES = withOpenApi([
   ...WORKDAY_ROUTES,

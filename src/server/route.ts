@@ -3,9 +3,9 @@ import type * as z from 'zod/mini';
 import { formatPath, issuesOf } from '../config/values.ts';
 import { InputError } from '../errors/expected.ts';
 import type { Rules } from '../plan/rules.ts';
-import type { AuditEntry, Change } from '../store/audit.ts';
 import type { Store } from '../store/store.ts';
-import type { Desk, Snapshot } from './desk.ts';
+import type { AuditEntry, Change } from '../store/tables/audit.ts';
+import type { Desk, Snapshot } from './state.ts';
 
 export interface Context {
   desk: Desk;

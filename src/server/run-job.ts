@@ -1,10 +1,10 @@
 import { followConfig } from '../config/follow.ts';
 import { settingsOf } from '../config/settings.ts';
 import { BusyError, ExpectedError } from '../errors/expected.ts';
-import { sendAlerts } from '../health/errands.ts';
-import type { RunRecord } from '../plan/record.ts';
+import type { RunRecord } from '../record/record.ts';
+import { sendAlerts } from '../run/after-tick.ts';
+import { openLog } from '../run/log.ts';
 import { createDispatcher, isRecord } from '../tick/dispatcher.ts';
-import { openLog } from '../tick/log.ts';
 import { runManually } from '../tick/manual.ts';
 import { systemClock } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';

@@ -8,7 +8,7 @@ import { ExpectedError, InputError } from '../errors/expected.ts';
 import { within } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
 import { createApp } from './app.ts';
-import { type DeskOptions, openDesk } from './desk.ts';
+import { type DeskOptions, openDesk } from './state.ts';
 
 /** A manual run in flight gets 5 s, and then a moment to be recorded. */
 const SHUTDOWN = 7 * SECOND;

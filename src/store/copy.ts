@@ -1,16 +1,16 @@
 /** Moves a SQLite store into MySQL. */
 import { existsSync } from 'node:fs';
+import { prepareRuntimeDir } from '../config/runtime-dir.ts';
 import type { Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
-import { readCursors } from './cursors.ts';
-import { type Hold, holdingLanes } from './hold.ts';
-import { localStorePath, openDatabase, withFileLocks } from './local-store.ts';
-import { nextRevision, readMeta, writeMeta } from './meta.ts';
-import { MIGRATIONS, type Table } from './migrations.ts';
-import { addressOf } from './mysql.ts';
-import { prepareRuntimeDir } from './runtime-dir.ts';
-import { markerOf, openSharedStore } from './shared-store.ts';
-import { first, type Queries, type Sql, type Value, write } from './sql.ts';
+import { addressOf } from './engine/mysql.ts';
+import { markerOf, openSharedStore } from './engine/mysql-store.ts';
+import { first, type Queries, type Sql, type Value, write } from './engine/sql.ts';
+import { localStorePath, openDatabase, withFileLocks } from './engine/sqlite-store.ts';
+import { type Hold, holdingLanes } from './locks/hold.ts';
+import { MIGRATIONS, type Table } from './schema/migrations.ts';
+import { readCursors } from './tables/cursors.ts';
+import { nextRevision, readMeta, writeMeta } from './tables/meta.ts';
 
 type Row = Record<string, Value>;
 

@@ -1,11 +1,11 @@
 /** What a pass writes. Each write leaves the store right if the process dies just after it. */
 import type { Cursor, Start } from '../plan/cursor.ts';
-import type { Filed, RunRecord } from '../plan/record.ts';
-import { moveCursor } from './cursors.ts';
-import { noteSwitch } from './periods.ts';
-import { noteResult } from './results.ts';
-import { fileRun, retractMisfires } from './runs.ts';
-import { first, type Queries, write } from './sql.ts';
+import type { Filed, RunRecord } from '../record/record.ts';
+import { first, type Queries, write } from './engine/sql.ts';
+import { moveCursor } from './tables/cursors.ts';
+import { noteSwitch } from './tables/periods.ts';
+import { noteResult } from './tables/results.ts';
+import { fileRun, retractMisfires } from './tables/runs.ts';
 
 /** What becomes of a finished record. */
 export interface Filing {

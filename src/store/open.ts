@@ -1,5 +1,5 @@
-import { openLocalStore } from './local-store.ts';
-import { checkRuntimeDir, prepareRuntimeDir } from './runtime-dir.ts';
+import { checkRuntimeDir, prepareRuntimeDir } from '../config/runtime-dir.ts';
+import { openLocalStore } from './engine/sqlite-store.ts';
 import type { Access, Address, Store } from './store.ts';
 
 export async function openStore({ site, env, uid }: Address, access: Access): Promise<Store> {
@@ -7,7 +7,7 @@ export async function openStore({ site, env, uid }: Address, access: Access): Pr
   else checkRuntimeDir(site, uid);
   if (!env.storeUrl) return openLocalStore(site, access);
 
-  const { openSharedStore, refuseUncopied } = await import('./shared-store.ts');
+  const { openSharedStore, refuseUncopied } = await import('./engine/mysql-store.ts');
   const store = await openSharedStore(env.storeUrl, site, access);
   if (access === 'write') {
     await refuseUncopied(site, store.sql).catch(async (error) => {

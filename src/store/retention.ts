@@ -1,6 +1,6 @@
 import { DAY, floorTo, MINUTE } from '../time/duration.ts';
-import { first, marks, type Queries, type Sql } from './sql.ts';
-import { lastTick } from './ticks.ts';
+import { first, marks, type Queries, type Sql } from './engine/sql.ts';
+import { lastTick } from './tables/ticks.ts';
 
 const BATCH = 200;
 const CLAIMS_KEPT = 100;

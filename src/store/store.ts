@@ -1,5 +1,5 @@
 import type { Site } from '../config/site.ts';
-import type { Sql } from './sql.ts';
+import type { Sql } from './engine/sql.ts';
 
 /** Who holds a lane. A process that is not ours, such as flock(1), leaves only the time. */
 export interface Holder {

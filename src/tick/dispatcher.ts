@@ -1,18 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
+import type { Caller } from '../call/caller.ts';
 import { ConfigError } from '../config/problem.ts';
 import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
-import type { Controls } from '../plan/controls.ts';
-import type { RunRecord, Stamp } from '../plan/record.ts';
-import { followControls } from '../store/controls.ts';
-import type { Queries } from '../store/sql.ts';
+import type { Controls } from '../record/controls.ts';
+import type { RunRecord, Stamp } from '../record/record.ts';
+import type { Queries } from '../store/engine/sql.ts';
 import type { Store } from '../store/store.ts';
+import { followControls } from '../store/tables/controls.ts';
 import type { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
-import type { Caller } from './caller.ts';
 import { type Limit, limitTo } from './limit.ts';
 
 export interface TickEvent {
@@ -66,7 +66,7 @@ export function createDispatcher({ onEntry, ...options }: DispatcherOptions): Di
   setMaxListeners(0, options.stop, grace.signal);
   options.stop.addEventListener('abort', () => setTimeout(() => grace.abort(), GRACE).unref());
   return {
-    loadCaller: async (settings) => (await import('./caller.ts')).loadCaller(settings),
+    loadCaller: async (settings) => (await import('../call/caller.ts')).loadCaller(settings),
     ...options,
     host: hostname(),
     cutOff: grace.signal,

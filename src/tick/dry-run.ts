@@ -1,8 +1,8 @@
 import { hostname } from 'node:os';
 import { chosenJobs } from '../config/manifest.ts';
-import { type JobState, NEW_JOB, planJob } from '../plan/plan.ts';
-import { claimRecord, type Filed, type RunRecord, skipRecord } from '../plan/record.ts';
+import { type JobState, NEW_JOB, planJob } from '../plan/decide.ts';
 import type { Rules } from '../plan/rules.ts';
+import { claimRecord, type Filed, type RunRecord, skipRecord } from '../record/record.ts';
 import { stampAt } from './dispatcher.ts';
 import { type ManualRun, refused, stopForManual } from './manual.ts';
 

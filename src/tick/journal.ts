@@ -1,6 +1,6 @@
-import type { RunRecord } from '../plan/record.ts';
+import type { RunRecord } from '../record/record.ts';
+import type { Sql } from '../store/engine/sql.ts';
 import type { Write } from '../store/ledger.ts';
-import type { Sql } from '../store/sql.ts';
 
 /**
  * A pass's writes, in order. Skips and the end of one call commit with the claim of the next, which follows at

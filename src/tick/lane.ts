@@ -1,10 +1,10 @@
 import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
 import { makeRules, type Rules } from '../plan/rules.ts';
-import { describeHolder } from '../store/hold.ts';
 import { type Filing, openCalls, writeEnd } from '../store/ledger.ts';
-import { noteBusy } from '../store/periods.ts';
+import { describeHolder } from '../store/locks/hold.ts';
 import type { LaneLock } from '../store/store.ts';
+import { noteBusy } from '../store/tables/periods.ts';
 import { type Dispatcher, eventAt, type TickEvent } from './dispatcher.ts';
 import { type Journal, openJournal } from './journal.ts';
 

@@ -1,10 +1,10 @@
 import { chosenJobs, findJob, type Job } from '../config/manifest.ts';
-import { asSkipped, type Filed } from '../plan/record.ts';
 import { firstStop, RULES, type Rules, type Stop } from '../plan/rules.ts';
+import { asSkipped, type Filed } from '../record/record.ts';
 import { writeClaim, writeRefusal } from '../store/ledger.ts';
+import { callAndRecord, claimFor } from './call-job.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { currentRules, filingOf, type Pass, withLane } from './lane.ts';
-import { callAndRecord, claimFor } from './run.ts';
 
 export interface ManualRun {
   names: string[];

@@ -1,14 +1,14 @@
 import { yearOf } from '../calendar/holidays.ts';
 import type { Job } from '../config/manifest.ts';
 import { type Start, startFrom } from '../plan/cursor.ts';
-import { type JobState, NEW_JOB, type Plan, planJob } from '../plan/plan.ts';
+import { type JobState, NEW_JOB, type Plan, planJob } from '../plan/decide.ts';
 import { lacksCalendar, type Rules, stopForSlot } from '../plan/rules.ts';
-import { readStates } from '../store/cursors.ts';
 import { writeClaim } from '../store/ledger.ts';
+import { readStates } from '../store/tables/cursors.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
+import { callAndRecord, claimFor } from './call-job.ts';
+import { stepOf } from './cursor-move.ts';
 import { currentRules, type Pass, reportEvent } from './lane.ts';
-import { callAndRecord, claimFor } from './run.ts';
-import { stepOf } from './step.ts';
 
 interface Planned {
   job: Job;

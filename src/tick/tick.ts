@@ -3,10 +3,10 @@ import type { Settings } from '../config/settings.ts';
 
 import { disable } from '../plan/cursor.ts';
 import { nextWake } from '../plan/wake.ts';
-import { readCursors } from '../store/cursors.ts';
 import { openCalls, writeStep } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
-import { noteTick } from '../store/ticks.ts';
+import { readCursors } from '../store/tables/cursors.ts';
+import { noteTick } from '../store/tables/ticks.ts';
 import { type Dispatcher, failureAt } from './dispatcher.ts';
 import { openJournal } from './journal.ts';
 import { filingOf, withLane } from './lane.ts';

@@ -2,8 +2,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pause, resume } from '../../src/operate/pauses.ts';
-import { applyChanges } from '../../src/store/audit.ts';
 import { withStore } from '../../src/store/open.ts';
+import { applyChanges } from '../../src/store/tables/audit.ts';
 import { useDatabase } from '../support/fixtures.ts';
 import { createProject, job, seoul } from '../support/project.ts';
 import { settingsIn, simulateTick } from '../support/simulation.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { listAudit } from '../../store/audit.ts';
 import { withStore } from '../../store/open.ts';
+import { listAudit } from '../../store/tables/audit.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
 import { loadLeniently } from '../load.ts';
 import { answer } from '../output.ts';

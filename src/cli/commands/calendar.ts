@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { holidaysIn, publicHolidays, yearOf } from '../../calendar/holidays.ts';
 import { UnknownYearError } from '../../calendar/verdict.ts';
 import { weekdayOf } from '../../calendar/weekdays.ts';
-import { describeSync, syncCalendar } from '../../health/calendar-sync.ts';
+import { describeSync, syncCalendar } from '../../operate/calendar-sync.ts';
 import { withStore } from '../../store/open.ts';
 import { dateAt } from '../../time/zone.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { secretsOf } from '../../config/env.ts';
 import { inspect } from '../../config/settings.ts';
 import { accountOf } from '../../crontab/table.ts';
-import { diagnose } from '../../health/doctor.ts';
+import { diagnose } from '../../doctor/doctor.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { answer, hide } from '../output.ts';

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { findJob } from '../../config/manifest.ts';
 import { inField } from '../../errors/expected.ts';
-import { parseOutcome } from '../../plan/record.ts';
+import { parseOutcome } from '../../record/record.ts';
 import { withStore } from '../../store/open.ts';
-import { readResult } from '../../store/results.ts';
-import { listRuns } from '../../store/runs.ts';
+import { readResult } from '../../store/tables/results.ts';
+import { listRuns } from '../../store/tables/runs.ts';
 import { parseSince } from '../../time/moment.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
 import { loadLeniently } from '../load.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { lanesOf } from '../../config/manifest.ts';
 import { inField } from '../../errors/expected.ts';
-import { holdingLanes } from '../../store/hold.ts';
+import { holdingLanes } from '../../store/locks/hold.ts';
 import { withStore } from '../../store/open.ts';
 import { parseWait } from '../../time/duration.ts';
 import { runChild } from '../child.ts';

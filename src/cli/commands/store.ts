@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { lanesOf } from '../../config/manifest.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { copyStore } from '../../store/copy.ts';
-import { addressOf } from '../../store/mysql.ts';
+import { addressOf } from '../../store/engine/mysql.ts';
 import { parseWait } from '../../time/duration.ts';
 import { action, define, type Flags } from '../command.ts';
 import { loadSettings } from '../load.ts';

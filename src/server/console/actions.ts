@@ -1,7 +1,7 @@
 /** What an operator can change from the console. Each asks first. */
 import type { BlackoutView } from '../../operate/blackouts.ts';
 import type { JobView } from '../../operate/jobs.ts';
-import type { RunRecord } from '../../plan/record.ts';
+import type { RunRecord } from '../../record/record.ts';
 import { api, jobPath } from './api.ts';
 import { ask } from './dialog.ts';
 import { field, h, select } from './dom.ts';

@@ -1,5 +1,5 @@
 /** Elements are built, never parsed, so that no text can become markup. */
-import type { RunRecord } from '../../plan/record.ts';
+import type { RunRecord } from '../../record/record.ts';
 
 export type Child = Node | string | null | undefined | false;
 type Attributes = Record<string, string | boolean | undefined>;

@@ -1,6 +1,6 @@
 import type { JobView } from '../../operate/jobs.ts';
-import type { RunRecord } from '../../plan/record.ts';
-import type { AuditEntry } from '../../store/audit.ts';
+import type { RunRecord } from '../../record/record.ts';
+import type { AuditEntry } from '../../store/tables/audit.ts';
 import { api } from './api.ts';
 import { field, h, outcomeOf, select, small, table, time } from './dom.ts';
 import { linkWith, type View } from './view.ts';

@@ -1,5 +1,5 @@
 import type { JobView } from '../../operate/jobs.ts';
-import type { TimelineCell } from '../../store/runs.ts';
+import type { TimelineCell } from '../../store/tables/runs.ts';
 import type { Timeline } from '../routes/history.ts';
 import { api } from './api.ts';
 import { h, SYMBOLS } from './dom.ts';

@@ -6,7 +6,7 @@ import { map, text } from '../../config/values.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { addBlackout, listBlackouts, removeBlackout } from '../../operate/blackouts.ts';
 import { pause, resume } from '../../operate/pauses.ts';
-import type { Change } from '../../store/audit.ts';
+import type { Change } from '../../store/tables/audit.ts';
 import { parseUntil } from '../../time/moment.ts';
 import { type Context, route } from '../route.ts';
 

@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
 import { map, matching, parsed, refined, text } from '../../config/values.ts';
 import { inField } from '../../errors/expected.ts';
-import { parseOutcome } from '../../plan/record.ts';
-import { listAudit } from '../../store/audit.ts';
-import { countRuns, listRuns, type TimelineCell } from '../../store/runs.ts';
+import { parseOutcome } from '../../record/record.ts';
+import { listAudit } from '../../store/tables/audit.ts';
+import { countRuns, listRuns, type TimelineCell } from '../../store/tables/runs.ts';
 import { DAY, floorTo, MINUTE } from '../../time/duration.ts';
 import { parseSince } from '../../time/moment.ts';
 import { formatInstant } from '../../time/zone.ts';

@@ -1,0 +1,81 @@
+/** The calling code. It is loaded only when a job is due, as it costs more than the rest of an idle tick. */
+import { createHash } from 'node:crypto';
+import { ENVIRONMENTS } from '../config/env.ts';
+import type { Job } from '../config/manifest.ts';
+import type { Settings } from '../config/settings.ts';
+import { codeOf, messageOf } from '../errors/cause.ts';
+import { DeadlineError, exchange } from '../http/exchange.ts';
+import type { RunRecord } from '../record/record.ts';
+import { judgeReply } from './judge.ts';
+import { failure, type Result } from './result.ts';
+import type { Attempts } from './retry.ts';
+
+interface Call {
+  job: Job;
+  url: URL;
+  record: RunRecord;
+}
+
+export interface Caller {
+  /** One attempt, which any of the signals interrupts. It never rejects. */
+  send(call: Call, signals: AbortSignal[]): Promise<Result>;
+  /** Makes the attempts of a call inside the fence, if the dispatcher is the one to hold it. */
+  fenced(attempts: (fenceLost?: AbortSignal) => Promise<Attempts>): Promise<Attempts>;
+}
+
+const MAX_REPLY = 64 * 1024;
+
+/** After any other error, the server may have had the request. */
+const NEVER_DELIVERED = ['ECONNREFUSED', 'UND_ERR_CONNECT_TIMEOUT', 'UND_ERR_INVALID_ARG'];
+
+export async function loadCaller(settings: Settings): Promise<Caller> {
+  const holdsFence = settings.fence?.heldBy === 'dispatcher';
+  return {
+    send: (call, signals) => send(settings, call, signals),
+    fenced: holdsFence ? (await import('./fenced.ts')).fencedBy(settings) : (attempts) => attempts(),
+  };
+}
+
+async function send(settings: Settings, call: Call, signals: AbortSignal[]): Promise<Result> {
+  const { method, body, timeout } = call.job;
+  try {
+    const headers = headersOf(settings, call);
+    const reply = await exchange({
+      url: call.url,
+      method,
+      headers,
+      body,
+      timeout,
+      maxBytes: MAX_REPLY,
+      signals,
+    });
+    return judgeReply(call.job, { ...reply, guardResult: reply.headers['x-dev-cron-result']?.toString() });
+  } catch (error) {
+    if (error instanceof DeadlineError) return failure('timeout', error.message);
+    if (isUndelivered(error)) return failure('unreachable', messageOf(error));
+    if (signals.some(({ aborted }) => aborted))
+      return failure('interrupted', 'stopped during the call, which may have run');
+    return failure('connection-lost', messageOf(error));
+  }
+}
+
+function headersOf({ site, env }: Settings, { job, record }: Call): Record<string, string> {
+  const slot = record.scheduled_at;
+  const key = slot === null ? [record.run_id] : [site.name, job.name, Date.parse(slot)];
+  return {
+    [ENVIRONMENTS[site.environment].tokenHeader]: env.token ?? '',
+    'x-dispatch-run-id': record.run_id,
+    'x-dispatch-trigger': record.trigger,
+    ...(slot === null ? {} : { 'x-dispatch-scheduled-at': slot }),
+    'idempotency-key': createHash('sha256').update(key.join('\n')).digest('hex'),
+    'user-agent': 'cron-dispatch',
+    ...(job.body === undefined ? {} : { 'content-type': 'application/json' }),
+  };
+}
+
+function isUndelivered(error: unknown): boolean {
+  if (error instanceof AggregateError) return error.errors.every(isUndelivered);
+  return (
+    NEVER_DELIVERED.includes(codeOf(error) ?? '') || (error as NodeJS.ErrnoException).syscall === 'connect'
+  );
+}

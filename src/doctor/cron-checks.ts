@@ -1,0 +1,90 @@
+/** The checks of `doctor` that concern cron. */
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { execa } from 'execa';
+import type { Settings } from '../config/settings.ts';
+import type { Site } from '../config/site.ts';
+import { findBlock, renderBlock } from '../crontab/block.ts';
+import { describeStray, findStrays } from '../crontab/duplicate-lines.ts';
+import { cronEnvironment } from '../crontab/install.ts';
+import { type Account, bytesOf, type Line } from '../crontab/table.ts';
+import { SECOND } from '../time/duration.ts';
+import { type Diagnosis, fail, ok, warn } from './check.ts';
+
+const LOAD_SQLITE = `new (require('module').createRequire(process.argv[1])('better-sqlite3'))(':memory:');
+for (const path of process.argv.slice(1)) fs.accessSync(path, fs.constants.R_OK)`;
+
+export function checkBlock(lines: Line[], site: Site, account: Account): Diagnosis {
+  const block = findBlock(lines, site);
+  if (!block) return fail(`the crontab of ${account.name} has no block "${site.name}"`, 'dispatch install');
+  if (bytesOf(lines.slice(block.start, block.end)).equals(bytesOf(renderBlock(site)))) {
+    return ok(`the block "${site.name}" is installed and current`);
+  }
+  return fail(
+    `the block "${block.name}" is not what install would write now`,
+    'see `dispatch install --dry-run`, then install',
+  );
+}
+
+/** Runs the line's own Node, as the crontab's user and with cron's variables. */
+export async function checkNode(lines: Line[], site: Site, { name, uid, gid }: Account): Promise<Diagnosis> {
+  const paths = findBlock(lines, site)?.paths;
+  if (!paths) return warn('not checked, since no line is installed', 'dispatch install');
+  const gone = [paths.node, paths.binary].find((path) => !existsSync(path));
+  if (gone) return fail(`the line runs ${gone}, which is gone`, 'dispatch install');
+  const { failed, stderr, code } = await execa(
+    paths.node,
+    ['-e', LOAD_SQLITE, paths.binary, paths.manifest],
+    {
+      ...(uid === process.getuid?.() ? {} : { uid, gid }),
+      cwd: '/',
+      env: cronEnvironment(lines),
+      extendEnv: false,
+      timeout: 20 * SECOND,
+      reject: false,
+    },
+  );
+  if (!failed) return ok(`${paths.node} loads SQLite`);
+  const cause = /^\w*Error: .*/m.exec(stderr ?? '')?.[0] ?? code ?? 'it failed';
+  return fail(
+    `as ${name}, ${paths.node} cannot load dispatch: ${cause}`,
+    `let ${name} read Node, dispatch and the manifest, and run \`npm rebuild better-sqlite3\` with that Node`,
+  );
+}
+
+export function checkDaemon(): Diagnosis {
+  if (!existsSync('/proc/self')) return warn('not checked, since this system has no /proc');
+  const isRunning = readdirSync('/proc').some((pid) =>
+    /^\d+ \(crond?\) [^Z]/.test(readIfAllowed(`/proc/${pid}/stat`)),
+  );
+  return isRunning
+    ? ok('it is running')
+    : fail('no cron daemon is running', 'systemctl enable --now cron (crond on Amazon Linux)');
+}
+
+export function checkStrays(lines: Line[], settings: Settings): Diagnosis {
+  // Cron itself ignores a file with a dot in its name, such as a backup.
+  const dropIns = existsSync('/etc/cron.d')
+    ? readdirSync('/etc/cron.d').filter((name) => /^[\w-]+$/.test(name))
+    : [];
+  const files = ['/etc/crontab', ...dropIns.map((name) => `/etc/cron.d/${name}`)];
+  const tables = new Map([
+    ['the crontab', lines.map(({ text }) => text)],
+    ...files.map((path) => [path, readIfAllowed(path).split('\n')] as const),
+  ]);
+  const strays = [...tables].flatMap(([where, table]) =>
+    findStrays(table, settings).map((stray) => `in ${where}, ${describeStray(stray)}`),
+  );
+  if (strays.length === 0) return ok("no other line calls a job's path");
+  return fail(
+    strays.join('; '),
+    "remove them; `dispatch install --replace` comments out those of the user's crontab",
+  );
+}
+
+function readIfAllowed(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
+}

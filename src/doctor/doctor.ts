@@ -1,0 +1,131 @@
+/** Checks the whole set-up as cron will see it. It calls no job and changes nothing. */
+import { lstatSync, readdirSync } from 'node:fs';
+import { connect } from 'node:net';
+import { join } from 'node:path';
+import { urlOf } from '../config/manifest.ts';
+import { formatProblem } from '../config/problem.ts';
+import { checkRuntimeDir } from '../config/runtime-dir.ts';
+import { inspect, type Settings } from '../config/settings.ts';
+import type { Locations, Site } from '../config/site.ts';
+import { checkEnvOwner, cronEnvironment } from '../crontab/install.ts';
+import { type Account, readCrontab } from '../crontab/table.ts';
+import { shellCommand } from '../errors/quote.ts';
+import { withOwnFence } from '../fence/own.ts';
+import { fenceStatus } from '../fence/status.ts';
+import { type Facts, gatherFacts } from '../health/facts.ts';
+import { checkCalendar, checkTicks } from '../health/findings.ts';
+import { makeRules } from '../plan/rules.ts';
+import { withStore } from '../store/open.ts';
+import { SECOND } from '../time/duration.ts';
+import { formatInstant } from '../time/zone.ts';
+import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts';
+import { checkBlock, checkDaemon, checkNode, checkStrays } from './cron-checks.ts';
+import { checkShellReading } from './sh-check.ts';
+
+export async function diagnose(locations: Locations, account: Account, now: number): Promise<Check[]> {
+  const crontab = readCrontab(account);
+  const inherited = cronEnvironment(await crontab.catch(() => []));
+  const inspection = inspect(locations, 'calls', inherited);
+  const { site, settings, problems } = inspection;
+  const checks: Record<string, () => Diagnosis | Promise<Diagnosis>> = {
+    configuration: () =>
+      settings ? ok(`${site.manifestPath} is valid`) : fail(problems.map(formatProblem).join('; ')),
+    'env-file': () => checkShellReading(site),
+    permissions: () => checkPermissions(site, account),
+    crontab: async () => checkBlock(await crontab, site, account),
+    node: async () => checkNode(await crontab, site, account),
+    cron: checkDaemon,
+  };
+  if (settings) {
+    let gathered: Promise<Facts> | undefined;
+    const address = { ...inspection, uid: account.uid };
+    const facts = () => (gathered ??= gatherFacts(inspection, (use) => withStore(address, 'read', use), now));
+    Object.assign(checks, {
+      strays: async () => checkStrays(await crontab, settings),
+      api: () => checkApi(settings),
+      fence: () => checkFence(settings),
+      store: async () => {
+        const { storeError } = await facts();
+        return storeError
+          ? fail(storeError)
+          : ok(`the ${settings.env.storeUrl ? 'MySQL' : 'SQLite'} store can be read`);
+      },
+      holidays: async () => checkHolidays(await facts(), settings),
+      'last-tick': async () => checkLastTick(await facts()),
+    });
+  }
+  const results: Check[] = [];
+  for (const [name, check] of Object.entries(checks)) results.push(await runCheck(name, check));
+  return results;
+}
+
+function checkPermissions(site: Site, account: Account): Diagnosis {
+  checkEnvOwner(site, account);
+  const dir = site.runtimeDir;
+  if (!checkRuntimeDir(site, account.uid)) return warn(`${dir} does not exist yet`, 'dispatch install');
+  for (const path of [dir, ...readdirSync(dir).map((name) => join(dir, name))]) {
+    // SQLite's side files come and go with each tick.
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!stats) continue;
+    if (stats.uid !== account.uid)
+      return fail(`${path} is not owned by ${account.name}`, shellCommand(['chown', account.name, path]));
+    if (stats.mode & 0o077)
+      return fail(
+        `${path} is open to others`,
+        shellCommand(['chmod', stats.isDirectory() ? '700' : '600', path]),
+      );
+  }
+  return ok(`the env file and ${dir} are private to ${account.name}`);
+}
+
+async function checkApi({ jobs, env }: Settings): Promise<Diagnosis> {
+  const known = jobs.filter((job) => job.enabled && (job.baseUrl ?? env.baseUrl));
+  const origins = [...new Set(known.map((job) => urlOf(job, env.baseUrl).origin))];
+  for (const origin of origins) {
+    const { hostname, port, protocol } = new URL(origin);
+    const hosts = hostname === 'localhost' ? ['127.0.0.1', '::1'] : [hostname.replace(/[[\]]/g, '')];
+    const answers = await Promise.all(
+      hosts.map((host) => isListening(host, Number(port || (protocol === 'https:' ? 443 : 80)))),
+    );
+    if (!answers.includes(true))
+      return fail(`nothing listens at ${origin}`, 'start the API, or correct the base URL');
+  }
+  return ok(origins.length > 0 ? `${origins.join(', ')} accepts connections` : 'no job calls one');
+}
+
+function isListening(host: string, port: number): Promise<boolean> {
+  const socket = connect({ host, port, timeout: 3 * SECOND });
+  return new Promise<boolean>((resolve) => {
+    socket.on('connect', () => resolve(true));
+    socket.on('error', () => resolve(false)).on('timeout', () => resolve(false));
+  }).finally(() => socket.destroy());
+}
+
+async function checkFence(settings: Settings): Promise<Diagnosis> {
+  if (!settings.fence) return ok('the manifest has none');
+  if (!settings.env.fenceUrl)
+    return warn('not checked: the API holds it, and there is no fence URL', 'set one in the env file');
+  const { held, synthetic_roots: roots } = await withOwnFence(settings, fenceStatus);
+  if (!held && roots === 0) return ok('the lock is free, and the root query counts 0');
+  return warn(
+    `the lock is ${held ? 'held' : 'free'} and there are ${roots} synthetic roots, so jobs meet maintenance`,
+    'dispatch fence status',
+  );
+}
+
+function checkHolidays(facts: Facts, settings: Settings): Diagnosis {
+  const [finding] = checkCalendar(facts, makeRules(settings, facts.controls, facts.now));
+  if (!finding) return ok('the next 90 days are covered');
+  return finding.code === 'calendar-unknown' ? fail(finding.message) : warn(finding.message);
+}
+
+function checkLastTick(facts: Facts): Diagnosis {
+  const { tick, storeError, inspection } = facts;
+  if (!tick)
+    return warn(storeError ? 'unknown without the store' : 'none has come yet', 'look again in a minute');
+  const when = `the last came at ${formatInstant(tick.at, inspection.site.timezone)}`;
+  const [finding] = checkTicks(facts);
+  if (finding?.code === 'no-tick')
+    return fail(when, `see ${join(inspection.site.runtimeDir, 'cron.out')} and cron's own log`);
+  return finding ? warn(finding.message, 'look again in a minute') : ok(when);
+}

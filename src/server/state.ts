@@ -1,0 +1,86 @@
+/** The server's view of the configuration and the store, kept current without a restart. */
+import { formatProblem } from '../config/problem.ts';
+import { type Inspection, type Settings, settingsOf } from '../config/settings.ts';
+import type { Locations } from '../config/site.ts';
+import { makeRules, type Rules } from '../plan/rules.ts';
+import type { Controls } from '../record/controls.ts';
+import { openStore } from '../store/open.ts';
+import type { Store } from '../store/store.ts';
+import { followControls } from '../store/tables/controls.ts';
+
+export interface DeskOptions {
+  locations: Locations;
+  config(): Inspection;
+  stop: AbortSignal;
+  warn(message: string): void;
+}
+
+/** Everything as it stood at some moment after a request arrived. */
+export interface Snapshot {
+  inspection: Inspection;
+  /** The last that were valid. */
+  settings: Settings;
+  /** It rejects while the store is down, which must not keep `status` from saying so. */
+  open: Promise<{ store: Store; rules: Rules }>;
+}
+
+export interface Desk extends DeskOptions {
+  snapshot(): Promise<Snapshot>;
+  close(): Promise<void>;
+}
+
+export function openDesk(options: DeskOptions): Desk {
+  let inspection = options.config();
+  let settings = settingsOf(inspection);
+  const { current, close } = followStore();
+  let known: { controls: Controls; rules: Rules } | undefined;
+  let coming: Promise<Snapshot> | undefined;
+
+  const open = async (now: Settings) => {
+    const { store, controlsOf } = await current(now);
+    const controls = await controlsOf(store.sql);
+    if (known?.controls !== controls || known.rules.settings !== now) {
+      known = { controls, rules: makeRules(now, controls, Date.now()) };
+    }
+    return { store, rules: known.rules };
+  };
+  const take = (): Snapshot => {
+    coming = undefined;
+    const fresh = options.config();
+    if (fresh !== inspection && fresh.problems[0]) {
+      options.warn(
+        `the edit is refused, so no job runs and the last valid one is shown: ${formatProblem(fresh.problems[0])}`,
+      );
+    }
+    [inspection, settings] = [fresh, fresh.settings ?? settings];
+    const opening = open(settings);
+    opening.catch(() => {});
+    return { inspection, settings, open: opening };
+  };
+  return {
+    ...options,
+    // Requests that arrive together share one look at the files and the store, taken after the last of them.
+    snapshot: () => (coming ??= new Promise(setImmediate).then(take)),
+    close,
+  };
+}
+
+/** Keeps one store open, until it fails to open or the configuration names another. */
+function followStore() {
+  let last:
+    | { address: string; opened: Promise<{ store: Store; controlsOf: ReturnType<typeof followControls> }> }
+    | undefined;
+  const close = async () => last?.opened.then(({ store }) => store.sql.close()).catch(() => {});
+  const current = (settings: Settings) => {
+    const address = `${settings.site.name} ${settings.site.runtimeDir} ${settings.env.storeUrl}`;
+    if (last?.address === address) return last.opened;
+    void close();
+    const opened = openStore(settings, 'write').then((store) => ({ store, controlsOf: followControls() }));
+    last = { address, opened };
+    opened.catch(() => {
+      if (last?.opened === opened) last = undefined;
+    });
+    return opened;
+  };
+  return { current, close };
+}

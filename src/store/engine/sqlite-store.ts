@@ -1,0 +1,124 @@
+import { closeSync, existsSync, ftruncateSync, readFileSync, statSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { openPrivate } from '../../config/runtime-dir.ts';
+import type { Site } from '../../config/site.ts';
+import { ExpectedError, InputError } from '../../errors/expected.ts';
+import { lockFile } from '../locks/file-lock.ts';
+import { checkFormat, migrate } from '../schema/migrate.ts';
+import { MIGRATIONS } from '../schema/migrations.ts';
+import type { Access, Holder, Store } from '../store.ts';
+import { readMeta } from '../tables/meta.ts';
+import type { Queries, Sql } from './sql.ts';
+import { createSqlite, IN_MEMORY, openSqlite } from './sqlite.ts';
+
+export function localStorePath(site: Site): string {
+  return join(site.runtimeDir, 'dispatch.db');
+}
+
+/** SQLite, and a file lock for each lane. */
+export async function openLocalStore(site: Site, access: Access): Promise<Store> {
+  const store = withFileLocks(await openDatabase(site, access), site);
+  if (access === 'write') await refuseMoved(store.sql);
+  return {
+    ...store,
+    async lock(lane, request) {
+      const lock = await store.lock(lane, request);
+      // `store copy` may have been the holder that we waited for.
+      await refuseMoved(store.sql).catch(async (error) => {
+        await lock?.release();
+        throw error;
+      });
+      return lock;
+    },
+  };
+}
+
+export function withFileLocks(sql: Sql, site: Site): Store {
+  const pathOf = (lane: string) => join(site.runtimeDir, `${lane}.lock`);
+  return {
+    sql,
+    async lock(lane, { holder, wait, stop }) {
+      const lock = await lockFile(pathOf(lane), site.lock, wait, stop);
+      if (!lock) return undefined;
+      const release = async () => {
+        noteHolder(lock.fd, '');
+        await lock.release();
+      };
+      noteHolder(lock.fd, JSON.stringify(holder));
+      return { sql, lost: lock.lost, release };
+    },
+    async holderOf(lane) {
+      if (!existsSync(pathOf(lane))) return undefined;
+      const lock = await lockFile(pathOf(lane), site.lock, 0);
+      await lock?.release();
+      return lock ? undefined : readHolder(pathOf(lane));
+    },
+  };
+}
+
+export async function openDatabase(site: Site, access: Access): Promise<Sql> {
+  const path = localStorePath(site);
+  if (!existsSync(path)) {
+    if (access === 'read') return emptyDatabase(site);
+    createSqlite(path);
+  } else if (access === 'write' && statSync(path).mode & 0o177) {
+    closeSync(openPrivate(path));
+  }
+  const sql = openSqlite(path, access);
+  return upToDate(sql, site, access, () => sql.transaction((tx) => migrate(tx, 'sqlite', site)));
+}
+
+/** Migrates a store that is opened to write. A reader gets it as it is, or an empty one if it has no tables. */
+export async function upToDate(
+  sql: Sql,
+  site: Site,
+  access: Access,
+  upgrade: () => Promise<void>,
+): Promise<Sql> {
+  try {
+    const format = await checkFormat(sql, sql.engine, site);
+    if (format >= MIGRATIONS.length) return sql;
+    if (access === 'write') return await upgrade().then(() => sql);
+    if (format > 0)
+      throw new ExpectedError('The store is from an older release. The next tick will upgrade it.');
+  } catch (error) {
+    await sql.close();
+    throw error;
+  }
+  await sql.close();
+  return emptyDatabase(site);
+}
+
+async function emptyDatabase(site: Site): Promise<Sql> {
+  const sql = openSqlite(IN_MEMORY, 'write');
+  await migrate(sql, 'sqlite', site);
+  return sql;
+}
+
+export async function refuseMoved(queries: Queries): Promise<void> {
+  const target = await readMeta(queries, 'moved_to');
+  if (target) {
+    throw new InputError(
+      `This store was copied to MySQL at ${target}, and using both would repeat slots. Set DISPATCH_STORE_URL.`,
+    );
+  }
+}
+
+/** Only a courtesy to whoever waits: a full disk must not stop the lock from being taken or released. */
+function noteHolder(fd: number, text: string): void {
+  try {
+    ftruncateSync(fd);
+    if (text) writeSync(fd, text, 0);
+  } catch {}
+}
+
+function readHolder(path: string): Holder {
+  try {
+    const holder: Holder = JSON.parse(readFileSync(path, 'utf8'));
+    // A holder that was killed leaves its note behind.
+    process.kill(holder.pid ?? Number.NaN, 0);
+    return holder;
+  } catch {
+    return { since: Math.floor(statSync(path).mtimeMs) };
+  }
+}

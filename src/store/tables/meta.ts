@@ -1,0 +1,29 @@
+import { first, type Queries, write } from '../engine/sql.ts';
+
+type Key =
+  | 'format'
+  | 'oldest_release'
+  | 'manifest'
+  | 'store_id'
+  | 'revision'
+  | 'moved_to'
+  | 'kasi'
+  | `holder:${string}`
+  | `copied:${string}`;
+
+export async function readMeta(queries: Queries, key: Key): Promise<string | undefined> {
+  return (await first<{ value: string }>(queries, 'SELECT value FROM dispatch_meta WHERE name = ?', key))
+    ?.value;
+}
+
+export async function writeMeta(queries: Queries, name: Key, value: string): Promise<void> {
+  await write(queries, 'REPLACE', 'dispatch_meta', { name, value });
+}
+
+/**
+ * Opens every transaction that changes a control or the holidays. It tells readers that their copy is old,
+ * and its row lock puts such transactions in a line.
+ */
+export async function nextRevision(tx: Queries): Promise<void> {
+  await tx.run("UPDATE dispatch_meta SET value = CAST(value + 1 AS CHAR) WHERE name = 'revision'");
+}

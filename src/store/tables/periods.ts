@@ -1,0 +1,40 @@
+/** Why there may be no record of a slot: its lane was busy, or its job was disabled. */
+import type { Interval } from '../../calendar/blackout.ts';
+import { first, type Queries, write } from '../engine/sql.ts';
+
+export interface Period {
+  starts_at: number;
+  /** Null while it lasts. */
+  ends_at: number | null;
+  detail: string | null;
+}
+
+export async function noteBusy(queries: Queries, lane: string, { from, until }: Interval, detail: string) {
+  const row = { kind: 'lock-busy', subject: lane, starts_at: from, ends_at: until, detail };
+  await write(queries, 'INSERT', 'dispatch_periods', row);
+}
+
+export async function noteSwitch(tx: Queries, job: string, enabled: boolean, at: number): Promise<void> {
+  if (enabled) {
+    const open = "kind = 'disabled' AND subject = ? AND ends_at IS NULL";
+    await tx.run(`UPDATE dispatch_periods SET ends_at = ? WHERE ${open}`, at, job);
+  } else {
+    await write(tx, 'INSERT', 'dispatch_periods', { kind: 'disabled', subject: job, starts_at: at });
+  }
+}
+
+/** The latest period that overlaps an interval. `subject` is a lane for `lock-busy` and a job for `disabled`. */
+export function findPeriod(
+  queries: Queries,
+  kind: 'lock-busy' | 'disabled',
+  subject: string,
+  { from, until }: Interval,
+) {
+  return first<Period>(
+    queries,
+    `SELECT starts_at, ends_at, detail FROM dispatch_periods
+     WHERE kind = ? AND subject = ? AND starts_at < ? AND (ends_at IS NULL OR ends_at > ?)
+     ORDER BY starts_at DESC LIMIT 1`,
+    ...[kind, subject, until, from],
+  );
+}

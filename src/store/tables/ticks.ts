@@ -1,0 +1,32 @@
+/** When ticks came. */
+import { floorTo, MINUTE } from '../../time/duration.ts';
+import { first, type Queries, type Sql, write } from '../engine/sql.ts';
+
+export interface TickRow {
+  at: number;
+  host: string;
+  /** Why its configuration was refused, if it was. */
+  refusal: string | null;
+}
+
+export async function noteTick(sql: Sql, { at, host, refusal }: TickRow): Promise<void> {
+  const row = { minute: floorTo(at, MINUTE), host, at, refusal: refusal?.slice(0, 1000) ?? null };
+  await sql.transaction((tx) => write(tx, 'REPLACE', 'dispatch_ticks', row));
+}
+
+/** The last tick up to the minute of an instant. Any after that were made under a wrong clock, or later. */
+export function lastTick(queries: Queries, upTo: number): Promise<TickRow | undefined> {
+  const newest = 'SELECT MAX(minute) FROM dispatch_ticks WHERE minute <= ?';
+  return first(
+    queries,
+    `SELECT at, host, refusal FROM dispatch_ticks WHERE minute = (${newest}) ORDER BY at DESC`,
+    upTo,
+  );
+}
+
+export function ticksOfMinute(queries: Queries, instant: number): Promise<TickRow[]> {
+  return queries.all(
+    'SELECT at, host, refusal FROM dispatch_ticks WHERE minute = ?',
+    floorTo(instant, MINUTE),
+  );
+}
