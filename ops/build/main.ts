@@ -7,7 +7,7 @@ import * as z from 'zod/mini';
 import { manifestSchema } from '../../src/config/schema.ts';
 import { buildCli } from './cli.ts';
 import { noticesOf } from './notices.ts';
-import { rehearse } from './warm-bytecode.ts';
+import { warmBytecode } from './warm-bytecode.ts';
 
 process.chdir(fileURLToPath(new URL('../..', import.meta.url)));
 rmSync('dist', { recursive: true, force: true });
@@ -51,4 +51,4 @@ writeFileSync(
   'dist/THIRD-PARTY-NOTICES.txt',
   noticesOf(builds.flat().flatMap(({ inputs }) => Object.keys(inputs))),
 );
-await rehearse();
+await warmBytecode();

@@ -25,7 +25,7 @@ process.on('exit', boot.saveBytecode);
 boot.loadChunk('./main.js').main(process.argv.slice(1));`;
 
 /** Runs one tick against a server of its own, to leave the bytecode of just what a tick needs. */
-export async function rehearse(): Promise<void> {
+export async function warmBytecode(): Promise<void> {
   const server = createServer((_, response) => response.end('{}')).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const dir = mkdtempSync(join(tmpdir(), 'dispatch-build-'));
@@ -48,5 +48,6 @@ export async function rehearse(): Promise<void> {
   server.close();
   rmSync(dir, { recursive: true });
   // A machine that only packs may have no compiled SQLite. The build is whole without the bytecode.
-  if (failed) console.warn(`The rehearsal tick failed, so ticks will start more slowly: ${stderr}`);
+  if (failed)
+    console.warn(`The tick that warms the bytecode failed, so ticks will start more slowly: ${stderr}`);
 }

@@ -6,7 +6,7 @@ import type { Site } from '../config/site.ts';
 import { findBlock } from '../crontab/block.ts';
 import { accountOf, readCrontab } from '../crontab/table.ts';
 import { nextRun } from '../plan/preview.ts';
-import { makeRules, type Rules, stopForSlot } from '../plan/rules.ts';
+import { makeRules, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { withStore } from '../store/open.ts';
 import type { Address } from '../store/store.ts';
 import { type AuditEntry, type Author, applyChanges, type Change } from '../store/tables/audit.ts';
@@ -43,7 +43,7 @@ export async function control(flags: Flags, { target, job, change, wording }: Co
     return { entry, rules: settings && makeRules(settings, await readControls(sql), Date.now()) };
   });
   const next = rules ? firstRun(job ? [job] : rules.settings.jobs, rules) : null;
-  const stop = job && rules && stopForSlot(job, Date.now(), rules);
+  const stop = job && rules && skipCauseOfSlot(job, Date.now(), rules);
   answer(flags, { change: entry ?? null, next_run: next }, () => [
     wording(entry),
     ...(stop?.reason === 'paused' && entry?.action !== 'pause'

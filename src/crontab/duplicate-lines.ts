@@ -4,7 +4,7 @@ import type { Settings } from '../config/settings.ts';
 import { readEntries } from './entries.ts';
 
 /** A live line that calls what a job calls. Its text is not kept, since it may hold a token. */
-export interface Stray {
+export interface DuplicateLine {
   line: number;
   schedule: string;
   jobs: string[];
@@ -17,7 +17,7 @@ const ADDRESS =
   /(?:https?:\/\/[^\s/]+|:\d+|localhost|127\.0\.0\.1|\$\{?\w+\}?)(\/[^\s?#;&|<>)]*)(?:\?([^\s#;|<>)]*))?/g;
 
 /** Looser than `import`, since a line that cannot be converted fires all the same. */
-export function findStrays(lines: string[], { jobs, env }: Settings): Stray[] {
+export function findDuplicateLines(lines: string[], { jobs, env }: Settings): DuplicateLine[] {
   const targets = jobs.map((job) => ({ name: job.name, url: urlOf(job, env.baseUrl) }));
   return readEntries(lines).entries.flatMap(({ line, state, schedule, command, variables }) => {
     if (state !== 'live') return [];
@@ -36,7 +36,7 @@ export function findStrays(lines: string[], { jobs, env }: Settings): Stray[] {
   });
 }
 
-export function describeStray({ line, jobs }: Stray): string {
+export function describeDuplicate({ line, jobs }: DuplicateLine): string {
   return `line ${line} calls ${jobs.join(', ')}`;
 }
 

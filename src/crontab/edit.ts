@@ -3,7 +3,7 @@ import type { Settings } from '../config/settings.ts';
 import type { Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { findBlock, refuseNamesake, renderBlock } from './block.ts';
-import { describeStray, findStrays } from './duplicate-lines.ts';
+import { describeDuplicate, findDuplicateLines } from './duplicate-lines.ts';
 import { readEntries, replacedBy } from './entries.ts';
 import { type Line, lineOf } from './table.ts';
 
@@ -13,23 +13,23 @@ export interface Edit {
   difference: string[];
 }
 
-export function withBlock(before: Line[], settings: Settings, strays: 'refuse' | 'replace'): Edit {
+export function withBlock(before: Line[], settings: Settings, duplicates: 'refuse' | 'replace'): Edit {
   const { site } = settings;
   refuseNamesake(before, site);
-  const found = findStrays(
+  const found = findDuplicateLines(
     before.map(({ text }) => text),
     settings,
   );
-  if (found.length > 0 && strays === 'refuse') {
+  if (found.length > 0 && duplicates === 'refuse') {
     throw new InputError(
-      `These jobs would run twice, since the crontab still calls them: ${found.map(describeStray).join('; ')}. ` +
+      `These jobs would run twice, since the crontab still calls them: ${found.map(describeDuplicate).join('; ')}. ` +
         'Remove those lines, or pass --replace to comment them out.',
     );
   }
   const mixed = found.find(({ callsOthers }) => callsOthers);
   if (mixed) {
     throw new InputError(
-      `The crontab's ${describeStray(mixed)} and something else too. Split it with \`crontab -e\`.`,
+      `The crontab's ${describeDuplicate(mixed)} and something else too. Split it with \`crontab -e\`.`,
     );
   }
 
@@ -37,7 +37,7 @@ export function withBlock(before: Line[], settings: Settings, strays: 'refuse' |
   // Under a new name, the block still answers for the lines that it replaced.
   const marker = replacedBy(site.name);
   const lines = before.map((line, index) => {
-    const original = found.some((stray) => stray.line === index + 1)
+    const original = found.some((duplicate) => duplicate.line === index + 1)
       ? line
       : unmarked(line, block?.name ?? site.name);
     return original ? { text: marker + original.text, bytes: lineOf(marker).bytes + original.bytes } : line;

@@ -24,14 +24,14 @@ export interface Outcome {
   backup: string | null;
 }
 
-export async function install(request: Request, strays: 'refuse' | 'replace'): Promise<Outcome> {
+export async function install(request: Request, duplicates: 'refuse' | 'replace'): Promise<Outcome> {
   const { locations, account, dryRun } = request;
   const before = await readCrontab(account);
   const settings = settingsOf(inspect(locations, 'calls', cronEnvironment(before)));
   const { site } = settings;
   checkEnvOwner(site, account);
   checkRuntimeDir(site, account.uid);
-  const edit = withBlock(before, settings, strays);
+  const edit = withBlock(before, settings, duplicates);
   if (!dryRun) prepareRuntimeDir(site, account);
   return apply(request, site, before, edit);
 }

@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import type { Settings } from '../config/settings.ts';
 import type { Site } from '../config/site.ts';
 import { findBlock, renderBlock } from '../crontab/block.ts';
-import { describeStray, findStrays } from '../crontab/duplicate-lines.ts';
+import { describeDuplicate, findDuplicateLines } from '../crontab/duplicate-lines.ts';
 import { cronEnvironment } from '../crontab/install.ts';
 import { type Account, bytesOf, type Line } from '../crontab/table.ts';
 import { SECOND } from '../time/duration.ts';
@@ -61,7 +61,7 @@ export function checkDaemon(): Diagnosis {
     : fail('no cron daemon is running', 'systemctl enable --now cron (crond on Amazon Linux)');
 }
 
-export function checkStrays(lines: Line[], settings: Settings): Diagnosis {
+export function checkDuplicateLines(lines: Line[], settings: Settings): Diagnosis {
   // Cron itself ignores a file with a dot in its name, such as a backup.
   const dropIns = existsSync('/etc/cron.d')
     ? readdirSync('/etc/cron.d').filter((name) => /^[\w-]+$/.test(name))
@@ -71,12 +71,12 @@ export function checkStrays(lines: Line[], settings: Settings): Diagnosis {
     ['the crontab', lines.map(({ text }) => text)],
     ...files.map((path) => [path, readIfAllowed(path).split('\n')] as const),
   ]);
-  const strays = [...tables].flatMap(([where, table]) =>
-    findStrays(table, settings).map((stray) => `in ${where}, ${describeStray(stray)}`),
+  const duplicates = [...tables].flatMap(([where, table]) =>
+    findDuplicateLines(table, settings).map((duplicate) => `in ${where}, ${describeDuplicate(duplicate)}`),
   );
-  if (strays.length === 0) return ok("no other line calls a job's path");
+  if (duplicates.length === 0) return ok("no other line calls a job's path");
   return fail(
-    strays.join('; '),
+    duplicates.join('; '),
     "remove them; `dispatch install --replace` comments out those of the user's crontab",
   );
 }

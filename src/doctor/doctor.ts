@@ -19,7 +19,7 @@ import { withStore } from '../store/open.ts';
 import { SECOND } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts';
-import { checkBlock, checkDaemon, checkNode, checkStrays } from './cron-checks.ts';
+import { checkBlock, checkDaemon, checkDuplicateLines, checkNode } from './cron-checks.ts';
 import { checkShellReading } from './sh-check.ts';
 
 export async function diagnose(locations: Locations, account: Account, now: number): Promise<Check[]> {
@@ -41,7 +41,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
     const address = { ...inspection, uid: account.uid };
     const facts = () => (gathered ??= gatherFacts(inspection, (use) => withStore(address, 'read', use), now));
     Object.assign(checks, {
-      strays: async () => checkStrays(await crontab, settings),
+      strays: async () => checkDuplicateLines(await crontab, settings),
       api: () => checkApi(settings),
       fence: () => checkFence(settings),
       store: async () => {

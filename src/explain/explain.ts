@@ -1,12 +1,12 @@
 /** Why a job ran, did not or will not. */
 import type { Interval } from '../calendar/blackout.ts';
 import type { Job } from '../config/manifest.ts';
-import { RULES, type Rules, type Stop, stopForSlot } from '../plan/rules.ts';
-import type { Filed, RunRecord } from '../record/record.ts';
+import { RULES, type Rules, type SkipCause, skipCauseOfSlot } from '../plan/rules.ts';
+import type { RunRecord, StoredRecord } from '../record/record.ts';
 import { nextSlot, previousSlot, type Timetable } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { formatInstant } from '../time/zone.ts';
-import { recall } from './past.ts';
+import { explainPast } from './past.ts';
 
 export interface Question {
   name: string;
@@ -35,7 +35,7 @@ export interface Answer {
     | 'will-skip';
   summary: string;
   slot?: number | undefined;
-  filed?: Filed | undefined;
+  stored?: StoredRecord | undefined;
   /** The schedule that held at the time, where the store knows better than the manifest. */
   timetable?: Timetable | undefined;
 }
@@ -55,8 +55,9 @@ export interface Explanation extends Pick<Answer, 'answer' | 'summary'> {
 
 export async function explain(queries: Queries, question: Question): Promise<Explanation> {
   const { span, now } = question;
-  const found = (span.from <= now ? await recall(queries, question) : undefined) ?? foresee(question);
-  const { answer, summary, slot, filed, timetable = question.timetable } = found;
+  const found =
+    (span.from <= now ? await explainPast(queries, question) : undefined) ?? explainFuture(question);
+  const { answer, summary, slot, stored, timetable = question.timetable } = found;
   const shown = (instant: number | undefined) =>
     instant === undefined ? null : formatInstant(instant, timetable.timezone);
   return {
@@ -69,45 +70,45 @@ export async function explain(queries: Queries, question: Question): Promise<Exp
     previous_slot: shown(previousSlot(timetable, (slot ?? span.from) - 1)),
     next_slot: shown(nextSlot(timetable, slot ?? span.until - 1)),
     ...ruleByRule(question, found),
-    record: filed?.record ?? null,
+    record: stored?.record ?? null,
   };
 }
 
 /** For what the store knows nothing of. */
-function foresee({ current, timetable, span }: Question): Answer {
+function explainFuture({ current, timetable, span }: Question): Answer {
   const slot = nextSlot(timetable, span.from - 1, span.until - 1);
   if (slot === undefined) return { answer: 'not-due', summary: 'Its schedule has no slot then.' };
   if (!current)
     return { slot, answer: 'will-skip', summary: 'It will not run: no valid manifest has this job.' };
-  const stop = stopForSlot(current.job, slot, current.rules);
+  const stop = skipCauseOfSlot(current.job, slot, current.rules);
   if (!stop) return { slot, answer: 'will-run', summary: 'It will run, if a tick comes.' };
   return { slot, answer: 'will-skip', summary: `It will be skipped (${stop.reason}): ${stop.cause}.` };
 }
 
 function ruleByRule(
   { current }: Question,
-  { slot, filed }: Answer,
+  { slot, stored }: Answer,
 ): Pick<Explanation, 'rules' | 'rules_from'> {
-  const line = (rule: string, stop: Pick<Stop, 'cause'> | undefined) => ({
+  const line = (rule: string, stop: Pick<SkipCause, 'cause'> | undefined) => ({
     rule,
     passed: !stop,
     detail: stop?.cause ?? null,
   });
   // Slots that were overtaken were never put to the rules.
-  if (filed && filed.record.reason !== 'misfire') {
+  if (stored && stored.record.reason !== 'misfire') {
     const stopper = RULES.findIndex(({ reasons }) =>
-      reasons.some((reason) => reason === filed.record.reason),
+      reasons.some((reason) => reason === stored.record.reason),
     );
     const asked = stopper < 0 ? RULES : RULES.slice(0, stopper + 1);
     const rules = asked.map(({ name }, index) =>
-      line(name, index === stopper ? { cause: filed.cause ?? '' } : undefined),
+      line(name, index === stopper ? { cause: stored.cause ?? '' } : undefined),
     );
     return { rules_from: 'record', rules };
   }
   if (!current || slot === undefined) return { rules_from: null, rules: [] };
-  const occasion = { job: current.job, slot, moment: slot, trigger: 'schedule' } as const;
+  const candidate = { job: current.job, slot, moment: slot, trigger: 'schedule' } as const;
   return {
     rules_from: 'manifest',
-    rules: RULES.map(({ name, check }) => line(name, check(occasion, current.rules))),
+    rules: RULES.map(({ name, check }) => line(name, check(candidate, current.rules))),
   };
 }

@@ -1,6 +1,6 @@
 /** What the store knows of a past slot. It outranks today's manifest. */
 import { timetableThen } from '../plan/cursor.ts';
-import type { Filed } from '../record/record.ts';
+import type { StoredRecord } from '../record/record.ts';
 import { nextSlot, type Timetable } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { isClaimed, openCalls } from '../store/ledger.ts';
@@ -13,24 +13,24 @@ import { formatInstant } from '../time/zone.ts';
 import type { Answer, Question } from './explain.ts';
 
 /** Undefined when the slot is still to come. */
-export async function recall(queries: Queries, question: Question): Promise<Answer | undefined> {
+export async function explainPast(queries: Queries, question: Question): Promise<Answer | undefined> {
   const { name, span, now } = question;
   const slotIn = (table: Timetable) => nextSlot(table, span.from - 1, span.until - 1);
 
-  for (const { filed } of await openCalls(queries)) {
-    const slot = Date.parse(filed.record.scheduled_at ?? '');
-    if (filed.record.job_name !== name || !(slot >= span.from && slot < span.until)) continue;
-    const summary = `Its call began at ${filed.record.started_at} on ${filed.record.host}, and has no result yet.`;
+  for (const { stored } of await openCalls(queries)) {
+    const slot = Date.parse(stored.record.scheduled_at ?? '');
+    if (stored.record.job_name !== name || !(slot >= span.from && slot < span.until)) continue;
+    const summary = `Its call began at ${stored.record.started_at} on ${stored.record.host}, and has no result yet.`;
     return { answer: 'running', summary, slot };
   }
 
-  const filed = await findRun(queries, name, span.from, span.until - 1);
-  if (filed) {
-    const timetable = timetableThen(filed);
-    const first = Date.parse(filed.record.first_scheduled_at ?? filed.record.scheduled_at ?? '');
+  const stored = await findRun(queries, name, span.from, span.until - 1);
+  if (stored) {
+    const timetable = timetableThen(stored);
+    const first = Date.parse(stored.record.first_scheduled_at ?? stored.record.scheduled_at ?? '');
     const slot = nextSlot(timetable, Math.max(span.from, first) - 1, span.until - 1);
     if (slot === undefined) return notDue(timetable);
-    return { slot, filed, timetable, ...(await readRecord(queries, question, filed, slot)) };
+    return { slot, stored, timetable, ...(await readRecord(queries, question, stored, slot)) };
   }
 
   const slot = slotIn(question.timetable);
@@ -54,13 +54,18 @@ export async function recall(queries: Queries, question: Question): Promise<Answ
   return { slot, ...(await withoutRecord(queries, question, slot, isJudged)) };
 }
 
-async function readRecord(queries: Queries, question: Question, filed: Filed, slot: number): Promise<Answer> {
-  const { outcome, reason, started_at, error, lane } = filed.record;
+async function readRecord(
+  queries: Queries,
+  question: Question,
+  stored: StoredRecord,
+  slot: number,
+): Promise<Answer> {
+  const { outcome, reason, started_at, error, lane } = stored.record;
   if (outcome === 'PASS') return { answer: 'ran', summary: `It ran at ${started_at}, and passed.` };
   if (outcome === 'FAIL')
     return { answer: 'ran', summary: `It was tried at ${started_at}, and failed (${reason}): ${error}.` };
   const cause =
-    filed.cause ??
+    stored.cause ??
     error ??
     (reason === 'maintenance' ? 'the fence was closed' : 'its handler was still running');
   const obstacle = reason === 'misfire' ? await findObstacle(queries, question, slot, lane) : undefined;

@@ -2,7 +2,7 @@
 import { lastKnownYear, yearOf } from '../calendar/holidays.ts';
 import { formatProblem } from '../config/problem.ts';
 import { isSwitchedOn } from '../config/settings.ts';
-import { type Rules, stopForSlot } from '../plan/rules.ts';
+import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
 import { describeHolder } from '../store/locks/hold.ts';
 import { DAY, formatDuration, MINUTE, SECOND } from '../time/duration.ts';
@@ -67,7 +67,7 @@ export function* checkJobs({ results, now }: Facts, rules: Rules): Generator<Fin
         `has met maintenance for ${formatDuration(span)}. Run \`dispatch fence status\`.`,
       );
     }
-    const stop = job.destructive ? stopForSlot(job, now, rules) : undefined;
+    const stop = job.destructive ? skipCauseOfSlot(job, now, rules) : undefined;
     if (stop?.reason === 'destructive-disabled' && settings.site.environment === 'production') {
       yield about('destructive-blocked', `is enabled but never runs: ${stop.cause}.`);
     }
@@ -83,7 +83,7 @@ export function* checkLocks(
     const jobs = settings.jobs.filter((job) => job.lane === lane);
     const ends = jobs.map(({ name }) => Date.parse(results.get(name)?.latest.record.finished_at ?? '') || 0);
     const idleLimit = Math.max(holder.since, ...ends) + Math.max(...jobs.map(({ timeout }) => timeout));
-    const deadline = calls.find(({ filed }) => filed.record.lane === lane)?.deadline ?? idleLimit;
+    const deadline = calls.find(({ stored }) => stored.record.lane === lane)?.deadline ?? idleLimit;
     if (now > deadline + GRACE) {
       const who = describeHolder(holder, settings.site.timezone);
       yield { code: 'lock-overdue', message: `Lane ${lane} is held past its time-outs, by ${who}.` };

@@ -1,7 +1,7 @@
 import { COUNTRY } from '../calendar/verdict.ts';
 import type { Job, Policy } from '../config/manifest.ts';
 import { nextRun } from '../plan/preview.ts';
-import { pauseAt, policyOf, type Rules, stopForSlot } from '../plan/rules.ts';
+import { pauseAt, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import type { RunRecord } from '../record/record.ts';
 import { scheduleInWords } from '../schedule/words.ts';
 import type { Queries } from '../store/engine/sql.ts';
@@ -33,7 +33,7 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
   return jobs.map((job) => {
     const { name, description, type, lane, method, path, enabled, destructive, timezone } = job;
     const [pause, next] = [pauseAt(job, now, rules), nextRun(job, rules, now)];
-    const stop = stopForSlot(job, now, rules);
+    const stop = skipCauseOfSlot(job, now, rules);
     return {
       ...{ name, description, type, lane, method, path, enabled, destructive },
       schedule: job.schedule.text,

@@ -1,5 +1,5 @@
 import type { Job } from '../config/manifest.ts';
-import type { Filed } from '../record/record.ts';
+import type { StoredRecord } from '../record/record.ts';
 import { parseSchedule } from '../schedule/schedule.ts';
 import { nextSlot, type Timetable } from '../schedule/slots.ts';
 import { floorTo, HOUR, MINUTE } from '../time/duration.ts';
@@ -53,7 +53,7 @@ export function disable(cursor: Cursor, now: number): Start {
 }
 
 /** The one that a record was made under. */
-export function timetableThen({ schedule, record }: Filed): Timetable {
+export function timetableThen({ schedule, record }: StoredRecord): Timetable {
   return timetableOf({ schedule, timezone: record.timezone });
 }
 

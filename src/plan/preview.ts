@@ -9,8 +9,8 @@ import {
   pauseAt,
   policyOf,
   type Rules,
-  type Stop,
-  stopForSlot,
+  type SkipCause,
+  skipCauseOfSlot,
 } from './rules.ts';
 
 export interface Upcoming {
@@ -41,7 +41,7 @@ export function upcomingSlots(jobs: Job[], rules: Rules, after: number, count: n
 export function nextRun(job: Job, rules: Rules, after: number): number | undefined {
   const limit = after + LOOK_AHEAD;
   for (let slot = nextSlot(job, after); slot !== undefined; ) {
-    const stop = stopForSlot(job, slot, rules);
+    const stop = skipCauseOfSlot(job, slot, rules);
     if (!stop) return slot;
     const end = endOfStop(job, slot, stop, rules);
     slot = end > limit ? undefined : nextSlot(job, end - 1);
@@ -50,7 +50,7 @@ export function nextRun(job: Job, rules: Rules, after: number): number | undefin
 }
 
 function describeSlot(job: Job, slot: number, rules: Rules): Upcoming {
-  const stop = stopForSlot(job, slot, rules);
+  const stop = skipCauseOfSlot(job, slot, rules);
   const isGuess = lacksCalendar(job, dateAt(slot, job.timezone), rules);
   return {
     job_name: job.name,
@@ -61,7 +61,7 @@ function describeSlot(job: Job, slot: number, rules: Rules): Upcoming {
   };
 }
 
-function endOfStop(job: Job, slot: number, { reason }: Stop, rules: Rules): number {
+function endOfStop(job: Job, slot: number, { reason }: SkipCause, rules: Rules): number {
   if (reason === 'disabled' || reason === 'destructive-disabled') return Infinity;
   if (reason === 'paused') return pauseAt(job, slot, rules)?.until ?? Infinity;
   if (reason !== 'blackout') return startOfDate(addDays(dateAt(slot, job.timezone), 1), job.timezone);

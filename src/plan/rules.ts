@@ -17,13 +17,13 @@ export interface Rules {
 }
 
 /** Why nothing starts. */
-export interface Stop {
+export interface SkipCause {
   reason: SkipReason;
   /** Whose pause, which holiday. */
   cause: string;
 }
 
-export interface Occasion {
+export interface Candidate {
   job: Job;
   slot: number;
   /** When the call would be made. */
@@ -34,26 +34,26 @@ export interface Occasion {
 interface Rule {
   name: string;
   /** Whether `--force` overrides it. */
-  yields: boolean;
+  forceable: boolean;
   /** The reasons that its stops can have. */
   reasons: SkipReason[];
-  check(occasion: Occasion, rules: Rules): Stop | undefined;
+  check(candidate: Candidate, rules: Rules): SkipCause | undefined;
 }
 
 /** In order of rank: the first that objects gives the reason. */
 export const RULES: readonly Rule[] = [
-  { name: 'dispatcher enabled', yields: false, reasons: ['disabled'], check: checkSwitches },
-  { name: 'job enabled', yields: true, reasons: ['disabled'], check: checkEnabled },
-  { name: 'destructive gate', yields: false, reasons: ['destructive-disabled'], check: checkDestructive },
-  { name: 'pause', yields: true, reasons: ['paused'], check: checkPauses },
-  { name: 'blackout', yields: true, reasons: ['blackout'], check: checkBlackouts },
+  { name: 'dispatcher enabled', forceable: false, reasons: ['disabled'], check: checkSwitches },
+  { name: 'job enabled', forceable: true, reasons: ['disabled'], check: checkEnabled },
+  { name: 'destructive gate', forceable: false, reasons: ['destructive-disabled'], check: checkDestructive },
+  { name: 'pause', forceable: true, reasons: ['paused'], check: checkPauses },
+  { name: 'blackout', forceable: true, reasons: ['blackout'], check: checkBlackouts },
   {
     name: 'calendar',
-    yields: true,
+    forceable: true,
     reasons: ['holiday', 'weekend', 'calendar-unknown'],
     check: checkCalendar,
   },
-  { name: 'days', yields: true, reasons: ['off-day'], check: checkDays },
+  { name: 'days', forceable: true, reasons: ['off-day'], check: checkDays },
 ];
 
 export function makeRules(settings: Settings, controls: Controls, now: number): Rules {
@@ -68,16 +68,16 @@ export function makeRules(settings: Settings, controls: Controls, now: number): 
   };
 }
 
-export function firstStop(occasion: Occasion, rules: Rules, among = RULES): Stop | undefined {
+export function firstSkipCause(candidate: Candidate, rules: Rules, among = RULES): SkipCause | undefined {
   for (const rule of among) {
-    const stop = rule.check(occasion, rules);
+    const stop = rule.check(candidate, rules);
     if (stop) return stop;
   }
   return undefined;
 }
 
-export function stopForSlot(job: Job, slot: number, rules: Rules, moment = slot): Stop | undefined {
-  return firstStop({ job, slot, moment, trigger: 'schedule' }, rules);
+export function skipCauseOfSlot(job: Job, slot: number, rules: Rules, moment = slot): SkipCause | undefined {
+  return firstSkipCause({ job, slot, moment, trigger: 'schedule' }, rules);
 }
 
 export function policyOf(job: Job, { controls }: Rules): Policy {
@@ -107,28 +107,28 @@ export function lacksCalendar(job: Job, date: string, rules: Rules): boolean {
   return policyOf(job, rules).mode === 'workday' && kindOfDay(rules.calendar, date).kind === 'unknown';
 }
 
-function checkSwitches(_: Occasion, { settings }: Rules): Stop | undefined {
+function checkSwitches(_: Candidate, { settings }: Rules): SkipCause | undefined {
   if (!settings.enabled) return { reason: 'disabled', cause: 'the manifest says enabled: false' };
   if (!settings.env.enabled) return { reason: 'disabled', cause: `${prefixOf(settings)}ENABLED is false` };
   return undefined;
 }
 
-function checkEnabled({ job }: Occasion): Stop | undefined {
+function checkEnabled({ job }: Candidate): SkipCause | undefined {
   return job.enabled ? undefined : { reason: 'disabled', cause: 'the job says enabled: false' };
 }
 
-function checkDestructive({ job, trigger }: Occasion, { settings }: Rules): Stop | undefined {
+function checkDestructive({ job, trigger }: Candidate, { settings }: Rules): SkipCause | undefined {
   if (!job.destructive || allowsDestructive(settings.env, trigger)) return undefined;
   const cause = `${prefixOf(settings)}DESTRUCTIVE_ENABLED is ${settings.env.destructive}`;
   return { reason: 'destructive-disabled', cause };
 }
 
-function checkPauses({ job, slot, moment }: Occasion, rules: Rules): Stop | undefined {
+function checkPauses({ job, slot, moment }: Candidate, rules: Rules): SkipCause | undefined {
   const pause = pauseAt(job, slot, rules) ?? pauseAt(job, moment, rules);
   return pause && { reason: 'paused', cause: withNote(`paused by ${pause.by}`, pause.note) };
 }
 
-function checkBlackouts({ job, slot, moment }: Occasion, rules: Rules): Stop | undefined {
+function checkBlackouts({ job, slot, moment }: Candidate, rules: Rules): SkipCause | undefined {
   const blackout = blackoutsOf(job, rules).find((each) => {
     const interval = intervalOf(each, job.timezone);
     return covers(interval, slot) || covers(interval, moment);
@@ -138,7 +138,7 @@ function checkBlackouts({ job, slot, moment }: Occasion, rules: Rules): Stop | u
   );
 }
 
-function checkCalendar({ job, slot }: Occasion, rules: Rules): Stop | undefined {
+function checkCalendar({ job, slot }: Candidate, rules: Rules): SkipCause | undefined {
   if (policyOf(job, rules).mode === 'always') return undefined;
   const date = dateAt(slot, job.timezone);
   const day = kindOfDay(rules.calendar, date);
@@ -152,7 +152,7 @@ function checkCalendar({ job, slot }: Occasion, rules: Rules): Stop | undefined 
   return undefined;
 }
 
-function checkDays({ job, slot }: Occasion, rules: Rules): Stop | undefined {
+function checkDays({ job, slot }: Candidate, rules: Rules): SkipCause | undefined {
   const { days } = policyOf(job, rules);
   if (!days || days.includes(weekdayOf(dateAt(slot, job.timezone)))) return undefined;
   return { reason: 'off-day', cause: `the job runs only on ${days.join(', ')}` };

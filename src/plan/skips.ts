@@ -2,9 +2,9 @@ import type { Job } from '../config/manifest.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { countSlots, nextSlot, previousSlot, type Timetable } from '../schedule/slots.ts';
 import type { Skip } from './decide.ts';
-import { type Rules, type Stop, stopForSlot } from './rules.ts';
+import { type Rules, type SkipCause, skipCauseOfSlot } from './rules.ts';
 
-const OVERTAKEN: Stop = { reason: 'misfire', cause: 'a later slot was already due' };
+const OVERTAKEN: SkipCause = { reason: 'misfire', cause: 'a later slot was already due' };
 
 /**
  * A tick does not stay alive for sub-minute slots that policy will skip, so the next one finds a minute of
@@ -16,7 +16,7 @@ interface Due {
   after: number;
   latest: number;
   /** Why the latest slot is not run either, if it is not. */
-  stop: Stop | undefined;
+  stop: SkipCause | undefined;
 }
 
 /** Accounts for every due slot that is neither about to be called nor claimed already. */
@@ -27,7 +27,7 @@ export function earlierSkips(
   rules: Rules,
 ): Skip[] {
   const timetable = { schedule: job.schedule, timezone: job.timezone };
-  const single = (slot: number, why: Stop): Skip => ({
+  const single = (slot: number, why: SkipCause): Skip => ({
     ...why,
     first: slot,
     last: slot,
@@ -38,7 +38,7 @@ export function earlierSkips(
   const skips = stop ? [single(latest, stop)] : [];
   let slot = previousSlot(job, latest - 1, after);
   for (let left = isSubMinute(job.schedule) ? MAX_JUDGED : 0; slot !== undefined && left > 0; left--) {
-    if (!claimed.includes(slot)) skips.unshift(single(slot, stopForSlot(job, slot, rules) ?? OVERTAKEN));
+    if (!claimed.includes(slot)) skips.unshift(single(slot, skipCauseOfSlot(job, slot, rules) ?? OVERTAKEN));
     slot = previousSlot(job, slot - 1, after);
   }
   const rest = slot === undefined ? [] : misfires(timetable, after, slot, claimed, OVERTAKEN.cause);

@@ -2,7 +2,7 @@ import type { Job } from '../config/manifest.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { nextSlot, slotsAfter } from '../schedule/slots.ts';
 import { floorTo, MINUTE, SECOND } from '../time/duration.ts';
-import { type Rules, stopForSlot } from './rules.ts';
+import { type Rules, skipCauseOfSlot } from './rules.ts';
 
 /** Cron starts the next tick at second 1, so this one covers the slots before second 2. */
 const OVERLAP = 2 * SECOND;
@@ -24,6 +24,6 @@ export function nextWake(lane: string, rules: Rules, started: number, now: numbe
   const own = jobs.filter((job) => job.lane === lane);
   const wake = Math.min(...own.map((job) => nextSlot(job, now, horizon) ?? Infinity));
   const willRun = (job: Job) =>
-    [...slotsAfter(job, wake - 1, horizon)].some((slot) => !stopForSlot(job, slot, rules));
+    [...slotsAfter(job, wake - 1, horizon)].some((slot) => !skipCauseOfSlot(job, slot, rules));
   return wake <= horizon && subMinute.some(willRun) ? wake : undefined;
 }

@@ -3,7 +3,7 @@ import type { Job, Mode } from '../config/manifest.ts';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import type { Skip } from '../plan/decide.ts';
-import { firstStop, policyOf, type Rules, stopForSlot } from '../plan/rules.ts';
+import { firstSkipCause, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
 
 const OUTCOMES = ['PASS', 'SKIP', 'FAIL'] as const;
@@ -65,7 +65,7 @@ export interface RunRecord {
 }
 
 /** A record with what `explain` will want to know after the manifest has changed. */
-export interface Filed {
+export interface StoredRecord {
   record: RunRecord;
   schedule: string;
   cause: string | null;
@@ -85,7 +85,12 @@ export function parseOutcome(text: string): Outcome {
 }
 
 /** What a claim stores: the record that stands if its process is never heard of again. */
-export function claimRecord(job: Job, slot: number | null, rules: Rules, { runId, host, now }: Stamp): Filed {
+export function claimRecord(
+  job: Job,
+  slot: number | null,
+  rules: Rules,
+  { runId, host, now }: Stamp,
+): StoredRecord {
   const trigger = slot === null ? 'manual' : 'schedule';
   const record: RunRecord = {
     run_id: runId,
@@ -112,12 +117,12 @@ export function claimRecord(job: Job, slot: number | null, rules: Rules, { runId
     country: COUNTRY,
     timezone: job.timezone,
     // Only a manual run can be forced past a rule.
-    should_run: slot !== null || !firstStop({ job, slot: now, moment: now, trigger }, rules),
+    should_run: slot !== null || !firstSkipCause({ job, slot: now, moment: now, trigger }, rules),
   };
   return { record, schedule: job.schedule.text, cause: null };
 }
 
-export function skipRecord(job: Job, skip: Skip, rules: Rules, stamp: Stamp): Filed {
+export function skipRecord(job: Job, skip: Skip, rules: Rules, stamp: Stamp): StoredRecord {
   const { reason, cause, first, last, count, timetable } = skip;
   const isMisfire = reason === 'misfire';
   const { record, schedule } = claimRecord({ ...job, ...timetable }, last, rules, stamp);
@@ -128,7 +133,7 @@ export function skipRecord(job: Job, skip: Skip, rules: Rules, stamp: Stamp): Fi
       ...asSkipped(record, reason),
       slots: count,
       first_scheduled_at: isMisfire || count > 1 ? formatInstant(first, record.timezone) : null,
-      should_run: isMisfire && !stopForSlot(job, last, rules),
+      should_run: isMisfire && !skipCauseOfSlot(job, last, rules),
     },
   };
 }

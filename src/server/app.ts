@@ -15,7 +15,7 @@ import { HEALTH_ROUTES } from './routes/health.ts';
 import { HISTORY_ROUTES } from './routes/history.ts';
 import { JOB_ROUTES } from './routes/jobs.ts';
 import { WORKDAY_ROUTES } from './routes/workday.ts';
-import type { Desk } from './state.ts';
+import type { ServerState } from './state.ts';
 
 const ROUTES = withOpenApi([
   ...WORKDAY_ROUTES,
@@ -40,7 +40,7 @@ type Node = { Bindings: HttpBindings };
 type HonoContext = AnyContext<Node>;
 type Handler = (c: HonoContext) => Response | Promise<Response>;
 
-export function createApp(desk: Desk): Hono<Node> {
+export function createApp(state: ServerState): Hono<Node> {
   // Wrappers and not middleware, since hono is much quicker with one handler to a route.
   const local =
     (handler: Handler): Handler =>
@@ -50,9 +50,9 @@ export function createApp(desk: Desk): Hono<Node> {
         : refusal(403, 'FOREIGN_HOST', 'The Host and the Origin must be loopback.');
   const signedIn = (handler: (c: HonoContext, context: Context) => Response | Promise<Response>) =>
     local(async (c) => {
-      const snapshot = await desk.snapshot();
+      const snapshot = await state.snapshot();
       if (isAuthorized(c.env.incoming.headers.authorization, snapshot))
-        return handler(c, contextOf(c, desk, snapshot));
+        return handler(c, contextOf(c, state, snapshot));
       const response = refusal(401, 'UNAUTHORIZED', 'Send `Authorization: Bearer <DISPATCH_API_TOKEN>`.');
       response.headers.set('www-authenticate', 'Bearer');
       return response;
@@ -92,7 +92,7 @@ export function createApp(desk: Desk): Hono<Node> {
   );
   app.onError((error) => {
     const expected = refusalFor(error);
-    if (!expected) desk.warn(`a request failed: ${error.stack ?? messageOf(error)}`);
+    if (!expected) state.warn(`a request failed: ${error.stack ?? messageOf(error)}`);
     return expected ?? refusal(500, 'INTERNAL', "The request failed. The server's standard error says why.");
   });
   return app;
@@ -110,10 +110,10 @@ async function answer(route: Route, c: HonoContext, context: Context): Promise<R
   return response;
 }
 
-function contextOf(c: HonoContext, desk: Desk, snapshot: Context['snapshot']): Context {
+function contextOf(c: HonoContext, state: ServerState, snapshot: Context['snapshot']): Context {
   const now = Date.now();
   return {
-    desk,
+    state,
     snapshot,
     now,
     id: c.req.param('id') ?? '',
@@ -127,7 +127,7 @@ function contextOf(c: HonoContext, desk: Desk, snapshot: Context['snapshot']): C
         timezone: snapshot.settings.site.timezone,
       } as const;
       const entries = await applyChanges((await snapshot.open).store.sql, author, ...changes);
-      return { entries, ...(await (await desk.snapshot()).open) };
+      return { entries, ...(await (await state.snapshot()).open) };
     },
   };
 }

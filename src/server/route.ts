@@ -5,10 +5,10 @@ import { InputError } from '../errors/expected.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Store } from '../store/store.ts';
 import type { AuditEntry, Change } from '../store/tables/audit.ts';
-import type { Desk, Snapshot } from './state.ts';
+import type { ServerState, Snapshot } from './state.ts';
 
 export interface Context {
-  desk: Desk;
+  state: ServerState;
   snapshot: Snapshot;
   now: number;
   /** The one parameter in the path, if it has one. */

@@ -14,14 +14,14 @@ import type { Context } from './route.ts';
 const WAIT = 10 * SECOND;
 
 /** It never falls back on the last valid manifest: when the configuration is in doubt, nothing runs. */
-export async function runJob({ desk, snapshot }: Context, name: string, force: boolean): Promise<RunRecord> {
-  const config = followConfig(desk.locations, 'calls');
+export async function runJob({ state, snapshot }: Context, name: string, force: boolean): Promise<RunRecord> {
+  const config = followConfig(state.locations, 'calls');
   const settings = () => settingsOf(config());
   const { store } = await snapshot.open;
   const started = settings();
-  const log = openLog(started.site, desk.warn);
+  const log = openLog(started.site, state.warn);
   // A signal of its own, so that the run's listeners do not pile up on the server's.
-  const stop = AbortSignal.any([desk.stop]);
+  const stop = AbortSignal.any([state.stop]);
   const dispatcher = createDispatcher({
     settings,
     store,

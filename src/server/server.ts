@@ -8,13 +8,13 @@ import { ExpectedError, InputError } from '../errors/expected.ts';
 import { within } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
 import { createApp } from './app.ts';
-import { type DeskOptions, openDesk } from './state.ts';
+import { openState, type StateOptions } from './state.ts';
 
 /** A manual run in flight gets 5 s, and then a moment to be recorded. */
 const SHUTDOWN = 7 * SECOND;
 
 export async function startServer(
-  options: DeskOptions,
+  options: StateOptions,
   port: number,
 ): Promise<{ url: string; close(): Promise<void> }> {
   const { env, site } = settingsOf(options.config());
@@ -23,10 +23,10 @@ export async function startServer(
       `DISPATCH_API_TOKEN is not set. Add it to ${site.envFile.path}; \`openssl rand -hex 32\` makes one.`,
     );
   }
-  const desk = openDesk(options);
-  await (await desk.snapshot()).open;
+  const state = openState(options);
+  await (await state.snapshot()).open;
 
-  const server = createServer({ requestTimeout: 30 * SECOND }, getRequestListener(createApp(desk).fetch));
+  const server = createServer({ requestTimeout: 30 * SECOND }, getRequestListener(createApp(state).fetch));
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error) => {
     throw new ExpectedError(
       `Cannot listen on port ${port} (${messageOf(error)}). Choose another with --port.`,
@@ -36,7 +36,7 @@ export async function startServer(
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
     async close() {
       await within(SHUTDOWN, once(server.close(), 'close')).catch(() => server.closeAllConnections());
-      await desk.close();
+      await state.close();
     },
   };
 }

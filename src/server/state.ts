@@ -8,7 +8,7 @@ import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { followControls } from '../store/tables/controls.ts';
 
-export interface DeskOptions {
+export interface StateOptions {
   locations: Locations;
   config(): Inspection;
   stop: AbortSignal;
@@ -24,12 +24,12 @@ export interface Snapshot {
   open: Promise<{ store: Store; rules: Rules }>;
 }
 
-export interface Desk extends DeskOptions {
+export interface ServerState extends StateOptions {
   snapshot(): Promise<Snapshot>;
   close(): Promise<void>;
 }
 
-export function openDesk(options: DeskOptions): Desk {
+export function openState(options: StateOptions): ServerState {
   let inspection = options.config();
   let settings = settingsOf(inspection);
   const { current, close } = followStore();

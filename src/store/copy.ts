@@ -4,9 +4,9 @@ import { prepareRuntimeDir } from '../config/runtime-dir.ts';
 import type { Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { addressOf } from './engine/mysql.ts';
-import { markerOf, openSharedStore } from './engine/mysql-store.ts';
+import { markerOf, openMysqlStore } from './engine/mysql-store.ts';
 import { first, type Queries, type Sql, type Value, write } from './engine/sql.ts';
-import { localStorePath, openDatabase, withFileLocks } from './engine/sqlite-store.ts';
+import { openDatabase, sqlitePath, withFileLocks } from './engine/sqlite-store.ts';
 import { type Hold, holdingLanes } from './locks/hold.ts';
 import { MIGRATIONS, type Table } from './schema/migrations.ts';
 import { readCursors } from './tables/cursors.ts';
@@ -18,11 +18,11 @@ const BATCH = 1000;
 
 /** The number of rows of each table, or undefined when this store is in that database already. */
 export async function copyStore(site: Site, url: string, hold: Hold) {
-  if (!existsSync(localStorePath(site))) {
-    throw new InputError(`There is no ${localStorePath(site)} to copy. The next tick will start on MySQL.`);
+  if (!existsSync(sqlitePath(site))) {
+    throw new InputError(`There is no ${sqlitePath(site)} to copy. The next tick will start on MySQL.`);
   }
   prepareRuntimeDir(site);
-  const target = await openSharedStore(url, site, 'write');
+  const target = await openMysqlStore(url, site, 'write');
   const source = await openDatabase(site, 'write');
   try {
     return await holdingLanes(withFileLocks(source, site), hold, () =>

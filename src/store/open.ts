@@ -1,14 +1,14 @@
 import { checkRuntimeDir, prepareRuntimeDir } from '../config/runtime-dir.ts';
-import { openLocalStore } from './engine/sqlite-store.ts';
+import { openSqliteStore } from './engine/sqlite-store.ts';
 import type { Access, Address, Store } from './store.ts';
 
 export async function openStore({ site, env, uid }: Address, access: Access): Promise<Store> {
   if (access === 'write') prepareRuntimeDir(site);
   else checkRuntimeDir(site, uid);
-  if (!env.storeUrl) return openLocalStore(site, access);
+  if (!env.storeUrl) return openSqliteStore(site, access);
 
-  const { openSharedStore, refuseUncopied } = await import('./engine/mysql-store.ts');
-  const store = await openSharedStore(env.storeUrl, site, access);
+  const { openMysqlStore, refuseUncopied } = await import('./engine/mysql-store.ts');
+  const store = await openMysqlStore(env.storeUrl, site, access);
   if (access === 'write') {
     await refuseUncopied(site, store.sql).catch(async (error) => {
       await store.sql.close();

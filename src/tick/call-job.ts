@@ -5,11 +5,11 @@ import { secretsOf } from '../config/env.ts';
 import { type Job, urlOf } from '../config/manifest.ts';
 import { redact } from '../errors/quote.ts';
 import type { Rules } from '../plan/rules.ts';
-import { claimRecord, type Filed, type RunRecord } from '../record/record.ts';
+import { claimRecord, type RunRecord, type StoredRecord } from '../record/record.ts';
 import { type Claim, type Ending, writeEnd } from '../store/ledger.ts';
 import { formatInstant } from '../time/zone.ts';
 import { stampAt } from './dispatcher.ts';
-import { filingOf, type Pass } from './lane.ts';
+import { type Pass, recordOptionsOf } from './lane.ts';
 
 export interface Run {
   job: Job;
@@ -25,20 +25,20 @@ export function claimFor(
   job: Job,
   slot: number | null,
   rules: Rules,
-  owed?: Filed,
+  owed?: StoredRecord,
 ): Claim {
   const now = dispatcher.clock.now();
-  const filed = claimRecord(job, slot, rules, stampAt(now, dispatcher.host));
+  const stored = claimRecord(job, slot, rules, stampAt(now, dispatcher.host));
   const deadline = now + longestCall(job);
-  if (!owed) return { filed, deadline, kind: slot === null ? 'manual' : 'new' };
-  const record = { ...filed.record, run_id: owed.record.run_id, attempts: owed.record.attempts + 1 };
-  return { filed: { ...filed, record }, deadline, kind: 'owed' };
+  if (!owed) return { stored, deadline, kind: slot === null ? 'manual' : 'new' };
+  const record = { ...stored.record, run_id: owed.record.run_id, attempts: owed.record.attempts + 1 };
+  return { stored: { ...stored, record }, deadline, kind: 'owed' };
 }
 
 /** Makes the call of a committed claim. A crash anywhere in here leaves it `interrupted`. */
 export async function callAndRecord(pass: Pass, caller: Caller, run: Run): Promise<void> {
   const { dispatcher, lock, journal, settings } = pass;
-  const { filed } = run.claim;
+  const { stored } = run.claim;
   const { result, count, mayHaveRun } = await call(pass, caller, run);
 
   const now = dispatcher.clock.now();
@@ -46,21 +46,21 @@ export async function callAndRecord(pass: Pass, caller: Caller, run: Run): Promi
   const clean = (text: string | undefined) =>
     text === undefined ? null : redact(text, secrets).slice(0, MAX_TEXT).toWellFormed();
   const record: RunRecord = {
-    ...filed.record,
-    finished_at: formatInstant(now, filed.record.timezone),
-    duration_ms: Math.max(0, now - Date.parse(filed.record.started_at ?? '')),
+    ...stored.record,
+    finished_at: formatInstant(now, stored.record.timezone),
+    duration_ms: Math.max(0, now - Date.parse(stored.record.started_at ?? '')),
     outcome: result.outcome,
     reason: result.reason,
     // The claim counted one attempt in advance.
-    attempts: filed.record.attempts - 1 + count,
+    attempts: stored.record.attempts - 1 + count,
     http_status: result.status ?? null,
     error: clean(result.error),
     error_code: clean(result.errorCode),
     request_id: clean(result.requestId),
   };
   const isOwed = record.trigger === 'schedule' && ['unreachable', 'already-running'].includes(result.reason);
-  const ending: Ending = mayHaveRun ? 'ran' : isOwed ? 'owed' : 'not-run';
-  journal.defer(writeEnd({ ...filed, record }, ending, filingOf(settings, now)));
+  const ending: Ending = mayHaveRun ? 'may-have-run' : isOwed ? 'owed' : 'not-run';
+  journal.defer(writeEnd({ ...stored, record }, ending, recordOptionsOf(settings, now)));
   lock.lost.throwIfAborted();
 }
 
@@ -72,7 +72,7 @@ async function call({ dispatcher, lock, settings, down }: Pass, caller: Caller, 
     return { result: failure('unreachable', error), count: 0, mayHaveRun: false };
   }
   const send = async (): Promise<Result> => {
-    const result = await caller.send({ job, url, record: claim.filed.record }, [
+    const result = await caller.send({ job, url, record: claim.stored.record }, [
       dispatcher.cutOff,
       lock.lost,
     ]);

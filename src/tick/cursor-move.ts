@@ -2,16 +2,16 @@ import type { Job } from '../config/manifest.ts';
 import type { Start } from '../plan/cursor.ts';
 import type { JobState } from '../plan/decide.ts';
 import type { Rules } from '../plan/rules.ts';
-import { type Filed, skipRecord } from '../record/record.ts';
+import { type StoredRecord, skipRecord } from '../record/record.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { nextSlot } from '../schedule/slots.ts';
-import { type Write, writeStep } from '../store/ledger.ts';
+import { type Write, writeCursorMove } from '../store/ledger.ts';
 import { readResult } from '../store/tables/results.ts';
 import { stampAt } from './dispatcher.ts';
-import { filingOf, type Pass } from './lane.ts';
+import { type Pass, recordOptionsOf } from './lane.ts';
 
 /** Turns a plan into what the store writes. */
-export async function stepOf(
+export async function cursorMoveOf(
   pass: Pass,
   job: Job,
   state: JobState,
@@ -24,11 +24,11 @@ export async function stepOf(
     skips[0] = continued(job, (await readResult(pass.lock.sql, job.name))?.latest, skips[0]);
   }
   const step = { ...plan, job: job.name, from: state.cursor, skips };
-  return writeStep(step, filingOf(pass.settings, clock.now()));
+  return writeCursorMove(step, recordOptionsOf(pass.settings, clock.now()));
 }
 
 /** Consecutive sub-minute slots that are skipped for one reason share a record, from pass to pass too. */
-function continued(job: Job, before: Filed | undefined, skip: Filed): Filed {
+function continued(job: Job, before: StoredRecord | undefined, skip: StoredRecord): StoredRecord {
   const { record } = skip;
   if (!before?.record.scheduled_at || before.cause !== skip.cause || before.record.reason !== record.reason)
     return skip;

@@ -2,9 +2,9 @@ import { hostname } from 'node:os';
 import { chosenJobs } from '../config/manifest.ts';
 import { type JobState, NEW_JOB, planJob } from '../plan/decide.ts';
 import type { Rules } from '../plan/rules.ts';
-import { claimRecord, type Filed, type RunRecord, skipRecord } from '../record/record.ts';
+import { claimRecord, type RunRecord, type StoredRecord, skipRecord } from '../record/record.ts';
 import { stampAt } from './dispatcher.ts';
-import { type ManualRun, refused, stopForManual } from './manual.ts';
+import { type ManualRun, refused, skipCauseOfManual } from './manual.ts';
 
 export type PlannedRecord =
   RunRecord | (Omit<RunRecord, 'outcome' | 'reason'> & { outcome: 'RUN'; reason: null });
@@ -21,12 +21,12 @@ export function previewTick(rules: Rules, states: Map<string, JobState>, now: nu
 
 export function previewManual(rules: Rules, { names, force }: ManualRun, now: number): PlannedRecord[] {
   return chosenJobs(rules.settings, names).map((job) => {
-    const filed = claimRecord(job, null, rules, stampAt(now, hostname()));
-    const stop = stopForManual(job, rules, now, force);
-    return stop ? refused(filed, stop).record : asCall(filed);
+    const stored = claimRecord(job, null, rules, stampAt(now, hostname()));
+    const stop = skipCauseOfManual(job, rules, now, force);
+    return stop ? refused(stored, stop).record : asCall(stored);
   });
 }
 
-function asCall({ record }: Filed): PlannedRecord {
+function asCall({ record }: StoredRecord): PlannedRecord {
   return { ...record, outcome: 'RUN', reason: null, started_at: null, attempts: 0, error: null };
 }

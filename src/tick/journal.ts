@@ -18,14 +18,14 @@ export function openJournal(sql: Sql, report: (record: RunRecord) => Promise<voi
     defer: (write) => void deferred.push(write),
     async commit(last) {
       if (!last && deferred.length === 0) return true;
-      const filed = await sql.transaction(async (tx) => {
+      const stored = await sql.transaction(async (tx) => {
         const results = [];
         for (const write of last ? [...deferred, last] : deferred) results.push(await write(tx));
         return results;
       });
       deferred.length = 0;
-      for (const record of filed.flatMap((records) => records ?? [])) await report(record);
-      return filed.at(-1) !== undefined;
+      for (const record of stored.flatMap((records) => records ?? [])) await report(record);
+      return stored.at(-1) !== undefined;
     },
   };
 }

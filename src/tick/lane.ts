@@ -1,7 +1,7 @@
 import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
 import { makeRules, type Rules } from '../plan/rules.ts';
-import { type Filing, openCalls, writeEnd } from '../store/ledger.ts';
+import { openCalls, type RecordOptions, writeEnd } from '../store/ledger.ts';
 import { describeHolder } from '../store/locks/hold.ts';
 import type { LaneLock } from '../store/store.ts';
 import { noteBusy } from '../store/tables/periods.ts';
@@ -58,7 +58,7 @@ export async function currentRules({ dispatcher, settings, lock }: Pass): Promis
   return makeRules(settings, await dispatcher.controls(lock.sql), dispatcher.clock.now());
 }
 
-export function filingOf({ history, env }: Settings, now: number): Filing {
+export function recordOptionsOf({ history, env }: Settings, now: number): RecordOptions {
   return { now, history: history.enabled, alerts: env.alertUrl !== undefined };
 }
 
@@ -72,9 +72,9 @@ export function reportEvent(
 
 /** We hold the lock, so whoever claimed these is gone. They may have been sent, and are never sent again. */
 async function recover({ dispatcher, lane, lock, journal, settings }: Pass): Promise<void> {
-  const filing = filingOf(settings, dispatcher.clock.now());
-  for (const { filed } of await openCalls(lock.sql)) {
-    if (filed.record.lane === lane) await journal.commit(writeEnd(filed, 'ran', filing));
+  const options = recordOptionsOf(settings, dispatcher.clock.now());
+  for (const { stored } of await openCalls(lock.sql)) {
+    if (stored.record.lane === lane) await journal.commit(writeEnd(stored, 'may-have-run', options));
   }
 }
 

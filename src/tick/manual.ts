@@ -1,17 +1,17 @@
 import { chosenJobs, findJob, type Job } from '../config/manifest.ts';
-import { firstStop, RULES, type Rules, type Stop } from '../plan/rules.ts';
-import { asSkipped, type Filed } from '../record/record.ts';
+import { firstSkipCause, RULES, type Rules, type SkipCause } from '../plan/rules.ts';
+import { asSkipped, type StoredRecord } from '../record/record.ts';
 import { writeClaim, writeRefusal } from '../store/ledger.ts';
 import { callAndRecord, claimFor } from './call-job.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import { currentRules, filingOf, type Pass, withLane } from './lane.ts';
+import { currentRules, type Pass, recordOptionsOf, withLane } from './lane.ts';
 
 export interface ManualRun {
   names: string[];
   force: boolean;
 }
 
-const STILL_RUNNING: Stop = {
+const STILL_RUNNING: SkipCause = {
   reason: 'already-running',
   cause: 'its last call is still in flight in another lane',
 };
@@ -31,27 +31,33 @@ export async function runManually(dispatcher: Dispatcher, { names, force }: Manu
   }
 }
 
-export function stopForManual(job: Job, rules: Rules, now: number, force: boolean): Stop | undefined {
-  const binding = RULES.filter((rule) => !(force && rule.yields));
-  return firstStop({ job, slot: now, moment: now, trigger: 'manual' }, rules, binding);
+export function skipCauseOfManual(
+  job: Job,
+  rules: Rules,
+  now: number,
+  force: boolean,
+): SkipCause | undefined {
+  const binding = RULES.filter((rule) => !(force && rule.forceable));
+  return firstSkipCause({ job, slot: now, moment: now, trigger: 'manual' }, rules, binding);
 }
 
-export function refused(filed: Filed, { reason, cause }: Stop): Filed {
-  return { ...filed, record: asSkipped(filed.record, reason), cause };
+export function refused(stored: StoredRecord, { reason, cause }: SkipCause): StoredRecord {
+  return { ...stored, record: asSkipped(stored.record, reason), cause };
 }
 
 async function runJob(pass: Pass, job: Job, force: boolean): Promise<void> {
   const { dispatcher, lock, journal, settings } = pass;
   const caller = await dispatcher.loadCaller(settings);
   const rules = await currentRules(pass);
-  const filing = filingOf(settings, dispatcher.clock.now());
+  const options = recordOptionsOf(settings, dispatcher.clock.now());
   const claim = claimFor(pass, job, null, rules);
-  const stop = stopForManual(job, rules, filing.now, force);
+  const stop = skipCauseOfManual(job, rules, options.now, force);
   lock.lost.throwIfAborted();
 
   if (!stop && (await journal.commit(writeClaim(claim)))) {
-    const mayRetry = async () => !stopForManual(job, await currentRules(pass), dispatcher.clock.now(), force);
+    const mayRetry = async () =>
+      !skipCauseOfManual(job, await currentRules(pass), dispatcher.clock.now(), force);
     return callAndRecord(pass, caller, { job, claim, mayRetry });
   }
-  journal.defer(writeRefusal(refused(claim.filed, stop ?? STILL_RUNNING), filing));
+  journal.defer(writeRefusal(refused(claim.stored, stop ?? STILL_RUNNING), options));
 }

@@ -2,12 +2,12 @@ import { yearOf } from '../calendar/holidays.ts';
 import type { Job } from '../config/manifest.ts';
 import { type Start, startFrom } from '../plan/cursor.ts';
 import { type JobState, NEW_JOB, type Plan, planJob } from '../plan/decide.ts';
-import { lacksCalendar, type Rules, stopForSlot } from '../plan/rules.ts';
+import { lacksCalendar, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { writeClaim } from '../store/ledger.ts';
 import { readStates } from '../store/tables/cursors.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
 import { callAndRecord, claimFor } from './call-job.ts';
-import { stepOf } from './cursor-move.ts';
+import { cursorMoveOf } from './cursor-move.ts';
 import { currentRules, type Pass, reportEvent } from './lane.ts';
 
 interface Planned {
@@ -28,7 +28,7 @@ export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }
     const start = startFrom(job, state, rules, now);
     // A new start commits before any call of the lane. Else a crash would start the job anew, past this slot.
     if (start.cursor !== state.cursor) {
-      journal.defer(await stepOf(pass, job, state, start, rules));
+      journal.defer(await cursorMoveOf(pass, job, state, start, rules));
       state = { ...state, cursor: start.cursor, owed: undefined };
     }
     planned.push({ job, state, start, plan: planJob(job, state, rules, now) });
@@ -42,7 +42,7 @@ export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }
       if (dispatcher.calls.isFull()) await journal.commit();
       await dispatcher.calls.inTurn(() => runJob(pass, job, state, now));
     } else if (plan.cursor !== state.cursor) {
-      journal.defer(await stepOf(pass, job, state, plan, rules));
+      journal.defer(await cursorMoveOf(pass, job, state, plan, rules));
     }
   }
   return { now, rules };
@@ -57,7 +57,7 @@ async function runJob(pass: Pass, job: Job, state: JobState, now: number): Promi
   // Earlier calls took time, in which the job may have been paused or have become too late.
   const rules = await currentRules(pass);
   const plan = planJob(job, state, rules, now, dispatcher.clock.now());
-  const step = await stepOf(pass, job, state, plan, rules);
+  const step = await cursorMoveOf(pass, job, state, plan, rules);
   if (!plan.run) return journal.defer(step);
 
   const { slot, owed } = plan.run;
@@ -65,7 +65,7 @@ async function runJob(pass: Pass, job: Job, state: JobState, now: number): Promi
   lock.lost.throwIfAborted();
   // A crash before this commit leaves the slot due. After it, the slot is never sent by anyone else.
   if (!(await journal.commit(writeClaim(claim, step)))) return;
-  const mayRetry = async () => !stopForSlot(job, slot, await currentRules(pass), dispatcher.clock.now());
+  const mayRetry = async () => !skipCauseOfSlot(job, slot, await currentRules(pass), dispatcher.clock.now());
   await callAndRecord(pass, caller, { job, claim, mayRetry });
 }
 

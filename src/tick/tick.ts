@@ -3,13 +3,13 @@ import type { Settings } from '../config/settings.ts';
 
 import { disable } from '../plan/cursor.ts';
 import { nextWake } from '../plan/wake.ts';
-import { openCalls, writeStep } from '../store/ledger.ts';
+import { openCalls, writeCursorMove } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
 import { readCursors } from '../store/tables/cursors.ts';
 import { noteTick } from '../store/tables/ticks.ts';
 import { type Dispatcher, failureAt } from './dispatcher.ts';
 import { openJournal } from './journal.ts';
-import { filingOf, withLane } from './lane.ts';
+import { recordOptionsOf, withLane } from './lane.ts';
 import { runPass } from './pass.ts';
 
 /** Locking starts a process or a connection, so a lane is locked this long before its slot. */
@@ -25,7 +25,7 @@ export async function runTick(dispatcher: Dispatcher, passes: 'once' | 'for-the-
 
   const lanes = lanesOf(settings.jobs);
   // A lane that has left the manifest gets no pass, but a call that died in it must still be recorded.
-  const abandoned = new Set((await openCalls(store.sql)).map(({ filed }) => filed.record.lane));
+  const abandoned = new Set((await openCalls(store.sql)).map(({ stored }) => stored.record.lane));
   for (const lane of abandoned) {
     if (lanes.includes(lane) || (await store.holderOf(lane))) continue;
     await withLane(dispatcher, lane, 'a tick', async () => {});
@@ -71,7 +71,9 @@ async function retireRemovedJobs(
   const journal = openJournal(store.sql, report);
   for (const [job, from] of await readCursors(store.sql)) {
     if (!from.enabled || present.has(job)) continue;
-    journal.defer(writeStep({ ...disable(from, now), job, from, skips: [] }, filingOf(settings, now)));
+    journal.defer(
+      writeCursorMove({ ...disable(from, now), job, from, skips: [] }, recordOptionsOf(settings, now)),
+    );
   }
   await journal.commit();
 }

@@ -5,7 +5,7 @@ import { makeRules } from '../../src/plan/rules.ts';
 import { NO_CONTROLS } from '../../src/record/controls.ts';
 import { claimRecord } from '../../src/record/record.ts';
 import { connect } from '../../src/store/engine/mysql.ts';
-import { isClaimed, openCalls, writeClaim, writeEnd, writeStep } from '../../src/store/ledger.ts';
+import { isClaimed, openCalls, writeClaim, writeCursorMove, writeEnd } from '../../src/store/ledger.ts';
 import { openStore } from '../../src/store/open.ts';
 import { prune } from '../../src/store/retention.ts';
 import { applyChanges, listAudit } from '../../src/store/tables/audit.ts';
@@ -33,21 +33,21 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
       onTestFinished(() => store.sql.close());
       return store;
     };
-    const filedAt = (slot, index = 0) =>
+    const storedAt = (slot, index = 0) =>
       claimRecord(settings.jobs[index], slot, makeRules(settings, NO_CONTROLS, slot), {
         runId: crypto.randomUUID(),
         host: 'h',
         now: slot,
       });
-    const claim = (filed) => writeClaim({ filed, kind: 'new', deadline: 0 });
-    const end = (filed) =>
-      writeEnd(filed, 'ran', { now: Date.parse(filed.record.scheduled_at), history: true });
+    const claim = (stored) => writeClaim({ stored, kind: 'new', deadline: 0 });
+    const end = (stored) =>
+      writeEnd(stored, 'may-have-run', { now: Date.parse(stored.record.scheduled_at), history: true });
     const store = await open();
     const record = (all) =>
       store.sql.transaction(async (tx) => {
-        for (const filed of all) for (const write of [claim(filed), end(filed)]) await write(tx);
+        for (const stored of all) for (const write of [claim(stored), end(stored)]) await write(tx);
       });
-    return { ...store, open, filedAt, claim, end, record };
+    return { ...store, open, storedAt, claim, end, record };
   }
 
   test('a lane has one holder, who is known, and other lanes are free', async () => {
@@ -69,18 +69,18 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
   });
 
   test('a slot is claimed once, and a job has one call at a time', async () => {
-    const { sql, filedAt, claim, end } = await opened();
-    const first = filedAt(START);
+    const { sql, storedAt, claim, end } = await opened();
+    const first = storedAt(START);
     await sql.transaction(claim(first));
-    expect([await sql.transaction(claim(filedAt(START + MINUTE))), await openCalls(sql)]).toEqual([
+    expect([await sql.transaction(claim(storedAt(START + MINUTE))), await openCalls(sql)]).toEqual([
       undefined,
-      [{ filed: first, deadline: 0 }],
+      [{ stored: first, deadline: 0 }],
     ]);
     expect([await sql.transaction(end(first)), await sql.transaction(end(first))]).toEqual([
       [first.record],
       undefined,
     ]);
-    await expect(sql.transaction(claim(filedAt(START)))).rejects.toThrow(/UNIQUE|Duplicate/);
+    await expect(sql.transaction(claim(storedAt(START)))).rejects.toThrow(/UNIQUE|Duplicate/);
     expect(await openCalls(sql)).toEqual([]);
   });
 
@@ -88,7 +88,9 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     const { sql } = await opened();
     const cursor = (at) => ({ at, schedule: '1m', timezone: 'UTC', enabled: true });
     const move = (from, to) =>
-      sql.transaction(writeStep({ job: 'a', from: from && cursor(from), cursor: cursor(to), skips: [] }, {}));
+      sql.transaction(
+        writeCursorMove({ job: 'a', from: from && cursor(from), cursor: cursor(to), skips: [] }, {}),
+      );
     expect([await move(undefined, 1), await move(undefined, 2), await move(1, 3), await move(1, 4)]).toEqual([
       [],
       undefined,
@@ -99,8 +101,8 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
   });
 
   test('history comes back whole, in pages, and by exact name', async () => {
-    const { sql, filedAt, record } = await opened();
-    const all = [0, 1, 2, 0, 0].map((index, minute) => filedAt(START + minute * MINUTE, index));
+    const { sql, storedAt, record } = await opened();
+    const all = [0, 1, 2, 0, 0].map((index, minute) => storedAt(START + minute * MINUTE, index));
     all[2].record.error = `'"\\ ? 😀`;
     await record(all);
     const first = await listRuns(sql, { limit: 3 });
@@ -121,10 +123,10 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
   });
 
   test('retention takes a bounded bite, and leaves the newest 100 claims', async () => {
-    const { sql, filedAt, record } = await opened();
-    await record(Array.from({ length: 300 }, (_, minute) => filedAt(START + minute * MINUTE)));
+    const { sql, storedAt, record } = await opened();
+    await record(Array.from({ length: 300 }, (_, minute) => storedAt(START + minute * MINUTE)));
     await sql.transaction(
-      writeStep(
+      writeCursorMove(
         { job: 'a', cursor: { at: 0, schedule: '1m', timezone: 'UTC', enabled: true }, skips: [] },
         {},
       ),

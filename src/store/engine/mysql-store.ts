@@ -6,12 +6,12 @@ import type { Access, LaneLock, LockRequest, Store } from '../store.ts';
 import { readMeta, writeMeta } from '../tables/meta.ts';
 import { connect, getLock, lockNameOf, reconnecting } from './mysql.ts';
 import { first, type Queries } from './sql.ts';
-import { localStorePath, openDatabase, upToDate } from './sqlite-store.ts';
+import { openDatabase, sqlitePath, upToDate } from './sqlite-store.ts';
 
 const PING_INTERVAL = 5 * SECOND;
 
 /** MySQL, with an advisory lock for each lane. */
-export async function openSharedStore(url: string, site: Site, access: Access): Promise<Store> {
+export async function openMysqlStore(url: string, site: Site, access: Access): Promise<Store> {
   const sql = await upToDate(reconnecting(url, await connect(url)), site, access, () => upgrade(url, site));
   return {
     sql,
@@ -40,7 +40,7 @@ export async function refuseUncopied(site: Site, shared: Queries): Promise<void>
     );
     if (isUsed && !(await readMeta(shared, await markerOf(local)))) {
       throw new InputError(
-        `DISPATCH_STORE_URL is set, but ${localStorePath(site)} has not been copied there. ` +
+        `DISPATCH_STORE_URL is set, but ${sqlitePath(site)} has not been copied there. ` +
           'Run `dispatch store copy`, or move that file aside to start without it.',
       );
     }

@@ -11,12 +11,12 @@ import { readMeta } from '../tables/meta.ts';
 import type { Queries, Sql } from './sql.ts';
 import { createSqlite, IN_MEMORY, openSqlite } from './sqlite.ts';
 
-export function localStorePath(site: Site): string {
+export function sqlitePath(site: Site): string {
   return join(site.runtimeDir, 'dispatch.db');
 }
 
 /** SQLite, and a file lock for each lane. */
-export async function openLocalStore(site: Site, access: Access): Promise<Store> {
+export async function openSqliteStore(site: Site, access: Access): Promise<Store> {
   const store = withFileLocks(await openDatabase(site, access), site);
   if (access === 'write') await refuseMoved(store.sql);
   return {
@@ -57,7 +57,7 @@ export function withFileLocks(sql: Sql, site: Site): Store {
 }
 
 export async function openDatabase(site: Site, access: Access): Promise<Sql> {
-  const path = localStorePath(site);
+  const path = sqlitePath(site);
   if (!existsSync(path)) {
     if (access === 'read') return emptyDatabase(site);
     createSqlite(path);

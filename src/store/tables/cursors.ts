@@ -1,6 +1,6 @@
 import type { Cursor } from '../../plan/cursor.ts';
 import type { JobState } from '../../plan/decide.ts';
-import type { Filed } from '../../record/record.ts';
+import type { StoredRecord } from '../../record/record.ts';
 import { floorTo, MINUTE } from '../../time/duration.ts';
 import { first, type Queries, write } from '../engine/sql.ts';
 
@@ -34,9 +34,9 @@ export async function readStates(queries: Queries, now: number): Promise<Map<str
   for (const { data } of await queries.all<{ data: string }>(
     "SELECT data FROM dispatch_pending WHERE state = 'owed'",
   )) {
-    const filed: Filed = JSON.parse(data);
-    const state = states.get(filed.record.job_name);
-    if (state) state.owed = { slot: Date.parse(filed.record.scheduled_at ?? ''), filed };
+    const stored: StoredRecord = JSON.parse(data);
+    const state = states.get(stored.record.job_name);
+    if (state) state.owed = { slot: Date.parse(stored.record.scheduled_at ?? ''), stored };
   }
   return states;
 }

@@ -1,11 +1,11 @@
-import type { Filed, RunRecord } from '../../record/record.ts';
+import type { RunRecord, StoredRecord } from '../../record/record.ts';
 import { first, type Queries, write } from '../engine/sql.ts';
-import type { Filing } from '../ledger.ts';
+import type { RecordOptions } from '../ledger.ts';
 import { queueAlert } from './alerts.ts';
 
 /** How a job is doing. It is kept apart from the history, which may be off or pruned. */
 export interface JobResult {
-  latest: Filed;
+  latest: StoredRecord;
   /** The latest run, if it failed. A skip is not a run. */
   failure: RunRecord | null;
   /** When an unbroken run of `maintenance` skips began. */
@@ -31,15 +31,19 @@ export async function readResults(queries: Queries): Promise<Map<string, JobResu
 }
 
 /** The alert is queued in the record's own transaction, so a crash cannot lose it. */
-export async function noteResult(tx: Queries, filed: Filed, { now, alerts }: Filing): Promise<void> {
-  const { record } = filed;
+export async function noteResult(
+  tx: Queries,
+  stored: StoredRecord,
+  { now, alerts }: RecordOptions,
+): Promise<void> {
+  const { record } = stored;
   const before = await readResult(tx, record.job_name);
   const result: JobResult = {
     failure: null,
     maintenanceSince: null,
     alerted: false,
     ...before,
-    latest: filed,
+    latest: stored,
   };
 
   if (record.reason === 'maintenance') result.maintenanceSince ??= now;

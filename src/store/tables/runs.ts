@@ -1,6 +1,6 @@
 /** The history. */
 import { timetableThen } from '../../plan/cursor.ts';
-import type { Filed, Outcome, RunRecord } from '../../record/record.ts';
+import type { Outcome, RunRecord, StoredRecord } from '../../record/record.ts';
 import { countSlots, previousSlot } from '../../schedule/slots.ts';
 import { dateAt, formatInstant } from '../../time/zone.ts';
 import { first, type Queries, type Value, write } from '../engine/sql.ts';
@@ -41,7 +41,11 @@ type Row = Omit<RunRecord, 'should_run'> & {
 const FEW = 2000;
 
 /** A record that continues an earlier one takes its place, and becomes the newest. */
-export async function fileRun(tx: Queries, { record, schedule, cause }: Filed, now: number): Promise<void> {
+export async function fileRun(
+  tx: Queries,
+  { record, schedule, cause }: StoredRecord,
+  now: number,
+): Promise<void> {
   const slot = record.scheduled_at === null ? null : Date.parse(record.scheduled_at);
   const row = { filed_at: now, slot, schedule, cause, ...record, should_run: Number(record.should_run) };
   await write(tx, 'REPLACE', 'dispatch_runs', row);
@@ -68,7 +72,7 @@ export async function listRuns(
   );
   const page = rows.slice(0, limit);
   return {
-    runs: page.map((row) => toFiled(row).record),
+    runs: page.map((row) => toStoredRecord(row).record),
     cursor: rows.length > limit ? (page.at(-1)?.id ?? null) : null,
   };
 }
@@ -79,14 +83,14 @@ export async function findRun(
   job: string,
   from: number,
   upTo: number,
-): Promise<Filed | undefined> {
+): Promise<StoredRecord | undefined> {
   const row = await first<Row>(
     queries,
     'SELECT * FROM dispatch_runs WHERE job_name = ? AND slot >= ? ORDER BY slot LIMIT 1',
     ...[job, from],
   );
   return row && Date.parse(row.first_scheduled_at ?? row.scheduled_at ?? '') <= upTo
-    ? toFiled(row)
+    ? toStoredRecord(row)
     : undefined;
 }
 
@@ -95,13 +99,13 @@ export async function findRunBefore(
   queries: Queries,
   job: string,
   instant: number,
-): Promise<Filed | undefined> {
+): Promise<StoredRecord | undefined> {
   const row = await first<Row>(
     queries,
     'SELECT * FROM dispatch_runs WHERE job_name = ? AND slot < ? ORDER BY slot DESC LIMIT 1',
     ...[job, instant],
   );
-  return row && toFiled(row);
+  return row && toStoredRecord(row);
 }
 
 /**
@@ -112,9 +116,9 @@ export async function retractMisfires(tx: Queries, job: string, instant: number,
   const ahead = "FROM dispatch_runs WHERE job_name = ? AND slot > ? AND reason = 'misfire'";
   const rows = await tx.all<Row>(`SELECT * ${ahead}`, job, instant);
   await tx.run(`DELETE ${ahead}`, job, instant);
-  for (const filed of rows.map(toFiled)) {
-    const { record } = filed;
-    const [timetable, before] = [timetableThen(filed), Date.parse(record.first_scheduled_at ?? '') - 1];
+  for (const stored of rows.map(toStoredRecord)) {
+    const { record } = stored;
+    const [timetable, before] = [timetableThen(stored), Date.parse(record.first_scheduled_at ?? '') - 1];
     const last = previousSlot(timetable, instant, before);
     if (last === undefined) continue;
     const kept = {
@@ -123,7 +127,7 @@ export async function retractMisfires(tx: Queries, job: string, instant: number,
       date: dateAt(last, record.timezone),
       slots: countSlots(timetable, before, last),
     };
-    await fileRun(tx, { ...filed, record: { ...record, ...kept } }, now);
+    await fileRun(tx, { ...stored, record: { ...record, ...kept } }, now);
   }
 }
 
@@ -147,6 +151,6 @@ async function firstIdSince(queries: Queries, since: number): Promise<number | u
   return found && found.count < FEW ? (found.id ?? Number.MAX_SAFE_INTEGER) : undefined;
 }
 
-function toFiled({ id, filed_at, slot, schedule, cause, ...record }: Row): Filed {
+function toStoredRecord({ id, filed_at, slot, schedule, cause, ...record }: Row): StoredRecord {
   return { record: { ...record, should_run: record.should_run === 1 }, schedule, cause };
 }
