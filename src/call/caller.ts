@@ -49,7 +49,7 @@ async function send(settings: Settings, call: Call, signals: AbortSignal[]): Pro
       maxBytes: MAX_REPLY,
       signals,
     });
-    return judgeReply(call.job, { ...reply, guardResult: reply.headers['x-dev-cron-result']?.toString() });
+    return judgeReply(call.job, reply, Date.now());
   } catch (error) {
     if (error instanceof DeadlineError) return failure('timeout', error.message);
     if (isUndelivered(error)) return failure('unreachable', messageOf(error));

@@ -1,15 +1,18 @@
 import type { Job } from '../config/manifest.ts';
+import type { HttpReply } from '../http/exchange.ts';
+import { parseRetryAfter } from '../http/retry-after.ts';
 import { failure, type Result } from './result.ts';
 
-export interface Reply {
-  status: number;
-  /** The `x-dev-cron-result` header. */
-  guardResult: string | undefined;
-  body: string;
+export function judgeReply(job: Job, reply: HttpReply, now: number): Result {
+  const result = verdictOn(job, reply);
+  const header = reply.headers['retry-after'];
+  if (result.outcome === 'PASS' || typeof header !== 'string') return result;
+  return { ...result, retryAfter: parseRetryAfter(header, now) };
 }
 
 /** The first row that matches wins. No message quotes the body. */
-export function judgeReply({ expect }: Job, { status, guardResult, body }: Reply): Result {
+function verdictOn({ expect }: Job, { status, headers, body }: HttpReply): Result {
+  const guardResult = headers['x-dev-cron-result'];
   const isSuccess = status >= 200 && status < 300;
   if (isSuccess && (guardResult === 'maintenance' || guardResult === 'already-running')) {
     return { outcome: 'SKIP', reason: guardResult, status };

@@ -8,6 +8,8 @@ export interface Result {
   error?: string | undefined;
   errorCode?: string | undefined;
   requestId?: string | undefined;
+  /** How many milliseconds from now the API asked to be left alone. */
+  retryAfter?: number | undefined;
 }
 
 export function failure(reason: FailReason, error: string, status?: number): Result {
