@@ -1,7 +1,7 @@
 import { InputError } from '../errors/expected.ts';
 import type { EnvFile } from './env-file.ts';
-import type { Problem } from './problem.ts';
-import { parseBaseUrl, parseHttpUrl, parseMysqlUrl } from './urls.ts';
+import type { Note, Problem } from './problem.ts';
+import { parseBaseUrl, parseMysqlUrl, parseServiceUrl } from './urls.ts';
 
 export type Environment = 'development' | 'production';
 export type Variables = Record<string, string | undefined>;
@@ -30,10 +30,13 @@ export interface Env extends Switches {
   kasiBaseUrl: string | undefined;
 }
 
+type Parser<T> = (value: string, note: Note) => T;
+
 /** Reads variables one by one, the file's before the process's, and collects what is wrong with them. */
 export class EnvReader {
   readonly problems: Problem[];
   readonly warnings: Problem[] = [];
+  readonly notes: Problem[] = [];
   /** The keys that were asked for, which are ours. */
   readonly keys = new Set<string>();
   readonly #file: EnvFile;
@@ -66,10 +69,10 @@ export class EnvReader {
       fenceUrl: this.#read(`${prefix}FENCE_URL`, optional(parseMysqlUrl)),
       storeUrl: this.#read('DISPATCH_STORE_URL', optional(parseStoreUrl)),
       apiToken: this.#read('DISPATCH_API_TOKEN', optional(parseToken)),
-      heartbeatUrl: this.#read('DISPATCH_HEARTBEAT_URL', optional(parseHttpUrl)),
-      alertUrl: this.#read('DISPATCH_ALERT_URL', optional(parseHttpUrl)),
+      heartbeatUrl: this.#read('DISPATCH_HEARTBEAT_URL', optional(parseServiceUrl)),
+      alertUrl: this.#read('DISPATCH_ALERT_URL', optional(parseServiceUrl)),
       kasiKey: this.#read('KASI_SERVICE_KEY', optional(String)),
-      kasiBaseUrl: this.#read('KASI_BASE_URL', optional(parseHttpUrl)),
+      kasiBaseUrl: this.#read('KASI_BASE_URL', optional(parseServiceUrl)),
     };
   }
 
@@ -78,7 +81,7 @@ export class EnvReader {
     return Boolean(this.#file.values[key] ?? this.#inherited[key]) || this.#file.problems.length > 0;
   }
 
-  #read<T>(key: string, parse: (value: string) => T): T | undefined {
+  #read<T>(key: string, parse: Parser<T>): T | undefined {
     this.keys.add(key);
     const [own, inherited] = [this.#file.values[key], this.#inherited[key]];
     if (own !== undefined && inherited !== undefined && own !== inherited) {
@@ -97,7 +100,7 @@ export class EnvReader {
       ) {
         throw new InputError('an unquoted # is ambiguous; put the value in single quotes');
       }
-      return parse(value);
+      return parse(value, (message) => this.notes.push(this.#at(key, `${key}: ${message}`)));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       this.problems.push(this.#at(key, `${key}: ${error.message}`));
@@ -145,8 +148,8 @@ export function allowsDestructive({ destructive }: Switches, trigger: unknown): 
   return destructive === 'true' || (destructive === 'manual' && trigger === 'manual');
 }
 
-function optional<T>(parse: (value: string) => T): (value: string) => T | undefined {
-  return (value) => (value === '' ? undefined : parse(value));
+function optional<T>(parse: Parser<T>): Parser<T | undefined> {
+  return (value, note) => (value === '' ? undefined : parse(value, note));
 }
 
 function oneOf<const T extends string>(...choices: T[]): (value: string) => T {

@@ -1,11 +1,14 @@
 import { InputError } from '../errors/expected.ts';
 
-/** An error or a warning about a file. */
+/** An error, a warning or a note about a file. */
 export interface Problem {
   file: string;
   line: number | null;
   message: string;
 }
+
+/** Takes advice on a value that is accepted. */
+export type Note = (message: string) => void;
 
 /** A manifest with 10,000 jobs can have as many errors, and the first hundred say enough. */
 const MAX_LISTED = 100;

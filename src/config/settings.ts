@@ -23,6 +23,8 @@ export interface Inspection {
   settings: Settings | undefined;
   problems: Problem[];
   warnings: Problem[];
+  /** Advice that came of reading the files. Only `validate` shows it. */
+  notes: Problem[];
   /** Points an issue at its line of the manifest. */
   locate(issue: Issue): Problem;
 }
@@ -102,7 +104,7 @@ export function inspectSource(
     }
   }
   const settings = manifest && problems.length === 0 ? { ...manifest, site, env } : undefined;
-  return { site, env, settings, problems, warnings, locate };
+  return { site, env, settings, problems, warnings, notes: reader.notes, locate };
 }
 
 function checkManifest(data: unknown, site: Site): { manifest?: Manifest; issues: Issue[] } {

@@ -1,5 +1,6 @@
 /** No message here shows the URL, since it may hold a password or a key. */
 import { InputError } from '../errors/expected.ts';
+import type { Note } from './problem.ts';
 
 /** Takes a hostname as `URL` gives it, which has already turned `127.1` and its kin into dotted form. */
 export function isLoopbackHost(hostname: string): boolean {
@@ -17,7 +18,14 @@ export function parseBaseUrl(text: string): string {
   return url.origin + url.pathname.replace(/\/+$/, '');
 }
 
-export function parseHttpUrl(text: string): string {
+/** The address of a service, which may be on any host. */
+export function parseServiceUrl(text: string, note: Note): string {
+  const href = parseHttpUrl(text);
+  if (new URL(href).hash) note('what follows the # is never sent; remove it, or write the # as %23');
+  return href;
+}
+
+function parseHttpUrl(text: string): string {
   if (/^https?:\/\//i.test(text.trim()) && URL.canParse(text)) return new URL(text).href;
   throw new InputError('expected a URL that starts with http:// or https://, such as http://127.0.0.1:3002');
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { secretsOf } from '../../config/env.ts';
 import { lintManifest } from '../../config/lint.ts';
+import { notesOn } from '../../config/notes.ts';
 import { formatProblem } from '../../config/problem.ts';
 import { inspect } from '../../config/settings.ts';
 import { action, define, type Flags } from '../command.ts';
@@ -9,7 +10,7 @@ import { answer, hide } from '../output.ts';
 
 export function register(program: Command): void {
   define(program, 'validate', 'Check the manifest and the env file.', 'validate --strict')
-    .option('--strict', 'fail on warnings too')
+    .option('--strict', 'fail on warnings too, though not on notes')
     .action(action(validate));
 }
 
@@ -17,14 +18,16 @@ function validate(flags: Flags & { strict?: boolean }): number {
   const { site, env, settings, problems: errors, locate, ...rest } = inspect(flags, 'preview');
   hide(secretsOf(env));
   const warnings = [...rest.warnings, ...(settings ? lintManifest(settings, Date.now()).map(locate) : [])];
+  const notes = [...rest.notes, ...(settings ? notesOn(settings).map(locate) : [])];
   const ok = errors.length === 0 && !(flags.strict && warnings.length > 0);
   const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
   answer(
     flags,
-    { ok, manifest: site.manifestPath, jobs: settings?.jobs.length ?? null, errors, warnings },
+    { ok, manifest: site.manifestPath, jobs: settings?.jobs.length ?? null, errors, warnings, notes },
     () => [
       ...errors.map((error) => `error: ${formatProblem(error)}`),
       ...warnings.map((warning) => `warning: ${formatProblem(warning)}`),
+      ...notes.map((note) => `note: ${formatProblem(note)}`),
       settings
         ? `${ok ? 'OK' : 'FAIL'}  ${counted(settings.jobs.length, 'job')}, ${counted(warnings.length, 'warning')}`
         : `FAIL  ${counted(errors.length, 'error')}; nothing runs until the manifest is mended`,
