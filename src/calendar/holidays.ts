@@ -8,6 +8,8 @@ export interface Calendar {
   holidays: ReadonlyMap<string, string>;
   workdays: ReadonlySet<string>;
   synced: ReadonlyMap<number, HolidayYear>;
+  /** What a workday job does in a year that no source covers. */
+  whenUnknown: 'run' | 'skip';
 }
 
 export interface Holiday {
@@ -16,7 +18,12 @@ export interface Holiday {
   source: 'manifest' | 'kasi' | 'bundled';
 }
 
-export const BUNDLED_ONLY: Calendar = { holidays: new Map(), workdays: new Set(), synced: new Map() };
+export const BUNDLED_ONLY: Calendar = {
+  holidays: new Map(),
+  workdays: new Set(),
+  synced: new Map(),
+  whenUnknown: 'run',
+};
 
 /** The holiday on a date, `none`, or `unknown` when no source covers it. */
 export function holidayOn(calendar: Calendar, date: string): Holiday | 'none' | 'unknown' {

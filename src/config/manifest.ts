@@ -1,6 +1,8 @@
 /** Turns the manifest as typed into one with every default filled in. */
 import { type Blackout, parseBlackout } from '../calendar/blackout.ts';
-import type { Weekday } from '../calendar/weekdays.ts';
+import type { Calendar } from '../calendar/holidays.ts';
+import type { Policy } from '../calendar/open-day.ts';
+import type { Move } from '../calendar/roll.ts';
 import { NotFoundError } from '../errors/expected.ts';
 import { nearest } from '../errors/nearest.ts';
 import { quote } from '../errors/quote.ts';
@@ -8,13 +10,7 @@ import type { Timetable } from '../schedule/slots.ts';
 import { DAY, HOUR, MINUTE } from '../time/duration.ts';
 import type { TypedJob, TypedManifest } from './schema.ts';
 
-export type Mode = 'workday' | 'always';
-
-export interface Policy {
-  mode: Mode;
-  /** Null when no day of the week is ruled out. */
-  days: Weekday[] | null;
-}
+export type { Mode, Policy } from '../calendar/open-day.ts';
 
 export interface Job extends Timetable {
   name: string;
@@ -35,6 +31,8 @@ export interface Job extends Timetable {
   /** How late a slot may still run: the misfire policy, threshold and window come down to this. */
   maxLateness: number;
   policy: Policy;
+  /** How its slots move to open days, if they do. */
+  move: Move | undefined;
   blackouts: Blackout[];
 }
 
@@ -43,7 +41,7 @@ export interface Manifest {
   maxParallel: number;
   history: { enabled: boolean; retention: number };
   blackouts: Blackout[];
-  calendar: { holidays: Map<string, string>; workdays: Set<string>; whenUnknown: 'run' | 'skip' };
+  calendar: Calendar;
   fence: { heldBy: 'api' | 'dispatcher'; lockName: string; syntheticRootsSql: string } | undefined;
   jobs: Job[];
 }
@@ -58,6 +56,7 @@ export function completeManifest(typed: TypedManifest, zone: string): Manifest {
     calendar: {
       holidays: new Map(calendar?.holidays?.map(({ date, name }) => [date, name ?? 'company holiday'])),
       workdays: new Set(calendar?.workdays),
+      synced: new Map(),
       whenUnknown: calendar?.when_unknown ?? 'run',
     },
     fence: fence
@@ -117,6 +116,7 @@ function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): 
     retries: job.retries ?? 3,
     maxLateness: misfire.policy === 'skip' ? threshold : Math.max(threshold, misfire.window ?? HOUR),
     policy: { mode: policy.mode ?? 'workday', days: policy.days ?? null },
+    move: undefined,
     blackouts: (policy.blackout_ranges ?? []).map((range) => parseBlackout(range, timezone)),
   };
 }
