@@ -205,8 +205,14 @@ describe('slots', () => {
 
   test('a clock set back by hours repeats no slot, even with history off', async () => {
     const { api, project } = await setUp({ history: { enabled: false }, jobs: [job('a')] });
-    for (const at of ['10:00:01', '13:00:01', '10:00:30']) await project.tick(at);
+    for (const at of ['10:00:01', '13:00:01']) await project.tick(at);
+    expect(await project.run([], { at: '10:00:30' })).toEqual({
+      code: 0,
+      stdout: '',
+      stderr: expect.stringContaining('Check the clock'),
+    });
     expect([api.jobs(), await project.json('history')]).toEqual([['a', 'a'], []]);
+    expect(await project.tick('10:01:01')).toEqual(['a PASS ok']);
   });
 
   test('retention prunes what is older than retention_days', async () => {

@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -29,6 +29,7 @@ export function shipped(name) {
 export function createProject(manifest, variables = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'dispatch-test-'));
   const children = new Set();
+  let clockFile;
   const project = {
     dir,
     path: (name) => join(dir, name),
@@ -43,6 +44,12 @@ export function createProject(manifest, variables = {}) {
       const lines = Object.entries(variables).filter(([, value]) => value !== undefined);
       project.write('dispatch.env', lines.map(([key, value]) => `${key}=${value}\n`).join(''));
     },
+    /** Sets the clock of commands that are given no time of their own, also while they run. */
+    setClock(time) {
+      clockFile = project.path('clock');
+      project.write('clock.new', String(seoul(time)));
+      renameSync(project.path('clock.new'), clockFile);
+    },
 
     /** The clock stands `at` a time, runs `from` one, or is off by a `skew`. `under` is a wrapper such as faketime. */
     start(words = [], { at, from, skew, env, under = [], node = [], ...options } = {}) {
@@ -50,7 +57,7 @@ export function createProject(manifest, variables = {}) {
       const clock = at
         ? String(seoul(at))
         : shift === undefined
-          ? undefined
+          ? clockFile
           : `${shift < 0 ? '' : '+'}${shift}`;
       const preload = clock ? ['--require', join(ROOT, 'test/support/clock.cjs')] : [];
       const [file, ...rest] = [...under, process.execPath, ...node, ...preload, BIN, ...words];
