@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { MIGRATIONS, tablesOf } from '../src/store/schema/migrations.ts';
 import { ROOT } from './support/project.ts';
 
 /** A folder may import from its own line and from those below. */
@@ -11,8 +12,13 @@ const LAYERS = [
   ['doctor', 'health', 'notify', 'explain', 'operate'],
   ['tick'],
   ['call'],
-  ['plan', 'store', 'config', 'crontab', 'fence', 'http', 'record'],
-  ['calendar', 'schedule', 'time', 'errors'],
+  ['plan'],
+  ['store'],
+  ['config', 'crontab', 'fence', 'http'],
+  ['record'],
+  ['calendar', 'schedule'],
+  ['time'],
+  ['errors'],
 ];
 
 const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((file) => file.endsWith('.ts'));
@@ -46,10 +52,21 @@ test('imports run one way', () => {
   );
 });
 
-test('no file loads itself through others', () => {
-  const targetsOf = (file) =>
-    own.filter((each) => each.file === file && !each.isType).map(({ target }) => target);
-  expect(files.filter((file) => loadedBy(...targetsOf(file)).includes(file))).toEqual([]);
+test('no file imports itself through others, not even for a type', () => {
+  const targetsOf = (file) => own.filter((each) => each.file === file).map(({ target }) => target);
+  const isInCircle = (file) => {
+    const reached = new Set(targetsOf(file));
+    for (const each of reached) for (const target of targetsOf(each)) reached.add(target);
+    return reached.has(file);
+  };
+  expect(files.filter(isInCircle)).toEqual([]);
+});
+
+test("the store's tables are named only in store/", () => {
+  const names = tablesOf(MIGRATIONS).map(({ name }) => name);
+  const query = new RegExp(`(FROM|INTO|UPDATE|JOIN) (${names.join('|')})\\b|'(${names.join('|')})'`);
+  const users = files.filter((file) => query.test(readFileSync(join(ROOT, 'src', file), 'utf8')));
+  expect(new Set(users.map((file) => file.split('/')[0]))).toEqual(new Set(['store']));
 });
 
 test('the guard loads only the fence, the env reader and what they stand on', () => {

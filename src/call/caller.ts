@@ -1,26 +1,28 @@
 /** The calling code. It is loaded only when a job is due, as it costs more than the rest of an idle tick. */
+
 import { createHash } from 'node:crypto';
 import { ENVIRONMENTS } from '../config/env.ts';
 import type { Job } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
 import { codeOf, messageOf } from '../errors/cause.ts';
 import { DeadlineError, exchange } from '../http/exchange.ts';
-import type { RunRecord } from '../record/record.ts';
+import type { StoredRecord } from '../record/record.ts';
+import { formatInstant } from '../time/zone.ts';
+import type { Fenced } from './fenced.ts';
 import { judgeReply } from './judge.ts';
 import { failure, type Result } from './result.ts';
-import type { Attempts } from './retry.ts';
 
 interface Call {
   job: Job;
   url: URL;
-  record: RunRecord;
+  record: StoredRecord;
 }
 
 export interface Caller {
   /** One attempt, which any of the signals interrupts. It never rejects. */
   send(call: Call, signals: AbortSignal[]): Promise<Result>;
   /** Makes the attempts of a call inside the fence, if the dispatcher is the one to hold it. */
-  fenced(attempts: (fenceLost?: AbortSignal) => Promise<Attempts>): Promise<Attempts>;
+  fenced: Fenced;
 }
 
 const MAX_REPLY = 64 * 1024;
@@ -60,13 +62,13 @@ async function send(settings: Settings, call: Call, signals: AbortSignal[]): Pro
 }
 
 function headersOf({ site, env }: Settings, { job, record }: Call): Record<string, string> {
-  const slot = record.scheduled_at;
-  const key = slot === null ? [record.run_id] : [site.name, job.name, Date.parse(slot)];
+  const { runId, slot } = record;
+  const key = slot ? [site.name, job.id, slot.at] : [runId];
   return {
     [ENVIRONMENTS[site.environment].tokenHeader]: env.token ?? '',
-    'x-dispatch-run-id': record.run_id,
+    'x-dispatch-run-id': runId,
     'x-dispatch-trigger': record.trigger,
-    ...(slot === null ? {} : { 'x-dispatch-scheduled-at': slot }),
+    ...(slot ? { 'x-dispatch-scheduled-at': formatInstant(slot.at, job.timezone) } : {}),
     'idempotency-key': createHash('sha256').update(key.join('\n')).digest('hex'),
     'user-agent': 'cron-dispatch',
     ...(job.body === undefined ? {} : { 'content-type': 'application/json' }),

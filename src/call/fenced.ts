@@ -2,16 +2,17 @@ import type { Settings } from '../config/settings.ts';
 import { FENCE_UNAVAILABLE, FenceError } from '../fence/error.ts';
 import { withFence } from '../fence/fence.ts';
 import { withOwnFence } from '../fence/own.ts';
-import type { Caller } from './caller.ts';
 import { failure } from './result.ts';
 import type { Attempts } from './retry.ts';
+
+export type Fenced = (attempts: (fenceLost?: AbortSignal) => Promise<Attempts>) => Promise<Attempts>;
 
 const BOTH_HOLD_IT =
   'the API answered maintenance while the dispatcher held the fence, so both seem to take it and every ' +
   'job will be skipped; set fence.held_by to api, or take the fence out of the guard';
 
 /** `held_by: dispatcher`. */
-export function fencedBy(settings: Settings): Caller['fenced'] {
+export function fencedBy(settings: Settings): Fenced {
   return async (makeAttempts) => {
     let made: Attempts | undefined;
     const uncalled = { count: 0, mayHaveRun: false };

@@ -1,4 +1,4 @@
-import type { FailReason, Outcome, Reason } from '../record/record.ts';
+import type { FailReason, Outcome, Reason } from '../record/reasons.ts';
 
 /** What came of one attempt. */
 export interface Result {

@@ -7,10 +7,14 @@ export interface Attempts {
   count: number;
   /** Whether any of them may have run. */
   mayHaveRun: boolean;
+  /** Set when the API asked for a retry after longer than a lane may wait. */
+  againAfter?: number;
 }
 
 const WAITS = [SECOND, 2 * SECOND];
-const LONGEST_WAIT = 4 * SECOND;
+const LATER_WAIT = 4 * SECOND;
+/** For a `Retry-After`. The lane's other jobs wait too. */
+const LONGEST_WAIT = 10 * SECOND;
 
 /** `pause` waits before a retry, and says whether it should still be made. */
 export async function withRetries(
@@ -23,15 +27,17 @@ export async function withRetries(
   for (let count = 1; ; count++) {
     const result = await send();
     if (mayHaveRun(result)) delivered = result;
-    const goesOn =
-      count <= job.retries && isRetryable(job, result) && (await pause(WAITS[count - 1] ?? LONGEST_WAIT));
-    if (!goesOn) return { result: delivered ?? result, count, mayHaveRun: delivered !== undefined };
+    const made = { result: delivered ?? result, count, mayHaveRun: delivered !== undefined };
+    if (count > job.retries || !isRetryable(job, result)) return made;
+    const wait = Math.max(WAITS[count - 1] ?? LATER_WAIT, result.retryAfter ?? 0);
+    if (wait > LONGEST_WAIT) return { ...made, againAfter: wait };
+    if (!(await pause(wait))) return made;
   }
 }
 
 /** How long a call can take with all its retries. Only an idempotent job can time out more than once. */
 export function longestCall({ timeout, retries, idempotent }: Job): number {
-  return timeout + retries * (LONGEST_WAIT + (idempotent ? timeout : 0));
+  return timeout + retries * (idempotent ? LONGEST_WAIT + timeout : LATER_WAIT);
 }
 
 function isRetryable({ idempotent }: Job, { outcome, reason, status = 0 }: Result): boolean {

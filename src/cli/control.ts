@@ -1,4 +1,5 @@
 /** What the commands that change a control share. */
+
 import { hostname, userInfo } from 'node:os';
 import type { Job } from '../config/manifest.ts';
 import type { Inspection, Settings } from '../config/settings.ts';
@@ -6,11 +7,14 @@ import type { Site } from '../config/site.ts';
 import { findBlock } from '../crontab/block.ts';
 import { accountOf, readCrontab } from '../crontab/table.ts';
 import { nextRun } from '../plan/preview.ts';
-import { makeRules, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
+import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
+import type { JobState } from '../record/job-state.ts';
+import { NEW_JOB } from '../record/job-state.ts';
 import { withStore } from '../store/open.ts';
 import type { Address } from '../store/store.ts';
 import { type AuditEntry, type Author, applyChanges, type Change } from '../store/tables/audit.ts';
-import { readControls } from '../store/tables/controls.ts';
+import { readStates } from '../store/tables/cursors.ts';
+import { readRules } from '../tick/read-rules.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Flags } from './command.ts';
 import { answer, printWarning } from './output.ts';
@@ -38,11 +42,16 @@ export function targetOf(settings: Settings): Control['target'] {
 /** Makes a change, and echoes it with what will run next. */
 export async function control(flags: Flags, { target, job, change, wording }: Control): Promise<void> {
   const { site, settings } = target;
-  const { entry, rules } = await withStore(target, 'write', async ({ sql }) => {
+  const { entry, rules, states } = await withStore(target, 'write', async ({ sql }) => {
     const [entry] = await applyChanges(sql, authorAt(site), change);
-    return { entry, rules: settings && makeRules(settings, await readControls(sql), Date.now()) };
+    const now = Date.now();
+    return {
+      entry,
+      rules: settings && (await readRules(sql, settings, now)),
+      states: await readStates(sql, now),
+    };
   });
-  const next = rules ? firstRun(job ? [job] : rules.settings.jobs, rules) : null;
+  const next = rules ? firstRun(job ? [job] : rules.settings.jobs, states, rules) : null;
   const stop = job && rules && skipCauseOfSlot(job, Date.now(), rules);
   answer(flags, { change: entry ?? null, next_run: next }, () => [
     wording(entry),
@@ -69,11 +78,14 @@ export async function warnOfOtherDirectory({ site, env }: Address): Promise<void
   }
 }
 
-function firstRun(jobs: Job[], rules: Rules) {
+function firstRun(jobs: Job[], states: Map<string, JobState>, rules: Rules) {
   const now = Date.now();
-  const runs = jobs.map((job) => ({ job, slot: nextRun(job, rules, now) ?? Infinity }));
-  const [first] = runs.filter(({ slot }) => slot < Infinity).sort((a, b) => a.slot - b.slot);
+  const runs = jobs.flatMap((job) => {
+    const slot = nextRun(job, states.get(job.id) ?? NEW_JOB, rules, now);
+    return slot ? [{ job, slot }] : [];
+  });
+  const [first] = runs.sort((a, b) => a.slot.due - b.slot.due);
   return first
-    ? { job_name: first.job.name, scheduled_at: formatInstant(first.slot, first.job.timezone) }
+    ? { job_name: first.job.name, scheduled_at: formatInstant(first.slot.at, first.job.timezone) }
     : null;
 }

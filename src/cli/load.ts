@@ -1,4 +1,5 @@
 /** How commands get at the configuration and the store. */
+
 import { existsSync } from 'node:fs';
 import type { Blackout } from '../calendar/blackout.ts';
 import { BUNDLED_ONLY, type Calendar } from '../calendar/holidays.ts';
@@ -6,10 +7,10 @@ import { secretsOf } from '../config/env.ts';
 import { ConfigError, formatProblem } from '../config/problem.ts';
 import { type Inspection, inspect, type Purpose, type Settings, settingsOf } from '../config/settings.ts';
 import { type Locations, manifestPathOf } from '../config/site.ts';
-import { blackoutsOf, makeRules, type Rules } from '../plan/rules.ts';
+import { blackoutsOf, type Rules } from '../plan/rules.ts';
 import type { Sql } from '../store/engine/sql.ts';
 import { withStore } from '../store/open.ts';
-import { readControls } from '../store/tables/controls.ts';
+import { readRules } from '../tick/read-rules.ts';
 import { DEFAULT_ZONE } from '../time/zone.ts';
 import { hide, printWarning } from './output.ts';
 
@@ -55,6 +56,6 @@ export function withRules<T>(
 ): Promise<T> {
   return withStore(settings, 'read', async ({ sql }) => {
     const now = Date.now();
-    return use(makeRules(settings, await readControls(sql), now), sql, now);
+    return use(await readRules(sql, settings, now), sql, now);
   });
 }

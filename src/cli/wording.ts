@@ -1,4 +1,4 @@
-import type { Policy } from '../config/manifest.ts';
+import type { Policy } from '../calendar/open-day.ts';
 import type { PlannedRecord } from '../tick/dry-run.ts';
 
 /** An ISO time as a table shows it, in the zone that it was written in. */

@@ -10,9 +10,9 @@ import type { Timetable } from '../schedule/slots.ts';
 import { DAY, HOUR, MINUTE } from '../time/duration.ts';
 import type { TypedJob, TypedManifest } from './schema.ts';
 
-export type { Mode, Policy } from '../calendar/open-day.ts';
-
 export interface Job extends Timetable {
+  /** Its identity in the store and in its idempotency key. */
+  id: string;
   name: string;
   description: string;
   type: string;
@@ -98,6 +98,7 @@ function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): 
   const threshold = misfire.threshold ?? MINUTE;
   const body = own.body && defaults.body ? mergeBodies(defaults.body, own.body) : job.body;
   return {
+    id: own.name,
     name: own.name,
     schedule: own.schedule,
     timezone,

@@ -14,7 +14,6 @@ import { withOwnFence } from '../fence/own.ts';
 import { fenceStatus } from '../fence/status.ts';
 import { type Facts, gatherFacts } from '../health/facts.ts';
 import { checkCalendar, checkTicks } from '../health/findings.ts';
-import { makeRules } from '../plan/rules.ts';
 import { withStore } from '../store/open.ts';
 import { SECOND } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
@@ -50,7 +49,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
           ? fail(storeError)
           : ok(`the ${settings.env.storeUrl ? 'MySQL' : 'SQLite'} store can be read`);
       },
-      holidays: async () => checkHolidays(await facts(), settings),
+      holidays: async () => checkHolidays(await facts()),
       'last-tick': async () => checkLastTick(await facts()),
     });
   }
@@ -113,8 +112,9 @@ async function checkFence(settings: Settings): Promise<Diagnosis> {
   );
 }
 
-function checkHolidays(facts: Facts, settings: Settings): Diagnosis {
-  const [finding] = checkCalendar(facts, makeRules(settings, facts.controls, facts.now));
+function checkHolidays(facts: Facts): Diagnosis {
+  if (!facts.rules) return warn('unknown without the store');
+  const [finding] = checkCalendar(facts, facts.rules);
   if (!finding) return ok('the next 90 days are covered');
   return finding.code === 'calendar-unknown' ? fail(finding.message) : warn(finding.message);
 }

@@ -1,71 +1,72 @@
 /** What the store knows of a past slot. It outranks today's manifest. */
-import { timetableThen } from '../plan/cursor.ts';
+import { covers } from '../calendar/blackout.ts';
+import { jsonOf } from '../record/json.ts';
 import type { StoredRecord } from '../record/record.ts';
-import { nextSlot, type Timetable } from '../schedule/slots.ts';
+import { slotAt } from '../record/slot.ts';
+import { nextSlot, type Timetable, timetableOf } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { isClaimed, openCalls } from '../store/ledger.ts';
-import { readCursors } from '../store/tables/cursors.ts';
+import { isClaimed } from '../store/tables/claims.ts';
+import { openCalls } from '../store/tables/pending.ts';
 import { findPeriod } from '../store/tables/periods.ts';
 import { findRun, findRunBefore } from '../store/tables/runs.ts';
 import { lastTick, ticksOfMinute } from '../store/tables/ticks.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
-import type { Answer, Question } from './explain.ts';
+import type { Answer, Question } from './question.ts';
 
 /** Undefined when the slot is still to come. */
 export async function explainPast(queries: Queries, question: Question): Promise<Answer | undefined> {
-  const { name, span, now } = question;
+  const { id, state, span, now } = question;
   const slotIn = (table: Timetable) => nextSlot(table, span.from - 1, span.until - 1);
 
-  for (const { stored } of await openCalls(queries)) {
-    const slot = Date.parse(stored.record.scheduled_at ?? '');
-    if (stored.record.job_name !== name || !(slot >= span.from && slot < span.until)) continue;
-    const summary = `Its call began at ${stored.record.started_at} on ${stored.record.host}, and has no result yet.`;
+  for (const { record } of await openCalls(queries)) {
+    const { jobId, slot, host } = record;
+    if (jobId !== id || !slot || !covers(span, slot.at)) continue;
+    const summary = `Its call began at ${jsonOf(record).started_at} on ${host}, and has no result yet.`;
     return { answer: 'running', summary, slot };
   }
 
-  const stored = await findRun(queries, name, span.from, span.until - 1);
-  if (stored) {
-    const timetable = timetableThen(stored);
-    const first = Date.parse(stored.record.first_scheduled_at ?? stored.record.scheduled_at ?? '');
-    const slot = nextSlot(timetable, Math.max(span.from, first) - 1, span.until - 1);
-    if (slot === undefined) return notDue(timetable);
-    return { slot, stored, timetable, ...(await readRecord(queries, question, stored, slot)) };
+  const record = await findRun(queries, id, span.from, span.until - 1);
+  if (record?.slot) {
+    const timetable = timetableOf(record);
+    const at = nextSlot(timetable, Math.max(span.from, record.firstAt ?? record.slot.at) - 1, span.until - 1);
+    if (at === undefined) return notDue(timetable);
+    return { slot: slotAt(at), record, timetable, ...(await readRecord(queries, question, record, at)) };
   }
 
   const slot = slotIn(question.timetable);
   if (slot !== undefined && slot > now) return undefined;
   const disabled =
-    slot !== undefined && (await findPeriod(queries, 'disabled', name, { from: slot, until: slot + 1 }));
+    slot !== undefined && (await findPeriod(queries, 'disabled', id, { from: slot, until: slot + 1 }));
   if (disabled) {
     const since = formatInstant(disabled.starts_at, question.timetable.timezone);
     return {
-      slot,
+      slot: slotAt(slot),
       answer: 'disabled',
       summary: `It did not run: the job or the dispatcher was disabled, since ${since}.`,
     };
   }
 
   // Every judged slot has a record, so where there is none, the schedule of that time had no slot.
-  const isJudged = ((await readCursors(queries)).get(name)?.at ?? 0) >= (slot ?? span.from);
-  const before = isJudged ? await findRunBefore(queries, name, span.from) : undefined;
-  if (before && slotIn(timetableThen(before)) === undefined) return notDue(timetableThen(before));
+  const isJudged = (state.cursor?.at ?? 0) >= (slot ?? span.from);
+  const before = isJudged ? await findRunBefore(queries, id, span.from) : undefined;
+  if (before && slotIn(timetableOf(before)) === undefined) return notDue(timetableOf(before));
   if (slot === undefined) return notDue(question.timetable);
-  return { slot, ...(await withoutRecord(queries, question, slot, isJudged)) };
+  return { slot: slotAt(slot), ...(await withoutRecord(queries, question, slot, isJudged)) };
 }
 
 async function readRecord(
   queries: Queries,
   question: Question,
-  stored: StoredRecord,
+  record: StoredRecord,
   slot: number,
 ): Promise<Answer> {
-  const { outcome, reason, started_at, error, lane } = stored.record;
+  const { outcome, reason, started_at, error, lane } = jsonOf(record);
   if (outcome === 'PASS') return { answer: 'ran', summary: `It ran at ${started_at}, and passed.` };
   if (outcome === 'FAIL')
     return { answer: 'ran', summary: `It was tried at ${started_at}, and failed (${reason}): ${error}.` };
   const cause =
-    stored.cause ??
+    record.cause ??
     error ??
     (reason === 'maintenance' ? 'the fence was closed' : 'its handler was still running');
   const obstacle = reason === 'misfire' ? await findObstacle(queries, question, slot, lane) : undefined;
@@ -78,8 +79,8 @@ async function withoutRecord(
   slot: number,
   isJudged: boolean,
 ): Promise<Answer> {
-  const { name, current, now } = question;
-  if (await isClaimed(queries, name, slot)) {
+  const { id, current, now } = question;
+  if (await isClaimed(queries, id, slot)) {
     return { answer: 'ran', summary: 'It was claimed and called. The history does not have its result.' };
   }
   if (current && slot < now - current.rules.settings.history.retention) {

@@ -1,9 +1,11 @@
 /** The checks behind `status`. */
+
 import { lastKnownYear, yearOf } from '../calendar/holidays.ts';
 import { formatProblem } from '../config/problem.ts';
 import { isSwitchedOn } from '../config/settings.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
+import { jsonOf } from '../record/json.ts';
 import { describeHolder } from '../store/locks/hold.ts';
 import { DAY, formatDuration, MINUTE, SECOND } from '../time/duration.ts';
 import { addDays, dateAt, formatInstant } from '../time/zone.ts';
@@ -50,18 +52,21 @@ export function* checkTicks({ inspection, now, tick, storeError }: Facts): Gener
 export function* checkJobs({ results, now }: Facts, rules: Rules): Generator<Finding> {
   const { settings } = rules;
   for (const job of settings.jobs.filter(({ enabled }) => enabled)) {
-    const { failure, maintenanceSince, latest } = results.get(job.name) ?? {};
+    const { failure, maintenanceSince, latest } = results.get(job.id) ?? {};
     const about = (code: Finding['code'], text: string) => ({
       code,
       message: `${job.name} ${text}`,
       job_name: job.name,
     });
     if (failure) {
-      yield about('job-failed', `failed at ${failure.started_at}: ${failure.reason}: ${failure.error}`);
+      yield about(
+        'job-failed',
+        `failed at ${jsonOf(failure).started_at}: ${failure.reason}: ${failure.error}`,
+      );
     }
     // One skip says nothing of the hours since, so only the span between skips counts.
-    const span = maintenanceSince ? Date.parse(latest?.record.finished_at ?? '') - maintenanceSince : 0;
-    if (span > DAY && latest?.record.reason === 'maintenance') {
+    const span = maintenanceSince ? (latest?.finishedAt ?? 0) - maintenanceSince : 0;
+    if (span > DAY && latest?.reason === 'maintenance') {
       yield about(
         'maintenance-too-long',
         `has met maintenance for ${formatDuration(span)}. Run \`dispatch fence status\`.`,
@@ -81,9 +86,9 @@ export function* checkLocks(
 ): Generator<Finding> {
   for (const [lane, holder] of holders) {
     const jobs = settings.jobs.filter((job) => job.lane === lane);
-    const ends = jobs.map(({ name }) => Date.parse(results.get(name)?.latest.record.finished_at ?? '') || 0);
+    const ends = jobs.map(({ id }) => results.get(id)?.latest.finishedAt ?? 0);
     const idleLimit = Math.max(holder.since, ...ends) + Math.max(...jobs.map(({ timeout }) => timeout));
-    const deadline = calls.find(({ stored }) => stored.record.lane === lane)?.deadline ?? idleLimit;
+    const deadline = calls.find(({ record }) => record.lane === lane)?.deadline ?? idleLimit;
     if (now > deadline + GRACE) {
       const who = describeHolder(holder, settings.site.timezone);
       yield { code: 'lock-overdue', message: `Lane ${lane} is held past its time-outs, by ${who}.` };

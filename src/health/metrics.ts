@@ -1,4 +1,5 @@
 import { isInForce } from '../record/controls.ts';
+import { durationOf } from '../record/record.ts';
 import type { JobResult } from '../store/tables/results.ts';
 import { SECOND } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
@@ -24,12 +25,11 @@ export function metricsOf(facts: Facts): string {
           `dispatch_${name}{${formatLabels({ manifest: status.name, ...labels })}} ${Number(value)}`,
       ),
   ];
-  const perJob = (value: (result: JobResult | undefined, name: string) => Sample[1]) =>
+  const perJob = (value: (result: JobResult | undefined, id: string) => Sample[1]) =>
     (inspection.settings?.jobs ?? []).map(
-      ({ name }): Sample => [{ job_name: name }, value(results.get(name), name)],
+      ({ id, name }): Sample => [{ job_name: name }, value(results.get(id), id)],
     );
-  const seconds = (ms: number | null | undefined) =>
-    ms == null || Number.isNaN(ms) ? undefined : ms / SECOND;
+  const seconds = (ms: number | null | undefined) => (ms == null ? undefined : ms / SECOND);
 
   return [
     ...gauge('healthy', 'Whether status finds no problem.', [[{}, status.healthy]]),
@@ -48,17 +48,17 @@ export function metricsOf(facts: Facts): string {
     ...gauge(
       'job_paused',
       'Whether a pause is in force.',
-      perJob((_, name) => paused.has(name) || paused.has(null)),
+      perJob((_, id) => paused.has(id) || paused.has(null)),
     ),
     ...gauge(
       'job_last_record_timestamp_seconds',
       'When the latest record was finished.',
-      perJob((result) => seconds(Date.parse(result?.latest.record.finished_at ?? ''))),
+      perJob((result) => seconds(result?.latest.finishedAt)),
     ),
     ...gauge(
       'job_last_duration_seconds',
       'How long the call of the latest record took.',
-      perJob((result) => seconds(result?.latest.record.duration_ms)),
+      perJob((result) => seconds(result && durationOf(result.latest))),
     ),
     '',
   ].join('\n');

@@ -1,4 +1,3 @@
-import { makeRules } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Facts } from './facts.ts';
@@ -26,11 +25,10 @@ export interface Status {
 }
 
 export function statusOf(facts: Facts): Status {
-  const { inspection, controls, now, tick } = facts;
+  const { inspection, controls, rules, now, tick } = facts;
   const { name, environment, timezone } = inspection.site;
   const findings = [...checkTicks(facts)];
-  if (inspection.settings && !facts.storeError) {
-    const rules = makeRules(inspection.settings, controls, now);
+  if (rules) {
     for (const check of [checkJobs, checkLocks, checkCalendar, checkPauses])
       findings.push(...check(facts, rules));
   }

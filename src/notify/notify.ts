@@ -2,9 +2,9 @@
 import type { Site } from '../config/site.ts';
 import { ExpectedError } from '../errors/expected.ts';
 import type { HttpRequest } from '../http/exchange.ts';
-import type { RunRecord } from '../record/record.ts';
 import type { Sql } from '../store/engine/sql.ts';
 import { leaseAlerts } from '../store/tables/alerts.ts';
+import type { RecordFields } from '../store/tables/record-data.ts';
 import { SECOND } from '../time/duration.ts';
 
 const TIMEOUT = 3 * SECOND;
@@ -38,7 +38,7 @@ export async function deliverAlerts(address: string, site: Site, sql: Sql, now: 
   await lease.settle('delivered');
 }
 
-function describeAlert({ name, environment }: Site, record: RunRecord): string {
+function describeAlert({ name, environment }: Site, record: RecordFields): string {
   const subject = `[${name}, ${environment}] ${record.job_name}`;
   const when = `${record.scheduled_at ?? record.started_at} on ${record.host}`;
   if (record.outcome === 'PASS') return `${subject} recovered (${when})`;

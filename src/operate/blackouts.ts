@@ -3,9 +3,8 @@ import type { Job } from '../config/manifest.ts';
 import { NotFoundError } from '../errors/expected.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { StoredBlackout } from '../record/controls.ts';
-import { write } from '../store/engine/sql.ts';
 import type { Change, Difference } from '../store/tables/audit.ts';
-import { readBlackouts } from '../store/tables/controls.ts';
+import { deleteBlackout, insertBlackout, readBlackouts } from '../store/tables/controls.ts';
 import { formatInstant } from '../time/zone.ts';
 
 export interface BlackoutView extends Blackout {
@@ -22,13 +21,10 @@ export interface BlackoutView extends Blackout {
 /** Stops one job, or all when there is none. */
 export function addBlackout(job: Job | undefined, blackout: Blackout): Change {
   return async (tx, { user, timezone }) => {
-    const [name, data] = [job?.name ?? null, { ...blackout, by: user }];
-    const { id } = await write(tx, 'INSERT', 'dispatch_blackouts', {
-      job_name: name,
-      data: JSON.stringify(data),
-    });
-    const after = viewBlackout({ ...data, id, job: name }, job?.timezone ?? timezone);
-    return [{ action: 'blackout-add', job_name: name, before: null, after }];
+    const added = { ...blackout, by: user, job: job?.id ?? null };
+    const id = await insertBlackout(tx, added);
+    const after = viewBlackout({ ...added, id }, job?.timezone ?? timezone);
+    return [{ action: 'blackout-add', job_name: added.job, before: null, after }];
   };
 }
 
@@ -40,7 +36,7 @@ export function removeBlackout(id: number): Change {
         `There is no stored blackout ${id}. \`dispatch blackout list\` shows the ids.`,
         'id',
       );
-    await tx.run('DELETE FROM dispatch_blackouts WHERE id = ?', id);
+    await deleteBlackout(tx, id);
     return [
       { action: 'blackout-remove', job_name: old.job, before: viewBlackout(old, timezone), after: null },
     ];
@@ -52,7 +48,7 @@ export function replaceBlackouts(job: Job, wanted: Blackout[]): Change {
   const isIn = (list: Blackout[], { start, end, note }: Blackout) =>
     list.some((each) => each.start === start && each.end === end && each.note === note);
   return async (tx, author) => {
-    const stored = (await readBlackouts(tx)).filter((each) => each.job === job.name);
+    const stored = (await readBlackouts(tx)).filter((each) => each.job === job.id);
     const changes = [
       ...stored.filter((each) => !isIn(wanted, each)).map(({ id }) => removeBlackout(id)),
       ...wanted.filter((each) => !isIn(stored, each)).map((each) => addBlackout(job, each)),

@@ -1,10 +1,14 @@
+import type { Policy } from '../calendar/open-day.ts';
 import { COUNTRY } from '../calendar/verdict.ts';
-import type { Job, Policy } from '../config/manifest.ts';
+import type { Job } from '../config/manifest.ts';
 import { nextRun } from '../plan/preview.ts';
 import { pauseAt, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
-import type { RunRecord } from '../record/record.ts';
+import { NEW_JOB } from '../record/job-state.ts';
+import type { RecordJson } from '../record/json.ts';
+import { jsonOf } from '../record/json.ts';
 import { scheduleInWords } from '../schedule/words.ts';
 import type { Queries } from '../store/engine/sql.ts';
+import { readStates } from '../store/tables/cursors.ts';
 import { readResults } from '../store/tables/results.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type BlackoutView, listBlackouts } from './blackouts.ts';
@@ -23,17 +27,17 @@ export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'la
   state: 'active' | (typeof STATES)[number];
   paused: boolean;
   pause: PauseView | null;
-  last_result: RunRecord | null;
-  /** The next slot that no rule stops. */
+  last_result: RecordJson | null;
+  /** When the next slot that will be called is due. */
   next_run: string | null;
 }
 
 export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now: number): Promise<JobView[]> {
-  const results = await readResults(queries);
+  const [results, states] = [await readResults(queries), await readStates(queries, now)];
   return jobs.map((job) => {
     const { name, description, type, lane, method, path, enabled, destructive, timezone } = job;
-    const [pause, next] = [pauseAt(job, now, rules), nextRun(job, rules, now)];
-    const stop = skipCauseOfSlot(job, now, rules);
+    const [pause, next] = [pauseAt(job, now, rules), nextRun(job, states.get(job.id) ?? NEW_JOB, rules, now)];
+    const [cause, latest] = [skipCauseOfSlot(job, now, rules), results.get(job.id)?.latest];
     return {
       ...{ name, description, type, lane, method, path, enabled, destructive },
       schedule: job.schedule.text,
@@ -44,12 +48,12 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
         timezone,
         blackout_ranges: listBlackouts(rules, [job]),
       },
-      policy_overridden: rules.controls.policies.has(name),
-      state: STATES.find((state) => state === stop?.reason) ?? 'active',
+      policy_overridden: rules.controls.policies.has(job.id),
+      state: STATES.find((state) => state === cause?.reason) ?? 'active',
       paused: pause !== undefined,
       pause: pause ? viewPause(pause, timezone) : null,
-      last_result: results.get(name)?.latest.record ?? null,
-      next_run: next === undefined ? null : formatInstant(next, timezone),
+      last_result: latest ? jsonOf(latest) : null,
+      next_run: next ? formatInstant(next.due, timezone) : null,
     };
   });
 }

@@ -1,7 +1,7 @@
 import { isInForce, type Pause } from '../record/controls.ts';
-import { type Queries, write } from '../store/engine/sql.ts';
+import type { Queries } from '../store/engine/sql.ts';
 import type { Author, Change } from '../store/tables/audit.ts';
-import { readPauses } from '../store/tables/controls.ts';
+import { addPause, liftPause, readPauses } from '../store/tables/controls.ts';
 import { formatInstant } from '../time/zone.ts';
 
 export interface PauseView {
@@ -16,16 +16,10 @@ export interface PauseView {
 export function pause(job: string | null, until: number | null, note: string | null): Change {
   return async (tx, author) => {
     const old = await lift(tx, job, author);
-    const data = { from: author.now, lifted: false, by: author.user, note };
-    await write(tx, 'INSERT', 'dispatch_pauses', {
-      job_name: job,
-      ends_at: until,
-      data: JSON.stringify(data),
-    });
+    const added = { job, until, from: author.now, lifted: false, by: author.user, note };
+    await addPause(tx, added);
     const before = old ? viewPause(old, author.timezone) : null;
-    return [
-      { action: 'pause', job_name: job, before, after: viewPause({ job, until, ...data }, author.timezone) },
-    ];
+    return [{ action: 'pause', job_name: job, before, after: viewPause(added, author.timezone) }];
   };
 }
 
@@ -51,12 +45,8 @@ export function viewPause({ job, from, until, by, note }: Omit<Pause, 'id'>, zon
   };
 }
 
-/** The interval is kept, so that a late tick still skips the slots inside it. */
 async function lift(tx: Queries, job: string | null, { now }: Author): Promise<Pause | undefined> {
   const old = (await readPauses(tx)).find((each) => each.job === job && isInForce(each, now));
-  if (old) {
-    const data = JSON.stringify({ from: old.from, lifted: true, by: old.by, note: old.note });
-    await tx.run('UPDATE dispatch_pauses SET ends_at = ?, data = ? WHERE id = ?', now, data, old.id);
-  }
+  if (old) await liftPause(tx, old, now);
   return old;
 }

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Mode } from '../calendar/open-day.ts';
 import { isWeekend, parseWeekdays, WEEKDAYS, type Weekday } from '../calendar/weekdays.ts';
-import type { Job, Mode } from '../config/manifest.ts';
+import type { Job } from '../config/manifest.ts';
 import { InputError, inField } from '../errors/expected.ts';
 import { overridden, policyOf, type Rules } from '../plan/rules.ts';
 import type { PolicyOverride, Preference } from '../record/controls.ts';
-import { write } from '../store/engine/sql.ts';
 import type { Change } from '../store/tables/audit.ts';
-import { readPolicies } from '../store/tables/controls.ts';
+import { readPolicies, writePolicy } from '../store/tables/controls.ts';
 
 /** A key that is absent stays as it is, and null gives it back to the manifest. */
 export interface PolicyPatch {
@@ -47,7 +47,7 @@ export function setPreference(job: Job, preference: Preference): Change {
 }
 
 export function preferenceOf(job: Job, rules: Rules): Preference {
-  const stored = rules.controls.policies.get(job.name)?.preference;
+  const stored = rules.controls.policies.get(job.id)?.preference;
   if (stored) return stored;
   const { mode, days } = policyOf(job, rules);
   if (mode === 'workday') return { schedule_type: 'workday', schedule_days: days ?? [] };
@@ -59,12 +59,10 @@ export function preferenceOf(job: Job, rules: Rules): Preference {
 
 function override(job: Job, update: (old: PolicyOverride) => PolicyOverride): Change {
   return async (tx) => {
-    const old = (await readPolicies(tx)).get(job.name) ?? {};
+    const old = (await readPolicies(tx)).get(job.id) ?? {};
     const next = update(old);
-    const data = JSON.stringify(next);
-    if (data === JSON.stringify(old)) return [];
-    if (data === '{}') await tx.run('DELETE FROM dispatch_policies WHERE job_name = ?', job.name);
-    else await write(tx, 'REPLACE', 'dispatch_policies', { job_name: job.name, data });
+    if (JSON.stringify(next) === JSON.stringify(old)) return [];
+    await writePolicy(tx, job.id, next);
     return [
       { action: 'policy', job_name: job.name, before: overridden(job, old), after: overridden(job, next) },
     ];

@@ -1,21 +1,13 @@
 import type { Job } from '../config/manifest.ts';
-import type { StoredRecord } from '../record/record.ts';
-import { parseSchedule } from '../schedule/schedule.ts';
-import { nextSlot, type Timetable } from '../schedule/slots.ts';
+import type { Cursor, JobState } from '../record/job-state.ts';
+import { nextSlot, timetableOf } from '../schedule/slots.ts';
 import { floorTo, HOUR, MINUTE } from '../time/duration.ts';
-import type { JobState, Skip } from './decide.ts';
 import type { Rules } from './rules.ts';
+import type { Skip } from './skips.ts';
 import { misfires } from './skips.ts';
 
-/** Every slot up to `at` has been judged, under this schedule and zone. */
-export interface Cursor {
-  at: number;
-  schedule: string;
-  timezone: string;
-  enabled: boolean;
-}
-
-export interface Start {
+/** How far a job has been judged, and the records that this makes. */
+export interface Progress {
   /** The very object that was stored, when there is nothing to write. */
   cursor: Cursor;
   skips: Skip[];
@@ -26,10 +18,15 @@ export interface Start {
 }
 
 /** Where a job's planning starts, given what has happened to the job and to the clock since its last pass. */
-export function startFrom(job: Job, { cursor, claimed }: JobState, { settings }: Rules, now: number): Start {
+export function startFrom(
+  job: Job,
+  { cursor, claimed }: JobState,
+  { settings }: Rules,
+  now: number,
+): Progress {
   const minute = floorTo(now, MINUTE);
   const enabled = job.enabled && settings.enabled && settings.env.enabled;
-  const fresh = { at: minute - 1, schedule: job.schedule.text, timezone: job.timezone, enabled };
+  const fresh = { ...cursorAt(job, minute - 1), enabled };
 
   if (!cursor) return { cursor: fresh, skips: [], ...(enabled ? {} : { switchedAt: minute }) };
   if (!enabled) return cursor.enabled ? disable(cursor, now) : { cursor, skips: [] };
@@ -47,16 +44,11 @@ export function startFrom(job: Job, { cursor, claimed }: JobState, { settings }:
 }
 
 /** Nobody saw when the edit was made, so it counts from the first slot that was never judged. */
-export function disable(cursor: Cursor, now: number): Start {
+export function disable(cursor: Cursor, now: number): Progress {
   const unjudged = nextSlot(timetableOf(cursor), cursor.at, now);
   return { cursor: { ...cursor, enabled: false }, skips: [], switchedAt: unjudged ?? now };
 }
 
-/** The one that a record was made under. */
-export function timetableThen({ schedule, record }: StoredRecord): Timetable {
-  return timetableOf({ schedule, timezone: record.timezone });
-}
-
-export function timetableOf({ schedule, timezone }: { schedule: string; timezone: string }): Timetable {
-  return { schedule: parseSchedule(schedule), timezone };
+export function cursorAt({ schedule, timezone }: Job, at: number): Cursor {
+  return { at, schedule: schedule.text, timezone, enabled: true };
 }

@@ -1,70 +1,62 @@
-import { intervalOf } from '../calendar/blackout.ts';
-import type { Job } from '../config/manifest.ts';
-import { nextSlot, slotsAfter } from '../schedule/slots.ts';
-import { DAY } from '../time/duration.ts';
-import { addDays, dateAt, formatInstant, startOfDate } from '../time/zone.ts';
-import {
-  blackoutsOf,
-  lacksCalendar,
-  pauseAt,
-  policyOf,
-  type Rules,
-  type SkipCause,
-  skipCauseOfSlot,
-} from './rules.ts';
+/** What the coming ticks will do, found by asking `decide` at each time that one would. */
 
-export interface Upcoming {
-  job_name: string;
-  scheduled_at: string;
-  should_run: boolean;
-  /** Why it will be skipped, or else the mode that lets it run. */
-  reason: string;
-  detail: string | null;
-}
+import type { Job } from '../config/manifest.ts';
+import type { JobState } from '../record/job-state.ts';
+import type { Slot } from '../record/slot.ts';
+import { slotAt } from '../record/slot.ts';
+import { nextSlot } from '../schedule/slots.ts';
+import { DAY, floorTo, MINUTE } from '../time/duration.ts';
+import { cursorAt } from './cursor.ts';
+import { decide, type Verdict } from './decide.ts';
+import { endOfSkipCause, type Rules, skipCauseOfSlot } from './rules.ts';
+
+export type Forecast = Exclude<Verdict, { kind: 'idle' }>;
 
 /** Far enough to see a leap day. */
 const LOOK_AHEAD = 5 * 366 * DAY;
 
-/** The next `count` slots of each job, in time order. */
-export function upcomingSlots(jobs: Job[], rules: Rules, after: number, count: number): Upcoming[] {
-  const slots = jobs.flatMap((job) => {
-    const own: { job: Job; slot: number }[] = [];
-    for (const slot of slotsAfter(job, after)) {
-      if (own.push({ job, slot }) === count) break;
-    }
-    return own;
-  });
-  return slots.sort((a, b) => a.slot - b.slot).map(({ job, slot }) => describeSlot(job, slot, rules));
+/** The slot that the next tick will find unfinished, if there is one, and then every slot after `now`. */
+export function* forecast(job: Job, state: JobState, rules: Rules, now: number): Generator<Forecast> {
+  const unfinished = findUnfinished(job, state, rules, now);
+  if (unfinished) yield unfinished;
+  for (let at = nextSlot(job, now); at !== undefined; at = nextSlot(job, at)) {
+    const verdict = forecastSlot(job, at, state, rules);
+    if (verdict) yield verdict;
+  }
 }
 
-/** The next slot that no rule stops. It jumps over each obstacle, so a long pause costs one step. */
-export function nextRun(job: Job, rules: Rules, after: number): number | undefined {
-  const limit = after + LOOK_AHEAD;
-  for (let slot = nextSlot(job, after); slot !== undefined; ) {
-    const stop = skipCauseOfSlot(job, slot, rules);
-    if (!stop) return slot;
-    const end = endOfStop(job, slot, stop, rules);
-    slot = end > limit ? undefined : nextSlot(job, end - 1);
+/** The next slot that will be called. It jumps over each obstacle, so a long pause costs one step. */
+export function nextRun(job: Job, state: JobState, rules: Rules, now: number): Slot | undefined {
+  let after = now;
+  let rest = forecast(job, state, rules, now);
+  for (let { value } = rest.next(); value && after < now + LOOK_AHEAD; { value } = rest.next()) {
+    if (value.kind === 'run') return value.slot;
+    if (value.kind === 'wait') continue;
+    after = endOfSkipCause(job, value.slot.due, value, rules) - 1;
+    if (after < now + LOOK_AHEAD) rest = forecast(job, { ...state, cursor: undefined }, rules, after);
   }
   return undefined;
 }
 
-function describeSlot(job: Job, slot: number, rules: Rules): Upcoming {
-  const stop = skipCauseOfSlot(job, slot, rules);
-  const isGuess = lacksCalendar(job, dateAt(slot, job.timezone), rules);
-  return {
-    job_name: job.name,
-    scheduled_at: formatInstant(slot, job.timezone),
-    should_run: !stop,
-    reason: stop?.reason ?? (isGuess ? 'calendar-unknown' : policyOf(job, rules).mode),
-    detail: stop?.cause ?? null,
-  };
+/** An owed slot, or a due one that no tick has reached, which is not too late when the next tick comes. */
+export function findUnfinished(job: Job, state: JobState, rules: Rules, now: number): Forecast | undefined {
+  if (!state.cursor) return undefined;
+  const nextTick = floorTo(now, MINUTE) + MINUTE;
+  const decision = decide(job, state, rules, nextSlot(job, now, nextTick) ?? nextTick);
+  const isUnfinished = (decision.kind === 'run' || decision.kind === 'wait') && decision.slot.due <= now;
+  return isUnfinished ? decision : undefined;
 }
 
-function endOfStop(job: Job, slot: number, { reason }: SkipCause, rules: Rules): number {
-  if (reason === 'disabled' || reason === 'destructive-disabled') return Infinity;
-  if (reason === 'paused') return pauseAt(job, slot, rules)?.until ?? Infinity;
-  if (reason !== 'blackout') return startOfDate(addDays(dateAt(slot, job.timezone), 1), job.timezone);
-  const intervals = blackoutsOf(job, rules).map((blackout) => intervalOf(blackout, job.timezone));
-  return Math.max(...intervals.filter(({ from }) => from <= slot).map(({ until }) => until));
+/** What a tick that comes on time does with a slot. Nothing, if it was claimed under a clock that ran ahead. */
+export function forecastSlot(
+  job: Job,
+  at: number,
+  { claimed }: JobState,
+  rules: Rules,
+): Forecast | undefined {
+  const decision = decide(job, { cursor: cursorAt(job, at - 1), claimed, owed: undefined }, rules, at);
+  if (decision.kind !== 'idle') return decision;
+  // A tick passes a disabled job by without a record, so the rules are asked for the words.
+  const cause = decision.cursor.enabled ? undefined : skipCauseOfSlot(job, at, rules);
+  return cause && { kind: 'skip', slot: slotAt(at), ...cause };
 }

@@ -1,13 +1,15 @@
 import { type Blackout, covers, formatRange, intervalOf } from '../calendar/blackout.ts';
-import { type Calendar, yearOf } from '../calendar/holidays.ts';
+import type { Calendar } from '../calendar/holidays.ts';
+import type { Policy } from '../calendar/open-day.ts';
+import { whyClosed } from '../calendar/open-day.ts';
 import { kindOfDay } from '../calendar/verdict.ts';
-import { weekdayOf } from '../calendar/weekdays.ts';
 import { allowsDestructive, ENVIRONMENTS } from '../config/env.ts';
-import type { Job, Policy } from '../config/manifest.ts';
+import type { Job } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Controls, Pause, PolicyOverride } from '../record/controls.ts';
-import type { SkipReason, Trigger } from '../record/record.ts';
-import { dateAt } from '../time/zone.ts';
+import type { SkipCause, SkipReason } from '../record/reasons.ts';
+import type { Trigger } from '../record/record.ts';
+import { addDays, dateAt, startOfDate } from '../time/zone.ts';
 
 /** Everything that decides whether a slot may run. */
 export interface Rules {
@@ -16,16 +18,11 @@ export interface Rules {
   calendar: Calendar;
 }
 
-/** Why nothing starts. */
-export interface SkipCause {
-  reason: SkipReason;
-  /** Whose pause, which holiday. */
-  cause: string;
-}
-
+/** A call that may or may not be made. */
 export interface Candidate {
   job: Job;
-  slot: number;
+  /** When its slot is due. For a manual run, that is now. */
+  due: number;
   /** When the call would be made. */
   moment: number;
   trigger: Trigger;
@@ -35,7 +32,7 @@ interface Rule {
   name: string;
   /** Whether `--force` overrides it. */
   forceable: boolean;
-  /** The reasons that its stops can have. */
+  /** The reasons that it can give. */
   reasons: SkipReason[];
   check(candidate: Candidate, rules: Rules): SkipCause | undefined;
 }
@@ -68,20 +65,43 @@ export function makeRules(settings: Settings, controls: Controls, now: number): 
   };
 }
 
-export function firstSkipCause(candidate: Candidate, rules: Rules, among = RULES): SkipCause | undefined {
+function firstSkipCause(candidate: Candidate, rules: Rules, among = RULES): SkipCause | undefined {
   for (const rule of among) {
-    const stop = rule.check(candidate, rules);
-    if (stop) return stop;
+    const cause = rule.check(candidate, rules);
+    if (cause) return cause;
   }
   return undefined;
 }
 
-export function skipCauseOfSlot(job: Job, slot: number, rules: Rules, moment = slot): SkipCause | undefined {
-  return firstSkipCause({ job, slot, moment, trigger: 'schedule' }, rules);
+export function skipCauseOfSlot(job: Job, due: number, rules: Rules, moment = due): SkipCause | undefined {
+  return firstSkipCause({ job, due, moment, trigger: 'schedule' }, rules);
+}
+
+export function skipCauseOfManual(
+  job: Job,
+  rules: Rules,
+  now: number,
+  force: boolean,
+): SkipCause | undefined {
+  const binding = RULES.filter((rule) => !(force && rule.forceable));
+  return firstSkipCause({ job, due: now, moment: now, trigger: 'manual' }, rules, binding);
+}
+
+/** The first instant after `due` at which the rule that stopped it may let go. */
+export function endOfSkipCause(job: Job, due: number, { reason }: SkipCause, rules: Rules): number {
+  if (reason === 'disabled' || reason === 'destructive-disabled') return Infinity;
+  if (reason === 'paused') return pauseAt(job, due, rules)?.until ?? Infinity;
+  if (reason !== 'blackout') return startOfDate(addDays(dateAt(due, job.timezone), 1), job.timezone);
+  const intervals = blackoutsOf(job, rules).map((blackout) => intervalOf(blackout, job.timezone));
+  return Math.max(...intervals.filter(({ from }) => from <= due).map(({ until }) => until));
+}
+
+export function calendarOf(_: Job, rules: Rules): Calendar {
+  return rules.calendar;
 }
 
 export function policyOf(job: Job, { controls }: Rules): Policy {
-  return overridden(job, controls.policies.get(job.name));
+  return overridden(job, controls.policies.get(job.id));
 }
 
 export function overridden(job: Job, override: PolicyOverride | undefined): Policy {
@@ -91,20 +111,22 @@ export function overridden(job: Job, override: PolicyOverride | undefined): Poli
 
 /** The blackouts of a job, or without one, those that hold for all. */
 export function blackoutsOf(job: Job | undefined, { settings, controls }: Rules): Blackout[] {
-  const stored = controls.blackouts.filter((blackout) => blackout.job === null || blackout.job === job?.name);
+  const stored = controls.blackouts.filter((blackout) => blackout.job === null || blackout.job === job?.id);
   return [...settings.blackouts, ...(job?.blackouts ?? []), ...stored];
 }
 
 export function pauseAt(job: Job, instant: number, { controls }: Rules): Pause | undefined {
   return controls.pauses.find(
-    ({ job: name, from, until }) =>
-      (name === null || name === job.name) && covers({ from, until: until ?? Infinity }, instant),
+    ({ job: id, from, until }) =>
+      (id === null || id === job.id) && covers({ from, until: until ?? Infinity }, instant),
   );
 }
 
 /** Whether the job needs the holidays of a date that no source covers. */
 export function lacksCalendar(job: Job, date: string, rules: Rules): boolean {
-  return policyOf(job, rules).mode === 'workday' && kindOfDay(rules.calendar, date).kind === 'unknown';
+  return (
+    policyOf(job, rules).mode === 'workday' && kindOfDay(calendarOf(job, rules), date).kind === 'unknown'
+  );
 }
 
 function checkSwitches(_: Candidate, { settings }: Rules): SkipCause | undefined {
@@ -123,39 +145,35 @@ function checkDestructive({ job, trigger }: Candidate, { settings }: Rules): Ski
   return { reason: 'destructive-disabled', cause };
 }
 
-function checkPauses({ job, slot, moment }: Candidate, rules: Rules): SkipCause | undefined {
-  const pause = pauseAt(job, slot, rules) ?? pauseAt(job, moment, rules);
+function checkPauses({ job, due, moment }: Candidate, rules: Rules): SkipCause | undefined {
+  const pause = pauseAt(job, due, rules) ?? pauseAt(job, moment, rules);
   return pause && { reason: 'paused', cause: withNote(`paused by ${pause.by}`, pause.note) };
 }
 
-function checkBlackouts({ job, slot, moment }: Candidate, rules: Rules): SkipCause | undefined {
+function checkBlackouts({ job, due, moment }: Candidate, rules: Rules): SkipCause | undefined {
   const blackout = blackoutsOf(job, rules).find((each) => {
     const interval = intervalOf(each, job.timezone);
-    return covers(interval, slot) || covers(interval, moment);
+    return covers(interval, due) || covers(interval, moment);
   });
   return (
     blackout && { reason: 'blackout', cause: withNote(`blackout ${formatRange(blackout)}`, blackout.note) }
   );
 }
 
-function checkCalendar({ job, slot }: Candidate, rules: Rules): SkipCause | undefined {
-  if (policyOf(job, rules).mode === 'always') return undefined;
-  const date = dateAt(slot, job.timezone);
-  const day = kindOfDay(rules.calendar, date);
-  if (day.kind === 'holiday') {
-    return { reason: 'holiday', cause: `${date} is ${day.holiday.name} (${day.holiday.source} calendar)` };
-  }
-  if (day.kind === 'weekend') return { reason: 'weekend', cause: `${date} is on a weekend` };
-  if (day.kind === 'unknown' && rules.settings.calendar.whenUnknown === 'skip') {
-    return { reason: 'calendar-unknown', cause: `no holiday data cover ${yearOf(date)}` };
-  }
-  return undefined;
+function checkCalendar({ job, due }: Candidate, rules: Rules): SkipCause | undefined {
+  return whyClosed(
+    { ...policyOf(job, rules), days: null },
+    calendarOf(job, rules),
+    dateAt(due, job.timezone),
+  );
 }
 
-function checkDays({ job, slot }: Candidate, rules: Rules): SkipCause | undefined {
-  const { days } = policyOf(job, rules);
-  if (!days || days.includes(weekdayOf(dateAt(slot, job.timezone)))) return undefined;
-  return { reason: 'off-day', cause: `the job runs only on ${days.join(', ')}` };
+function checkDays({ job, due }: Candidate, rules: Rules): SkipCause | undefined {
+  return whyClosed(
+    { ...policyOf(job, rules), mode: 'always' },
+    calendarOf(job, rules),
+    dateAt(due, job.timezone),
+  );
 }
 
 function prefixOf({ site }: Settings): string {

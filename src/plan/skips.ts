@@ -1,8 +1,20 @@
 import type { Job } from '../config/manifest.ts';
+import type { SkipCause } from '../record/reasons.ts';
+import type { Slot } from '../record/slot.ts';
+import { slotAt } from '../record/slot.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { countSlots, nextSlot, previousSlot, type Timetable } from '../schedule/slots.ts';
-import type { Skip } from './decide.ts';
-import { type Rules, type SkipCause, skipCauseOfSlot } from './rules.ts';
+import { type Rules, skipCauseOfSlot } from './rules.ts';
+
+/** Consecutive slots that are not run for one reason. */
+export interface Skip extends SkipCause {
+  /** The own instant of the first. */
+  firstAt: number;
+  last: Slot;
+  count: number;
+  /** The job's, or the one that it had before an edit. */
+  timetable: Timetable;
+}
 
 const OVERTAKEN: SkipCause = { reason: 'misfire', cause: 'a later slot was already due' };
 
@@ -16,26 +28,26 @@ interface Due {
   after: number;
   latest: number;
   /** Why the latest slot is not run either, if it is not. */
-  stop: SkipCause | undefined;
+  cause: SkipCause | undefined;
 }
 
 /** Accounts for every due slot that is neither about to be called nor claimed already. */
 export function earlierSkips(
   job: Job,
-  { after, latest, stop }: Due,
+  { after, latest, cause }: Due,
   claimed: number[],
   rules: Rules,
 ): Skip[] {
   const timetable = { schedule: job.schedule, timezone: job.timezone };
   const single = (slot: number, why: SkipCause): Skip => ({
     ...why,
-    first: slot,
-    last: slot,
+    firstAt: slot,
+    last: slotAt(slot),
     count: 1,
     timetable,
   });
 
-  const skips = stop ? [single(latest, stop)] : [];
+  const skips = cause ? [single(latest, cause)] : [];
   let slot = previousSlot(job, latest - 1, after);
   for (let left = isSubMinute(job.schedule) ? MAX_JUDGED : 0; slot !== undefined && left > 0; left--) {
     if (!claimed.includes(slot)) skips.unshift(single(slot, skipCauseOfSlot(job, slot, rules) ?? OVERTAKEN));
@@ -59,7 +71,14 @@ export function misfires(
     const [first, last] = [nextSlot(timetable, start, end), previousSlot(timetable, end, start)];
     if (first === undefined || last === undefined) return [];
     return [
-      { reason: 'misfire' as const, cause, first, last, count: countSlots(timetable, start, end), timetable },
+      {
+        reason: 'misfire' as const,
+        cause,
+        firstAt: first,
+        last: slotAt(last),
+        count: countSlots(timetable, start, end),
+        timetable,
+      },
     ];
   });
 }
@@ -70,8 +89,8 @@ function joinNeighbours(skips: Skip[]): Skip[] {
     const before = joined.at(-1);
     const isAlike =
       before?.reason === skip.reason && (skip.reason === 'misfire' || before.cause === skip.cause);
-    if (before && isAlike && nextSlot(skip.timetable, before.last, skip.first) === skip.first) {
-      joined[joined.length - 1] = { ...skip, first: before.first, count: before.count + skip.count };
+    if (before && isAlike && nextSlot(skip.timetable, before.last.at, skip.firstAt) === skip.firstAt) {
+      joined[joined.length - 1] = { ...skip, firstAt: before.firstAt, count: before.count + skip.count };
     } else {
       joined.push(skip);
     }

@@ -1,8 +1,8 @@
 /** What operators have changed on top of the manifest. */
 import type { Blackout } from '../calendar/blackout.ts';
 import type { HolidayYear } from '../calendar/holidays.ts';
+import type { Mode } from '../calendar/open-day.ts';
 import type { Weekday } from '../calendar/weekdays.ts';
-import type { Mode } from '../config/manifest.ts';
 
 export interface Pause {
   id: number;

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { openPrivate } from '../config/runtime-dir.ts';
 import type { Site } from '../config/site.ts';
 import { messageOf } from '../errors/cause.ts';
+import type { Entry } from '../record/events.ts';
 import { lockFile } from '../store/locks/file-lock.ts';
-import type { Entry } from '../tick/dispatcher.ts';
 import { SECOND } from '../time/duration.ts';
 
 const MAX_SIZE = 10 * 1024 * 1024;

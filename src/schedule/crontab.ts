@@ -2,7 +2,7 @@
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { FIELDS, parseField } from './fields.ts';
-import type { Pattern } from './schedule.ts';
+import type { Pattern } from './pattern.ts';
 
 const MACROS: Record<string, string> = {
   '@hourly': '0 * * * *',

@@ -3,7 +3,7 @@ import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import type { DayRule } from './days.ts';
 import { FIELDS, fieldError, parseField, parseValue } from './fields.ts';
-import type { Pattern } from './schedule.ts';
+import type { Pattern } from './pattern.ts';
 
 /** `0/5` and `/5` are how Quartz spells a stepped wildcard. */
 const WILDCARD = /^(\*|0*\/)/;

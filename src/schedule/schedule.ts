@@ -1,18 +1,10 @@
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { parseCrontab, parseMacro } from './crontab.ts';
-import { type Days, hasAnyDay } from './days.ts';
+import { hasAnyDay } from './days.ts';
+import type { Pattern } from './pattern.ts';
 import { parseQuartz } from './quartz.ts';
 import { termToQuartz } from './term.ts';
-
-/** When a schedule fires. The lists are sorted. */
-export interface Pattern extends Days {
-  seconds: number[];
-  minutes: number[];
-  hours: number[];
-  /** Across a clock change a fixed-time job runs once, and a wildcard job follows the clock. */
-  timing: 'fixed' | 'wildcard';
-}
 
 export interface Schedule extends Pattern {
   /** As typed, with single blanks. */

@@ -2,7 +2,7 @@
 import { DAY, floorTo } from '../time/duration.ts';
 import { toWall } from '../time/zone.ts';
 import { countUpTo, slotsOfDay } from './day-slots.ts';
-import type { Schedule } from './schedule.ts';
+import { parseSchedule, type Schedule } from './schedule.ts';
 
 export interface Timetable {
   schedule: Schedule;
@@ -10,6 +10,11 @@ export interface Timetable {
 }
 
 const END_OF_TIME = Date.UTC(2200, 0);
+
+/** The one that a cursor or a record was made under. */
+export function timetableOf({ schedule, timezone }: { schedule: string; timezone: string }): Timetable {
+  return { schedule: parseSchedule(schedule), timezone };
+}
 
 export function nextSlot(table: Timetable, after: number, upTo = END_OF_TIME): number | undefined {
   const lastDay = dayOf(upTo, table);

@@ -1,12 +1,13 @@
 /** The server's view of the configuration and the store, kept current without a restart. */
+
 import { formatProblem } from '../config/problem.ts';
 import { type Inspection, type Settings, settingsOf } from '../config/settings.ts';
 import type { Locations } from '../config/site.ts';
-import { makeRules, type Rules } from '../plan/rules.ts';
-import type { Controls } from '../record/controls.ts';
+import type { Rules } from '../plan/rules.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
-import { followControls } from '../store/tables/controls.ts';
+import type { RulesReader } from '../tick/read-rules.ts';
+import { followRules } from '../tick/read-rules.ts';
 
 export interface StateOptions {
   locations: Locations;
@@ -33,16 +34,11 @@ export function openState(options: StateOptions): ServerState {
   let inspection = options.config();
   let settings = settingsOf(inspection);
   const { current, close } = followStore();
-  let known: { controls: Controls; rules: Rules } | undefined;
   let coming: Promise<Snapshot> | undefined;
 
   const open = async (now: Settings) => {
-    const { store, controlsOf } = await current(now);
-    const controls = await controlsOf(store.sql);
-    if (known?.controls !== controls || known.rules.settings !== now) {
-      known = { controls, rules: makeRules(now, controls, Date.now()) };
-    }
-    return { store, rules: known.rules };
+    const { store, rulesOf } = await current(now);
+    return { store, rules: await rulesOf(store.sql, now, Date.now()) };
   };
   const take = (): Snapshot => {
     coming = undefined;
@@ -67,15 +63,13 @@ export function openState(options: StateOptions): ServerState {
 
 /** Keeps one store open, until it fails to open or the configuration names another. */
 function followStore() {
-  let last:
-    | { address: string; opened: Promise<{ store: Store; controlsOf: ReturnType<typeof followControls> }> }
-    | undefined;
+  let last: { address: string; opened: Promise<{ store: Store; rulesOf: RulesReader }> } | undefined;
   const close = async () => last?.opened.then(({ store }) => store.sql.close()).catch(() => {});
   const current = (settings: Settings) => {
     const address = `${settings.site.name} ${settings.site.runtimeDir} ${settings.env.storeUrl}`;
     if (last?.address === address) return last.opened;
     void close();
-    const opened = openStore(settings, 'write').then((store) => ({ store, controlsOf: followControls() }));
+    const opened = openStore(settings, 'write').then((store) => ({ store, rulesOf: followRules() }));
     last = { address, opened };
     opened.catch(() => {
       if (last?.opened === opened) last = undefined;

@@ -1,4 +1,5 @@
 /** Moves a SQLite store into MySQL. */
+
 import { existsSync } from 'node:fs';
 import { prepareRuntimeDir } from '../config/runtime-dir.ts';
 import type { Site } from '../config/site.ts';
@@ -8,7 +9,8 @@ import { markerOf, openMysqlStore } from './engine/mysql-store.ts';
 import { first, type Queries, type Sql, type Value, write } from './engine/sql.ts';
 import { openDatabase, sqlitePath, withFileLocks } from './engine/sqlite-store.ts';
 import { type Hold, holdingLanes } from './locks/hold.ts';
-import { MIGRATIONS, type Table } from './schema/migrations.ts';
+import { MIGRATIONS, tablesOf } from './schema/migrations.ts';
+import type { Table } from './schema/steps.ts';
 import { readCursors } from './tables/cursors.ts';
 import { nextRevision, readMeta, writeMeta } from './tables/meta.ts';
 
@@ -60,7 +62,7 @@ async function move(source: Sql, target: Sql, address: string): Promise<Record<s
 async function copyTables(source: Sql, tx: Queries): Promise<Record<string, number>> {
   const theirs = await readCursors(tx);
   const counts: Record<string, number> = {};
-  for (const table of MIGRATIONS.flatMap(({ tables }) => tables)) {
+  for (const table of tablesOf(MIGRATIONS)) {
     if (table.name === 'dispatch_meta') continue;
     const isCursors = table.name === 'dispatch_cursors';
     const isWanted = ({ job_name, at, state }: Row) => {

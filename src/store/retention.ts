@@ -1,4 +1,5 @@
 import { DAY, floorTo, MINUTE } from '../time/duration.ts';
+import type { Value } from './engine/sql.ts';
 import { first, marks, type Queries, type Sql } from './engine/sql.ts';
 import { lastTick } from './tables/ticks.ts';
 
@@ -9,6 +10,7 @@ const JOBS_PER_TICK = 20;
 /** Each table, the time that dates its rows, and a key to delete them by. The audit trail is never pruned. */
 const TABLES = [
   ['dispatch_runs', 'filed_at', 'id'],
+  ['dispatch_run_details', 'filed_at', 'run_id'],
   ['dispatch_ticks', 'minute', 'minute'],
   ['dispatch_periods', 'ends_at', 'id'],
   ['dispatch_pauses', 'ends_at', 'id'],
@@ -22,7 +24,7 @@ export async function prune(sql: Sql, now: number, retention: number, added: num
   const cutoff = believed - retention;
   await sql.transaction(async (tx) => {
     for (const [table, time, key] of TABLES) {
-      const rows = await tx.all<{ old: number }>(
+      const rows = await tx.all<{ old: Value }>(
         `SELECT ${key} AS old FROM ${table} WHERE ${time} < ? ORDER BY ${time} LIMIT ?`,
         ...[cutoff, BATCH + Math.min(added, 20_000)],
       );

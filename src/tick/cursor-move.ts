@@ -1,8 +1,9 @@
 import type { Job } from '../config/manifest.ts';
-import type { Start } from '../plan/cursor.ts';
-import type { JobState } from '../plan/decide.ts';
+import type { Progress } from '../plan/cursor.ts';
+import { skipRecord } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';
-import { type StoredRecord, skipRecord } from '../record/record.ts';
+import type { JobState } from '../record/job-state.ts';
+import type { StoredRecord } from '../record/record.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { nextSlot } from '../schedule/slots.ts';
 import { type Write, writeCursorMove } from '../store/ledger.ts';
@@ -10,38 +11,30 @@ import { readResult } from '../store/tables/results.ts';
 import { stampAt } from './dispatcher.ts';
 import { type Pass, recordOptionsOf } from './lane.ts';
 
-/** Turns a plan into what the store writes. */
+/** Turns a decision into what the store writes. */
 export async function cursorMoveOf(
   pass: Pass,
   job: Job,
   state: JobState,
-  plan: Start,
+  progress: Progress,
   rules: Rules,
 ): Promise<Write> {
   const { clock, host } = pass.dispatcher;
-  const skips = plan.skips.map((skip) => skipRecord(job, skip, rules, stampAt(clock.now(), host)));
+  const skips = progress.skips.map((skip) => skipRecord(job, skip, rules, stampAt(clock.now(), host)));
   if (skips[0] && isSubMinute(job.schedule)) {
-    skips[0] = continued(job, (await readResult(pass.lock.sql, job.name))?.latest, skips[0]);
+    skips[0] = continued(job, (await readResult(pass.lock.sql, job.id))?.latest, skips[0]);
   }
-  const step = { ...plan, job: job.name, from: state.cursor, skips };
-  return writeCursorMove(step, recordOptionsOf(pass.settings, clock.now()));
+  const move = { ...progress, job: job.id, from: state.cursor, skips };
+  return writeCursorMove(move, recordOptionsOf(pass.settings, clock.now()));
 }
 
 /** Consecutive sub-minute slots that are skipped for one reason share a record, from pass to pass too. */
 function continued(job: Job, before: StoredRecord | undefined, skip: StoredRecord): StoredRecord {
-  const { record } = skip;
-  if (!before?.record.scheduled_at || before.cause !== skip.cause || before.record.reason !== record.reason)
+  if (!before?.slot || !skip.slot || before.cause !== skip.cause || before.reason !== skip.reason)
     return skip;
-  const first = Date.parse(record.first_scheduled_at ?? record.scheduled_at ?? '');
+  const first = skip.firstAt ?? skip.slot.at;
   const isSameSchedule = before.schedule === job.schedule.text && skip.schedule === job.schedule.text;
-  if (!isSameSchedule || nextSlot(job, Date.parse(before.record.scheduled_at), first) !== first) return skip;
-  return {
-    ...skip,
-    record: {
-      ...record,
-      run_id: before.record.run_id,
-      slots: (before.record.slots ?? 0) + (record.slots ?? 0),
-      first_scheduled_at: before.record.first_scheduled_at ?? before.record.scheduled_at,
-    },
-  };
+  if (!isSameSchedule || nextSlot(job, before.slot.at, first) !== first) return skip;
+  const count = (before.count ?? 0) + (skip.count ?? 0);
+  return { ...skip, runId: before.runId, count, firstAt: before.firstAt ?? before.slot.at };
 }

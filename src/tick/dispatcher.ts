@@ -1,36 +1,17 @@
-import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
+import pLimit, { type LimitFunction } from 'p-limit';
+import { uuidv7 } from 'uuidv7';
 import type { Caller } from '../call/caller.ts';
 import { ConfigError } from '../config/problem.ts';
 import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
-import type { Controls } from '../record/controls.ts';
-import type { RunRecord, Stamp } from '../record/record.ts';
-import type { Queries } from '../store/engine/sql.ts';
+import type { Stamp } from '../plan/records.ts';
+import { type Entry, eventAt, type TickEvent } from '../record/events.ts';
 import type { Store } from '../store/store.ts';
-import { followControls } from '../store/tables/controls.ts';
 import type { Clock } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
-import { formatInstant } from '../time/zone.ts';
-import { type Limit, limitTo } from './limit.ts';
-
-export interface TickEvent {
-  event:
-    | 'lock-busy'
-    | 'manifest-refused'
-    | 'error'
-    | 'warning'
-    | 'cursor-reset'
-    | 'calendar-unknown'
-    | 'calendar-synced';
-  at: string;
-  message: string;
-  lane?: string;
-}
-
-/** A line of the log. */
-export type Entry = RunRecord | TickEvent;
+import { followRules, type RulesReader } from './read-rules.ts';
 
 export interface DispatcherOptions {
   /** Asked anew for each pass, since a tick may outlive an edit. */
@@ -42,20 +23,20 @@ export interface DispatcherOptions {
   /** Once it aborts, nothing more is started. */
   stop: AbortSignal;
   onEntry(entry: Entry): Promise<void>;
+  host?: string;
   loadCaller?(settings: Settings): Promise<Caller>;
 }
 
 /** What the passes of one tick, or of one manual run, share. */
 export interface Dispatcher extends Required<Omit<DispatcherOptions, 'onEntry'>> {
-  host: string;
   /** Aborts when the grace after `stop` is over, and ends the calls in flight. */
   cutOff: AbortSignal;
   /** All that has been reported, in order. */
   entries: Entry[];
   report(entry: Entry): Promise<void>;
-  controls(queries: Queries): Promise<Controls>;
+  rules: RulesReader;
   /** Keeps the calls in flight to `max_parallel`. */
-  calls: Limit;
+  inTurn: LimitFunction;
 }
 
 const GRACE = 5 * SECOND;
@@ -67,27 +48,17 @@ export function createDispatcher({ onEntry, ...options }: DispatcherOptions): Di
   options.stop.addEventListener('abort', () => setTimeout(() => grace.abort(), GRACE).unref());
   return {
     loadCaller: async (settings) => (await import('../call/caller.ts')).loadCaller(settings),
-    ...options,
     host: hostname(),
+    ...options,
     cutOff: grace.signal,
     entries,
     report(entry) {
       entries.push(entry);
       return onEntry(entry);
     },
-    controls: followControls(),
-    calls: limitTo(options.settings().maxParallel),
+    rules: followRules(),
+    inTurn: pLimit(options.settings().maxParallel),
   };
-}
-
-export function eventAt(
-  now: number,
-  zone: string,
-  event: TickEvent['event'],
-  message: string,
-  lane?: string,
-): TickEvent {
-  return { event, at: formatInstant(now, zone), message, ...(lane === undefined ? {} : { lane }) };
 }
 
 /** The event for an error that ended a tick, or one of its lanes. */
@@ -101,12 +72,7 @@ export function failureAt(now: number, zone: string, error: unknown, lane?: stri
   );
 }
 
-export function isRecord(entry: Entry): entry is RunRecord {
-  return 'run_id' in entry;
-}
-
 /** The run id is a version 7 UUID: it starts with the time, so new ones land at the end of their index. */
 export function stampAt(now: number, host: string): Stamp {
-  const time = now.toString(16).padStart(12, '0');
-  return { runId: `${time.slice(0, 8)}-${time.slice(8)}-7${randomUUID().slice(15)}`, host, now };
+  return { runId: uuidv7(), host, now };
 }

@@ -1,4 +1,5 @@
-import type { RunRecord } from '../record/record.ts';
+import type { RecordJson } from '../record/json.ts';
+import { jsonOf } from '../record/json.ts';
 import type { Sql } from '../store/engine/sql.ts';
 import type { Write } from '../store/ledger.ts';
 
@@ -12,7 +13,7 @@ export interface Journal {
   commit(last?: Write): Promise<boolean>;
 }
 
-export function openJournal(sql: Sql, report: (record: RunRecord) => Promise<void>): Journal {
+export function openJournal(sql: Sql, report: (record: RecordJson) => Promise<void>): Journal {
   const deferred: Write[] = [];
   return {
     defer: (write) => void deferred.push(write),
@@ -24,7 +25,7 @@ export function openJournal(sql: Sql, report: (record: RunRecord) => Promise<voi
         return results;
       });
       deferred.length = 0;
-      for (const record of stored.flatMap((records) => records ?? [])) await report(record);
+      for (const record of stored.flatMap((records) => records ?? [])) await report(jsonOf(record));
       return stored.at(-1) !== undefined;
     },
   };

@@ -1,11 +1,15 @@
 import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
-import { makeRules, type Rules } from '../plan/rules.ts';
-import { openCalls, type RecordOptions, writeEnd } from '../store/ledger.ts';
+import type { Rules } from '../plan/rules.ts';
+import type { TickEvent } from '../record/events.ts';
+import { eventAt } from '../record/events.ts';
+import { writeEnd } from '../store/ledger.ts';
 import { describeHolder } from '../store/locks/hold.ts';
 import type { LaneLock } from '../store/store.ts';
+import { openCalls } from '../store/tables/pending.ts';
 import { noteBusy } from '../store/tables/periods.ts';
-import { type Dispatcher, eventAt, type TickEvent } from './dispatcher.ts';
+import type { RecordOptions } from '../store/tables/results.ts';
+import type { Dispatcher } from './dispatcher.ts';
 import { type Journal, openJournal } from './journal.ts';
 
 /** A lane while its lock is held. */
@@ -55,7 +59,7 @@ export async function withLane<T>(
 
 /** Read anew before each call, so that a pause takes effect in a pass that is already running. */
 export async function currentRules({ dispatcher, settings, lock }: Pass): Promise<Rules> {
-  return makeRules(settings, await dispatcher.controls(lock.sql), dispatcher.clock.now());
+  return dispatcher.rules(lock.sql, settings, dispatcher.clock.now());
 }
 
 export function recordOptionsOf({ history, env }: Settings, now: number): RecordOptions {
@@ -73,8 +77,8 @@ export function reportEvent(
 /** We hold the lock, so whoever claimed these is gone. They may have been sent, and are never sent again. */
 async function recover({ dispatcher, lane, lock, journal, settings }: Pass): Promise<void> {
   const options = recordOptionsOf(settings, dispatcher.clock.now());
-  for (const { stored } of await openCalls(lock.sql)) {
-    if (stored.record.lane === lane) await journal.commit(writeEnd(stored, 'may-have-run', options));
+  for (const { record } of await openCalls(lock.sql)) {
+    if (record.lane === lane) await journal.commit(writeEnd(record, { kind: 'may-have-run' }, options));
   }
 }
 

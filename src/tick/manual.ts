@@ -1,9 +1,11 @@
 import { chosenJobs, findJob, type Job } from '../config/manifest.ts';
-import { firstSkipCause, RULES, type Rules, type SkipCause } from '../plan/rules.ts';
-import { asSkipped, type StoredRecord } from '../record/record.ts';
-import { writeClaim, writeRefusal } from '../store/ledger.ts';
-import { callAndRecord, claimFor } from './call-job.ts';
-import type { Dispatcher } from './dispatcher.ts';
+import { claimRecord, MANUAL } from '../plan/records.ts';
+import { skipCauseOfManual } from '../plan/rules.ts';
+import type { SkipCause } from '../record/reasons.ts';
+import { asSkipped } from '../record/record.ts';
+import { writeRefusal } from '../store/ledger.ts';
+import { callJob } from './call-job.ts';
+import { type Dispatcher, stampAt } from './dispatcher.ts';
 import { currentRules, type Pass, recordOptionsOf, withLane } from './lane.ts';
 
 export interface ManualRun {
@@ -31,33 +33,14 @@ export async function runManually(dispatcher: Dispatcher, { names, force }: Manu
   }
 }
 
-export function skipCauseOfManual(
-  job: Job,
-  rules: Rules,
-  now: number,
-  force: boolean,
-): SkipCause | undefined {
-  const binding = RULES.filter((rule) => !(force && rule.forceable));
-  return firstSkipCause({ job, slot: now, moment: now, trigger: 'manual' }, rules, binding);
-}
-
-export function refused(stored: StoredRecord, { reason, cause }: SkipCause): StoredRecord {
-  return { ...stored, record: asSkipped(stored.record, reason), cause };
-}
-
 async function runJob(pass: Pass, job: Job, force: boolean): Promise<void> {
-  const { dispatcher, lock, journal, settings } = pass;
+  const { dispatcher, journal, settings } = pass;
+  const { clock, host } = dispatcher;
   const caller = await dispatcher.loadCaller(settings);
-  const rules = await currentRules(pass);
-  const options = recordOptionsOf(settings, dispatcher.clock.now());
-  const claim = claimFor(pass, job, null, rules);
-  const stop = skipCauseOfManual(job, rules, options.now, force);
-  lock.lost.throwIfAborted();
-
-  if (!stop && (await journal.commit(writeClaim(claim)))) {
-    const mayRetry = async () =>
-      !skipCauseOfManual(job, await currentRules(pass), dispatcher.clock.now(), force);
-    return callAndRecord(pass, caller, { job, claim, mayRetry });
-  }
-  journal.defer(writeRefusal(refused(claim.stored, stop ?? STILL_RUNNING), options));
+  const [rules, now] = [await currentRules(pass), clock.now()];
+  const cause = skipCauseOfManual(job, rules, now, force);
+  const mayRetry = async () => !skipCauseOfManual(job, await currentRules(pass), clock.now(), force);
+  if (!cause && (await callJob(pass, caller, { job, run: MANUAL, rules, mayRetry }))) return;
+  const record = asSkipped(claimRecord(job, MANUAL, rules, stampAt(now, host)), cause ?? STILL_RUNNING);
+  journal.defer(writeRefusal(record, recordOptionsOf(settings, now)));
 }

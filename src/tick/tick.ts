@@ -3,9 +3,10 @@ import type { Settings } from '../config/settings.ts';
 
 import { disable } from '../plan/cursor.ts';
 import { nextWake } from '../plan/wake.ts';
-import { openCalls, writeCursorMove } from '../store/ledger.ts';
+import { writeCursorMove } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
 import { readCursors } from '../store/tables/cursors.ts';
+import { openCalls } from '../store/tables/pending.ts';
 import { noteTick } from '../store/tables/ticks.ts';
 import { type Dispatcher, failureAt } from './dispatcher.ts';
 import { openJournal } from './journal.ts';
@@ -25,7 +26,7 @@ export async function runTick(dispatcher: Dispatcher, passes: 'once' | 'for-the-
 
   const lanes = lanesOf(settings.jobs);
   // A lane that has left the manifest gets no pass, but a call that died in it must still be recorded.
-  const abandoned = new Set((await openCalls(store.sql)).map(({ stored }) => stored.record.lane));
+  const abandoned = new Set((await openCalls(store.sql)).map(({ record }) => record.lane));
   for (const lane of abandoned) {
     if (lanes.includes(lane) || (await store.holderOf(lane))) continue;
     await withLane(dispatcher, lane, 'a tick', async () => {});
@@ -67,7 +68,7 @@ async function retireRemovedJobs(
   settings: Settings,
   now: number,
 ): Promise<void> {
-  const present = new Set(settings.jobs.map((job) => job.name));
+  const present = new Set(settings.jobs.map((job) => job.id));
   const journal = openJournal(store.sql, report);
   for (const [job, from] of await readCursors(store.sql)) {
     if (!from.enabled || present.has(job)) continue;

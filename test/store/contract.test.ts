@@ -1,18 +1,21 @@
 /** What both engines must do alike. */
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { run } from '../../ops/demo/database.ts';
+import { claimRecord } from '../../src/plan/records.ts';
 import { makeRules } from '../../src/plan/rules.ts';
 import { NO_CONTROLS } from '../../src/record/controls.ts';
-import { claimRecord } from '../../src/record/record.ts';
+import { slotAt } from '../../src/record/slot.ts';
 import { connect } from '../../src/store/engine/mysql.ts';
-import { isClaimed, openCalls, writeClaim, writeCursorMove, writeEnd } from '../../src/store/ledger.ts';
+import { writeClaim, writeCursorMove, writeEnd } from '../../src/store/ledger.ts';
 import { openStore } from '../../src/store/open.ts';
 import { prune } from '../../src/store/retention.ts';
 import { applyChanges, listAudit } from '../../src/store/tables/audit.ts';
+import { isClaimed } from '../../src/store/tables/claims.ts';
 import { readControls } from '../../src/store/tables/controls.ts';
 import { readCursors } from '../../src/store/tables/cursors.ts';
 import { writeYear } from '../../src/store/tables/holidays.ts';
 import { writeMeta } from '../../src/store/tables/meta.ts';
+import { openCalls } from '../../src/store/tables/pending.ts';
 import { countRuns, listRuns } from '../../src/store/tables/runs.ts';
 import { noteTick } from '../../src/store/tables/ticks.ts';
 import { useDatabase, useProject } from '../support/fixtures.ts';
@@ -34,14 +37,19 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
       return store;
     };
     const storedAt = (slot, index = 0) =>
-      claimRecord(settings.jobs[index], slot, makeRules(settings, NO_CONTROLS, slot), {
-        runId: crypto.randomUUID(),
-        host: 'h',
-        now: slot,
-      });
-    const claim = (stored) => writeClaim({ stored, kind: 'new', deadline: 0 });
+      claimRecord(
+        settings.jobs[index],
+        { trigger: 'schedule', slot: slotAt(slot) },
+        makeRules(settings, NO_CONTROLS, slot),
+        {
+          runId: crypto.randomUUID(),
+          host: 'h',
+          now: slot,
+        },
+      );
+    const claim = (stored) => writeClaim({ record: stored, isOwed: false, deadline: 0 });
     const end = (stored) =>
-      writeEnd(stored, 'may-have-run', { now: Date.parse(stored.record.scheduled_at), history: true });
+      writeEnd(stored, { kind: 'may-have-run' }, { now: stored.slot.at, history: true });
     const store = await open();
     const record = (all) =>
       store.sql.transaction(async (tx) => {
@@ -74,10 +82,10 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     await sql.transaction(claim(first));
     expect([await sql.transaction(claim(storedAt(START + MINUTE))), await openCalls(sql)]).toEqual([
       undefined,
-      [{ stored: first, deadline: 0 }],
+      [{ record: first, deadline: 0 }],
     ]);
     expect([await sql.transaction(end(first)), await sql.transaction(end(first))]).toEqual([
-      [first.record],
+      [first],
       undefined,
     ]);
     await expect(sql.transaction(claim(storedAt(START)))).rejects.toThrow(/UNIQUE|Duplicate/);
@@ -103,14 +111,11 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
   test('history comes back whole, in pages, and by exact name', async () => {
     const { sql, storedAt, record } = await opened();
     const all = [0, 1, 2, 0, 0].map((index, minute) => storedAt(START + minute * MINUTE, index));
-    all[2].record.error = `'"\\ ? 😀`;
+    all[2].error = `'"\\ ? 😀`;
     await record(all);
     const first = await listRuns(sql, { limit: 3 });
     const second = await listRuns(sql, { limit: 3, before: first.cursor });
-    expect([[...first.runs, ...second.runs], second.cursor]).toEqual([
-      all.map(({ record }) => record).reverse(),
-      null,
-    ]);
+    expect([[...first.runs, ...second.runs], second.cursor]).toEqual([all.toReversed(), null]);
     expect(
       (await listRuns(sql, { job: 'a', outcome: 'FAIL', since: START + 1, limit: 9 })).runs,
     ).toHaveLength(2);

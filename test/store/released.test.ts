@@ -20,10 +20,17 @@ test.each(
   if (url) await run(`${url}?multipleStatements=true`, read('mysql.sql'));
   else copyFileSync(`${STORES}/${release}/sqlite.db`, project.path('.runtime/dispatch.db'));
 
+  const answers = JSON.parse(read(`${engine}.answers`));
+  // 1.0.0 overlooked the owed slot, and named the day after the holiday.
+  answers.list[1].next_run = '2026-03-10T10:03:00+09:00';
+  const check = async () => {
+    for (const [words, answer] of Object.entries(answers)) {
+      expect(await project.json(words, { at: '10:03:30' })).toMatchObject(answer);
+    }
+  };
+  await check();
   // Any command that writes brings the format up to date.
   expect((await project.run('hold -- true')).code).toBe(0);
-  for (const [words, answer] of Object.entries(JSON.parse(read(`${engine}.answers`)))) {
-    expect(await project.json(words, { at: '10:03:30' })).toMatchObject(answer);
-  }
+  await check();
   expect(await project.tick('10:03:40')).toEqual(['a PASS ok', 'owed PASS ok', '한글 SKIP paused']);
 });

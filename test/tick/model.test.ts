@@ -73,7 +73,7 @@ async function play(events, variables, seen) {
   const [owedAccount, since] = [new Set(), {}];
 
   const send = async ({ job, record }) => {
-    if (api === 'up' || api === 'slow') delivered.push(`${job.name} ${Date.parse(record.scheduled_at)}`);
+    if (api === 'up' || api === 'slow') delivered.push(`${job.name} ${record.slot.at}`);
     return REPLIES[api];
   };
   const rows = await withStore(settings, 'write', async ({ sql }) => {

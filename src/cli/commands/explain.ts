@@ -3,12 +3,11 @@ import { findJob } from '../../config/manifest.ts';
 import { settingsOf } from '../../config/settings.ts';
 import { inField } from '../../errors/expected.ts';
 import { type Explanation, explain } from '../../explain/explain.ts';
-import { timetableOf } from '../../plan/cursor.ts';
-import { makeRules } from '../../plan/rules.ts';
-import { previousSlot } from '../../schedule/slots.ts';
+import { NEW_JOB } from '../../record/job-state.ts';
+import { previousSlot, timetableOf } from '../../schedule/slots.ts';
 import { withStore } from '../../store/open.ts';
-import { readControls } from '../../store/tables/controls.ts';
-import { readCursors } from '../../store/tables/cursors.ts';
+import { readStates } from '../../store/tables/cursors.ts';
+import { readRules } from '../../tick/read-rules.ts';
 import { parseSpan } from '../../time/moment.ts';
 import { action, define, type Flags } from '../command.ts';
 import { loadLeniently } from '../load.ts';
@@ -31,15 +30,17 @@ async function run(flags: Flags & { at?: string }, typed: string): Promise<void>
   const [name, now, { at }] = [typed.normalize(), Date.now(), flags];
   const explanation = await withStore(inspection, 'read', async ({ sql }) => {
     const job = settings?.jobs.find((each) => each.name === name);
-    const cursor = job ? undefined : (await readCursors(sql)).get(name);
-    const timetable = cursor ? timetableOf(cursor) : findJob(settingsOf(inspection), name);
-    const current = job && settings && { job, rules: makeRules(settings, await readControls(sql), now) };
+    const id = job?.id ?? name;
+    const state = (await readStates(sql, now)).get(id) ?? NEW_JOB;
+    const timetable =
+      !job && state.cursor ? timetableOf(state.cursor) : findJob(settingsOf(inspection), name);
+    const current = job && settings && { job, rules: await readRules(sql, settings, now) };
     const latest = previousSlot(timetable, now) ?? now;
     const span =
       at === undefined
         ? { from: latest, until: latest + 1 }
         : inField('--at', () => parseSpan(at, site.timezone));
-    return explain(sql, { name, current, timetable, span, now });
+    return explain(sql, { name, id, state, current, timetable, span, now });
   });
   answer(flags, explanation, () => wording(explanation));
 }

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { findJob } from '../../config/manifest.ts';
 import { inField } from '../../errors/expected.ts';
-import { parseOutcome } from '../../record/record.ts';
+import { jsonOf } from '../../record/json.ts';
+import { parseOutcome } from '../../record/reasons.ts';
 import { withStore } from '../../store/open.ts';
 import { readResult } from '../../store/tables/results.ts';
 import { listRuns } from '../../store/tables/runs.ts';
@@ -44,11 +45,11 @@ async function history(flags: HistoryFlags, name: string | undefined): Promise<v
         : inField('--since', () => parseSince(since, site.timezone, Date.now())),
     limit: parseNumber('--limit', flags.limit, 1, 100_000),
   };
-  const { runs } = await withStore(inspection, 'read', async ({ sql }) => {
+  const runs = await withStore(inspection, 'read', async ({ sql }) => {
     // A job that has left the manifest still has a history, but a mistyped name has none.
     if (filter.job !== undefined && settings && !(await readResult(sql, filter.job)))
       findJob(settings, filter.job);
-    return listRuns(sql, filter);
+    return (await listRuns(sql, filter)).runs.map(jsonOf);
   });
   if (settings?.history.enabled === false)
     printWarning('history.enabled is false, so new records go only to dispatch.log');

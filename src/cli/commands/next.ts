@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
 import { chosenJobs } from '../../config/manifest.ts';
 import { InputError, inField } from '../../errors/expected.ts';
-import { upcomingSlots } from '../../plan/preview.ts';
+import { upcomingSlots } from '../../operate/upcoming.ts';
+import { readStates } from '../../store/tables/cursors.ts';
 
 import { parseInstant } from '../../time/moment.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
@@ -33,7 +34,11 @@ async function next(flags: Flags & { from?: string; count: string }, names: stri
   const after =
     from === undefined ? undefined : inField('--from', () => parseInstant(from, settings.site.timezone));
 
-  const slots = await withRules(settings, (rules, _, now) => upcomingSlots(jobs, rules, after ?? now, count));
+  const slots = await withRules(settings, async (rules, sql, now) => {
+    // What the store knows holds for now, and for no other time.
+    const states = after === undefined ? await readStates(sql, now) : new Map();
+    return upcomingSlots(jobs, states, rules, { after: after ?? now, count });
+  });
   const rows = slots.map((slot) => [
     slot.scheduled_at,
     slot.job_name,

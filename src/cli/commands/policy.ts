@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
+import type { Mode, Policy } from '../../calendar/open-day.ts';
 import { parseWeekdays } from '../../calendar/weekdays.ts';
-import { findJob, type Mode, type Policy } from '../../config/manifest.ts';
+import { findJob } from '../../config/manifest.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { quote } from '../../errors/quote.ts';
 import { patchPolicy } from '../../operate/policy.ts';

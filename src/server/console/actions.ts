@@ -1,7 +1,7 @@
 /** What an operator can change from the console. Each asks first. */
 import type { BlackoutView } from '../../operate/blackouts.ts';
 import type { JobView } from '../../operate/jobs.ts';
-import type { RunRecord } from '../../record/record.ts';
+import type { RecordJson } from '../../record/json.ts';
 import { api, jobPath } from './api.ts';
 import { ask } from './dialog.ts';
 import { field, h, select } from './dom.ts';
@@ -50,7 +50,7 @@ export function run({ name, method, path, destructive }: JobView): void {
     'Run now',
     [what, checkbox('Even if paused, disabled, on a holiday or in a blackout', 'force', 'yes', false)],
     async (form) => {
-      const { outcome, reason, error } = await api<RunRecord>(`${jobPath(name)}/run`, 'POST', {
+      const { outcome, reason, error } = await api<RecordJson>(`${jobPath(name)}/run`, 'POST', {
         force: form.has('force'),
       });
       return `${name}: ${outcome} ${reason}${error ? ` (${error})` : ''}`;

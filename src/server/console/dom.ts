@@ -1,5 +1,5 @@
 /** Elements are built, never parsed, so that no text can become markup. */
-import type { RunRecord } from '../../record/record.ts';
+import type { RecordJson } from '../../record/json.ts';
 
 export type Child = Node | string | null | undefined | false;
 type Attributes = Record<string, string | boolean | undefined>;
@@ -61,7 +61,7 @@ export function small(text: string | null | undefined): Child {
   return text && h('small', {}, text);
 }
 
-export function outcomeOf({ outcome, reason }: RunRecord): HTMLElement {
+export function outcomeOf({ outcome, reason }: RecordJson): HTMLElement {
   return h('span', { class: `badge ${outcome}` }, `${SYMBOLS[outcome]} ${outcome} ${reason}`);
 }
 

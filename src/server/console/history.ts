@@ -1,5 +1,5 @@
 import type { JobView } from '../../operate/jobs.ts';
-import type { RunRecord } from '../../record/record.ts';
+import type { RecordJson } from '../../record/json.ts';
 import type { AuditEntry } from '../../store/tables/audit.ts';
 import { api } from './api.ts';
 import { field, h, outcomeOf, select, small, table, time } from './dom.ts';
@@ -10,7 +10,7 @@ type Page<Items> = Items & { next_cursor: string | null };
 export const historyView: View = async (parameters) => {
   const [jobs, page] = await Promise.all([
     api<JobView[]>('scheduler/jobs'),
-    api<Page<{ runs: RunRecord[] }>>(`runs?${parameters}`),
+    api<Page<{ runs: RecordJson[] }>>(`runs?${parameters}`),
   ]);
   const names = jobs.map(({ name }) => name);
   const filter = (label: string, name: string, values: string[]) => {
@@ -62,7 +62,7 @@ export const auditView: View = async (parameters) => {
   return { data: page, draw };
 };
 
-function rowOf(run: RunRecord) {
+function rowOf(run: RecordJson) {
   const details = [
     (run.slots ?? 0) > 1 && `${run.slots} slots`,
     run.attempts > 1 && `${run.attempts} attempts`,

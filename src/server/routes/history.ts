@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
 import { map, matching, parsed, refined, text } from '../../config/values.ts';
 import { inField } from '../../errors/expected.ts';
-import { parseOutcome } from '../../record/record.ts';
+import { jsonOf } from '../../record/json.ts';
+import { parseOutcome } from '../../record/reasons.ts';
 import { listAudit } from '../../store/tables/audit.ts';
 import { countRuns, listRuns, type TimelineCell } from '../../store/tables/runs.ts';
 import { DAY, floorTo, MINUTE } from '../../time/duration.ts';
@@ -45,7 +46,7 @@ export const HISTORY_ROUTES = [
         before,
         limit,
       });
-      return { runs, next_cursor: cursor?.toString() ?? null };
+      return { runs: runs.map(jsonOf), next_cursor: cursor?.toString() ?? null };
     },
   }),
   route({

@@ -2,13 +2,13 @@ import { closeSync, existsSync, ftruncateSync, readFileSync, statSync, writeSync
 import { join } from 'node:path';
 import { openPrivate } from '../../config/runtime-dir.ts';
 import type { Site } from '../../config/site.ts';
-import { ExpectedError, InputError } from '../../errors/expected.ts';
 import { lockFile } from '../locks/file-lock.ts';
 import { checkFormat, migrate } from '../schema/migrate.ts';
 import { MIGRATIONS } from '../schema/migrations.ts';
+import { withLaterTablesEmpty } from '../schema/older-format.ts';
 import type { Access, Holder, Store } from '../store.ts';
-import { readMeta } from '../tables/meta.ts';
-import type { Queries, Sql } from './sql.ts';
+import { refuseMoved } from '../tables/meta.ts';
+import type { Sql } from './sql.ts';
 import { createSqlite, IN_MEMORY, openSqlite } from './sqlite.ts';
 
 export function sqlitePath(site: Site): string {
@@ -79,8 +79,7 @@ export async function upToDate(
     const format = await checkFormat(sql, sql.engine, site);
     if (format >= MIGRATIONS.length) return sql;
     if (access === 'write') return await upgrade().then(() => sql);
-    if (format > 0)
-      throw new ExpectedError('The store is from an older release. The next tick will upgrade it.');
+    if (format > 0) return withLaterTablesEmpty(sql, format);
   } catch (error) {
     await sql.close();
     throw error;
@@ -93,15 +92,6 @@ async function emptyDatabase(site: Site): Promise<Sql> {
   const sql = openSqlite(IN_MEMORY, 'write');
   await migrate(sql, 'sqlite', site);
   return sql;
-}
-
-export async function refuseMoved(queries: Queries): Promise<void> {
-  const target = await readMeta(queries, 'moved_to');
-  if (target) {
-    throw new InputError(
-      `This store was copied to MySQL at ${target}, and using both would repeat slots. Set DISPATCH_STORE_URL.`,
-    );
-  }
 }
 
 /** Only a courtesy to whoever waits: a full disk must not stop the lock from being taken or released. */

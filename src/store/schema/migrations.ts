@@ -1,20 +1,12 @@
 /** The store's format. A released migration never changes, and a new one may only add. */
 
-export type ColumnType = 'id' | 'key' | 'integer' | 'text';
-
-export interface Table {
-  name: string;
-  columns: Record<string, ColumnType>;
-  /** The primary key, for a table without an `id` column. */
-  key?: string;
-  unique?: string;
-  indexes?: string[];
-}
+import { writeMeta } from '../tables/meta.ts';
+import { createTable, type Step, type Table, type Target } from './steps.ts';
 
 export interface Migration {
   /** The oldest release that can still use a store after this migration: how far one may roll back. */
   oldestRelease: string;
-  tables: Table[];
+  steps: Step[];
 }
 
 /** Instants are milliseconds since the epoch, and a column named `data` holds JSON. */
@@ -100,4 +92,28 @@ const FIRST: Table[] = [
   { name: 'dispatch_alerts', columns: { id: 'id', at: 'integer', leased_until: 'integer', data: 'text' } },
 ];
 
-export const MIGRATIONS: Migration[] = [{ oldestRelease: '1.0.0', tables: FIRST }];
+/** Release 1.0.0 must be able to use the store after a rollback, so what is new has tables of its own. */
+const SECOND: Table[] = [
+  {
+    // What a record of dispatch_runs has no column for. Most have no row here.
+    name: 'dispatch_run_details',
+    columns: { run_id: 'key', filed_at: 'integer', data: 'text' },
+    key: 'run_id',
+    indexes: ['filed_at'],
+  },
+];
+
+export const MIGRATIONS: Migration[] = [
+  { oldestRelease: '1.0.0', steps: [...FIRST.map(createTable), { run: nameStore }] },
+  { oldestRelease: '1.0.0', steps: SECOND.map(createTable) },
+];
+
+export function tablesOf(migrations: Migration[]): Table[] {
+  return migrations.flatMap(({ steps }) => steps.flatMap(({ table }) => table ?? []));
+}
+
+async function nameStore({ queries, manifest }: Target): Promise<void> {
+  await writeMeta(queries, 'manifest', manifest);
+  await writeMeta(queries, 'store_id', crypto.randomUUID());
+  await writeMeta(queries, 'revision', '0');
+}

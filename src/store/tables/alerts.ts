@@ -1,16 +1,17 @@
 /** The alerts that have not been delivered yet. */
-import type { RunRecord } from '../../record/record.ts';
+
 import { HOUR, MINUTE } from '../../time/duration.ts';
 import { first, type Queries, type Sql, write } from '../engine/sql.ts';
+import type { RecordFields } from './record-data.ts';
 
 export interface Lease {
-  records: RunRecord[];
+  records: RecordFields[];
   settle(outcome: 'delivered' | 'undelivered'): Promise<void>;
 }
 
 const LEASE = MINUTE / 2;
 
-export async function queueAlert(tx: Queries, record: RunRecord, now: number): Promise<void> {
+export async function queueAlert(tx: Queries, record: RecordFields, now: number): Promise<void> {
   await write(tx, 'INSERT', 'dispatch_alerts', { at: now, leased_until: 0, data: JSON.stringify(record) });
 }
 

@@ -1,7 +1,6 @@
 import { formatInstant } from '../../time/zone.ts';
 import { type Queries, type Sql, write } from '../engine/sql.ts';
-import { refuseMoved } from '../engine/sqlite-store.ts';
-import { nextRevision } from './meta.ts';
+import { nextRevision, refuseMoved } from './meta.ts';
 
 /** Who makes a change, from where and when. */
 export interface Author {

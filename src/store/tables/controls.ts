@@ -1,23 +1,11 @@
 import type { Controls, Pause, PolicyOverride, StoredBlackout } from '../../record/controls.ts';
 import type { Queries } from '../engine/sql.ts';
-import { readMeta } from './meta.ts';
+import { write } from '../engine/sql.ts';
 
 interface Row {
   id: number;
   job_name: string | null;
   data: string;
-}
-
-/** Gives the current controls for the price of one small query, unless they have changed. */
-export function followControls(): (queries: Queries) => Promise<Controls> {
-  let known: { revision: string | undefined; controls: Controls } | undefined;
-  return async (queries) => {
-    const revision = await readMeta(queries, 'revision');
-    if (known && known.revision === revision) return known.controls;
-    const controls = await readControls(queries);
-    known = { revision, controls };
-    return controls;
-  };
 }
 
 export async function readControls(queries: Queries): Promise<Controls> {
@@ -50,4 +38,32 @@ export async function readPauses(queries: Queries): Promise<Pause[]> {
 export async function readBlackouts(queries: Queries): Promise<StoredBlackout[]> {
   const rows = await queries.all<Row>('SELECT * FROM dispatch_blackouts ORDER BY id');
   return rows.map(({ id, job_name, data }) => ({ id, job: job_name, ...JSON.parse(data) }));
+}
+
+export async function addPause(tx: Queries, { job, until, ...data }: Omit<Pause, 'id'>): Promise<void> {
+  await write(tx, 'INSERT', 'dispatch_pauses', { job_name: job, ends_at: until, data: JSON.stringify(data) });
+}
+
+/** The interval is kept, so that a late tick still skips the slots inside it. */
+export async function liftPause(tx: Queries, { id, from, by, note }: Pause, now: number): Promise<void> {
+  const data = JSON.stringify({ from, lifted: true, by, note });
+  await tx.run('UPDATE dispatch_pauses SET ends_at = ?, data = ? WHERE id = ?', now, data, id);
+}
+
+/** Gives its id. */
+export async function insertBlackout(
+  tx: Queries,
+  { job, ...data }: Omit<StoredBlackout, 'id'>,
+): Promise<number> {
+  return (await write(tx, 'INSERT', 'dispatch_blackouts', { job_name: job, data: JSON.stringify(data) })).id;
+}
+
+export async function deleteBlackout(tx: Queries, id: number): Promise<void> {
+  await tx.run('DELETE FROM dispatch_blackouts WHERE id = ?', id);
+}
+
+export async function writePolicy(tx: Queries, job: string, override: PolicyOverride): Promise<void> {
+  const data = JSON.stringify(override);
+  if (data === '{}') await tx.run('DELETE FROM dispatch_policies WHERE job_name = ?', job);
+  else await write(tx, 'REPLACE', 'dispatch_policies', { job_name: job, data });
 }

@@ -1,8 +1,7 @@
-import type { Cursor } from '../../plan/cursor.ts';
-import type { JobState } from '../../plan/decide.ts';
-import type { StoredRecord } from '../../record/record.ts';
+import type { Cursor, JobState } from '../../record/job-state.ts';
 import { floorTo, MINUTE } from '../../time/duration.ts';
 import { first, type Queries, write } from '../engine/sql.ts';
+import { readOwed } from './pending.ts';
 
 type CursorRow = Omit<Cursor, 'enabled'> & { job_name: string; enabled: number };
 
@@ -15,7 +14,7 @@ export async function readCursors(queries: Queries): Promise<Map<string, Cursor>
   );
 }
 
-/** The state of every job that has one. */
+/** The state of every job that has one, by id. */
 export async function readStates(queries: Queries, now: number): Promise<Map<string, JobState>> {
   const states = new Map<string, JobState>();
   for (const [job, cursor] of await readCursors(queries))
@@ -31,12 +30,9 @@ export async function readStates(queries: Queries, now: number): Promise<Map<str
   for (const { job_name, slot } of claims.sort((a, b) => a.slot - b.slot))
     states.get(job_name)?.claimed.push(slot);
 
-  for (const { data } of await queries.all<{ data: string }>(
-    "SELECT data FROM dispatch_pending WHERE state = 'owed'",
-  )) {
-    const stored: StoredRecord = JSON.parse(data);
-    const state = states.get(stored.record.job_name);
-    if (state) state.owed = { slot: Date.parse(stored.record.scheduled_at ?? ''), stored };
+  for (const owed of await readOwed(queries)) {
+    const state = states.get(owed.record.jobId);
+    if (state) state.owed = owed;
   }
   return states;
 }

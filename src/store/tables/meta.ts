@@ -1,3 +1,4 @@
+import { InputError } from '../../errors/expected.ts';
 import { first, type Queries, write } from '../engine/sql.ts';
 
 type Key =
@@ -26,4 +27,13 @@ export async function writeMeta(queries: Queries, name: Key, value: string): Pro
  */
 export async function nextRevision(tx: Queries): Promise<void> {
   await tx.run("UPDATE dispatch_meta SET value = CAST(value + 1 AS CHAR) WHERE name = 'revision'");
+}
+
+export async function refuseMoved(queries: Queries): Promise<void> {
+  const target = await readMeta(queries, 'moved_to');
+  if (target) {
+    throw new InputError(
+      `This store was copied to MySQL at ${target}, and using both would repeat slots. Set DISPATCH_STORE_URL.`,
+    );
+  }
 }

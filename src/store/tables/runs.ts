@@ -1,11 +1,13 @@
 /** The history. */
-import { timetableThen } from '../../plan/cursor.ts';
-import type { Outcome, RunRecord, StoredRecord } from '../../record/record.ts';
-import { countSlots, previousSlot } from '../../schedule/slots.ts';
-import { dateAt, formatInstant } from '../../time/zone.ts';
+import type { Outcome } from '../../record/reasons.ts';
+import type { StoredRecord } from '../../record/record.ts';
+import { slotAt } from '../../record/slot.ts';
+import { countSlots, previousSlot, timetableOf } from '../../schedule/slots.ts';
 import { first, type Queries, type Value, write } from '../engine/sql.ts';
+import { fromData, RECORD_COLUMNS, type RecordFields, toData } from './record-data.ts';
 
 export interface RunFilter {
+  /** A job's id. */
   job?: string | undefined;
   outcome?: Outcome | undefined;
   since?: number | undefined;
@@ -15,7 +17,7 @@ export interface RunFilter {
 }
 
 export interface RunPage {
-  runs: RunRecord[];
+  runs: StoredRecord[];
   /** Null on the last page. */
   cursor: number | null;
 }
@@ -28,30 +30,31 @@ export interface TimelineCell {
   count: number;
 }
 
-type Row = Omit<RunRecord, 'should_run'> & {
+interface Row extends Omit<RecordFields, 'should_run'> {
   id: number;
-  filed_at: number;
-  slot: number | null;
   schedule: string;
   cause: string | null;
   should_run: number;
-};
+  details: string | null;
+}
+
+const SELECT = `SELECT id, schedule, cause, ${RECORD_COLUMNS.map((column) => `\`${column}\``).join(', ')},
+  (SELECT data FROM dispatch_run_details d WHERE d.run_id = r.run_id) AS details FROM dispatch_runs r`;
 
 /** With fewer records than this since a time, they are found through that time's index. */
 const FEW = 2000;
 
 /** A record that continues an earlier one takes its place, and becomes the newest. */
-export async function fileRun(
-  tx: Queries,
-  { record, schedule, cause }: StoredRecord,
-  now: number,
-): Promise<void> {
-  const slot = record.scheduled_at === null ? null : Date.parse(record.scheduled_at);
-  const row = { filed_at: now, slot, schedule, cause, ...record, should_run: Number(record.should_run) };
-  await write(tx, 'REPLACE', 'dispatch_runs', row);
+export async function writeRun(tx: Queries, stored: StoredRecord, now: number): Promise<void> {
+  const { record, schedule, cause, details } = toData(stored);
+  const row = { filed_at: now, slot: stored.slot?.at ?? null, schedule, cause, ...record };
+  await write(tx, 'REPLACE', 'dispatch_runs', { ...row, should_run: Number(record.should_run) });
+  if (!details) return;
+  const data = JSON.stringify(details);
+  await write(tx, 'REPLACE', 'dispatch_run_details', { run_id: stored.runId, filed_at: now, data });
 }
 
-/** Newest first, by the order of filing and not by the clock, which may once have been wrong. */
+/** Newest first, by the order of writing and not by the clock, which may once have been wrong. */
 export async function listRuns(
   queries: Queries,
   { job, outcome, since, before, limit }: RunFilter,
@@ -67,45 +70,22 @@ export async function listRuns(
   const given = conditions.filter((condition): condition is [string, Value] => condition[1] !== undefined);
   const where = ['1 = 1', ...given.map(([text]) => text)].join(' AND ');
   const rows = await queries.all<Row>(
-    `SELECT * FROM dispatch_runs WHERE ${where} ORDER BY id DESC LIMIT ?`,
+    `${SELECT} WHERE ${where} ORDER BY id DESC LIMIT ?`,
     ...[...given.map(([, value]) => value), limit + 1],
   );
   const page = rows.slice(0, limit);
-  return {
-    runs: page.map((row) => toStoredRecord(row).record),
-    cursor: rows.length > limit ? (page.at(-1)?.id ?? null) : null,
-  };
+  return { runs: page.map(fromRow), cursor: rows.length > limit ? (page.at(-1)?.id ?? null) : null };
 }
 
 /** The record of a slot in a span, or of a run of slots that overlaps it. */
-export async function findRun(
-  queries: Queries,
-  job: string,
-  from: number,
-  upTo: number,
-): Promise<StoredRecord | undefined> {
-  const row = await first<Row>(
-    queries,
-    'SELECT * FROM dispatch_runs WHERE job_name = ? AND slot >= ? ORDER BY slot LIMIT 1',
-    ...[job, from],
-  );
-  return row && Date.parse(row.first_scheduled_at ?? row.scheduled_at ?? '') <= upTo
-    ? toStoredRecord(row)
-    : undefined;
+export async function findRun(queries: Queries, job: string, from: number, upTo: number) {
+  const [record] = await selectRuns(queries, 'job_name = ? AND slot >= ? ORDER BY slot LIMIT 1', job, from);
+  return record?.slot && (record.firstAt ?? record.slot.at) <= upTo ? record : undefined;
 }
 
 /** The last record of a slot before an instant. */
-export async function findRunBefore(
-  queries: Queries,
-  job: string,
-  instant: number,
-): Promise<StoredRecord | undefined> {
-  const row = await first<Row>(
-    queries,
-    'SELECT * FROM dispatch_runs WHERE job_name = ? AND slot < ? ORDER BY slot DESC LIMIT 1',
-    ...[job, instant],
-  );
-  return row && toStoredRecord(row);
+export async function findRunBefore(queries: Queries, job: string, instant: number) {
+  return (await selectRuns(queries, 'job_name = ? AND slot < ? ORDER BY slot DESC LIMIT 1', job, instant))[0];
 }
 
 /**
@@ -113,21 +93,15 @@ export async function findRunBefore(
  * are still to come and will get their own records, so they are taken out.
  */
 export async function retractMisfires(tx: Queries, job: string, instant: number, now: number): Promise<void> {
-  const ahead = "FROM dispatch_runs WHERE job_name = ? AND slot > ? AND reason = 'misfire'";
-  const rows = await tx.all<Row>(`SELECT * ${ahead}`, job, instant);
-  await tx.run(`DELETE ${ahead}`, job, instant);
-  for (const stored of rows.map(toStoredRecord)) {
-    const { record } = stored;
-    const [timetable, before] = [timetableThen(stored), Date.parse(record.first_scheduled_at ?? '') - 1];
+  const ahead = "job_name = ? AND slot > ? AND reason = 'misfire'";
+  const records = await selectRuns(tx, ahead, job, instant);
+  await tx.run(`DELETE FROM dispatch_runs WHERE ${ahead}`, job, instant);
+  for (const record of records) {
+    const [timetable, before] = [timetableOf(record), (record.firstAt ?? instant + 1) - 1];
     const last = previousSlot(timetable, instant, before);
     if (last === undefined) continue;
-    const kept = {
-      scheduled_at: formatInstant(last, record.timezone),
-      finished_at: formatInstant(now, record.timezone),
-      date: dateAt(last, record.timezone),
-      slots: countSlots(timetable, before, last),
-    };
-    await fileRun(tx, { ...stored, record: { ...record, ...kept } }, now);
+    const count = countSlots(timetable, before, last);
+    await writeRun(tx, { ...record, slot: slotAt(last), count, finishedAt: now }, now);
   }
 }
 
@@ -142,6 +116,10 @@ export async function countRuns(queries: Queries, from: number, until: number, s
   return rows.map(({ start, ...cell }): TimelineCell => ({ ...cell, bucket: start / step }));
 }
 
+async function selectRuns(queries: Queries, where: string, ...values: Value[]): Promise<StoredRecord[]> {
+  return (await queries.all<Row>(`${SELECT} WHERE ${where}`, ...values)).map(fromRow);
+}
+
 async function firstIdSince(queries: Queries, since: number): Promise<number | undefined> {
   const found = await first<{ id: number | null; count: number }>(
     queries,
@@ -151,6 +129,8 @@ async function firstIdSince(queries: Queries, since: number): Promise<number | u
   return found && found.count < FEW ? (found.id ?? Number.MAX_SAFE_INTEGER) : undefined;
 }
 
-function toStoredRecord({ id, filed_at, slot, schedule, cause, ...record }: Row): StoredRecord {
-  return { record: { ...record, should_run: record.should_run === 1 }, schedule, cause };
+function fromRow(row: Row): StoredRecord {
+  const { schedule, cause, details } = row;
+  const record = { ...row, should_run: row.should_run === 1 };
+  return fromData({ record, schedule, cause, details: details === null ? undefined : JSON.parse(details) });
 }

@@ -1,0 +1,100 @@
+/** One life of a tick or of a manual run, for whoever starts one. However it goes, it reaches its ending. */
+import { existsSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { findJob } from '../config/manifest.ts';
+import { ConfigError } from '../config/problem.ts';
+import { prepareRuntimeDir } from '../config/runtime-dir.ts';
+import { type Inspection, settingsOf } from '../config/settings.ts';
+import { type Entry, eventAt } from '../record/events.ts';
+import { openStore } from '../store/open.ts';
+import type { Store } from '../store/store.ts';
+import { noteTick } from '../store/tables/ticks.ts';
+import { createDispatcher, failureAt } from '../tick/dispatcher.ts';
+import { type ManualRun, runManually } from '../tick/manual.ts';
+import { runTick } from '../tick/tick.ts';
+import { systemClock } from '../time/clock.ts';
+import { afterTick, type RunEnding } from './after-tick.ts';
+import { openLog } from './log.ts';
+
+export type Work = { kind: 'tick'; passes: 'once' | 'for-the-minute' } | ({ kind: 'manual' } & ManualRun);
+
+export interface RunRequest {
+  work: Work;
+  /** Gives the configuration as it stands. */
+  config(): Inspection;
+  /** Whether the runtime directory was named outright, and so is right even without a manifest. */
+  isRuntimeDirNamed: boolean;
+  /** A store that the caller keeps open. Without it, one is opened and closed. */
+  borrowStore?(): Promise<Store>;
+  /** How long to wait for a lane's lock. */
+  wait: number;
+  stop: AbortSignal;
+  /** Hears of each entry as it is logged. */
+  show(entry: Entry): void;
+  /** Hears of a log that cannot be written. */
+  warn(message: string): void;
+}
+
+/** Gives what happened. It throws what kept the work from being done, once that has been logged and told. */
+export async function run(request: RunRequest): Promise<Entry[]> {
+  const { work, config, borrowStore, stop } = request;
+  const inspection = config();
+  const log = openLog(inspection.site, request.warn);
+  const report = (entry: Entry) => {
+    request.show(entry);
+    return log(entry);
+  };
+  const open = borrowStore ?? (() => openStore(inspection, 'write'));
+
+  const ending: RunEnding = { kind: work.kind, inspection, entries: [], store: undefined, error: undefined };
+  try {
+    const settings = settingsOf(inspection);
+    if (work.kind === 'manual') for (const name of work.names) findJob(settings, name);
+    ending.store = await open();
+    await doWork(request, ending.store, (entry) => {
+      ending.entries.push(entry);
+      return report(entry);
+    });
+  } catch (error) {
+    ending.error = error;
+    // A mistyped path must not leave a runtime directory wherever the user stands.
+    if (work.kind === 'tick' && (existsSync(inspection.site.manifestPath) || request.isRuntimeDirNamed)) {
+      // The error in hand is the one to report, not one from here.
+      await leaveTrace(ending, log, open).catch(() => {});
+    }
+  }
+
+  await afterTick(ending, stop, report);
+  if (!borrowStore) await ending.store?.sql.close();
+  if (ending.error) throw ending.error;
+  return ending.entries;
+}
+
+async function doWork(
+  { work, config, wait, stop }: RunRequest,
+  store: Store,
+  onEntry: (entry: Entry) => Promise<void>,
+) {
+  const settings = () => settingsOf(config());
+  const { timezone } = settings().site;
+  const dispatcher = createDispatcher({ settings, store, clock: systemClock, wait, stop, onEntry });
+  if (work.kind === 'tick') return runTick(dispatcher, work.passes);
+  await runManually(dispatcher, work);
+  if (stop.aborted && dispatcher.entries.length < work.names.length) {
+    await dispatcher.report(eventAt(Date.now(), timezone, 'error', 'Stopped before every job had run.'));
+  }
+}
+
+/** So that the log, `status` and `explain` can tell why nothing ran. */
+async function leaveTrace(
+  ending: RunEnding,
+  log: (entry: Entry) => Promise<void>,
+  open: () => Promise<Store>,
+) {
+  const { inspection, error } = ending;
+  prepareRuntimeDir(inspection.site);
+  await log(failureAt(Date.now(), inspection.site.timezone, error));
+  if (!(error instanceof ConfigError)) return;
+  ending.store ??= await open();
+  await noteTick(ending.store.sql, { at: Date.now(), host: hostname(), refusal: error.message });
+}
