@@ -1,6 +1,7 @@
+import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { setUp } from '../support/fixtures.ts';
-import { job } from '../support/project.ts';
+import { job, seoul } from '../support/project.ts';
 
 const retried = job('a', '0 10 * * *', { idempotent: true, retries: 1 });
 
@@ -26,4 +27,46 @@ test.each([
   };
   expect(await project.json(words)).toMatchObject([{ reason: 'http-status', attempts: 1 }]);
   expect(api.jobs()).toEqual(['a']);
+});
+
+test('a tick that is told to stop makes no retry', async () => {
+  const { api, project } = await setUp([retried]);
+  const tick = project.start([], { at: '10:00:01' });
+  api.handle = (_, response) => {
+    tick.kill('SIGTERM');
+    response.writeHead(503).end();
+  };
+  await tick;
+  expect(project.log()).toMatchObject([{ reason: 'http-status', attempts: 1 }]);
+});
+
+test('a refusal is not retried, even for an idempotent job', async () => {
+  const { api, project } = await setUp([retried]);
+  api.handle = (_, response) => response.writeHead(403).end();
+  expect([await project.tick('10:00:01'), api.jobs()]).toEqual([['a FAIL http-status'], ['a']]);
+});
+
+test('a connection that is reset after the request is no proof that the job did not run', async () => {
+  const { api, project } = await setUp([job('a', '1m', { retries: 1 })]);
+  api.handle = (_, response) => response.socket.resetAndDestroy();
+  expect([await project.tick('10:00:01'), api.jobs()]).toEqual([['a FAIL connection-lost'], ['a']]);
+});
+
+test('once a retry has found the API again, the rest of the lane is called', async () => {
+  const { api, project } = await setUp([job('restart'), job('a', '1m', { retries: 3 }), job('b')]);
+  const passing = api.handle;
+  api.handle = () => {
+    api.stop();
+    api.handle = passing;
+    setTimeout(api.restart, 500);
+  };
+  expect(await project.tick('10:00:01')).toEqual(['restart FAIL connection-lost', 'a PASS ok', 'b PASS ok']);
+});
+
+// An API stores these keys, so a slot must have the same one under every release.
+test("the Idempotency-Key is the hash of the manifest's name, the job's and the slot", async () => {
+  const { api, project } = await setUp({ name: 'shop', jobs: [job('a')] });
+  await project.tick('10:00:01');
+  const key = createHash('sha256').update(`shop\na\n${seoul('10:00')}`);
+  expect(api.requests).toMatchObject([{ headers: { 'idempotency-key': key.digest('hex') } }]);
 });
