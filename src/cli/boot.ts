@@ -7,25 +7,34 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
 
-const chunks = new Map<string, { exports: unknown; script: Script }>();
+const chunks = new Map<string, { exports: unknown; text: Buffer; script: Script }>();
 
 export function loadChunk(name: string): unknown {
   const path = join(__dirname, name);
   let chunk = chunks.get(path);
   if (!chunk) {
-    const source = `(function (module, exports, require, importMetaUrl) {${readFileSync(path)}\n})`;
-    const cachedData = existsSync(bytecodePath(path)) ? readFileSync(bytecodePath(path)) : undefined;
-    chunk = { exports: {}, script: new Script(source, { filename: path, cachedData }) };
+    const text = readFileSync(path);
+    const source = `(function (module, exports, require, importMetaUrl) {${text}\n})`;
+    const script = new Script(source, { filename: path, cachedData: readBytecode(path, text) });
+    chunk = { exports: {}, text, script };
     chunks.set(path, chunk);
     const load = (id: string) => (id.startsWith('./') ? loadChunk(id) : require(id));
-    chunk.script.runInThisContext()(chunk, chunk.exports, load, pathToFileURL(path).href);
+    script.runInThisContext()(chunk, chunk.exports, load, pathToFileURL(path).href);
   }
   return chunk.exports;
 }
 
-/** For the build: keeps the bytecode of every function that has run so far. */
+/** For the build: keeps the bytecode of every function that has run so far, after the text that it came from. */
 export function saveBytecode(): void {
-  for (const [path, { script }] of chunks) writeFileSync(bytecodePath(path), script.createCachedData());
+  for (const [path, { text, script }] of chunks)
+    writeFileSync(bytecodePath(path), Buffer.concat([text, script.createCachedData()]));
+}
+
+/** V8 compares only the text's length. Comparing every byte is exact, and quicker than a hash. */
+function readBytecode(path: string, text: Buffer): Buffer | undefined {
+  if (!existsSync(bytecodePath(path))) return undefined;
+  const saved = readFileSync(bytecodePath(path));
+  return text.equals(saved.subarray(0, text.length)) ? saved.subarray(text.length) : undefined;
 }
 
 function bytecodePath(path: string): string {
