@@ -1,6 +1,8 @@
+import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { lanesOf } from '../../config/manifest.ts';
 import { InputError, inField } from '../../errors/expected.ts';
+import { backUpStore } from '../../store/backup.ts';
 import { copyStore } from '../../store/copy.ts';
 import { addressOf } from '../../store/engine/mysql.ts';
 import { parseWait } from '../../time/duration.ts';
@@ -9,10 +11,28 @@ import { loadSettings } from '../load.ts';
 import { answer } from '../output.ts';
 
 export function register(program: Command): void {
-  const store = define(program, 'store', 'Move the store.', 'store copy');
+  const store = define(program, 'store', 'Back the store up, or move it.', 'store backup dispatch-backup.db');
+  define(
+    store,
+    'backup <file>',
+    'Write the SQLite store to a new file, while ticks go on.',
+    'store backup dispatch-backup.db',
+  ).action(action(backup));
   define(store, 'copy', "Move this host's SQLite store into the MySQL of DISPATCH_STORE_URL.", 'store copy')
     .option('--wait <duration>', 'how long to wait for running passes', '10m')
     .action(action(copy));
+}
+
+async function backup(flags: Flags, name: string): Promise<void> {
+  const { site, env } = loadSettings(flags, 'operates');
+  if (env.storeUrl) {
+    throw new InputError(
+      `The store is in MySQL, at ${addressOf(env.storeUrl)}. Back it up there, with \`mysqldump --single-transaction\` or a snapshot.`,
+    );
+  }
+  const file = resolve(name);
+  const bytes = await backUpStore(site, file);
+  answer(flags, { file, bytes }, () => [`Backed up to ${file}.`]);
 }
 
 async function copy(flags: Flags & { wait: string }): Promise<void> {

@@ -1,4 +1,4 @@
-import { closeSync, linkSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, closeSync, linkSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import Database from 'better-sqlite3';
 import { openPrivate } from '../../config/runtime-dir.ts';
@@ -9,6 +9,21 @@ export const IN_MEMORY = ':memory:';
 
 /** The driver's JavaScript is in the bundle, so it has to be told where its compiled half is. */
 const BINDING = 'better-sqlite3/build/Release/better_sqlite3.node';
+
+/** npm 12 builds nothing, and reports success, unless the project allows the package's script. */
+export const REBUILD_SQLITE =
+  'in the project that installed dispatch, and with the Node that runs it, run ' +
+  '`npm pkg set --json allowScripts.better-sqlite3=true && npm rebuild better-sqlite3`';
+
+const FIXES: [codes: RegExp, fix: string][] = [
+  [
+    /CORRUPT|NOTADB/,
+    'it is damaged, so restore a backup, or move it aside to start with no history and no controls',
+  ],
+  [/FULL|IOERR|ENOSPC/, 'the disk may be full, so free some space, and the next tick will go on'],
+  [/READONLY/, 'give it mode 600, on a disk that can be written'],
+  [/DLOPEN|MODULE_NOT_FOUND/, REBUILD_SQLITE],
+];
 
 /** Builds the file aside and links it into place, so that an empty `dispatch.db` can only mean damage. */
 export function createSqlite(path: string): void {
@@ -35,10 +50,7 @@ export function openSqlite(path: string, access: 'read' | 'write'): Sql {
     }
   };
   const database = attempt(() => {
-    if (path !== IN_MEMORY && statSync(path).size === 0) {
-      throw Object.assign(new Error('the file is empty'), { code: 'SQLITE_CORRUPT' });
-    }
-    const opened = connect(path);
+    const opened = path === IN_MEMORY ? connect(path) : connectToStore(path);
     // FULL, since a claim must survive a power cut. A read-only handle would leave WAL files behind.
     opened.pragma(access === 'write' ? 'synchronous = FULL' : 'query_only = ON');
     return opened;
@@ -61,6 +73,37 @@ export function openSqlite(path: string, access: 'read' | 'write'): Sql {
   return takingTurns('sqlite', queries, () => database.close());
 }
 
+/** Copies one moment of the database, with what is still in its log, into the empty file `target`. */
+export async function snapshotSqlite(path: string, target: string): Promise<void> {
+  const source = connectToStore(path);
+  try {
+    // All pages in one step: between steps, each write of a tick would start the copy again.
+    await source.backup(target, { progress: () => Number.MAX_SAFE_INTEGER });
+  } finally {
+    source.close();
+  }
+  const copy = connectToStore(target);
+  try {
+    if (copy.pragma('quick_check', { simple: true }) !== 'ok') throw new Error('the store is damaged');
+  } finally {
+    copy.close();
+  }
+}
+
+function connectToStore(path: string): Database.Database {
+  if (statSync(path).size === 0)
+    throw Object.assign(new Error('the file is empty'), { code: 'SQLITE_CORRUPT' });
+  // Side files made while the database was read-only are so too, and stay so when it no longer is.
+  for (const side of [`${path}-wal`, `${path}-shm`]) {
+    try {
+      chmodSync(side, 0o600);
+    } catch {
+      // They come and go with each process. Any other fault is SQLite's to report.
+    }
+  }
+  return connect(path);
+}
+
 function connect(path: string): Database.Database {
   const nativeBinding = createRequire(import.meta.url)(BINDING);
   return new Database(path, { nativeBinding, fileMustExist: path !== IN_MEMORY, timeout: 10_000 });
@@ -68,12 +111,9 @@ function connect(path: string): Database.Database {
 
 function explain(path: string, error: unknown): StoreError {
   const code = codeOf(error) ?? '';
-  const fix = /CORRUPT|NOTADB/.test(code)
-    ? 'it is damaged, so restore a backup, or move it aside to start with no history and no controls'
-    : /FULL|IOERR|ENOSPC/.test(code)
-      ? 'the disk may be full, so free some space, and the next tick will go on'
-      : /DLOPEN|MODULE_NOT_FOUND/.test(code)
-        ? 'run `npm rebuild better-sqlite3` with this Node'
-        : 'run `dispatch doctor`';
-  return new StoreError(path, error, fix);
+  return new StoreError(
+    path,
+    error,
+    FIXES.find(([codes]) => codes.test(code))?.[1] ?? 'run `dispatch doctor`',
+  );
 }
