@@ -2,6 +2,7 @@ import {
   chmodSync,
   closeSync,
   constants,
+  existsSync,
   fchmodSync,
   fchownSync,
   fstatSync,
@@ -11,6 +12,7 @@ import {
   openSync,
   readdirSync,
   readFileSync,
+  statSync,
   writeSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -30,16 +32,7 @@ export function checkRuntimeDir(site: Site, uid = process.getuid?.()): boolean {
     throw new InputError(`The runtime directory ${dir} is a symlink or a file. Name a real directory.`);
   }
   if (uid !== undefined && stats.uid !== uid) {
-    const again = shellCommand([
-      'sudo',
-      '-u',
-      userNameOf(stats.uid),
-      process.execPath,
-      ...process.argv.slice(1),
-    ]);
-    throw new InputError(
-      `The runtime directory ${dir} belongs to another user. Run it as that user: ${again}`,
-    );
+    throw new InputError(`The runtime directory ${dir} belongs to another user. ${runAs(stats.uid)}`);
   }
   const entries = readdirSync(dir, { withFileTypes: true });
   const link = entries.find((entry) => entry.isSymbolicLink());
@@ -59,6 +52,7 @@ export function checkRuntimeDir(site: Site, uid = process.getuid?.()): boolean {
 export function prepareRuntimeDir(site: Site, owner?: { uid: number; gid: number }): void {
   const dir = site.runtimeDir;
   if (!checkRuntimeDir(site, owner?.uid)) {
+    if (!owner) refuseLockingOut(site);
     mkdirSync(dirname(dir), { recursive: true });
     mkdirSync(dir, { recursive: true, mode: 0o700 });
     if (owner) lchownSync(dir, owner.uid, owner.gid);
@@ -86,6 +80,25 @@ export function openPrivate(path: string, flags = 0): number {
   const fd = openSync(path, constants.O_RDWR | constants.O_CREAT | constants.O_NOFOLLOW | flags, 0o600);
   if (fstatSync(fd).mode & 0o177) fchmodSync(fd, 0o600);
   return fd;
+}
+
+/** A directory that root made, in the folder of the user whose settings these are, would be closed to that user. */
+function refuseLockingOut({ runtimeDir, envFile, manifestPath }: Site): void {
+  if (process.getuid?.() !== 0) return;
+  let folder = runtimeDir;
+  while (!existsSync(folder)) folder = dirname(folder);
+  const { uid } = statSync(folder);
+  const settings = [envFile.path, manifestPath].find((path) => existsSync(path));
+  if (uid === 0 || !settings || statSync(settings).uid !== uid) return;
+  throw new InputError(
+    `${folder} belongs to another user, who could not use a runtime directory of root's. ` +
+      `If it is to be root's, first run \`${shellCommand(['mkdir', '-p', runtimeDir])}\`. ${runAs(uid)}`,
+  );
+}
+
+function runAs(uid: number): string {
+  const words = ['sudo', '-u', userNameOf(uid), process.execPath, ...process.argv.slice(1)];
+  return `Run it as that user: ${shellCommand(words)}`;
 }
 
 function markerOf(dir: string): string {
