@@ -18,9 +18,10 @@ export async function freePort(): Promise<number> {
   return port;
 }
 
-/** `DISPATCH_TEST_MYSQLD` names another server binary. */
-export async function startDatabase() {
-  const binary = process.env.DISPATCH_TEST_MYSQLD ?? findMariaDb();
+const PASSWORD = 'thr0w/aw@y-passw0rd';
+
+/** `url` is the administrator's. `DISPATCH_TEST_MYSQLD` names another server binary. */
+export async function startDatabase(binary = process.env.DISPATCH_TEST_MYSQLD ?? findMariaDb()) {
   const isMariaDb = /mariadb/i.test((await execa(binary, ['--version'])).stdout);
   const dir = mkdtempSync(join(tmpdir(), 'dispatch-db-'));
   const common = [
@@ -45,8 +46,8 @@ export async function startDatabase() {
   let server: ResultPromise<{ reject: false }>;
   let databases = 0;
 
-  const start = async () => {
-    server = execa(binary, [...options, ...(isMariaDb ? [] : ['--mysqlx=OFF'])], { reject: false });
+  const start = async (...flags: string[]) => {
+    server = execa(binary, [...options, ...(isMariaDb ? [] : ['--mysqlx=OFF']), ...flags], { reject: false });
     while (!(await run(url, 'SELECT 1').then(Boolean, () => false))) {
       if (server.exitCode !== null)
         throw new Error(`${basename(binary)} did not start:\n${(await server).stderr}`);
@@ -58,16 +59,19 @@ export async function startDatabase() {
     await server;
   };
   await start();
+  await run(url, `CREATE USER app IDENTIFIED BY '${PASSWORD}'`);
   return {
     url,
+    dir,
     start,
     kill,
     signal: (signal: 'SIGSTOP' | 'SIGCONT') => server.kill(signal),
-    /** The URL of a new, empty database. */
+    /** The URL of a new, empty database, for a user who has a password and no rights beyond such databases. */
     async create() {
       const name = `db${++databases}`;
       await run(url, `CREATE DATABASE ${name}`);
-      return `${url}/${name}`;
+      await run(url, `GRANT ALL ON ${name}.* TO app`);
+      return `mysql://app:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}/${name}`;
     },
     async remove() {
       await kill();
@@ -78,7 +82,7 @@ export async function startDatabase() {
 
 /** One statement, on a connection of its own. */
 export async function run(url: string, sql: string): Promise<unknown> {
-  const connection = await createConnection(url);
+  const connection = await createConnection({ uri: url, allowPublicKeyRetrieval: true });
   try {
     return (await connection.query(sql))[0];
   } finally {

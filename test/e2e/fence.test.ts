@@ -28,7 +28,7 @@ test('the dispatcher holds the fence around a call, and a root stops even --forc
   await call.reached();
   expect(await project.json('fence status')).toMatchObject({
     held: true,
-    holder: expect.stringContaining('root@'),
+    holder: expect.stringContaining('app@'),
     synthetic_roots: 0,
   });
   expect(await project.run('fence run -- echo ran')).toMatchObject({ code: 75, stdout: '' });
@@ -61,7 +61,7 @@ test('a database that refuses or does not answer fails the job uncalled, and sho
   const { api, project, url } = await fenced();
   database.signal('SIGSTOP');
   const silent = await project.tick('10:00:01').finally(() => database.signal('SIGCONT'));
-  project.setEnv({ DEV_CRON_FENCE_URL: url.replace('root@', 'root:hunter2@') });
+  project.setEnv({ DEV_CRON_FENCE_URL: url.replace(/app:.*@/, 'app:hunter2@') });
   const refused = await project.run('--job a --force');
   expect([silent, refused, api.requests]).toMatchObject([
     ['a FAIL fence-unavailable'],

@@ -19,7 +19,12 @@ describe.each([
   async function fenced({ pool: poolOptions, ...options } = {}) {
     const url = await database.create();
     await run(url, 'CREATE TABLE roots (id INT)');
-    const pool = driver.createPool({ uri: url, connectionLimit: 2, ...poolOptions });
+    const pool = driver.createPool({
+      uri: url,
+      connectionLimit: 2,
+      allowPublicKeyRetrieval: true,
+      ...poolOptions,
+    });
     const promised = pool.promise?.() ?? pool;
     const lockName = `it's ${new URL(url).pathname}`;
     const lock = callbacks.escape(lockName);
