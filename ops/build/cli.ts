@@ -1,7 +1,7 @@
 import { type BuildOptions, build, type Metafile } from 'esbuild';
 
 /** Each is a chunk of its own, read only by the commands that import it. */
-const ON_DEMAND = ['undici', 'mysql2', 'execa', 'cronstrue', 'proper-lockfile'];
+const ON_DEMAND = ['mysql2', 'execa', 'cronstrue', 'proper-lockfile'];
 
 const CHUNK: BuildOptions = {
   bundle: true,
@@ -13,8 +13,7 @@ const CHUNK: BuildOptions = {
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'none',
-  // undici looks whether there is a global Headers, for cookies, and the look makes Node load a second undici.
-  define: { 'import.meta.url': 'importMetaUrl', 'globalThis.Headers': 'undefined' },
+  define: { 'import.meta.url': 'importMetaUrl' },
   outdir: 'dist/cli',
 };
 

@@ -17,9 +17,7 @@ jobs:
     destructive: true
 `;
 
-/** Bytecode is tied to V8's flags, so the tick is kept from changing one. */
 const TICK = `
-v8.setFlagsFromString = () => {};
 const boot = require('./dist/cli/boot.js');
 process.on('exit', boot.saveBytecode);
 boot.loadChunk('./main.js').main(process.argv.slice(1));`;

@@ -4,8 +4,8 @@ import { createHash } from 'node:crypto';
 import { ENVIRONMENTS } from '../config/env.ts';
 import type { Job } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
-import { codeOf, messageOf } from '../errors/cause.ts';
-import { DeadlineError, exchange } from '../http/exchange.ts';
+import { messageOf } from '../errors/cause.ts';
+import { DeadlineError, exchange, NotSentError } from '../http/exchange.ts';
 import type { StoredRecord } from '../record/record.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Fenced } from './fenced.ts';
@@ -26,9 +26,6 @@ export interface Caller {
 }
 
 const MAX_REPLY = 64 * 1024;
-
-/** After any other error, the server may have had the request. */
-const NEVER_DELIVERED = ['ECONNREFUSED', 'UND_ERR_CONNECT_TIMEOUT', 'UND_ERR_INVALID_ARG'];
 
 export async function loadCaller(settings: Settings): Promise<Caller> {
   const holdsFence = settings.fence?.heldBy === 'dispatcher';
@@ -54,7 +51,7 @@ async function send(settings: Settings, call: Call, signals: AbortSignal[]): Pro
     return judgeReply(call.job, reply, Date.now());
   } catch (error) {
     if (error instanceof DeadlineError) return failure('timeout', error.message);
-    if (isUndelivered(error)) return failure('unreachable', messageOf(error));
+    if (error instanceof NotSentError) return failure('unreachable', messageOf(error));
     if (signals.some(({ aborted }) => aborted))
       return failure('interrupted', 'stopped during the call, which may have run');
     return failure('connection-lost', messageOf(error));
@@ -70,14 +67,6 @@ function headersOf({ site, env }: Settings, { job, record }: Call): Record<strin
     'x-dispatch-trigger': record.trigger,
     ...(slot ? { 'x-dispatch-scheduled-at': formatInstant(slot.at, job.timezone) } : {}),
     'idempotency-key': createHash('sha256').update(key.join('\n')).digest('hex'),
-    'user-agent': 'cron-dispatch',
     ...(job.body === undefined ? {} : { 'content-type': 'application/json' }),
   };
-}
-
-function isUndelivered(error: unknown): boolean {
-  if (error instanceof AggregateError) return error.errors.every(isUndelivered);
-  return (
-    NEVER_DELIVERED.includes(codeOf(error) ?? '') || (error as NodeJS.ErrnoException).syscall === 'connect'
-  );
 }

@@ -11,7 +11,7 @@ export function judgeReply(job: Job, reply: HttpReply, now: number): Result {
 }
 
 /** The first row that matches wins. No message quotes the body. */
-function verdictOn({ expect }: Job, { status, headers, body }: HttpReply): Result {
+function verdictOn({ expect }: Job, { status, headers, body, unreadable }: HttpReply): Result {
   const guardResult = headers['x-dev-cron-result'];
   const isSuccess = status >= 200 && status < 300;
   if (isSuccess && (guardResult === 'maintenance' || guardResult === 'already-running')) {
@@ -34,6 +34,7 @@ function verdictOn({ expect }: Job, { status, headers, body }: HttpReply): Resul
       status,
     );
   }
+  if (unreadable) return failure('unexpected-reply', `HTTP ${status}, but ${unreadable}`, status);
   if (expect.bodyContains !== undefined && !body.includes(expect.bodyContains)) {
     return failure('unexpected-reply', 'the reply does not contain expect.body_contains', status);
   }

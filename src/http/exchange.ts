@@ -1,112 +1,81 @@
 /** All outgoing HTTP. It uses no proxy, follows no redirect and never sends a request twice. */
+import type { ClientRequest, IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import { messageOf } from '../errors/cause.ts';
+import { SECOND } from '../time/duration.ts';
+import { type Body, readBody } from './body.ts';
+import { type Outgoing, requestOptions } from './options.ts';
 
-import { lookup } from 'node:dns';
-import type { LookupFunction } from 'node:net';
-import { setFlagsFromString } from 'node:v8';
-import { type Dispatcher, Pool } from 'undici';
-
-export interface HttpRequest {
-  url: URL;
-  method: 'GET' | 'POST';
-  headers?: Record<string, string>;
-  body?: string | undefined;
+export interface HttpRequest extends Outgoing {
   /** One deadline for connecting, sending and reading. */
   timeout: number;
-  /** The reply is cut off here. */
+  /** How much of the reply is kept. The rest is read and dropped. */
   maxBytes: number;
   /** Any of them ends the request. */
   signals?: AbortSignal[];
 }
 
-export interface HttpReply {
+export interface HttpReply extends Body {
   status: number;
-  headers: Record<string, string | string[] | undefined>;
-  body: string;
+  headers: IncomingHttpHeaders;
 }
+
+/** No connection was ever made. After any other error, the server may have had the request. */
+export class NotSentError extends Error {}
 
 export class DeadlineError extends Error {}
 
-const LOOPBACK = [
-  { address: '127.0.0.1', family: 4 },
-  { address: '::1', family: 6 },
-];
+const LONGEST_CONNECT = 10 * SECOND;
 
-/** `localhost` is never looked up, so no hosts file or resolver can send the token elsewhere. */
-const resolveHost: LookupFunction = (hostname, options, callback) =>
-  hostname === 'localhost' ? process.nextTick(callback, null, LOOPBACK) : lookup(hostname, options, callback);
+export async function exchange(request: HttpRequest): Promise<HttpReply> {
+  const { url, timeout, maxBytes, signals = [] } = request;
+  const isSecure = url.protocol === 'https:';
+  const connectTimeout = Math.min(timeout, LONGEST_CONNECT);
+  let outgoing: ClientRequest | undefined;
+  let hasConnected = false;
+  let cutShort: Error | undefined;
 
-// undici's parser is WebAssembly, compiled on the first connection. Optimising it costs more than a whole tick.
-// The flag is set this late because V8 rejects all cached bytecode, Node's own too, once a flag has changed.
-setFlagsFromString('--liftoff-only');
+  const cut = (reason: Error) => {
+    cutShort ??= reason;
+    outgoing?.destroy(reason);
+  };
+  const stop = () => cut(new Error('stopped before the request was sent'));
+  for (const signal of signals) signal.addEventListener('abort', stop);
+  const connecting = setTimeout(cut, connectTimeout, new Error(`no connection within ${connectTimeout} ms`));
+  const deadline = setTimeout(
+    () => cut(new DeadlineError(`no complete reply within ${timeout} ms`)),
+    timeout,
+  );
 
-const POOL_OPTIONS: Pool.Options = {
-  // A new connection each time: on a reused one, an API that has restarted looks like one that may have run.
-  pipelining: 0,
-  // These would fire at 300 s whatever the job's own time-out.
-  headersTimeout: 0,
-  bodyTimeout: 0,
-  connect: { lookup: resolveHost, autoSelectFamily: true },
-};
-
-/** By origin. An Agent would build a new pool for each call, since it drops one whose last connection closes. */
-const pools = new Map<string, Pool>();
-
-export function exchange({
-  url,
-  timeout,
-  maxBytes,
-  signals = [],
-  ...request
-}: HttpRequest): Promise<HttpReply> {
-  const pool = pools.get(url.origin) ?? new Pool(url.origin, POOL_OPTIONS);
-  pools.set(url.origin, pool);
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    let head = { status: 0, headers: {} };
-    let connected: Dispatcher.DispatchController | undefined;
-    let failure: Error | undefined;
-
-    const settle = () => {
-      clearTimeout(timer);
-      for (const signal of signals) signal.removeEventListener('abort', stop);
-      if (failure) reject(failure);
-      else
-        resolve({ ...head, body: new TextDecoder().decode(Buffer.concat(chunks, Math.min(size, maxBytes))) });
-    };
-    const fail = (error: Error) => {
-      failure ??= error;
-      settle();
-      connected?.abort(error);
-    };
-    const stop = () => fail(new Error('stopped'));
-    const timer = setTimeout(
-      () => fail(new DeadlineError(`no complete reply within ${timeout} ms`)),
-      timeout,
-    );
-    for (const signal of signals) signal.addEventListener('abort', stop);
-
-    pool.dispatch(
-      { ...request, path: url.pathname + url.search, idempotent: false },
-      {
-        onRequestStart(controller) {
-          connected = controller;
-          // It ran out of time while connecting, and must not be sent now.
-          if (failure) controller.abort(failure);
-        },
-        onResponseStart(_, status, headers) {
-          head = { status, headers };
-        },
-        onResponseData(controller, chunk) {
-          chunks.push(chunk);
-          size += chunk.length;
-          if (size < maxBytes) return;
-          settle();
-          controller.abort(new Error('cut off'));
-        },
-        onResponseEnd: settle,
-        onResponseError: (_, error) => fail(error),
-      },
-    );
-  });
+  try {
+    const client = await (isSecure ? import('node:https') : import('node:http'));
+    if (signals.some(({ aborted }) => aborted)) stop();
+    if (cutShort) throw cutShort;
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      outgoing = client.request(requestOptions(request, connectTimeout), resolve);
+      outgoing
+        .on('error', reject)
+        .on('close', () => reject(new Error('the connection closed with no reply')));
+      outgoing.on('socket', (socket) =>
+        // Node holds back all that is written until this event, so it divides "never left" from "may have run".
+        socket.prependOnceListener(isSecure ? 'secureConnect' : 'connect', () => {
+          hasConnected = true;
+          clearTimeout(connecting);
+        }),
+      );
+      outgoing.end(request.body);
+    });
+    // Stray bytes after a whole reply are an error to the parser, and none of the handler's.
+    outgoing?.on('error', (error) => response.complete || cut(error));
+    const body = await readBody(response, maxBytes);
+    // A reply of no stated length ends with its connection, and looks whole even if that was cut.
+    if (cutShort) throw cutShort;
+    return { status: response.statusCode ?? 0, headers: response.headers, ...body };
+  } catch (error) {
+    throw hasConnected ? (cutShort ?? error) : new NotSentError(messageOf(cutShort ?? error));
+  } finally {
+    clearTimeout(connecting);
+    clearTimeout(deadline);
+    for (const signal of signals) signal.removeEventListener('abort', stop);
+    outgoing?.destroy();
+  }
 }

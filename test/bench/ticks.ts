@@ -126,7 +126,12 @@ export async function limits() {
     ['a manifest over 4 MiB', `jobs: []\n#${'x'.repeat(5 << 20)}`, 2, /at most 4 MiB/],
     ['10,001 jobs', `jobs:\n${tooMany.join('')}`, 2, /at most 10000 jobs/],
     ['a YAML alias bomb', `a0: &a0 [x]\n${bomb.join('\n')}\njobs: []\n`, 2, /aliases/],
-    ['an endless reply', [job('a', '1m', { schedule_policy: { mode: 'always' } })], 0, /PASS/],
+    [
+      'an endless reply with a time-out of 1 s',
+      [job('a', '1m', { timeout: '1s', schedule_policy: { mode: 'always' } })],
+      1,
+      /timeout/,
+    ],
   ];
   for (const [name, manifest, exit, pattern] of cases) {
     const project = createProject(manifest, { DEV_CRON_BASE_URL: api.url, DEV_CRON_TOKEN: TOKEN });

@@ -41,13 +41,15 @@ test.each([
   ]);
 });
 
-test('an endless reply is cut off', async () => {
-  const { api, project } = await setUp([job('a')]);
+test('an endless reply times out, in constant memory', async () => {
+  const { api, project } = await setUp([job('a', '1m', { timeout: '1s' })]);
   api.handle = (_, response) => {
     const pour = () => response.destroyed || response.write('x'.repeat(65_536), pour);
     pour();
   };
-  expect(await project.tick('10:00:01', { node: ['--max-old-space-size=256'] })).toEqual(['a PASS ok']);
+  const { stdout, stderr } = await project.run('--job a --force', { under: ['time', '-qf', '%M'] });
+  expect(stdout).toMatch(/FAIL.*timeout/);
+  expect(Number(stderr) / 1024).toBeLessThan(200);
 });
 
 test('a reply after 310 s passes under a time-out of 600 s', async () => {

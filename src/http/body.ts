@@ -1,0 +1,38 @@
+import type { IncomingMessage } from 'node:http';
+import { finished } from 'node:stream/promises';
+import { messageOf } from '../errors/cause.ts';
+
+export interface Body {
+  /** The start of the reply, decompressed, as UTF-8. */
+  body: string;
+  /** Why `body` is empty although the reply was not. */
+  unreadable?: string;
+}
+
+/** A server that flushes after every byte makes compressed text about seven times as long as it was. */
+const WORST_GROWTH = 16;
+
+/** Reads a reply to its end, since PHP stops a script whose caller has hung up, and keeps only the start. */
+export async function readBody(response: IncomingMessage, maxBytes: number): Promise<Body> {
+  const { 'content-encoding': content, 'transfer-encoding': transfer } = response.headers;
+  // Any other word is `chunked`, `identity` or a slip such as `Content-Encoding: UTF-8`.
+  const codings = `${content},${transfer}`.toLowerCase().match(/\b(gzip|deflate|br|zstd|compress)\b/g) ?? [];
+  const room = codings.length > 0 ? maxBytes * WORST_GROWTH : maxBytes;
+  const kept = Buffer.allocUnsafe(room);
+  let size = 0;
+  await finished(response.on('data', (chunk: Buffer) => (size += chunk.copy(kept, size)))).catch((cause) => {
+    throw new Error('the connection closed before the reply ended', { cause });
+  });
+
+  let bytes: Buffer = kept.subarray(0, size);
+  for (const [layer, coding] of size > 0 ? [...codings.entries()].reverse() : []) {
+    try {
+      const { decompress } = await import('./decompress.ts');
+      // Each layer leaves the next more than it needs, as that fails if it runs into the cut.
+      bytes = await decompress(bytes, coding, maxBytes * (1 + layer));
+    } catch (error) {
+      return { body: '', unreadable: `its ${coding} body cannot be read: ${messageOf(error)}` };
+    }
+  }
+  return { body: new TextDecoder().decode(bytes) };
+}

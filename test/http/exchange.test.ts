@@ -1,0 +1,120 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { DeadlineError, exchange, NotSentError } from '../../src/http/exchange.ts';
+import { useApi } from '../support/fixtures.ts';
+
+const NOT_OK = '{"ok":false}';
+const get = (url, more) =>
+  exchange({ url: new URL(url), method: 'GET', timeout: 10_000, maxBytes: 65_536, ...more });
+
+/** A server that answers in bytes, as Node's own would refuse to. */
+async function useRawServer(answer) {
+  const server = createServer((socket) => socket.on('error', () => {}).once('data', () => answer(socket)));
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return `http://127.0.0.1:${server.address().port}`;
+}
+
+describe('a reply that curl accepts is read', () => {
+  const whole = `Content-Length: 12\r\n\r\n${NOT_OK}`;
+  const chunked = `Transfer-Encoding: chunked\r\n\r\nc\r\n${NOT_OK}\r\n0\r\n`;
+  test.each([
+    ['after 100 Continue', `HTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\n${whole}`],
+    [
+      'after 102 and 103',
+      `HTTP/1.1 102 A\r\n\r\nHTTP/1.1 103 B\r\nLink: </a>\r\n\r\nHTTP/1.1 200 OK\r\n${whole}`,
+    ],
+    ['in HTTP/1.0, with no length', `HTTP/1.0 200 OK\r\n\r\n${NOT_OK}`],
+    ['with no reason phrase', `HTTP/1.1 200\r\n${whole}`],
+    ['with bare line feeds', `HTTP/1.1 200 OK\nContent-Length: 12\n\n${NOT_OK}`],
+    ['with 90 kB of cookies', `HTTP/1.1 200 OK\r\nSet-Cookie: ${'x'.repeat(90_000)}\r\n${whole}`],
+    ['with a folded header', `HTTP/1.1 200 OK\r\nX-A: b\r\n c\r\n${whole}`],
+    ['with a control character in a header', `HTTP/1.1 200 OK\r\nX-A: 가\x01\r\n${whole}`],
+    ['with a trailer', `HTTP/1.1 200 OK\r\n${chunked}X-A: b\r\n\r\n`],
+    ['with both a length and chunks', `HTTP/1.1 200 OK\r\nContent-Length: 12\r\n${chunked}\r\n`],
+    ['with stray bytes after it', `HTTP/1.1 200 OK\r\n${whole}\nstray`],
+    ['with a charset for an encoding', `HTTP/1.1 200 OK\r\nContent-Encoding: UTF-8\r\n${whole}`],
+  ])('%s', async (_, bytes) => {
+    const url = await useRawServer((socket) => socket.end(bytes));
+    expect(await get(url)).toMatchObject({ status: 200, body: NOT_OK });
+  });
+
+  const long = NOT_OK + randomBytes(1_200_000).toString('base64');
+  test.each([
+    ['gzip', gzipSync],
+    ['X-Gzip', gzipSync],
+    ['deflate', deflateSync],
+    ['deflate', deflateRawSync],
+    ['br', (text) => brotliCompressSync(text, { params: { 1: 1 } })],
+    ['deflate, gzip', (text) => gzipSync(deflateSync(text))],
+  ])('in %s, short, long or empty', async (coding, compress) => {
+    const bodies = [compress(NOT_OK), compress(long), ''];
+    const api = await useApi((_, response) =>
+      response.setHeader('content-encoding', coding).end(bodies.shift()),
+    );
+    for (const body of [NOT_OK, long.slice(0, 65_536), '']) {
+      const reply = await get(api.url);
+      expect([reply.unreadable, reply.body === body]).toEqual([undefined, true]);
+    }
+  });
+});
+
+describe('a reply that is not whole is an error', () => {
+  const start = 'x'.repeat(100_000);
+  test.each(['Content-Length: 200000\r\n\r\n', 'Transfer-Encoding: chunked\r\n\r\nfffff\r\n'])(
+    'when it ends early: %j',
+    async (framing) => {
+      const url = await useRawServer((socket) => socket.end(`HTTP/1.1 200 OK\r\n${framing}${start}`));
+      await expect(get(url)).rejects.toThrow('closed before the reply ended');
+    },
+  );
+
+  test('when it has no length and is still open at the deadline', async () => {
+    const url = await useRawServer((socket) => socket.write(`HTTP/1.0 200 OK\r\n\r\n${start}`));
+    await expect(get(url, { timeout: 500 })).rejects.toThrow(DeadlineError);
+  });
+
+  test('when it has no length and is reset', async () => {
+    const url = await useRawServer((socket) =>
+      socket.write('HTTP/1.0 200 OK\r\n\r\nrow 1', () => setTimeout(() => socket.resetAndDestroy(), 50)),
+    );
+    await expect(get(url)).rejects.toThrow('ECONNRESET');
+  });
+});
+
+describe('a request is known not to have left', () => {
+  test.each([
+    ['its signal was aborted beforehand', (url) => get(url, { signals: [AbortSignal.abort()] })],
+    ['a header cannot be sent', (url) => get(url, { headers: { a: '가' } })],
+    ['the TLS handshake fails', (url) => get(url.replace('http', 'https'))],
+  ])('when %s', async (_, send) => {
+    const api = await useApi();
+    await expect(send(api.url)).rejects.toThrow(NotSentError);
+    await get(`${api.url}/later`);
+    expect(api.jobs()).toEqual(['later']);
+  });
+
+  test('when time runs out during the handshake', async () => {
+    const url = (await useRawServer(() => {})).replace('http', 'https');
+    await expect(get(url, { timeout: 100 })).rejects.toThrow(NotSentError);
+  });
+
+  test('but not when it is stopped after connecting', async () => {
+    const stop = new AbortController();
+    const api = await useApi(() => stop.abort());
+    await expect(get(api.url, { signals: [stop.signal] })).rejects.not.toBeInstanceOf(NotSentError);
+  });
+});
+
+test('a request has a User-Agent, the credentials of its URL and the length of its body', async () => {
+  const api = await useApi();
+  await get(api.url.replace('//', '//me:p%40ss%zz@'), { method: 'DELETE', body: '가' });
+  expect(api.requests[0].headers).toMatchObject({
+    'user-agent': 'cron-dispatch',
+    authorization: `Basic ${btoa('me:p@ss%zz')}`,
+    'content-length': '3',
+  });
+});
