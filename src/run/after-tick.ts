@@ -34,13 +34,13 @@ export async function afterTick(ending: RunEnding, stop: AbortSignal, report: Re
 
   if (alertUrl && store) {
     await step('An alert was not delivered, and will be tried again', async () =>
-      (await import('../notify/notify.ts')).deliverAlerts(alertUrl, site, store.sql, Date.now()),
+      (await import('../notify/alerts.ts')).deliverAlerts(alertUrl, site, store.sql, Date.now()),
     );
   }
   if (kind === 'manual') return;
   if (heartbeatUrl) {
     await step('The heartbeat was not delivered', async () =>
-      (await import('../notify/notify.ts')).sendHeartbeat(
+      (await import('../notify/heartbeat.ts')).sendHeartbeat(
         heartbeatUrl,
         hasFailed(ending) ? 'failed' : 'passed',
       ),

@@ -1,20 +1,10 @@
-/** Heartbeats and alerts. Neither carries the token. */
 import type { Site } from '../config/site.ts';
-import { ExpectedError } from '../errors/expected.ts';
-import type { HttpRequest } from '../http/exchange.ts';
 import type { Sql } from '../store/engine/sql.ts';
 import { leaseAlerts } from '../store/tables/alerts.ts';
 import type { RecordFields } from '../store/tables/record-data.ts';
-import { SECOND } from '../time/duration.ts';
+import { send } from './send.ts';
 
-const TIMEOUT = 3 * SECOND;
 const MAX_LINES = 30;
-
-export function sendHeartbeat(address: string, tick: 'passed' | 'failed'): Promise<void> {
-  const url = new URL(address);
-  if (tick === 'failed') url.pathname = `${url.pathname.replace(/\/+$/, '')}/fail`;
-  return send({ url, method: 'GET' });
-}
 
 /** Posts all that is queued as one message. What is not delivered stays in the queue. */
 export async function deliverAlerts(address: string, site: Site, sql: Sql, now: number): Promise<void> {
@@ -54,10 +44,4 @@ function defuse(line: string): string {
     .replaceAll('>', '&gt;')
     .replaceAll('@', '@\u200b')
     .replace(/\p{Cc}/gu, ' ');
-}
-
-async function send(request: Omit<HttpRequest, 'timeout' | 'maxBytes'>): Promise<void> {
-  const { exchange } = await import('../http/exchange.ts');
-  const { status } = await exchange({ ...request, timeout: TIMEOUT, maxBytes: 1024 });
-  if (status < 200 || status >= 300) throw new ExpectedError(`HTTP ${status}`);
 }

@@ -1,0 +1,12 @@
+/** The request of a heartbeat or an alert. Neither carries the token. */
+import { ExpectedError } from '../errors/expected.ts';
+import { exchange, type HttpReply } from '../http/exchange.ts';
+import type { Outgoing } from '../http/options.ts';
+import { SECOND } from '../time/duration.ts';
+
+/** The receiver's answer, if it is a 2xx. */
+export async function send(request: Outgoing): Promise<HttpReply> {
+  const reply = await exchange({ ...request, timeout: 3 * SECOND, maxBytes: 1024 });
+  if (reply.status < 200 || reply.status >= 300) throw new ExpectedError(`HTTP ${reply.status}`);
+  return reply;
+}
