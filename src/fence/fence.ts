@@ -1,6 +1,7 @@
+import { createHash } from 'node:crypto';
 import { type Borrowed, borrow, type FencePool } from './connection.ts';
 import { FenceError } from './error.ts';
-import { expectOne, parseCount, parseLockResult } from './parse.ts';
+import { expectOne, onlyValue, parseCount, parseLockResult } from './parse.ts';
 
 export interface Fence {
   pool: FencePool;
@@ -18,6 +19,9 @@ export const DEFAULT_TIMEOUT = 5000;
 /** Under the shortest `wait_timeout` that a server can have, which would free the lock without a word. */
 const PING_INTERVAL = 500;
 
+/** An answer that no lock function gives. */
+const STILL_COUNTING = 2;
+
 /**
  * Runs `work` holding the lock, with no synthetic root in the database. Any doubt is a FenceError, also when
  * it arises after `work` went well. `lost` aborts as soon as the lock is known to be gone.
@@ -28,16 +32,10 @@ export async function withFence<T>(
 ): Promise<Passage<T>> {
   const name = literalOf(fence.lockName);
   const ending = await withConnection(fence, async (connection) => {
-    const taken = await step('taking the lock', async () =>
-      parseLockResult(await connection.query(takeLock(name))),
-    );
-    if (taken === 0) return undefined;
-    const isClear =
-      fence.syntheticRootsSql === undefined || (await countRoots(connection, fence.syntheticRootsSql)) === 0;
-    const settled = isClear ? await keepingAlive(connection, name, work) : undefined;
-    await step('releasing the lock', async () =>
-      expectOne(await connection.query(`SELECT RELEASE_LOCK(${name})`)),
-    );
+    const state = await enter(connection, fence);
+    if (state === 'taken') return undefined;
+    const settled = state === 'clear' ? await keepingAlive(connection, name, work) : undefined;
+    await release(connection, name);
     return settled;
   });
   if (!ending) return { kind: 'maintenance' };
@@ -82,9 +80,44 @@ export function literalOf(lockName: string): string {
   return `_utf8mb4 X'${Buffer.from(lockName).toString('hex')}'`;
 }
 
+/**
+ * Takes the lock, unless it is `taken`, and counts the roots. A count that we gave up on goes on in the server,
+ * and its connection keeps the lock, which would look like a data tool's. So every fence holds a second lock
+ * until it has counted, and to find that one held for long is a doubt.
+ */
+async function enter(
+  connection: Borrowed,
+  { lockName, syntheticRootsSql }: Fence,
+): Promise<'taken' | 'roots' | 'clear'> {
+  const take = takeLock(literalOf(lockName));
+  // MySQL's lock names are blind to case, and have at most 64 characters.
+  const entry = literalOf(
+    `dispatch:entry:${createHash('sha1').update(lockName.toLowerCase()).digest('hex')}`,
+  );
+  const isOurs = await step('taking the lock', async () => {
+    const sql =
+      syntheticRootsSql === undefined ? take : `IF(GET_LOCK(${entry}, 1), ${take}, ${STILL_COUNTING})`;
+    const rows = await connection.query(`SELECT ${sql}`);
+    if (onlyValue(rows) === STILL_COUNTING)
+      throw new Error('an earlier count of the synthetic roots has not ended; is their table locked?');
+    return parseLockResult(rows) === 1;
+  });
+  if (syntheticRootsSql === undefined) return isOurs ? 'clear' : 'taken';
+  const hasRoots = isOurs && (await countRoots(connection, syntheticRootsSql)) > 0;
+  await release(connection, entry);
+  if (!isOurs) return 'taken';
+  return hasRoots ? 'roots' : 'clear';
+}
+
+function release(connection: Borrowed, name: string): Promise<void> {
+  return step('releasing the lock', async () =>
+    expectOne(await connection.query(`SELECT RELEASE_LOCK(${name})`)),
+  );
+}
+
 /** Locks are re-entrant, so a connection that was pooled while holding ours would get 1. It gets NULL. */
 function takeLock(name: string): string {
-  return `SELECT IF(IS_USED_LOCK(${name}) <=> CONNECTION_ID(), NULL, GET_LOCK(${name}, 0))`;
+  return `IF(IS_USED_LOCK(${name}) <=> CONNECTION_ID(), NULL, GET_LOCK(${name}, 0))`;
 }
 
 async function keepingAlive<T>(connection: Borrowed, name: string, work: (lost: AbortSignal) => Promise<T>) {

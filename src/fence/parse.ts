@@ -17,7 +17,7 @@ export function parseCount(rows: unknown): number {
   throw new Error(`expected a whole number of 0 or more, as COUNT(*) gives, found ${kindOf(value)}`);
 }
 
-function onlyValue(rows: unknown): unknown {
+export function onlyValue(rows: unknown): unknown {
   if (!Array.isArray(rows)) throw new Error('expected one row, found no result set');
   if (rows.length !== 1) throw new Error(`expected one row, found ${rows.length}`);
   const [row] = rows;
