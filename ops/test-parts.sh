@@ -1,14 +1,19 @@
 #!/bin/sh
-# Gets the real programs that the tests need from Debian's packages, or says how to.
+# Gets the real programs that the tests need from Debian's packages and conda-forge, or says how to.
 set -eu
 cd "$(dirname "$0")/.."
 PATH="$PATH:/usr/sbin:/sbin:$PWD/.cache/promtool/usr/bin"
 
 has() { command -v "$1" >/dev/null; }
 
+# Debian has no MySQL. Without it only its own tests fail, and they say what to do.
+if [ ! -x .cache/mysql/bin/mysqld ] && has micromamba; then
+  micromamba create --quiet --yes --prefix "$PWD/.cache/mysql" --override-channels --channel conda-forge mysql-server=8.4
+fi
+
 missing=
 for part in mariadbd:mariadb-server cron:cron chromium:chromium shellcheck:shellcheck faketime:faketime \
-  fakeroot:fakeroot curl:curl time:time g++:g++ make:make python3:python3; do
+  fakeroot:fakeroot curl:curl openssl:openssl time:time g++:g++ make:make python3:python3; do
   # `env`, since some shells have a `time` of their own.
   env which "${part%:*}" >/dev/null || missing="$missing ${part#*:}"
 done

@@ -1,7 +1,7 @@
 import { InputError } from '../errors/expected.ts';
 import type { EnvFile } from './env-file.ts';
 import type { Note, Problem } from './problem.ts';
-import { parseBaseUrl, parseMysqlUrl, parseServiceUrl } from './urls.ts';
+import { parseBaseUrl, parseDatabaseUrl, parseServiceUrl } from './urls.ts';
 
 export type Environment = 'development' | 'production';
 export type Variables = Record<string, string | undefined>;
@@ -66,7 +66,7 @@ export class EnvReader {
     return {
       ...this.switches(environment),
       baseUrl: this.#read(`${prefix}BASE_URL`, optional(parseBaseUrl)),
-      fenceUrl: this.#read(`${prefix}FENCE_URL`, optional(parseMysqlUrl)),
+      fenceUrl: this.#read(`${prefix}FENCE_URL`, optional(parseDatabaseUrl)),
       storeUrl: this.#read('DISPATCH_STORE_URL', optional(parseStoreUrl)),
       apiToken: this.#read('DISPATCH_API_TOKEN', optional(parseToken)),
       heartbeatUrl: this.#read('DISPATCH_HEARTBEAT_URL', optional(parseServiceUrl)),
@@ -169,7 +169,7 @@ function parseToken(value: string): string {
   );
 }
 
-function parseStoreUrl(value: string): string {
-  if (new URL(parseMysqlUrl(value)).pathname.length > 1) return value;
+function parseStoreUrl(value: string, note: Note): string {
+  if (new URL(parseDatabaseUrl(value, note)).pathname.length > 1) return value;
   throw new InputError('expected a database name at the end of the URL');
 }

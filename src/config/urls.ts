@@ -1,5 +1,6 @@
 /** No message here shows the URL, since it may hold a password or a key. */
 import { InputError } from '../errors/expected.ts';
+import { parseMysqlUrl } from '../mysql/url.ts';
 import type { Note } from './problem.ts';
 
 /** Takes a hostname as `URL` gives it, which has already turned `127.1` and its kin into dotted form. */
@@ -30,10 +31,7 @@ function parseHttpUrl(text: string): string {
   throw new InputError('expected a URL that starts with http:// or https://, such as http://127.0.0.1:3002');
 }
 
-export function parseMysqlUrl(text: string): string {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  if (url?.protocol === 'mysql:' && url.hostname && !url.hash && !/%(?![\da-f]{2})/i.test(text)) return text;
-  throw new InputError(
-    'expected mysql://user:password@host:port/database, with the password percent-encoded',
-  );
+export function parseDatabaseUrl(text: string, note: Note): string {
+  for (const message of parseMysqlUrl(text).notes) note(message);
+  return text;
 }

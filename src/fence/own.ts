@@ -1,6 +1,6 @@
-import { createPool } from 'mysql2';
 import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
+import { openConnection } from '../mysql/connect.ts';
 import { DEFAULT_TIMEOUT, type Fence } from './fence.ts';
 
 /** The manifest's fence on a connection of the dispatcher's own, which is closed afterwards. */
@@ -13,10 +13,10 @@ export async function withOwnFence<T>(
     const key = site.environment === 'production' ? 'CRON_FENCE_URL' : 'DEV_CRON_FENCE_URL';
     throw new InputError(`${key} is not set. Add it to ${site.envFile.path}.`);
   }
-  const pool = createPool({ uri: env.fenceUrl, connectionLimit: 1, connectTimeout: DEFAULT_TIMEOUT });
-  try {
-    return await use({ ...fence, pool, timeout: DEFAULT_TIMEOUT });
-  } finally {
-    pool.end(() => {});
-  }
+  const url = env.fenceUrl;
+  const getConnection = async () => {
+    const connection = (await openConnection(url)).promise();
+    return Object.assign(connection, { release: () => connection.end() });
+  };
+  return use({ ...fence, pool: { getConnection }, timeout: DEFAULT_TIMEOUT });
 }

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { createConnection, type ResultSetHeader } from 'mysql2';
+import type { ResultSetHeader } from 'mysql2';
+import { openConnection } from '../../mysql/connect.ts';
 import { SECOND } from '../../time/duration.ts';
 import { first, type Queries, type Sql, StoreError, takingTurns, type Value } from './sql.ts';
 
@@ -8,7 +9,6 @@ export interface Connection extends Sql {
   lost: AbortSignal;
 }
 
-const CONNECT_TIMEOUT = 5 * SECOND;
 const QUERY_TIMEOUT = 15 * SECOND;
 
 /**
@@ -22,10 +22,10 @@ const SESSION = [
 ];
 
 export async function connect(url: string): Promise<Connection> {
-  const driver = createConnection({ uri: url, connectTimeout: CONNECT_TIMEOUT, charset: 'utf8mb4' });
   const loss = new AbortController();
   const failure = (cause: unknown) =>
     new StoreError(`at ${addressOf(url)}`, cause, 'check the server and DISPATCH_STORE_URL');
+  const driver = await openConnection(url).catch((error) => Promise.reject(failure(error)));
   // A destroyed driver never calls back, so the query in flight is answered from here.
   let failQuery: ((error: unknown) => void) | undefined;
   const lose = (cause: unknown) => {

@@ -1,0 +1,54 @@
+import { readFileSync } from 'node:fs';
+import { type Connection, createConnection, type SslOptions } from 'mysql2';
+import { SECOND } from '../time/duration.ts';
+import type { Tls } from './tls.ts';
+import { parseMysqlUrl } from './url.ts';
+
+const CONNECT_TIMEOUT = 5 * SECOND;
+
+/** The bit by which a server's greeting offers TLS. */
+const CLIENT_SSL = 0x800;
+
+/** How the store and the fence both connect. Resolves once logged in. */
+export async function openConnection(url: string): Promise<Connection> {
+  const { uri, tls } = parseMysqlUrl(url);
+  const ssl = tls.driver ?? sslOf(tls);
+  const connection = createConnection({
+    uri,
+    ...(ssl && { ssl }),
+    charset: 'utf8mb4',
+    connectTimeout: CONNECT_TIMEOUT,
+    // Without TLS, the first login after a restart of MySQL 8 needs the server's key. Taking it on trust
+    // risks no more than TLS does whose certificate is not checked.
+    allowPublicKeyRetrieval: new URL(uri).searchParams.get('allowPublicKeyRetrieval') !== 'false',
+  });
+  if (tls.mode === 'PREFERRED' && !tls.driver) onlyIfOffered(connection);
+  return new Promise((resolve, reject) => {
+    // The listener stays, since an error that nobody hears would crash the process.
+    connection.once('connect', () => resolve(connection));
+    connection.on('error', (error) => {
+      reject(error);
+      connection.destroy();
+    });
+  });
+}
+
+function sslOf({ mode, files }: Tls): SslOptions | undefined {
+  if (mode === 'DISABLED') return undefined;
+  return {
+    ...Object.fromEntries(Object.entries(files).map(([name, path]) => [name, readFileSync(path)])),
+    rejectUnauthorized: mode === 'VERIFY_CA' || mode === 'VERIFY_IDENTITY',
+    verifyIdentity: mode === 'VERIFY_IDENTITY',
+  };
+}
+
+/**
+ * The driver has no such mode, but it reads `ssl` only after the greeting. To try TLS and then connect again
+ * would leave an aborted connection in the server's log at every tick.
+ */
+function onlyIfOffered(connection: Connection & { serverCapabilityFlags?: number }): void {
+  const { ssl } = connection.config;
+  Object.defineProperty(connection.config, 'ssl', {
+    get: () => Boolean((connection.serverCapabilityFlags ?? 0) & CLIENT_SSL) && ssl,
+  });
+}
