@@ -26,10 +26,19 @@ const MARKER = 'manifest-name';
 /** Refuses a directory that is not ours to use, and says whether it exists. */
 export function checkRuntimeDir(site: Site, uid = process.getuid?.()): boolean {
   const dir = site.runtimeDir;
-  const stats = lstatSync(dir, { throwIfNoEntry: false });
-  if (!stats) return false;
-  if (!stats.isDirectory()) {
-    throw new InputError(`The runtime directory ${dir} is a symlink or a file. Name a real directory.`);
+  const own = lstatSync(dir, { throwIfNoEntry: false });
+  if (!own) return false;
+  const stats = statSync(dir, { throwIfNoEntry: false });
+  if (!stats?.isDirectory()) {
+    throw new InputError(
+      `The runtime directory ${dir} is a file, or a symlink to nothing. Make it a directory.`,
+    );
+  }
+  // Whoever made the link chose what it leads to, so that is not closed to others on their say.
+  if (own.isSymbolicLink() && stats.mode & 0o077) {
+    throw new InputError(
+      `The runtime directory ${dir} is a symlink to one that is open to others. Run: ${shellCommand(['chmod', '700', dir])}`,
+    );
   }
   if (uid !== undefined && stats.uid !== uid) {
     throw new InputError(`The runtime directory ${dir} belongs to another user. ${runAs(stats.uid)}`);
@@ -57,7 +66,7 @@ export function prepareRuntimeDir(site: Site, owner?: { uid: number; gid: number
     mkdirSync(dir, { recursive: true, mode: 0o700 });
     if (owner) lchownSync(dir, owner.uid, owner.gid);
   }
-  if (lstatSync(dir).mode & 0o077) {
+  if (statSync(dir).mode & 0o077) {
     // Someone who names /tmp or a home directory must not have it closed to everyone else.
     const entries = readdirSync(dir);
     if (entries.length > 0 && !entries.some((name) => name === MARKER || name.startsWith('dispatch.log'))) {

@@ -1,7 +1,8 @@
-import { dirname, parse, resolve } from 'node:path';
+import { parse } from 'node:path';
 import { DEFAULT_ZONE } from '../time/zone.ts';
 import { zoneOf } from './cross-checks.ts';
 import type { Environment } from './env.ts';
+import { asTyped, besideFile } from './links.ts';
 import { NAME } from './schema.ts';
 import type { YamlSource } from './yaml.ts';
 
@@ -10,6 +11,8 @@ export interface Locations {
   manifest?: string | undefined;
   env?: string | undefined;
   runtimeDir?: string | undefined;
+  /** No flag: it is for a process that keeps to the store that it started with. */
+  storeId?: string | undefined;
 }
 
 /**
@@ -25,11 +28,17 @@ export interface Site {
   manifestPath: string;
   envFile: { path: string; namedBy: 'flag' | 'manifest' | 'default' };
   runtimeDir: string;
+  /** When it is set, any other store is refused, and none is created. */
+  storeId: string | undefined;
   lock: 'flock' | 'lockfile';
 }
 
 export function manifestPathOf(locations: Locations): string {
-  return resolve(locations.manifest ?? (process.env.DISPATCH_MANIFEST || 'dispatch.yaml'));
+  return asTyped(manifestNameOf(locations));
+}
+
+function manifestNameOf({ manifest }: Locations): string {
+  return manifest ?? (process.env.DISPATCH_MANIFEST || 'dispatch.yaml');
 }
 
 export function locateSite(locations: Locations, source: YamlSource | undefined): Site {
@@ -39,7 +48,7 @@ export function locateSite(locations: Locations, source: YamlSource | undefined)
     return typeof value === 'string' && value !== '' ? value : undefined;
   };
   const locate = (flag: string | undefined, relative: string) =>
-    flag === undefined ? resolve(dirname(manifestPath), relative) : resolve(flag);
+    flag === undefined ? besideFile(manifestNameOf(locations), relative) : asTyped(flag);
   const name = NAME.test(peek('name') ?? '') ? peek('name') : undefined;
   const stem = parse(manifestPath).name.replace(/[^\p{L}\p{M}\p{N}._-]/gu, '-');
   const lock = peek('lock') ?? (process.platform === 'linux' ? 'flock' : 'lockfile');
@@ -54,6 +63,7 @@ export function locateSite(locations: Locations, source: YamlSource | undefined)
       namedBy: locations.env !== undefined ? 'flag' : peek('env_file') ? 'manifest' : 'default',
     },
     runtimeDir: locate(locations.runtimeDir, peek('runtime_dir') ?? '.runtime'),
+    storeId: locations.storeId ?? (process.env.DISPATCH_STORE_ID || undefined),
     lock: lock === 'lockfile' ? 'lockfile' : 'flock',
   };
 }

@@ -1,0 +1,56 @@
+/** Paths that lead through a link, such as the `current` of a deploy. */
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+
+/**
+ * An absolute path that keeps the links through which the shell reached the working directory. After
+ * `cd app/current` it goes on to the next release, where the kernel's name for it would stay with this one.
+ */
+export function asTyped(path: string): string {
+  const [physical, logical] = [process.cwd(), process.env.PWD ?? ''];
+  const rest = relative(physical, path);
+  const isBelow = !/^\.\.(\/|$)/.test(rest);
+  const isLinked = logical !== physical && isAbsolute(logical) && realPath(logical) === physical;
+  return isBelow && isLinked ? join(logical, rest) : resolve(path);
+}
+
+/**
+ * A path that a file names. From behind a link, `..` can be the folder that holds the link or the one that holds
+ * the release, and the reading whose folder exists is meant.
+ */
+export function besideFile(file: string, path: string): string {
+  const first = asTyped(resolve(dirname(file), path));
+  if (!path.startsWith('..')) return first;
+  const others = [asTyped(dirname(file)), realPath(dirname(file))].map((folder) => resolve(folder, path));
+  return [first, ...others].find((each) => existsSync(dirname(each))) ?? first;
+}
+
+/** Without links, as far as it exists. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+  }
+}
+
+export function isSamePlace(one: string, other: string): boolean {
+  return realPath(one) === realPath(other);
+}
+
+/** Whether a folder is one of the releases that a deploy lays side by side, and deletes in time. */
+export function isRelease(folder: string): boolean {
+  const parent = dirname(folder);
+  const links = [parent, dirname(parent)].map((each) => join(each, 'current'));
+  return (
+    basename(parent) === 'releases' || links.some((link) => link !== folder && realPath(link) === folder)
+  );
+}
+
+/** Whether two paths are the same file of two releases. */
+export function areOfTwoReleases(one: string, other: string): boolean {
+  let [left, right] = [realPath(one), realPath(other)];
+  while (left !== right && basename(left) === basename(right))
+    [left, right] = [dirname(left), dirname(right)];
+  return dirname(left) === dirname(right) && (isRelease(left) || isRelease(right));
+}
