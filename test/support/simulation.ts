@@ -1,29 +1,180 @@
-/** Real ticks on a real store, in this process, with a clock that the test moves and calls that go nowhere. */
+/**
+ * Real ticks on a real store, in this process, with a clock that the test moves and calls that go nowhere.
+ *
+ * A tick moves only when it is told to, a step at a time. A step is a query, a transaction, the taking of a lock, a
+ * request or its reply. So a test decides how ticks interleave and where one dies, and a story replays exactly.
+ */
+import { setImmediate as untilIdle } from 'node:timers/promises';
 import { inspect, settingsOf } from '../../src/config/settings.ts';
+import { withStore } from '../../src/store/open.ts';
+import { applyChanges } from '../../src/store/tables/audit.ts';
 import { createDispatcher } from '../../src/tick/dispatcher.ts';
 import { runTick } from '../../src/tick/tick.ts';
+import { createProject, seoul } from './project.ts';
+
+/** What the API can answer. */
+export const REPLIES = {
+  up: { outcome: 'PASS', reason: 'ok' },
+  slow: { outcome: 'FAIL', reason: 'timeout' },
+  down: { outcome: 'FAIL', reason: 'unreachable' },
+  busy: { outcome: 'SKIP', reason: 'already-running' },
+  maintenance: { outcome: 'SKIP', reason: 'maintenance' },
+};
+
+const KILLED = new Error('killed');
 
 export function settingsIn(project) {
   return settingsOf(inspect({ manifest: project.path('dispatch.yaml') }, 'operates', {}));
 }
 
-/** `send` stands in for the API. Ticks come one after another, so a lock has nobody to keep out. */
-export async function simulateTick(settings, sql, time, send) {
-  const lock = { sql, lost: new AbortController().signal, release: async () => {} };
+/** Plays a `story` on a new store, from a time in Seoul, and gives what it returns. */
+export function simulate({ manifest, variables, from = '10:00:01' }, story) {
+  const project = createProject(manifest, variables);
+  const settings = settingsIn(project);
+  return withStore(settings, 'write', async ({ sql }) => {
+    // No simulated crash loses what the system has yet to write.
+    if (sql.engine === 'sqlite') await sql.run('PRAGMA synchronous = OFF');
+    const world = {
+      sql,
+      settings,
+      now: seoul(from),
+      /** What the API answers, from now on. */
+      reply: REPLIES.up,
+      /** Every attempt, as `{ job, slot, lane, host, tick, reply }`. One `isOpen` until its reply has come. */
+      calls: [],
+      /** The ticks that have started and not ended. */
+      running: [],
+      /** Who holds each lane. */
+      locks: new Map(),
+
+      edit(changed) {
+        project.setManifest(changed);
+        world.settings = settingsIn(project);
+      },
+      /** Applies a change from `src/operate`, such as a pause. */
+      control(change) {
+        const { timezone } = settings.site;
+        return applyChanges(
+          sql,
+          { user: 'model', source: 'cli', host: 'h', now: world.now, timezone },
+          change,
+        );
+      },
+      start: (options) => startTick(world, options),
+      /** Lets every running tick end. */
+      async finish() {
+        while (world.running.length > 0) for (const tick of [...world.running]) await tick.advance();
+      },
+      /** One whole tick, after the others have ended. Gives its entries. */
+      async tick(options) {
+        await world.finish();
+        const tick = world.start(options);
+        await tick.advance();
+        return tick.entries;
+      },
+    };
+    return story(world);
+  }).finally(project.remove);
+}
+
+/** `skew` is the error of its host's clock. `work` may be something else that a dispatcher does, such as a manual run. */
+function startTick(
+  world,
+  { host = 'h', skew = 0, waits = true, work = (each) => runTick(each, 'once') } = {},
+) {
+  const steps = createSteps();
+  const sql = { ...world.sql };
+  for (const method of ['all', 'run', 'transaction'])
+    sql[method] = (...values) => steps.take(() => world.sql[method](...values));
+
+  const lock = (lane, { holder }) =>
+    steps.take(
+      () => (world.locks.has(lane) ? undefined : takeLock(world.locks, lane, { holder, tick, sql })),
+      () => waits && world.locks.has(lane),
+    );
+  const send = async ({ job, record }) => {
+    const call = { job: job.name, slot: record.slot?.at, lane: record.lane, host, tick, isOpen: true };
+    await steps.take(() => world.calls.push(Object.assign(call, { reply: world.reply })));
+    return steps.take(() => call.reply).finally(() => Object.assign(call, { isOpen: false }));
+  };
   const dispatcher = createDispatcher({
-    settings: () => settings,
-    store: { sql, lock: async () => lock, holderOf: async () => undefined },
+    settings: () => world.settings,
+    store: { sql, lock, holderOf: async (lane) => world.locks.get(lane)?.holder },
     clock: {
-      now: () => time.now,
+      now: () => world.now + skew,
       async sleep(ms) {
-        time.now += Math.max(0, ms);
+        world.now += Math.max(0, ms);
       },
     },
+    host,
     wait: 0,
     stop: new AbortController().signal,
     onEntry: async () => {},
     loadCaller: async () => ({ send, fenced: (attempts) => attempts() }),
   });
-  await runTick(dispatcher, 'once');
-  return dispatcher.entries;
+
+  const ended = work(dispatcher)
+    .then(
+      () => dispatcher.entries.find(({ event }) => event === 'error')?.message,
+      (error) => error.stack,
+    )
+    .finally(() => world.running.splice(world.running.indexOf(tick), 1));
+  const tick = {
+    entries: dispatcher.entries,
+    /** Until it is killed, or loses its locks. */
+    isUnharmed: true,
+    /** Takes some steps, or all. It stops early if it must wait for a lock, and throws if the tick ends in an error. */
+    async advance(count = Infinity) {
+      await untilIdle();
+      while (world.running.includes(tick)) {
+        if (count-- <= 0 || steps.areBlocked()) return;
+        await steps.next();
+        await untilIdle();
+      }
+      const error = await ended;
+      if (error && !error.includes(KILLED.message)) throw new Error(`A tick failed: ${error}`);
+    },
+    /** As by SIGKILL: it takes no more steps, and its lanes are free. */
+    async kill() {
+      tick.isUnharmed = false;
+      steps.refuse(KILLED);
+      await ended;
+    },
+    /** As under `lock: lockfile` after a stall: others can take its lanes, while it goes on and has not noticed. */
+    loseLocks() {
+      tick.isUnharmed = false;
+      for (const [lane, held] of world.locks) if (held.tick === tick) world.locks.delete(lane);
+    },
+  };
+  world.running.push(tick);
+  return tick;
+}
+
+function takeLock(locks, lane, held) {
+  locks.set(lane, held);
+  const release = async () => locks.get(lane) === held && locks.delete(lane);
+  return { sql: held.sql, lost: new AbortController().signal, release };
+}
+
+/** The steps that a tick's lanes are waiting to take, oldest first. */
+function createSteps() {
+  const waiting = [];
+  let refusal;
+  return {
+    take: (work, isBlocked = () => false) =>
+      new Promise((resolve, reject) =>
+        refusal ? reject(refusal) : waiting.push({ work, isBlocked, resolve, reject }),
+      ),
+    areBlocked: () => waiting.length > 0 && waiting.every(({ isBlocked }) => isBlocked()),
+    async next() {
+      const index = waiting.findIndex(({ isBlocked }) => !isBlocked());
+      if (index < 0) return;
+      const [{ work, resolve, reject }] = waiting.splice(index, 1);
+      await Promise.resolve().then(work).then(resolve, reject);
+    },
+    refuse(error) {
+      refusal = error;
+      for (const { reject } of waiting.splice(0)) reject(error);
+    },
+  };
 }

@@ -1,21 +1,14 @@
 import { expect, test } from 'vitest';
-import { withStore } from '../../src/store/open.ts';
-import { useProject } from '../support/fixtures.ts';
-import { seoul, shipped } from '../support/project.ts';
-import { settingsIn, simulateTick } from '../support/simulation.ts';
+import { shipped } from '../support/project.ts';
+import { simulate } from '../support/simulation.ts';
 
-async function callsOfDay(manifest, date) {
-  const settings = settingsIn(useProject(shipped(manifest)));
-  const counts = {};
-  const send = async ({ job }) => {
-    counts[job.name] = (counts[job.name] ?? 0) + 1;
-    return { outcome: 'PASS', reason: 'ok' };
-  };
-  await withStore(settings, 'write', async ({ sql }) => {
-    for (let minute = 0; minute < 1440; minute++)
-      await simulateTick(settings, sql, { now: seoul(`${date} 00:00:01`) + minute * 60_000 }, send);
+function callsOfDay(name, date) {
+  return simulate({ manifest: shipped(name), from: `${date} 00:00:01` }, async (world) => {
+    for (let minute = 0; minute < 1440; minute++, world.now += 60_000) await world.tick();
+    const counts = {};
+    for (const { job } of world.calls) counts[job] = (counts[job] ?? 0) + 1;
+    return counts;
   });
-  return counts;
 }
 
 test('a day of the development manifest, a holiday at that, makes exactly the expected calls', async () => {

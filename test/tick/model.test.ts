@@ -1,169 +1,211 @@
-/** Random histories of ticks, crashes, clock steps, pauses, edits and outages, against a plain model of the slots. */
+/**
+ * Random histories of overlapping ticks on two hosts, with crashes, lost locks, clock steps, pauses, edits and
+ * outages, against a plain model of the slots.
+ */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pause, resume } from '../../src/operate/pauses.ts';
-import { withStore } from '../../src/store/open.ts';
-import { applyChanges } from '../../src/store/tables/audit.ts';
 import { useDatabase } from '../support/fixtures.ts';
-import { createProject, job, seoul } from '../support/project.ts';
-import { settingsIn, simulateTick } from '../support/simulation.ts';
+import { job } from '../support/project.ts';
+import { REPLIES, simulate } from '../support/simulation.ts';
 
 const MINUTE = 60_000;
 const PERIODS = { '20s': 20_000, '1m': MINUTE, '2m': 2 * MINUTE, '5m': 5 * MINUTE };
-const REPLIES = {
-  up: { outcome: 'PASS', reason: 'ok' },
-  slow: { outcome: 'FAIL', reason: 'timeout' },
-  down: { outcome: 'FAIL', reason: 'unreachable' },
-  busy: { outcome: 'SKIP', reason: 'already-running' },
-  maintenance: { outcome: 'SKIP', reason: 'maintenance' },
-};
+const HOSTS = [{ host: 'first' }, { host: 'second', skew: -20_000 }];
 
 const name = fc.constantFrom('a', 'b', 'c');
-const event = fc.oneof(
-  {
-    weight: 6,
-    arbitrary: fc.record({
-      tickAfter: fc.constantFrom(0, 20_000, MINUTE, MINUTE, MINUTE, 7 * MINUTE, 70 * MINUTE),
-    }),
-  },
-  { weight: 4, arbitrary: fc.record({ tickAfter: fc.constantFrom(0, MINUTE), crashAt: fc.nat(24) }) },
-  fc.record({ setBack: fc.integer({ min: 1, max: 4 * MINUTE }) }),
-  fc.record({ leap: fc.constant(5 * 1440 * MINUTE) }),
-  fc.record({ api: fc.constantFrom('up', ...Object.keys(REPLIES)) }),
-  fc.record({ job: fc.option(name), paused: fc.boolean() }),
-  fc.record({
-    job: name,
-    edit: fc.oneof(
-      fc.record({ schedule: fc.constantFrom(...Object.keys(PERIODS)) }),
-      fc.record({ enabled: fc.boolean() }),
-      fc.record({ lane: fc.constantFrom('main', 'other') }),
-    ),
-  }),
+const after = fc.constantFrom(0, 0, 20_000, MINUTE, MINUTE);
+/** A tick of three due jobs takes about 30. */
+const steps = fc.nat(30);
+/** Picks one of the running ticks. */
+const which = fc.nat(5);
+
+/** Each kind of event: how often it comes, and its values. */
+const EVENTS = {
+  tick: [4, { after: fc.oneof(after, fc.constantFrom(7 * MINUTE, 70 * MINUTE)) }],
+  start: [10, { after, host: fc.constantFrom(...HOSTS), waits: fc.boolean(), steps }],
+  advance: [8, { which, steps }],
+  kill: [4, { which }],
+  loseLocks: [2, { which }],
+  setBack: [1, { by: fc.integer({ min: 1, max: 4 * MINUTE }) }],
+  leap: [1, {}],
+  api: [3, { state: fc.constantFrom('up', 'down', ...Object.keys(REPLIES)) }],
+  pause: [1, { job: fc.option(name), isOn: fc.boolean() }],
+  move: [3, { job: name }],
+  edit: [
+    1,
+    {
+      job: name,
+      change: fc.oneof(
+        fc.record({ schedule: fc.constantFrom(...Object.keys(PERIODS)) }),
+        fc.record({ enabled: fc.boolean() }),
+      ),
+    },
+  ],
+};
+const eventOf = (kind, values) =>
+  fc.record({ kind: fc.constant(kind), ...EVENTS[kind][1], ...values }, { noNullPrototype: true });
+const anyEvent = fc.oneof(
+  ...Object.entries(EVENTS).map(([kind, [weight]]) => ({ weight, arbitrary: eventOf(kind) })),
 );
 
-/** A process that dies at its `life`th step: before or after a commit, or before or after a request leaves. */
-function mortal(sql, life) {
-  const step = () => {
-    if (life-- <= 0) throw new Error('killed');
-  };
-  const around =
-    (work) =>
-    async (...values) => {
-      step();
-      const result = await work(...values);
-      step();
-      return result;
-    };
-  const transaction = (work) => around(sql.transaction)((tx) => work(tx).finally(step));
-  return { around, sql: { ...sql, transaction } };
-}
+/** Chance alone seldom lines this up: a tick stops midway, and another gets at its jobs, which may be owed. */
+const race = fc.tuple(
+  eventOf('api'),
+  eventOf('tick', { after: fc.constant(5 * MINUTE) }),
+  eventOf('api', { state: fc.constant('up') }),
+  eventOf('start'),
+  fc.oneof(eventOf('move'), eventOf('loseLocks')),
+  eventOf('start'),
+);
 
-async function play(events, variables, seen) {
-  const jobs = { a: job('a', '1m'), b: job('b', '20s'), c: job('c', '2m', { lane: 'other' }) };
-  const manifest = () => ({
-    defaults: { retries: 1, schedule_policy: { mode: 'always' } },
-    jobs: Object.values(jobs),
-  });
-  const project = createProject(manifest(), variables);
-  let settings = settingsIn(project);
-  const time = { now: seoul('10:00:01') };
-  let [api, highest] = ['up', time.now];
-  const delivered = [];
-  /** The slots that must have a record, and for each job the instant from which its present schedule is known to hold. */
-  const [owedAccount, since] = [new Set(), {}];
+const history = fc
+  .array(fc.oneof({ weight: 8, arbitrary: anyEvent }, race), { maxLength: 30, size: 'max' })
+  .map((events) => events.flat());
 
-  const send = async ({ job, record }) => {
-    if (api === 'up' || api === 'slow') delivered.push(`${job.name} ${record.slot.at}`);
-    return REPLIES[api];
-  };
-  const rows = await withStore(settings, 'write', async ({ sql }) => {
-    const tick = async (life = Infinity) => {
-      const process = mortal(sql, life);
-      const started = time.now;
-      const entries = await simulateTick(settings, process.sql, time, process.around(send)).catch((error) => [
-        { event: 'error', message: error.message },
-      ]);
-      const errors = entries.filter(({ event }) => event === 'error').map(({ message }) => message);
-      expect(errors.filter((message) => message !== 'killed')).toEqual([]);
-      return errors.length === 0 ? started : undefined;
-    };
-    const account = (started) => {
+/** What each kind of event does to the world, and to the model of it. */
+function actionsOn(world, model) {
+  const { jobs, since, mustHaveRecord } = model;
+  const running = (index) => world.running[index % world.running.length];
+  return {
+    /** A tick that has the store to itself leaves every slot up to its start with a record. */
+    async tick({ after }) {
+      await world.finish();
+      world.now += after;
+      const started = world.now;
+      await world.tick(HOSTS[0]);
       for (const { name, schedule, enabled = true } of Object.values(jobs)) {
         if (!enabled) continue;
-        since[name] ??= highest;
+        since[name] ??= Math.max(model.highest, world.now);
         const period = PERIODS[schedule];
         for (let slot = Math.floor(started / period) * period; slot > since[name]; slot -= period)
-          owedAccount.add(`${name} ${slot}`);
+          mustHaveRecord.add(`${name} ${slot}`);
       }
-    };
+    },
+    async start({ after, host, waits, steps }) {
+      world.now += after;
+      const tick = world.start({ ...host, waits });
+      model.ticks.push(tick);
+      await tick.advance(steps);
+    },
+    advance: ({ which, steps }) => running(which)?.advance(steps),
+    kill: ({ which }) => running(which)?.kill(),
+    loseLocks: ({ which }) => running(which)?.loseLocks(),
+    setBack({ by }) {
+      world.now = Math.max(world.now - by, model.highest - 8 * MINUTE);
+    },
+    async leap() {
+      await world.finish();
+      const back = Math.max(model.highest, world.now) + 2 * MINUTE;
+      for (const now of [back + 5 * 1440 * MINUTE, back]) {
+        world.now = now;
+        await world.tick(HOSTS[0]);
+      }
+    },
+    api({ state }) {
+      world.reply = REPLIES[state];
+    },
+    pause: ({ job, isOn }) => world.control(isOn ? pause(job, null, null) : resume(job)),
+    move({ job }) {
+      jobs[job].lane = jobs[job].lane === 'other' ? 'main' : 'other';
+      world.edit(manifestOf(jobs));
+    },
+    edit({ job, change }) {
+      Object.assign(jobs[job], change);
+      delete since[job];
+      world.edit(manifestOf(jobs));
+    },
+  };
+}
 
-    for (const { tickAfter, crashAt, setBack, leap, job, paused, edit, ...rest } of [
-      ...events,
-      { tickAfter: 10 * MINUTE },
-    ]) {
-      api = rest.api ?? api;
-      if (setBack) time.now = Math.max(time.now - setBack, highest - 8 * MINUTE);
-      if (leap) {
-        time.now += leap;
-        await tick();
-        time.now = highest + 2 * MINUTE;
-        highest = time.now;
-        await tick();
-      }
-      if (paused !== undefined) {
-        const author = { user: 'model', source: 'cli', host: 'h', now: time.now, timezone: 'Asia/Seoul' };
-        await applyChanges(sql, author, paused ? pause(job, null, null) : resume(job));
-      }
-      if (edit) {
-        Object.assign(jobs[job], edit);
-        if (!edit.lane) delete since[job];
-        project.setManifest(manifest());
-        settings = settingsIn(project);
-      }
-      if (tickAfter !== undefined) time.now += tickAfter;
-      const started = tickAfter === undefined ? undefined : await tick(crashAt);
-      highest = Math.max(highest, time.now);
-      if (started) account(started);
+function manifestOf(jobs) {
+  return { defaults: { retries: 1, schedule_policy: { mode: 'always' } }, jobs: Object.values(jobs) };
+}
+
+/** Plays the events and checks the outcome. Gives the reasons, events and hosts that came up. */
+function play(events, variables) {
+  const jobs = { a: job('a', '1m'), b: job('b', '20s'), c: job('c', '5m', { lane: 'other' }) };
+  return simulate({ manifest: manifestOf(jobs), variables }, async (world) => {
+    /** `since` has, for each job, the instant from which its present schedule is known to hold. */
+    const model = { jobs, since: {}, mustHaveRecord: new Set(), highest: world.now, ticks: [] };
+    const actions = actionsOn(world, model);
+    for (const event of [{ kind: 'tick', after: 0 }, ...events, { kind: 'tick', after: 10 * MINUTE }]) {
+      await actions[event.kind](event);
+      model.highest = Math.max(model.highest, world.now);
+      checkOverlap(world.calls);
     }
-    return sql.all('SELECT * FROM dispatch_runs');
-  }).finally(project.remove);
+    const rows = await world.sql.all('SELECT * FROM dispatch_runs');
+    checkRecords(rows, world.calls, model);
+    return [
+      ...rows.map(({ reason }) => reason),
+      ...model.ticks.flatMap(({ entries }) => entries.map(({ event }) => event)),
+      ...world.calls.map(({ host }) => host),
+    ];
+  });
+}
 
+function checkOverlap(calls) {
+  const busy = calls
+    .filter(({ isOpen, tick }) => isOpen && tick.isUnharmed)
+    .flatMap(({ job, lane }) => [`job ${job}`, `lane ${lane}`]);
+  expect(repeatsIn(busy), 'two calls at once').toEqual([]);
+}
+
+function checkRecords(rows, calls, { mustHaveRecord, highest }) {
+  const keyOf = ({ job, slot }) => `${job} ${slot}`;
+  const arrived = calls.filter(({ reply }) => reply === REPLIES.up || reply === REPLIES.slow);
+  const [delivered, seenThrough] = [
+    arrived.map(keyOf),
+    arrived.filter(({ tick }) => tick.isUnharmed).map(keyOf),
+  ];
   const accounted = rows.flatMap((row) => {
-    seen[row.reason] = true;
     const slots = Array.from({ length: row.slots }, (_, back) => row.slot - back * PERIODS[row.schedule]);
     expect(slots.at(-1)).toBe(Date.parse(row.first_scheduled_at ?? row.scheduled_at));
-    return slots.map((slot) => [`${row.job_name} ${slot}`, row.reason]);
+    // What a leap judged lies days after the end of the story, where another leap may judge it again.
+    const kept = slots.filter((slot) => slot <= highest || row.slots === 1);
+    return kept.map((slot) => ({ key: `${row.job_name} ${slot}`, slot, reason: row.reason }));
   });
-  const reasons = new Map(accounted);
-  // What a leap judged lies days after the end of the story, where another leap may judge it again.
-  const lived = accounted.map(([slot]) => slot).filter((slot) => slot.split(' ')[1] <= highest);
-  expect(delivered.length, 'delivered twice').toBe(new Set(delivered).size);
-  expect(lived.length, 'accounted for twice').toBe(new Set(lived).size);
-  expect(
-    [...owedAccount].filter((slot) => !reasons.has(slot)),
-    'never accounted for',
-  ).toEqual([]);
-  expect(
-    delivered.filter((slot) => !['ok', 'timeout', 'interrupted'].includes(reasons.get(slot))),
-    'recorded as not run',
-  ).toEqual([]);
+  const reasons = new Map(accounted.map(({ key, reason }) => [key, reason]));
+  const lived = accounted.filter(({ slot }) => slot <= highest).map(({ key }) => key);
+  expect({
+    deliveredTwice: repeatsIn(delivered),
+    accountedForTwice: repeatsIn(lived),
+    neverAccountedFor: [...mustHaveRecord].filter((key) => !reasons.has(key)),
+    recordedAsNotRun: delivered.filter((key) => !['ok', 'timeout', 'interrupted'].includes(reasons.get(key))),
+    passedUndelivered: lived.filter((key) => reasons.get(key) === 'ok' && !delivered.includes(key)),
+    interruptedInVain: seenThrough.filter((key) => reasons.get(key) === 'interrupted'),
+  }).toEqual({
+    deliveredTwice: [],
+    accountedForTwice: [],
+    neverAccountedFor: [],
+    recordedAsNotRun: [],
+    passedUndelivered: [],
+    interruptedInVain: [],
+  });
+}
+
+function repeatsIn(keys) {
+  return keys.toSorted().filter((key, index, sorted) => key === sorted[index - 1]);
 }
 
 const database = useDatabase();
 
 test.each([
   ['SQLite', 150],
-  ['MySQL', 20],
+  ['MySQL', 15],
 ])('on %s, no slot is repeated, lost or misreported', async (engine, numRuns) => {
-  const seen = {};
-  const history = fc.array(event, { minLength: 10, maxLength: 40 });
+  const seen = new Set();
   await fc.assert(
-    fc.asyncProperty(history, async (events) =>
-      play(events, engine === 'MySQL' ? { DISPATCH_STORE_URL: await database.create() } : {}, seen),
-    ),
+    fc.asyncProperty(history, async (events) => {
+      const variables = engine === 'MySQL' ? { DISPATCH_STORE_URL: await database.create() } : {};
+      for (const word of await play(events, variables)) seen.add(word);
+    }),
     { seed: 6, numRuns },
   );
-  expect(Object.keys(seen)).toEqual(
-    expect.arrayContaining(['ok', 'interrupted', 'misfire', 'paused', 'unreachable', 'already-running']),
+  expect([...seen]).toEqual(
+    expect.arrayContaining([
+      ...['ok', 'interrupted', 'misfire', 'paused', 'unreachable', 'already-running'],
+      ...['lock-busy', 'first', 'second'],
+    ]),
   );
 });
