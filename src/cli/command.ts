@@ -1,8 +1,10 @@
 /** What the commands share in being defined. */
 import type { Command } from 'commander';
+import { type Env, secretsOf } from '../config/env.ts';
 import type { Locations } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
+import { redact } from '../errors/redact.ts';
 
 export interface Flags extends Locations {
   json?: boolean;
@@ -29,8 +31,9 @@ export function parseNumber(name: string, text: string, min: number, max: number
   throw new InputError(`${name}: expected a whole number from ${min} to ${max}, found ${quote(text)}`);
 }
 
-export function parseNote(text: string | undefined): string | null {
+/** A note is stored and served, so a secret that was pasted into it is blanked. */
+export function parseNote(text: string | undefined, env: Env): string | null {
   if (text !== undefined && text.length > 1000)
     throw new InputError('--note: expected at most 1000 characters');
-  return text || null;
+  return text ? redact(text, secretsOf(env)) : null;
 }

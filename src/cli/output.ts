@@ -1,6 +1,7 @@
 /** All that the CLI prints goes through here, where secrets are blanked and control characters made visible. */
 import { styleText } from 'node:util';
-import { redact } from '../errors/quote.ts';
+import { escapeControls } from '../errors/quote.ts';
+import { REDACTED } from '../errors/redact.ts';
 
 const COLOURS = {
   PASS: 'green',
@@ -11,9 +12,6 @@ const COLOURS = {
   FAIL: 'red',
 } as const;
 
-/** What moves the cursor, breaks a line or turns the text's direction round. */
-const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
-
 const secrets: string[] = [];
 const used = new Set<NodeJS.WriteStream>();
 
@@ -23,10 +21,12 @@ export function hide(values: string[]): void {
 }
 
 export function printable(text: string): string {
-  return redact(text, secrets).replace(
-    UNSAFE,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  return escapeControls(blanked(text));
+}
+
+/** Whole values only: a part of a secret URL, such as a check's name, may well be a job's name too. */
+function blanked(text: string): string {
+  return secrets.reduce((rest, secret) => rest.replaceAll(secret, REDACTED), text);
 }
 
 export function print(lines: string[]): void {
@@ -40,7 +40,7 @@ export function print(lines: string[]): void {
 }
 
 export function printJson(value: unknown): void {
-  const text = JSON.stringify(value, (_, each) => (typeof each === 'string' ? redact(each, secrets) : each));
+  const text = JSON.stringify(value, (_, each) => (typeof each === 'string' ? blanked(each) : each));
   write(process.stdout, [printable(text)]);
 }
 

@@ -1,8 +1,9 @@
-import { closeSync, constants, fstatSync, renameSync, statSync, writeSync } from 'node:fs';
+import { closeSync, constants, fstatSync, readSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openPrivate } from '../config/runtime-dir.ts';
 import type { Site } from '../config/site.ts';
 import { messageOf } from '../errors/cause.ts';
+import { escapeControls } from '../errors/quote.ts';
 import type { Entry } from '../record/events.ts';
 import { lockFile } from '../store/locks/file-lock.ts';
 import { SECOND } from '../time/duration.ts';
@@ -15,7 +16,7 @@ export function openLog(site: Site, onFailure: (message: string) => void): (entr
   let hasFailed = false;
   return async (entry) => {
     try {
-      if (append(path, `${JSON.stringify(entry)}\n`) >= MAX_SIZE) await rotate(path, site);
+      if (append(path, `${escapeControls(JSON.stringify(entry))}\n`) >= MAX_SIZE) await rotate(path, site);
     } catch (error) {
       if (!hasFailed) onFailure(`Cannot write ${path}: ${messageOf(error)}`);
       hasFailed = true;
@@ -27,11 +28,19 @@ export function openLog(site: Site, onFailure: (message: string) => void): (entr
 function append(path: string, line: string): number {
   const fd = openPrivate(path, constants.O_APPEND);
   try {
-    writeSync(fd, line);
-    return fstatSync(fd).size;
+    const { size } = fstatSync(fd);
+    writeFileSync(fd, endsMidLine(fd, size) ? `\n${line}` : line);
+    return size + Buffer.byteLength(line);
   } finally {
     closeSync(fd);
   }
+}
+
+/** As it does when a full disk cut the last write short. */
+function endsMidLine(fd: number, size: number): boolean {
+  const last = Buffer.from('\n');
+  if (size > 0) readSync(fd, last, 0, 1, size - 1);
+  return last.toString() !== '\n';
 }
 
 async function rotate(path: string, site: Site): Promise<void> {

@@ -3,8 +3,10 @@ import { hostname } from 'node:os';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context as AnyContext, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import { type Env, secretsOf } from '../config/env.ts';
 import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
+import { redact } from '../errors/redact.ts';
 import { applyChanges } from '../store/tables/audit.ts';
 import { isAuthorized, isLocal } from './access.ts';
 import { withOpenApi } from './openapi.ts';
@@ -105,7 +107,7 @@ async function answer(route: Route, c: HonoContext, context: Context): Promise<R
 
   let response = refusal(413, 'TOO_LARGE', `body: expected at most ${MAX_BODY} bytes`, 'body');
   await bodyLimit({ maxSize: MAX_BODY, onError: () => response })(c, async () => {
-    response = await respond(parseBody(await c.req.text()), 'body');
+    response = await respond(parseBody(await c.req.text(), context.snapshot.settings.env), 'body');
   });
   return response;
 }
@@ -138,9 +140,12 @@ function givenIn(query: Record<string, string>): Record<string, string> {
   return query;
 }
 
-function parseBody(text: string): unknown {
+/** A note is stored and served, so a secret that was pasted into one is blanked. */
+function parseBody(text: string, env: Env): unknown {
+  const blankNote = (key: string, value: unknown) =>
+    key === 'note' && typeof value === 'string' ? redact(value, secretsOf(env)) : value;
   try {
-    return text === '' ? {} : JSON.parse(text);
+    return text === '' ? {} : JSON.parse(text, blankNote);
   } catch {
     throw new InputError('body: expected JSON', 'body');
   }

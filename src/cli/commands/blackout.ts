@@ -29,7 +29,7 @@ function add(flags: Flags & { job?: string; note?: string }, range: string): Pro
   const job = flags.job === undefined ? undefined : findJob(settings, flags.job);
   const change = addBlackout(job, {
     ...parseRange(range, settings.site.timezone),
-    note: parseNote(flags.note),
+    note: parseNote(flags.note, settings.env),
   });
   return control(flags, {
     target: targetOf(settings),

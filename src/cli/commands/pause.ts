@@ -30,7 +30,7 @@ function run(flags: Flags & { until?: string; note?: string }, name: string | un
   return control(flags, {
     target,
     job,
-    change: pause(job?.name ?? null, until, parseNote(flags.note)),
+    change: pause(job?.name ?? null, until, parseNote(flags.note, target.env)),
     wording: (entry) =>
       `Paused ${job?.name ?? 'every job'} from ${entry?.at} until ${until === null ? 'resumed' : formatInstant(until, zone)}.`,
   });

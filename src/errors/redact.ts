@@ -1,0 +1,41 @@
+import { unescape as decodeLeniently } from 'node:querystring';
+
+export const REDACTED = '[redacted]';
+
+/** A shorter secret, such as the password `root`, is blanked only where it is a word of its own. */
+const SHORTEST_WITHIN_WORDS = 8;
+/** A shorter part of a URL's path or query is a word such as `webhooks`, and no key. */
+const SHORTEST_KEY = 10;
+
+/**
+ * Blanks out secrets in text that somebody else wrote, such as a driver's error, an API's error code or a note.
+ * It finds them percent-encoded too, and finds the password and the keys of a secret that is a URL.
+ */
+export function redact(text: string, secrets: readonly string[]): string {
+  const forms = secrets.flatMap(partsOf).flatMap((part) => [part, decodeLeniently(part)]);
+  // Longest first, or a secret that starts with another would keep its end.
+  const patterns = [...new Set(forms)]
+    .filter(Boolean)
+    .sort((a, b) => b.length - a.length)
+    .map(patternOf);
+  return patterns.length === 0 ? text : text.replace(new RegExp(patterns.join('|'), 'gu'), REDACTED);
+}
+
+function partsOf(secret: string): string[] {
+  if (!/^\s*\w+:\/\//.test(secret) || !URL.canParse(secret)) return [secret];
+  const { protocol, username, password, pathname, searchParams } = new URL(secret);
+  if (!protocol.startsWith('http')) return [secret, password, ...searchParams.getAll('password')];
+  const keys = [...pathname.split('/'), ...searchParams.values()].filter(
+    (part) => part.length >= SHORTEST_KEY,
+  );
+  return [secret, password || username, ...keys];
+}
+
+function patternOf(secret: string): string {
+  const characters = [...secret].map((character) => {
+    const encoded = Buffer.from(character).toString('hex').replace(/../g, '%$&');
+    return `(?:\\u{${character.codePointAt(0)?.toString(16)}}|${encoded}|${encoded.toUpperCase()})`;
+  });
+  const pattern = characters.join('');
+  return secret.length >= SHORTEST_WITHIN_WORDS ? pattern : `(?<![a-zA-Z\\d])${pattern}(?![a-zA-Z\\d])`;
+}
