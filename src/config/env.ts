@@ -136,6 +136,7 @@ export function secretsOf(env: Env): string[] {
     env.token,
     env.apiToken,
     env.kasiKey,
+    env.kasiBaseUrl,
     env.heartbeatUrl,
     env.alertUrl,
     env.fenceUrl,
@@ -154,9 +155,9 @@ function optional<T>(parse: Parser<T>): Parser<T | undefined> {
 
 function oneOf<const T extends string>(...choices: T[]): (value: string) => T {
   return (value) => {
-    const choice = choices.find((each) => each === value);
+    const choice = choices.find((each) => each === value.toLowerCase());
     if (choice) return choice;
-    throw new InputError(`expected ${choices.join(' or ')}, in lower case`);
+    throw new InputError(`expected ${choices.join(' or ')}`);
   };
 }
 

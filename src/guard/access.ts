@@ -26,9 +26,12 @@ export function readAccess({ envFile, env }: CronGuardOptions): Access {
   const { token, ...switches } = reader.switches(environment);
   if (reader.problems.length > 0) throw new ConfigError(reader.problems);
   if (token === undefined) {
-    throw new ConfigError([
-      { file: file.path, line: null, message: `${ENVIRONMENTS[environment].prefix}TOKEN is not set` },
-    ]);
+    const hint =
+      !isProduction && reader.has('CRON_TOKEN')
+        ? '; CRON_TOKEN is, but it counts only under NODE_ENV=production, which this process does not have'
+        : '';
+    const message = `${ENVIRONMENTS[environment].prefix}TOKEN is not set${hint}`;
+    throw new ConfigError([{ file: file.path, line: null, message }]);
   }
   return { ...switches, environment, token };
 }

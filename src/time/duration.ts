@@ -9,18 +9,23 @@ export const DAY = 24 * HOUR;
 /** Node's timers fire at once when asked to wait more than 2^31 ms, which is just under 25 days. */
 const LONGEST_WAIT = 24 * DAY;
 const UNITS: Record<string, number> = { d: DAY, h: HOUR, m: MINUTE, s: SECOND, ms: 1 };
-const DURATION = /^(\d{1,9}) ?(ms|s|m|h|d)$/;
+const TERM = /(\d{1,9}) ?(ms|s|m|h|d) ?/g;
+/** As in `45s` or `1h30m`. */
+const DURATION = new RegExp(`^(?:${TERM.source}){1,5}$`);
 
 export function isDuration(text: string): boolean {
   return DURATION.test(text.trim());
 }
 
 export function parseDuration(text: string): number {
-  const [, count, unit = ''] = DURATION.exec(text.trim()) ?? [];
-  const size = UNITS[unit];
-  if (size) return Number(count) * size;
+  if (isDuration(text)) {
+    return [...text.matchAll(TERM)].reduce(
+      (sum, [, count, unit = '']) => sum + Number(count) * (UNITS[unit] ?? 0),
+      0,
+    );
+  }
   if (text.trim() === '0') return 0;
-  throw new InputError(`expected a duration such as 500ms, 45s, 10m, 1h or 2d, found ${quote(text)}`);
+  throw new InputError(`expected a duration such as 500ms, 45s, 10m, 1h30m or 2d, found ${quote(text)}`);
 }
 
 /** A duration that a timer will count down. */

@@ -3,20 +3,26 @@ import { quote } from '../errors/quote.ts';
 import { isDuration, MINUTE, parseDuration, SECOND } from './duration.ts';
 import { addDays, fromWall, startOfDate } from './zone.ts';
 
-const DATE = /^\d{4}-\d\d-\d\d$/;
-const TIME = /^(\d{4}-\d\d-\d\d)[T ]+(\d?\d:\d\d)(:\d\d(?:\.\d{1,9})?)? ?(Z|[+-]\d\d(?::?\d\d)?)?$/i;
+/** With the year first, no country reads it another way: 2027-01-05, 2027/1/5 or 2027. 1. 5. */
+const DAY = String.raw`\d{4}(?:-\d\d?-\d\d?|/\d\d?/\d\d?|\. ?\d\d?\. ?\d\d?\.?)`;
+const DATE = new RegExp(`^${DAY}$`);
+const TIME = new RegExp(
+  String.raw`^(${DAY})[T ]+(\d?\d:\d\d)(:\d\d(?:\.\d{1,9})?)? ?(Z|[+-]\d\d(?::?\d\d)?)?$`,
+  'i',
+);
 
 export function isDate(text: string): boolean {
   return DATE.test(text.trim());
 }
 
+/** Gives it as `2027-01-05`, however it was typed. */
 export function parseDate(typed: string): string {
-  const text = typed.trim();
+  const text = (typed.match(/\d+/g) ?? []).map((part) => part.padStart(2, '0')).join('-');
   // Date.parse rolls 30 February over into March, so the date must survive the round trip.
-  const exists = isDate(text) && !Number.isNaN(Date.parse(text)) && addDays(text, 0) === text;
-  if (!exists) throw new InputError(`expected a real date such as 2026-02-16, found ${quote(text)}`);
+  const exists = isDate(typed) && !Number.isNaN(Date.parse(text)) && addDays(text, 0) === text;
+  if (!exists) throw new InputError(`expected a real date such as 2026-02-16, found ${quote(typed)}`);
   if (text < '1970' || text >= '2200') {
-    throw new InputError(`expected a date from 1970 to 2199, found ${quote(text)}`);
+    throw new InputError(`expected a date from 1970 to 2199, found ${quote(typed)}`);
   }
   return text;
 }

@@ -99,8 +99,8 @@ jobs:
     ['a no-break space, as pasted from a web page', 'version:\u00a01\njobs: []\n', /^1: .*no-break/],
     [
       'a misspelt method, which is not taken for GET',
-      [job('a', '1m', { method: 'post', body: {} })],
-      /found "post"$/,
+      [job('a', '1m', { method: 'PSOT', body: {} })],
+      /found "PSOT"$/,
     ],
     ['an empty file', '', /expected a map/],
     ['a repeated key', 'jobs: []\njobs: []\n', /^2: .*unique/],
