@@ -24,7 +24,7 @@ export function readEnvFile(path: string): EnvFile {
   try {
     const text = readPrivateFile(path);
     file.values = parse(text);
-    for (const [index, line] of text.split('\n').entries()) {
+    for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
       const key = ASSIGNMENT.exec(line)?.[1];
       if (key) file.assignments.set(key, { line: index + 1, text: line });
     }

@@ -51,11 +51,11 @@ export function locateSite(locations: Locations, source: YamlSource | undefined)
     flag === undefined ? besideFile(manifestNameOf(locations), relative) : asTyped(flag);
   const name = NAME.test(peek('name') ?? '') ? peek('name') : undefined;
   const stem = parse(manifestPath).name.replace(/[^\p{L}\p{M}\p{N}._-]/gu, '-');
-  const lock = peek('lock') ?? (process.platform === 'linux' ? 'flock' : 'lockfile');
+  const lock = peek('lock')?.toLowerCase() ?? (process.platform === 'linux' ? 'flock' : 'lockfile');
   return {
     name: (name ?? stem).normalize(),
     isNamed: name !== undefined || (source?.data != null && source.peek('name') == null),
-    environment: peek('environment') === 'production' ? 'production' : 'development',
+    environment: peek('environment')?.toLowerCase() === 'production' ? 'production' : 'development',
     timezone: zoneOf({ timezone: peek('timezone') }, DEFAULT_ZONE),
     manifestPath,
     envFile: {
