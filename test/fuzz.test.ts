@@ -3,8 +3,8 @@ import { expect, test } from 'vitest';
 import { intervalOf, parseRange } from '../src/calendar/blackout.ts';
 import { inspectSource } from '../src/config/settings.ts';
 import { parseYaml } from '../src/config/yaml.ts';
-import { readCalls } from '../src/crontab/calls.ts';
-import { manifestOf } from '../src/crontab/import.ts';
+import { readCalls } from '../src/crontab/import/calls.ts';
+import { manifestOf } from '../src/crontab/import/manifest.ts';
 import { InputError } from '../src/errors/expected.ts';
 import { lintSchedule } from '../src/schedule/lint.ts';
 import { parseSchedule } from '../src/schedule/schedule.ts';
@@ -132,7 +132,7 @@ test('crontabs: what is imported is a valid manifest without the secret', () => 
   const lines = fc.tuple(fc.constantFrom('curl $URL/a ', ''), soup(words, 6, ' '));
   fuzz(lines, (parts) => {
     const found = readCalls(`TOKEN=hunter2\nURL=http://127.0.0.1:1\n* * * * * ${parts.join('')}`);
-    const manifest = manifestOf(found.calls, 'production', 'UTC');
+    const manifest = manifestOf(found, 'production', 'UTC');
     expect(JSON.stringify(found) + manifest).not.toContain('hunter2');
     if (found.calls.length === 0) throw new InputError('nothing was converted');
     expect(

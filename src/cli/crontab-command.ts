@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { Outcome, Request } from '../crontab/install.ts';
 import { accountOf } from '../crontab/table.ts';
 import type { Flags } from './command.ts';
-import { answer } from './output.ts';
+import { answer, printWarning } from './output.ts';
 
 export interface CrontabFlags extends Flags {
   user?: string;
@@ -22,7 +22,8 @@ export async function editCrontab(
 ): Promise<void> {
   const dryRun = flags.dryRun ?? false;
   const outcome = await edit({ locations: flags, account: await accountOf(flags.user), dryRun });
-  const { user, changed, difference, backup } = outcome;
+  const { user, changed, difference, backup, warnings = [] } = outcome;
+  for (const warning of warnings) printWarning(warning);
   const done = dryRun ? 'would change like this' : `has been changed. The old one is saved in ${backup}`;
   answer(flags, { ...outcome, dry_run: dryRun }, () => [
     ...difference,

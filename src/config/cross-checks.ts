@@ -4,6 +4,7 @@ import { parseBlackout } from '../calendar/blackout.ts';
 import { messageOf } from '../errors/cause.ts';
 import { quote } from '../errors/quote.ts';
 import { DEFAULT_ZONE } from '../time/zone.ts';
+import { takesBody } from './request.ts';
 import { blackoutSchema, MAX_JOBS, MAX_LANES } from './schema.ts';
 import type { Issue, Path } from './values.ts';
 
@@ -27,6 +28,8 @@ export function* crossCheck(data: unknown): Generator<Issue> {
     yield { path: ['fence'], message: `expected one lane, since the fence is one lock, found ${lanes.size}` };
   }
 
+  // A default body is for the jobs whose method takes one.
+  yield* checkBody(defaults, ['defaults'], 'POST');
   yield* checkBlackouts(root, [], zone);
   yield* checkBlackouts(asMap(defaults.schedule_policy), ['defaults', 'schedule_policy'], defaultZone);
   yield* checkCalendar(asMap(root.calendar));
@@ -42,11 +45,18 @@ export function* crossCheck(data: unknown): Generator<Issue> {
       }
       names.add(job.name.normalize());
     }
-    if (job.body != null && (job.method ?? defaults.method ?? 'GET') === 'GET') {
-      yield { path: ['jobs', index, 'body'], message: 'expected `method: POST` with a body, found GET' };
-    }
+    yield* checkBody(job, ['jobs', index], job.method ?? defaults.method ?? 'GET');
     const policy = asMap(job.schedule_policy);
     yield* checkBlackouts(policy, ['jobs', index, 'schedule_policy'], zoneOf(policy, defaultZone));
+  }
+}
+
+function* checkBody(owner: Raw, path: Path, method: unknown): Generator<Issue> {
+  const [key, second] = ['body', 'body_text'].filter((each) => owner[each] != null);
+  if (second) yield { path: [...path, second], message: 'expected `body` or `body_text`, found both' };
+  if (key && !takesBody(method)) {
+    const message = `expected \`method: POST\`, PUT, PATCH or DELETE with a body, found ${method}`;
+    yield { path: [...path, key], message };
   }
 }
 

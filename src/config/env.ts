@@ -1,6 +1,7 @@
 import { InputError } from '../errors/expected.ts';
 import type { EnvFile } from './env-file.ts';
 import type { Note, Problem } from './problem.ts';
+import { spellingsOf } from './secret.ts';
 import { parseBaseUrl, parseDatabaseUrl, parseServiceUrl } from './urls.ts';
 
 export type Environment = 'development' | 'production';
@@ -28,6 +29,13 @@ export interface Env extends Switches {
   alertUrl: string | undefined;
   kasiKey: string | undefined;
   kasiBaseUrl: string | undefined;
+  /** The values of the manifest's `secrets`, by name. */
+  secrets: Map<string, string>;
+}
+
+export interface SecretPlaces {
+  names: string[];
+  inHeaders: Set<string>;
 }
 
 type Parser<T> = (value: string, note: Note) => T;
@@ -61,7 +69,7 @@ export class EnvReader {
     };
   }
 
-  all(environment: Environment): Env {
+  all(environment: Environment, places?: SecretPlaces): Env {
     const { prefix } = ENVIRONMENTS[environment];
     return {
       ...this.switches(environment),
@@ -73,12 +81,20 @@ export class EnvReader {
       alertUrl: this.#read('DISPATCH_ALERT_URL', optional(parseServiceUrl)),
       kasiKey: this.#read('KASI_SERVICE_KEY', optional(String)),
       kasiBaseUrl: this.#read('KASI_BASE_URL', optional(parseServiceUrl)),
+      secrets: new Map(places && this.#secrets(places)),
     };
   }
 
   /** Whether a variable has a value, valid or not. */
   has(key: string): boolean {
     return Boolean(this.#file.values[key] ?? this.#inherited[key]) || this.#file.problems.length > 0;
+  }
+
+  *#secrets({ names, inHeaders }: SecretPlaces): Generator<[string, string]> {
+    for (const name of new Set(names)) {
+      const value = this.#read(name, inHeaders.has(name) ? parseHeaderSecret : String);
+      if (value) yield [name, value];
+    }
   }
 
   #read<T>(key: string, parse: Parser<T>): T | undefined {
@@ -141,6 +157,8 @@ export function secretsOf(env: Env): string[] {
     env.alertUrl,
     env.fenceUrl,
     env.storeUrl,
+    // Longest first, since one may hold another.
+    ...[...env.secrets.values()].flatMap(spellingsOf).sort((a, b) => b.length - a.length),
   ].filter((secret) => secret !== undefined);
 }
 
@@ -161,9 +179,18 @@ function oneOf<const T extends string>(...choices: T[]): (value: string) => T {
   };
 }
 
+export function isToken(value: string): boolean {
+  return /^[\x20-\x7e]{32,}$/.test(value) && value === value.trim();
+}
+
+function parseHeaderSecret(value: string): string {
+  if (/^[\t\x20-\x7e]*$/.test(value)) return value;
+  throw new InputError('expected one line of ASCII text, since it is sent in a header');
+}
+
 /** Checked before use, since an HTTP client that refuses a header value may quote it in its error. */
 function parseToken(value: string): string {
-  if (/^[\x20-\x7e]{32,}$/.test(value) && value === value.trim()) return value;
+  if (isToken(value)) return value;
   const found = value.length < 32 ? `${value.length}` : 'other characters, or a blank at one end';
   throw new InputError(
     `expected 32 or more printable ASCII characters, found ${found}; \`openssl rand -hex 32\` makes one`,

@@ -8,19 +8,19 @@ import { nearest } from '../errors/nearest.ts';
 import { quote } from '../errors/quote.ts';
 import type { Timetable } from '../schedule/slots.ts';
 import { DAY, HOUR, MINUTE } from '../time/duration.ts';
+import type { JobRequest } from './request.ts';
+import { completeRequest } from './request-keys.ts';
 import type { TypedJob, TypedManifest } from './schema.ts';
 
-export interface Job extends Timetable {
+export const DEFAULT_TIMEOUT = 5 * MINUTE;
+
+export interface Job extends Timetable, JobRequest {
   /** Its identity in the store and in its idempotency key. */
   id: string;
   name: string;
   description: string;
   type: string;
   baseUrl: string | undefined;
-  path: string;
-  method: 'GET' | 'POST';
-  /** JSON text. */
-  body: string | undefined;
   expect: { status: number[] | undefined; bodyContains: string | undefined };
   lane: string;
   enabled: boolean;
@@ -43,6 +43,8 @@ export interface Manifest {
   blackouts: Blackout[];
   calendar: Calendar;
   fence: { heldBy: 'api' | 'dispatcher'; lockName: string; syntheticRootsSql: string } | undefined;
+  /** The variables whose values are filled into requests. */
+  secrets: string[];
   jobs: Job[];
 }
 
@@ -62,6 +64,7 @@ export function completeManifest(typed: TypedManifest, zone: string): Manifest {
     fence: fence
       ? { heldBy: fence.held_by, lockName: fence.lock_name, syntheticRootsSql: fence.synthetic_roots_sql }
       : undefined,
+    secrets: typed.secrets ?? [],
     jobs: typed.jobs.map((job) => completeJob(job, typed.defaults ?? {}, zone)),
   };
 }
@@ -96,7 +99,6 @@ function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): 
   const policy = merge(defaults.schedule_policy, own.schedule_policy);
   const timezone = policy.timezone ?? zone;
   const threshold = misfire.threshold ?? MINUTE;
-  const body = own.body && defaults.body ? mergeBodies(defaults.body, own.body) : job.body;
   return {
     id: own.name,
     name: own.name,
@@ -105,15 +107,13 @@ function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): 
     description: job.description ?? '',
     type: job.type ?? 'http',
     baseUrl: job.base_url,
-    path: own.path,
-    method: job.method ?? 'GET',
-    body: job.method === 'POST' ? body : undefined,
+    ...completeRequest(own.path, own, defaults),
     expect: { status: expect.status, bodyContains: expect.body_contains },
     lane: job.lane ?? 'main',
     enabled: job.enabled ?? true,
     destructive: job.destructive ?? false,
     idempotent: job.idempotent ?? false,
-    timeout: job.timeout ?? 5 * MINUTE,
+    timeout: job.timeout ?? DEFAULT_TIMEOUT,
     retries: job.retries ?? 3,
     maxLateness: misfire.policy === 'skip' ? threshold : Math.max(threshold, misfire.window ?? HOUR),
     policy: { mode: policy.mode ?? 'workday', days: policy.days ?? null },
@@ -127,9 +127,4 @@ type Merged<T> = { [Key in keyof T]?: NonNullable<T[Key]> };
 function merge<T extends object>(base: Partial<T> | null | undefined, own: T | null | undefined): Merged<T> {
   const entries = [...Object.entries(base ?? {}), ...Object.entries(own ?? {})];
   return Object.fromEntries(entries.filter(([, value]) => value != null)) as Merged<T>;
-}
-
-function mergeBodies(base: string, own: string): string {
-  const areMaps = base.startsWith('{') && own.startsWith('{');
-  return areMaps ? JSON.stringify({ ...JSON.parse(base), ...JSON.parse(own) }) : own;
 }

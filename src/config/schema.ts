@@ -7,12 +7,12 @@ import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
 import { parseDuration, parseWait } from '../time/duration.ts';
 import { parseDate, parseInstant } from '../time/moment.ts';
 import { DEFAULT_ZONE, parseZone } from '../time/zone.ts';
+import { requestKeys, secretsSchema } from './request-keys.ts';
 import { parseBaseUrl } from './urls.ts';
 import { choice, expecting, flag, integer, list, map, matching, parsed, refined, text } from './values.ts';
 
 export const MAX_JOBS = 10_000;
 export const MAX_LANES = 64;
-const MAX_BODY = 64 * 1024;
 
 export const NAME = /^[\p{L}\p{M}\p{N}._-]{1,128}$/u;
 const maybe = z.nullish;
@@ -35,8 +35,7 @@ const jobDefaults = {
   description: maybe(text(1000)),
   type: maybe(text(64)),
   base_url: maybe(parsed('a loopback URL', parseBaseUrl)),
-  method: maybe(choice('GET', 'POST')),
-  body: maybe(refined(z.unknown(), serializeBody)),
+  ...requestKeys,
   expect: maybe(
     map({
       status: maybe(list(integer(200, 599)).check(z.minLength(1, expecting('at least one status')))),
@@ -101,6 +100,7 @@ export const manifestSchema = map({
       synthetic_roots_sql: matching(/\S/, 'a query that counts the synthetic roots'),
     }),
   ),
+  secrets: maybe(secretsSchema),
   defaults: maybe(map(jobDefaults)),
   jobs: z.array(job, expecting('a list of jobs')),
 });
@@ -121,18 +121,4 @@ function parseTimeout(value: string): number {
   const timeout = parseWait(value);
   if (timeout === 0) throw new InputError('expected a time-out above zero');
   return timeout;
-}
-
-/** Counts as it goes, because YAML aliases can make a short body expand without end. */
-function serializeBody(body: unknown): string {
-  let size = 0;
-  try {
-    return JSON.stringify(body, (key, value) => {
-      size += key.length + (typeof value === 'string' ? value.length : 1);
-      if (size > MAX_BODY) throw new RangeError();
-      return value;
-    });
-  } catch {
-    throw new InputError('expected a JSON body of at most 64 KiB that does not contain itself');
-  }
 }

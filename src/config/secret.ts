@@ -1,5 +1,28 @@
 import { timingSafeEqual } from 'node:crypto';
 
+/** For each format of a body. A URL is encoded like a form, and a header like text. */
+export const ENCODERS = {
+  text: (value: string) => value,
+  json: (value: string) => JSON.stringify(value).slice(1, -1),
+  // Nothing is left that a URL parser would spell another way.
+  form: (value: string) =>
+    encodeURIComponent(value.toWellFormed()).replace(
+      /[!'()*]/g,
+      (character) => `%${character.charCodeAt(0).toString(16).toUpperCase()}`,
+    ),
+};
+
+/** A secret as it is sent, and as an API may echo it. */
+export function spellingsOf(secret: string): string[] {
+  const { json, form } = ENCODERS;
+  const inUrls = [form(secret), encodeURIComponent(secret.toWellFormed())].flatMap((text) => [
+    text,
+    text.replaceAll('%20', '+'),
+    text.replace(/%../g, (code) => code.toLowerCase()),
+  ]);
+  return [...new Set([secret, json(secret), ...inUrls])];
+}
+
 /** Compares as many bytes as were offered, whatever they are, so that the time taken tells nothing of the secret. */
 export function isSameSecret(offered: unknown, secret: string): boolean {
   if (typeof offered !== 'string') return false;

@@ -1,9 +1,10 @@
 import { lstatSync } from 'node:fs';
 import { codeOf, messageOf } from '../errors/cause.ts';
 import { crossCheck } from './cross-checks.ts';
-import { ENVIRONMENTS, type Env, EnvReader, type Variables } from './env.ts';
+import { ENVIRONMENTS, type Env, EnvReader, type SecretPlaces, type Variables } from './env.ts';
 import { emptyEnvFile, readEnvFile } from './env-file.ts';
 import { completeManifest, type Manifest } from './manifest.ts';
+import { namesIn } from './placeholders.ts';
 import { ConfigError, type Problem } from './problem.ts';
 import { manifestSchema } from './schema.ts';
 import { type Locations, locateSite, manifestPathOf, type Site } from './site.ts';
@@ -87,7 +88,7 @@ export function inspectSource(
   const mayBeAbsent = namedBy === 'default' || (namedBy === 'manifest' && purpose === 'preview');
   const isAbsent = mayBeAbsent && !lstatSync(path, { throwIfNoEntry: false });
   const reader = new EnvReader(isAbsent ? emptyEnvFile(path) : readEnvFile(path), inherited);
-  const env = reader.all(site.environment);
+  const env = reader.all(site.environment, manifest ? secretPlacesOf(manifest) : undefined);
   const warnings = reader.warnings;
   if (isAbsent && namedBy === 'manifest') {
     warnings.push({ file: path, line: null, message: 'the env file does not exist here; a tick needs it' });
@@ -118,9 +119,15 @@ function checkManifest(data: unknown, site: Site): { manifest?: Manifest; issues
   return { manifest: completeManifest(result.data, site.timezone), issues };
 }
 
-function neededToCall({ jobs, fence }: Manifest, site: Site): string[] {
+function neededToCall({ jobs, fence, secrets }: Manifest, site: Site): string[] {
   const keys = ['TOKEN'];
   if (jobs.some((job) => job.baseUrl === undefined)) keys.push('BASE_URL');
   if (fence?.heldBy === 'dispatcher') keys.push('FENCE_URL');
-  return keys.map((key) => ENVIRONMENTS[site.environment].prefix + key);
+  return [...new Set([...keys.map((key) => ENVIRONMENTS[site.environment].prefix + key), ...secrets])];
+}
+
+function secretPlacesOf({ jobs, secrets }: Manifest): SecretPlaces {
+  const inHeaders =
+    secrets.length > 0 ? jobs.flatMap(({ headers }) => namesIn(...Object.values(headers))) : [];
+  return { names: secrets, inHeaders: new Set(inHeaders) };
 }

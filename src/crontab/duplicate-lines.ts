@@ -1,50 +1,170 @@
+/** The live lines of a crontab that bear on a manifest's jobs. Their text is not kept, since it may hold a token. */
 import { unescape as decodeLeniently } from 'node:querystring';
-import { urlOf } from '../config/manifest.ts';
+import { type Job, urlOf } from '../config/manifest.ts';
+import { fillRequest } from '../config/placeholders.ts';
 import type { Settings } from '../config/settings.ts';
-import { readEntries } from './entries.ts';
+import { nextSlot } from '../schedule/slots.ts';
+import { type Address, addressesIn } from './addresses.ts';
+import { type Entry, readEntries } from './entries.ts';
+import { type Call, type Conversion, readCalls } from './import/calls.ts';
+import { type Comparable, comparableCall, comparableJob, differencesOf, hasSame } from './import/compare.ts';
+import { atSeconds } from './import/timing.ts';
+import { readSystemTables } from './system.ts';
+import type { Line } from './table.ts';
 
-/** A live line that calls what a job calls. Its text is not kept, since it may hold a token. */
+/** A line that calls what an enabled job calls. */
 export interface DuplicateLine {
   line: number;
   schedule: string;
   jobs: string[];
-  /** Whether it also calls a path that is no job's. */
-  callsOthers: boolean;
+  /** Why the jobs do not fully stand in for it, if they do not. */
+  obstacle: string | undefined;
 }
 
-/** A path after anything that can stand for a host: a scheme, a port, a loopback name or a variable. */
-const ADDRESS =
-  /(?:https?:\/\/[^\s/]+|:\d+|localhost|127\.0\.0\.1|\$\{?\w+\}?)(\/[^\s?#;&|<>)]*)(?:\?([^\s#;|<>)]*))?/g;
+interface Survey {
+  duplicates: DuplicateLine[];
+  /** Lines that stay live and that someone should look at, and replaced lines whose times will change. */
+  warnings: string[];
+}
 
-/** Looser than `import`, since a line that cannot be converted fires all the same. */
-export function findDuplicateLines(lines: string[], { jobs, env }: Settings): DuplicateLine[] {
-  const targets = jobs.map((job) => ({ name: job.name, url: urlOf(job, env.baseUrl) }));
-  return readEntries(lines).entries.flatMap(({ line, state, schedule, command, variables }) => {
-    if (state !== 'live') return [];
-    const text = command
-      .replace(/\$\{?(\w+)\}?/g, (reference, name) => variables.get(name) ?? reference)
-      .replace(/\s#.*$|[<>]\s*\S+|["'\\]/g, '');
-    const called = [...text.matchAll(ADDRESS)].map(([address, path = '', query]) => ({
-      isUrl: !address.startsWith('$'),
-      names: targets
-        .filter(({ url }) => isCallOf(url, path, new URLSearchParams(query)))
-        .map(({ name }) => name),
-    }));
-    const names = [...new Set(called.flatMap(({ names }) => names))];
-    const callsOthers = called.some(({ isUrl, names }) => isUrl && names.length === 0);
-    return names.length > 0 ? [{ line, schedule, jobs: names, callsOthers }] : [];
-  });
+interface Target {
+  job: Job;
+  url: URL;
+  sends: Comparable;
+}
+
+const SLOTS_TO_TRY = 400;
+
+/** The duplicates in the user's own crontab, those `elsewhere` in words, and what else to warn of. */
+export function surveyHost(crontab: Line[], settings: Settings, now: number) {
+  const own = surveyLines(
+    crontab.map(({ text }) => text),
+    settings,
+    now,
+  );
+  const warnings = own.warnings.map((warning) => `in the crontab, ${warning}`);
+  const elsewhere: string[] = [];
+  for (const { path, lines, isRun } of readSystemTables()) {
+    const survey = surveyLines(lines, settings, now);
+    const duplicates = survey.duplicates.map((duplicate) => `in ${path}, ${describeDuplicate(duplicate)}`);
+    if (isRun) {
+      elsewhere.push(...duplicates);
+      warnings.push(...survey.warnings.map((warning) => `in ${path}, ${warning}`));
+    } else {
+      warnings.push(
+        ...duplicates.map((each) => `${each}; Debian's cron ignores a file of that name, and cronie runs it`),
+      );
+    }
+  }
+  return { own: own.duplicates, elsewhere, warnings };
+}
+
+function surveyLines(lines: string[], settings: Settings, now: number): Survey {
+  const { jobs, env } = settings;
+  const targets = jobs.map((job) => ({
+    job,
+    url: urlOf({ ...job, ...fillRequest(job, (name) => env.secrets.get(name)) }, env.baseUrl),
+    sends: comparableJob(job, settings),
+  }));
+  const conversion = readCalls(lines.join('\n'));
+  const survey: Survey = { duplicates: [], warnings: [] };
+  for (const entry of readEntries(lines).entries.filter(({ state }) => state === 'live')) {
+    const { line, schedule } = entry;
+    const { same, alike } = targetsOf(entry, conversion, targets);
+    if (same.length > 0) {
+      const obstacle = obstacleOf(line, conversion, same, now, (warning) => survey.warnings.push(warning));
+      survey.duplicates.push({ line, schedule, jobs: same.map(({ job }) => job.name), obstacle });
+    } else if (alike) {
+      const { name, enabled } = alike.job;
+      survey.warnings.push(
+        enabled
+          ? `line ${line} calls the path of ${name} at another address; if that is the same API, it runs twice`
+          : `line ${line} calls ${name}, which is disabled in the manifest`,
+      );
+    } else if (conversion.calls.some((call) => call.line === line) || conversion.leftBehind.includes(line)) {
+      survey.warnings.push(`line ${line} may call this host, and no job stands in for it`);
+    }
+  }
+  return survey;
 }
 
 export function describeDuplicate({ line, jobs }: DuplicateLine): string {
   return `line ${line} calls ${jobs.join(', ')}`;
 }
 
+/** The enabled jobs whose path the line calls at their own address, and any other job whose path it calls. */
+function targetsOf(entry: Entry, conversion: Conversion, targets: Target[]) {
+  const calls = conversion.calls.filter(({ line }) => line === entry.line);
+  const sent = calls.map((call) => comparableCall(call, conversion));
+  const addresses = addressesIn(entry);
+  const matches = targets.map((target) => {
+    const precise = sent.filter(
+      (each) => hasSame('path', each, target.sends) && hasSame('query', each, target.sends),
+    );
+    const loose = addresses.filter((address) => isCallOf(target.url, address));
+    // A call that was converted knows its address better than its text tells.
+    const services = [...precise, ...loose].map(
+      ({ service }) => service ?? (sent.length === 1 ? sent[0]?.service : undefined),
+    );
+    const isHere = services.some((service) => service === undefined || service === target.sends.service);
+    return { target, isCalled: services.length > 0, isSame: isHere && target.job.enabled };
+  });
+  return {
+    same: matches.filter(({ isSame }) => isSame).map(({ target }) => target),
+    alike: matches.find(({ isCalled }) => isCalled)?.target,
+  };
+}
+
 /** The line may add parameters, such as a token. */
-function isCallOf(job: URL, path: string, query: URLSearchParams): boolean {
+function isCallOf(job: URL, { path }: Address): boolean {
   const plain = (text: string) => decodeLeniently(text).replace(/\/+$/, '');
+  const [, pathname = '', search] = /^([^?]*)(.*)$/s.exec(path) ?? [];
+  const query = new URLSearchParams(search);
   return (
-    plain(path) === plain(job.pathname) &&
+    plain(pathname) === plain(job.pathname) &&
     [...job.searchParams].every(([key, value]) => query.getAll(key).includes(value))
   );
+}
+
+function obstacleOf(
+  line: number,
+  conversion: Conversion,
+  targets: Target[],
+  now: number,
+  warn: (warning: string) => void,
+): string | undefined {
+  const unconverted = conversion.unconverted.find((remark) => remark.line === line);
+  if (unconverted) return unconverted.message;
+  for (const call of conversion.calls.filter((each) => each.line === line)) {
+    const sent = comparableCall(call, conversion);
+    const [closest] = targets
+      .filter(({ sends }) => hasSame('path', sent, sends))
+      .map(({ sends }) => differencesOf(sent, sends))
+      .sort((a, b) => a.length - b.length);
+    if (!closest) return 'it calls something else too';
+    if (closest.length > 0) return `no job sends its ${closest.join(', ')}`;
+
+    const jobs = targets.filter(({ sends }) => differencesOf(sent, sends).length === 0).map(({ job }) => job);
+    if (coverSlots(jobs, call, now)) continue;
+    // One job for one line is a change of schedule. One job for two lines is a call that stops.
+    const twins = conversion.calls.filter(
+      (other) => other.enabled && differencesOf(sent, comparableCall(other, conversion)).length === 0,
+    );
+    if (twins.length > jobs.length) return 'no job fires at its times';
+    warn(`line ${line} fires at times when ${jobs[0]?.name} does not`);
+  }
+  return undefined;
+}
+
+/** Whether one of the jobs fires at each of the call's next slots, read in the jobs' zone. */
+function coverSlots(jobs: Job[], call: Call, now: number): boolean {
+  const schedule = atSeconds(call.schedule, [call.second]) ?? call.schedule;
+  const timetable = { schedule, timezone: jobs[0]?.timezone ?? 'UTC' };
+  let slot = nextSlot(timetable, now);
+  for (let count = 0; count < SLOTS_TO_TRY && slot !== undefined; count++) {
+    const at = slot;
+    if (!jobs.some((job) => nextSlot(job, at - 1) === at)) return false;
+    slot = nextSlot(timetable, at);
+  }
+  return true;
 }

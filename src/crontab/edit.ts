@@ -1,9 +1,8 @@
 /** What `install` and `uninstall` make of a crontab. Every other line keeps its bytes and its place. */
-import type { Settings } from '../config/settings.ts';
 import type { Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { findBlock, refuseNamesake, renderBlock } from './block.ts';
-import { describeDuplicate, findDuplicateLines } from './duplicate-lines.ts';
+import { type DuplicateLine, describeDuplicate } from './duplicate-lines.ts';
 import { readEntries, replacedBy } from './entries.ts';
 import { type Line, lineOf } from './table.ts';
 
@@ -13,23 +12,29 @@ export interface Edit {
   difference: string[];
 }
 
-export function withBlock(before: Line[], settings: Settings, duplicates: 'refuse' | 'replace'): Edit {
-  const { site } = settings;
+/** `found` are the lines that would run the manifest's jobs a second time. */
+export function withBlock(
+  before: Line[],
+  site: Site,
+  found: DuplicateLine[],
+  duplicates: 'refuse' | 'replace',
+): Edit {
   refuseNamesake(before, site);
-  const found = findDuplicateLines(
-    before.map(({ text }) => text),
-    settings,
-  );
   if (found.length > 0 && duplicates === 'refuse') {
     throw new InputError(
       `These jobs would run twice, since the crontab still calls them: ${found.map(describeDuplicate).join('; ')}. ` +
         'Remove those lines, or pass --replace to comment them out.',
     );
   }
-  const mixed = found.find(({ callsOthers }) => callsOthers);
-  if (mixed) {
+  const obstacles = found
+    .filter(({ obstacle }) => obstacle)
+    .map(
+      (duplicate) =>
+        `The crontab's ${describeDuplicate(duplicate)}, and cannot be replaced: ${duplicate.obstacle}.`,
+    );
+  if (obstacles.length > 0) {
     throw new InputError(
-      `The crontab's ${describeDuplicate(mixed)} and something else too. Split it with \`crontab -e\`.`,
+      `${obstacles.join('\n')}\nSplit it or remove it with \`crontab -e\`, or make the manifest do all that it does.`,
     );
   }
 

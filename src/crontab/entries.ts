@@ -12,7 +12,8 @@ export interface Entry {
 }
 
 const VARIABLE = /^(\w+)\s*=\s*(.*)$/s;
-const ENTRY = /^(@\w+|[\d*]\S*(?:\s+\S+){4})\s+(.+)$/s;
+/** cronie also takes a leading `-` for no log, `~` for a random time, and `-n` for no mail. */
+const ENTRY = /^-?(@\w+|[\d*~]\S*(?:\s+\S+){4})\s+(?:-n\s+)?(.+)$/s;
 const REPLACED = /^# replaced by dispatch \S+: /;
 
 export function replacedBy(name: string): string {

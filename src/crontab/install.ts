@@ -6,8 +6,9 @@ import { inspect, settingsOf } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { shellCommand } from '../errors/quote.ts';
+import { surveyHost } from './duplicate-lines.ts';
 import { type Edit, withBlock, withoutBlock } from './edit.ts';
-import { readEntries } from './entries.ts';
+import { inspectAsCron } from './system.ts';
 import { type Account, bytesOf, type Line, readCrontab, writeCrontab } from './table.ts';
 
 export interface Request {
@@ -22,18 +23,21 @@ export interface Outcome {
   changed: boolean;
   difference: string[];
   backup: string | null;
+  warnings?: string[];
 }
 
 export async function install(request: Request, duplicates: 'refuse' | 'replace'): Promise<Outcome> {
   const { locations, account, dryRun } = request;
   const before = await readCrontab(account);
-  const settings = settingsOf(inspect(locations, 'calls', cronEnvironment(before)));
+  const settings = settingsOf(inspectAsCron(locations, before));
   const { site } = settings;
   checkEnvOwner(site, account);
   checkRuntimeDir(site, account.uid);
-  const edit = withBlock(before, settings, duplicates);
+  const { own, elsewhere, warnings } = surveyHost(before, settings, Date.now());
+  const edit = withBlock(before, site, own, duplicates);
   if (!dryRun) prepareRuntimeDir(site, account);
-  return apply(request, site, before, edit);
+  const outcome = await apply(request, site, before, edit);
+  return { ...outcome, warnings: [...elsewhere.map((each) => `${each} too; remove that line`), ...warnings] };
 }
 
 /** Needs nothing of the manifest but its path or its name, and nothing of the store. */
@@ -41,14 +45,6 @@ export async function uninstall(request: Request, replaced: 'keep' | 'restore'):
   const { site } = inspect(request.locations, 'preview');
   const before = await readCrontab(request.account);
   return apply(request, site, before, withoutBlock(before, site, replaced));
-}
-
-/** A tick inherits the crontab's variables, and none of the shell that installs it. */
-export function cronEnvironment(lines: Line[]): Record<string, string> {
-  return {
-    PATH: '/usr/bin:/bin',
-    ...Object.fromEntries(readEntries(lines.map(({ text }) => text)).variables),
-  };
 }
 
 export function checkEnvOwner({ envFile: { path } }: Site, { name, uid }: Account): void {

@@ -1,75 +1,137 @@
 /** As much of `sh` as crontab lines use. Nothing is ever run. */
 import { InputError } from '../errors/expected.ts';
 
+export type Variables = ReadonlyMap<string, string>;
+
 export interface Command {
+  /** None, if it only sets variables. */
   words: string[];
   /** The operator in front of it: `;`, `&&`, `||`, `|` or `&`. */
   after: string | undefined;
+  /** The targets of its redirections, each behind its operator. */
+  redirections: string[];
+  /** Whether it has an unquoted `{a,b}` or `{1..3}`, which bash expands and dash does not. */
+  hasBraces: boolean;
+  variables: Variables;
+  /** The variables that a program which it starts would see. */
+  exported: Variables;
 }
 
-/** Stands in a word for what only running the line could tell: `$(...)`, or a variable that is not set here. */
-export const UNKNOWN = '\uFFFF';
+/**
+ * Stands in a word for what only running the line could tell: `$(...)`, or a variable that is not set here.
+ * Between its two marks are the words of what it stands for.
+ */
+export const UNKNOWN = /\uFFFF(\w*)\uFFFE/;
+export const ASSIGNMENT = /^([a-z_]\w*)=(.*)$/is;
 
-const SUBSTITUTION = /\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\$\{[^}]*\}|\$\w+/.source;
+const MAX_EXPANDED = 256 * 1024;
+const SUBSTITUTION = /\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\$\{[^}]*\}|\$[A-Za-z_]\w*|\$[\d$?!#@*-]/.source;
 const IN_DOUBLE_QUOTES = new RegExp(`\\\\[$\`"\\\\]|${SUBSTITUTION}`, 'g');
 const TOKEN = new RegExp(
   [
-    /(?<blank>\s+)/.source,
+    /(?<blank>[ \t]+)/.source,
     /(?<redirect>&>>?|\d?(?:>>|[<>]&?))/.source,
     /(?<operator>&&|\|\||[;|&])/.source,
+    /(?<close>\))/.source,
     /'(?<single>[^']*)'/.source,
     `"(?<double>(?:\\\\.|\\$\\([^()]*\\)|[^"\\\\])*?)"`,
     /\\(?<escaped>.)/.source,
-    `(?<substitution>${SUBSTITUTION})`,
-    /(?<plain>[^'"`\\()])/.source,
+    // Only bash reads $'...' and $"..." as quotes.
+    `(?<substitution>${SUBSTITUTION}|\\$(?=['"]))`,
+    /(?<plain>[^'"`\\(])/.source,
   ].join('|'),
   'ys',
 );
 
-/** Splits a line into commands and their words, expands variables, and drops redirections. */
-export function parseShell(line: string, inherited: ReadonlyMap<string, string>): Command[] {
-  const variables = new Map(inherited);
-  const expand = (text: string) =>
-    text[0] === '\\' ? text.slice(1) : (variables.get(/^\$\{?(\w+)\}?$/.exec(text)?.[1] ?? '') ?? UNKNOWN);
-  const commands: Command[] = [];
-  let current: Command = { words: [], after: undefined };
-  let word: string | undefined;
-  let isRedirected = false;
+export function unknown(source: string): string {
+  return `\uFFFF${source.match(/\w+/g)?.join('_') ?? ''}\uFFFE`;
+}
 
+/** Splits a line into commands and their words, and expands variables. */
+export function parseShell(line: string, inherited: Variables): Command[] {
+  const commands: Command[] = [];
+  let current = commandAfter(undefined, { variables: inherited, exported: inherited });
+  let word: string | undefined;
+  let unquoted = '';
+  let redirect: string | undefined;
+  let expanded = 0;
+
+  const expand = (text: string) => {
+    if (text[0] === '\\') return text.slice(1);
+    const value = current.variables.get(/^\$\{?(\w+)\}?$/.exec(text)?.[1] ?? '') ?? unknown(text);
+    expanded += value.length;
+    if (expanded > MAX_EXPANDED) throw new InputError('its variables make it too long');
+    return value;
+  };
+  const append = (text = '') => {
+    word = (word ?? '') + text;
+  };
   const endWord = () => {
     if (word === undefined) return;
-    if (!isRedirected) current.words.push(word);
-    [word, isRedirected] = [undefined, false];
+    if (redirect) current.redirections.push(redirect + word);
+    else current.words.push(word);
+    current.hasBraces ||= /\{[^{}]*(,|\.\.)[^{}]*\}/.test(unquoted);
+    [word, unquoted, redirect] = [undefined, '', undefined];
   };
   const endCommand = (operator?: string) => {
     endWord();
-    const assignments = current.words
-      .filter((each) => each !== 'export')
-      .map((each) => /^(\w+)=(.*)$/s.exec(each));
-    if (!assignments.every(Boolean)) commands.push(current);
-    else for (const each of assignments) variables.set(each?.[1] ?? '', each?.[2] ?? '');
-    current = { words: [], after: operator };
+    const command = current.words.every(setsVariable) ? withAssignments(current) : current;
+    commands.push(command);
+    current = commandAfter(operator, command);
   };
 
-  for (let index = 0; index < line.length && !(line[index] === '#' && word === undefined); ) {
+  // Parentheses round the start of a line change nothing, as in `(sleep 30; curl ...)`.
+  let isInGroup = line.startsWith('(');
+  for (let index = isInGroup ? 1 : 0; index < line.length && !(line[index] === '#' && word === undefined); ) {
     TOKEN.lastIndex = index;
     const token = TOKEN.exec(line)?.groups;
-    if (!token) throw new InputError('it has an unclosed quote or a subshell');
+    if (!token || (token.close && !isInGroup)) throw new InputError('it has an unclosed quote or a subshell');
     index = TOKEN.lastIndex;
     if (token.operator) {
       endCommand(token.operator);
-    } else if (token.blank || token.redirect) {
+    } else if (token.blank || token.redirect || token.close) {
       // In `.../v1>log` the digit belongs to the word, and is no file descriptor.
-      if (word !== undefined) word += /^\d/.exec(token.redirect ?? '')?.[0] ?? '';
+      if (word !== undefined) append(/^\d/.exec(token.redirect ?? '')?.[0]);
       endWord();
-      isRedirected ||= token.redirect !== undefined;
+      redirect = token.redirect ?? redirect;
+      isInGroup &&= !token.close;
+    } else if (!token.substitution) {
+      unquoted += token.plain ?? '';
+      append(token.double?.replace(IN_DOUBLE_QUOTES, expand) ?? token.single ?? token.escaped ?? token.plain);
+    } else if (redirect || [...current.words, word ?? ''].every(setsVariable)) {
+      append(expand(token.substitution));
     } else {
-      const expanded = token.substitution
-        ? expand(token.substitution)
-        : token.double?.replace(IN_DOUBLE_QUOTES, expand);
-      word = (word ?? '') + (expanded ?? token.single ?? token.escaped ?? token.plain);
+      for (const [position, part] of expand(token.substitution)
+        .split(/[ \t]+/)
+        .entries()) {
+        if (position > 0) endWord();
+        if (part !== '') append(part);
+      }
     }
   }
+  if (isInGroup) throw new InputError('it has an unclosed parenthesis');
   endCommand();
   return commands;
+}
+
+function commandAfter(
+  after: string | undefined,
+  { variables, exported }: Pick<Command, 'variables' | 'exported'>,
+): Command {
+  return { words: [], after, redirections: [], hasBraces: false, variables, exported };
+}
+
+function setsVariable(word: string): boolean {
+  return word === 'export' || ASSIGNMENT.test(word);
+}
+
+function withAssignments(command: Command): Command {
+  const [variables, exported] = [new Map(command.variables), new Map(command.exported)];
+  for (const word of command.words) {
+    const [, name, value = ''] = ASSIGNMENT.exec(word) ?? [];
+    if (!name) continue;
+    variables.set(name, value);
+    if (command.words[0] === 'export' || exported.has(name)) exported.set(name, value);
+  }
+  return { ...command, words: [], variables, exported };
 }

@@ -16,6 +16,9 @@ export interface Line {
   bytes: string;
 }
 
+/** In the words of Debian's cron and cronie, and in those of busybox. */
+const NO_CRONTAB = /^(crontab: )?(no crontab for |can't open '[^'/]+': No such file or directory$)/m;
+
 export async function accountOf(name: string | undefined): Promise<Account> {
   const { username, uid, gid } = userInfo();
   if (name === undefined || name === username) return { name: username, uid, gid };
@@ -39,7 +42,7 @@ export function bytesOf(lines: Line[]): Buffer {
 export async function readCrontab(account: Account): Promise<Line[]> {
   const { failed, stdout, stderr, cause } = await crontab(account, '-l');
   // It exits 1 both when there is none and when it fails, and taking a failure for none would wipe it.
-  if (failed && /^(crontab: )?no crontab for /m.test(stderr)) return [];
+  if (failed && NO_CRONTAB.test(stderr)) return [];
   if (failed) throw new ExpectedError(`\`crontab -l\` failed, so nothing was changed: ${cause}`);
   const lines = stdout === '' ? [] : stdout.replace(/\n$/, '').split('\n');
   return lines.map((bytes) => ({ bytes, text: Buffer.from(bytes, 'latin1').toString() }));

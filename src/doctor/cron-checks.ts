@@ -1,11 +1,11 @@
 /** The checks of `doctor` that concern cron. */
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { execa } from 'execa';
 import type { Settings } from '../config/settings.ts';
 import type { Site } from '../config/site.ts';
 import { findBlock, renderBlock } from '../crontab/block.ts';
-import { describeDuplicate, findDuplicateLines } from '../crontab/duplicate-lines.ts';
-import { cronEnvironment } from '../crontab/install.ts';
+import { describeDuplicate, surveyHost } from '../crontab/duplicate-lines.ts';
+import { cronEnvironment, readIfAllowed } from '../crontab/system.ts';
 import { type Account, bytesOf, type Line } from '../crontab/table.ts';
 import { SECOND } from '../time/duration.ts';
 import { type Diagnosis, fail, ok, warn } from './check.ts';
@@ -61,30 +61,18 @@ export function checkDaemon(): Diagnosis {
     : fail('no cron daemon is running', 'systemctl enable --now cron (crond on Amazon Linux)');
 }
 
-export function checkDuplicateLines(lines: Line[], settings: Settings): Diagnosis {
-  // Cron itself ignores a file with a dot in its name, such as a backup.
-  const dropIns = existsSync('/etc/cron.d')
-    ? readdirSync('/etc/cron.d').filter((name) => /^[\w-]+$/.test(name))
-    : [];
-  const files = ['/etc/crontab', ...dropIns.map((name) => `/etc/cron.d/${name}`)];
-  const tables = new Map([
-    ['the crontab', lines.map(({ text }) => text)],
-    ...files.map((path) => [path, readIfAllowed(path).split('\n')] as const),
-  ]);
-  const duplicates = [...tables].flatMap(([where, table]) =>
-    findDuplicateLines(table, settings).map((duplicate) => `in ${where}, ${describeDuplicate(duplicate)}`),
-  );
-  if (duplicates.length === 0) return ok("no other line calls a job's path");
-  return fail(
-    duplicates.join('; '),
-    "remove them; `dispatch install --replace` comments out those of the user's crontab",
-  );
-}
-
-function readIfAllowed(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return '';
+export function checkDuplicateLines(lines: Line[], settings: Settings, now: number): Diagnosis {
+  const { own, elsewhere, warnings } = surveyHost(lines, settings, now);
+  const duplicates = [
+    ...own.map((duplicate) => `in the crontab, ${describeDuplicate(duplicate)}`),
+    ...elsewhere,
+  ];
+  if (duplicates.length > 0) {
+    return fail(
+      duplicates.join('; '),
+      "remove them; `dispatch install --replace` comments out those of the user's crontab",
+    );
   }
+  if (warnings.length > 0) return warn(warnings.join('; '), 'see `dispatch import --check`');
+  return ok('no other line calls this host');
 }

@@ -3,11 +3,13 @@ import { lstatSync, readdirSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { urlOf } from '../config/manifest.ts';
+import { unusedBaseUrl } from '../config/notes.ts';
 import { formatProblem } from '../config/problem.ts';
 import { checkRuntimeDir } from '../config/runtime-dir.ts';
-import { inspect, type Settings } from '../config/settings.ts';
+import type { Settings } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
-import { checkEnvOwner, cronEnvironment } from '../crontab/install.ts';
+import { checkEnvOwner } from '../crontab/install.ts';
+import { inspectAsCron } from '../crontab/system.ts';
 import { type Account, readCrontab } from '../crontab/table.ts';
 import { shellCommand } from '../errors/quote.ts';
 import { withOwnFence } from '../fence/own.ts';
@@ -23,13 +25,12 @@ import { checkShellReading } from './sh-check.ts';
 
 export async function diagnose(locations: Locations, account: Account, now: number): Promise<Check[]> {
   const crontab = readCrontab(account);
-  const inherited = cronEnvironment(await crontab.catch(() => []));
-  const inspection = inspect(locations, 'calls', inherited);
+  const inspection = inspectAsCron(locations, await crontab.catch(() => []));
   const { site, settings, problems } = inspection;
   const checks: Record<string, () => Diagnosis | Promise<Diagnosis>> = {
     configuration: () =>
       settings ? ok(`${site.manifestPath} is valid`) : fail(problems.map(formatProblem).join('; ')),
-    'env-file': () => checkShellReading(site),
+    'env-file': () => checkShellReading(site, settings?.secrets ?? []),
     permissions: () => checkPermissions(site, account),
     crontab: async () => checkBlock(await crontab, site, account),
     node: async () => checkNode(await crontab, site, account),
@@ -40,7 +41,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
     const address = { ...inspection, uid: account.uid };
     const facts = () => (gathered ??= gatherFacts(inspection, (use) => withStore(address, 'read', use), now));
     Object.assign(checks, {
-      strays: async () => checkDuplicateLines(await crontab, settings),
+      strays: async () => checkDuplicateLines(await crontab, settings, now),
       api: () => checkApi(settings),
       fence: () => checkFence(settings),
       store: async () => {
@@ -77,7 +78,9 @@ function checkPermissions(site: Site, account: Account): Diagnosis {
   return ok(`the env file and ${dir} are private to ${account.name}`);
 }
 
-async function checkApi({ jobs, env }: Settings): Promise<Diagnosis> {
+async function checkApi(settings: Settings): Promise<Diagnosis> {
+  const { jobs, env } = settings;
+  const [unused] = unusedBaseUrl(settings);
   const known = jobs.filter((job) => job.enabled && (job.baseUrl ?? env.baseUrl));
   const origins = [...new Set(known.map((job) => urlOf(job, env.baseUrl).origin))];
   for (const origin of origins) {
@@ -87,8 +90,12 @@ async function checkApi({ jobs, env }: Settings): Promise<Diagnosis> {
       hosts.map((host) => isListening(host, Number(port || (protocol === 'https:' ? 443 : 80)))),
     );
     if (!answers.includes(true))
-      return fail(`nothing listens at ${origin}`, 'start the API, or correct the base URL');
+      return fail(
+        `nothing listens at ${origin}`,
+        unused?.message ?? 'start the API, or correct the base URL',
+      );
   }
+  if (unused) return warn(unused.message, 'remove the one that is wrong');
   return ok(origins.length > 0 ? `${origins.join(', ')} accepts connections` : 'no job calls one');
 }
 

@@ -9,7 +9,7 @@ const SAME_TO_SH =
   /^[ \t]*(export[ \t]+)?\w+=('[^']*'|"[^"$`\\]*"|(?!~)[^\s"'$`\\;&|<>()]*)([ \t]+#.*|[ \t]*)$/;
 
 /** The API may source the file, and would then see another token than the one that is sent. It is never run here. */
-export function checkShellReading({ envFile: { path }, environment }: Site): Diagnosis {
+export function checkShellReading({ envFile: { path }, environment }: Site, secrets: string[]): Diagnosis {
   const file = readEnvFile(path);
   if (file.problems[0]) return fail(`${path}: ${file.problems[0].message}`);
   const text = readFileSync(path, 'utf8');
@@ -22,7 +22,10 @@ export function checkShellReading({ envFile: { path }, environment }: Site): Dia
   const reader = new EnvReader(file, {});
   reader.all(environment);
   const differing = [...file.assignments]
-    .filter(([key, assignment]) => reader.keys.has(key) && !SAME_TO_SH.test(assignment.text))
+    .filter(
+      ([key, assignment]) =>
+        (reader.keys.has(key) || secrets.includes(key)) && !SAME_TO_SH.test(assignment.text),
+    )
     .map(([key, { line }]) => `${key} (line ${line})`);
   if (differing.length === 0) return ok(`sh reads ${path} as dispatch does`);
   return fail(

@@ -74,7 +74,7 @@ test('doctor passes a sound set-up, names each fault, and calls no job', async (
   await project.tick('10:00:01');
   chmodSync(project.path('.runtime/main.lock'), 0o644);
   project.write('dispatch.env', `${project.read('dispatch.env')}KASI_SERVICE_KEY=a$b\n`);
-  await sh('echo "* * * * * root curl localhost:3002/a" >/etc/cron.d/legacy');
+  await sh(`echo "* * * * * root curl localhost:${api.port}/a" >/etc/cron.d/legacy`);
   api.stop();
   expect(await doctor()).toMatchObject({
     'env-file': expect.stringContaining('KASI_SERVICE_KEY (line 3)'),

@@ -12,7 +12,7 @@ const OTHERS = Buffer.concat([
 const STRAY = '*/5 * * * * curl -H "x-cron-token: hunter2" http://localhost:3002/a >/dev/null\n';
 
 async function withCrontab(content, manifest = [job('a')]) {
-  const { project } = await setUp(manifest);
+  const { project } = await setUp(manifest, { DEV_CRON_BASE_URL: 'http://127.0.0.1:3002' });
   if (content !== undefined) project.write('crontab', content);
   return { project, table: () => readFileSync(project.path('crontab')) };
 }
@@ -78,7 +78,7 @@ test('a line that calls a job is refused, replaced and restored, and never shown
 
 test.each([
   ['an unpaired marker', '# BEGIN dispatch dispatch\n0 3 * * * backup\n', /unpaired/],
-  ['a line that calls a job and more', '* * * * * curl localhost/a; curl localhost/other\n', /Split it/],
+  ['a line that calls a job and more', '* * * * * curl localhost:3002/a; curl localhost/other\n', /Split it/],
   ['a variable that the tick would refuse', 'NODE_ENV=production\n', /refuses a development manifest/],
 ])('install leaves a crontab with %s alone', async (_, content, message) => {
   const { project, table } = await withCrontab(content);
@@ -151,7 +151,12 @@ describe('import', () => {
     });
     expect([code, stderr.split('\n')]).toEqual([
       0,
-      [expect.stringContaining('line 16 was not converted'), expect.stringMatching(/match2Day.*"0,30"/)],
+      [
+        /line 16 was not converted/,
+        /lines 2, 3, .* 15: .*x-cron-token/,
+        /no time limit/,
+        /line 3: .*match2Day.*"0,30"/,
+      ].map((warning) => expect.stringMatching(warning)),
     ]);
     expect(stdout + stderr).not.toContain('hunter2');
     for (const same of [

@@ -8,7 +8,7 @@ export async function startApi(handle = (_request, response) => response.end('{"
     const { method, url, headers } = request;
     const seen = { method, url, headers, at: Date.now(), job: url.split(/[/?]/).findLast(Boolean), body: '' };
     api.requests.push(seen);
-    if (method === 'POST') seen.body = await text(request).catch(() => '');
+    if (method !== 'GET') seen.body = await text(request).catch(() => '');
     api.handle(seen, response);
   });
   const listen = (port) => once(server.listen({ port, host: '127.0.0.1', backlog: 2048 }), 'listening');

@@ -1,10 +1,12 @@
-import { fstatSync } from 'node:fs';
+import { fstatSync, writeFileSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import type { Environment } from '../../config/env.ts';
 import { decodeText, MIB, readTextFile } from '../../config/text-file.ts';
-import { type Conversion, readCalls } from '../../crontab/calls.ts';
-import { type Drift, findDrift } from '../../crontab/drift.ts';
-import { manifestOf } from '../../crontab/import.ts';
+import { type Conversion, type Remark, readCalls } from '../../crontab/import/calls.ts';
+import { type Drift, findDrift } from '../../crontab/import/drift.ts';
+import { envFileOf } from '../../crontab/import/env-out.ts';
+import { manifestOf } from '../../crontab/import/manifest.ts';
+import { mergeTwins } from '../../crontab/import/twins.ts';
 import { accountOf, readCrontab } from '../../crontab/table.ts';
 import { codeOf, messageOf } from '../../errors/cause.ts';
 import { InputError, inField } from '../../errors/expected.ts';
@@ -17,6 +19,7 @@ import { answer, printWarning } from '../output.ts';
 interface ImportFlags extends Flags {
   environment: Environment;
   timezone?: string;
+  envOut?: string;
   check?: boolean;
 }
 
@@ -27,7 +30,7 @@ export function register(program: Command): void {
     program,
     'import [file]',
     'Turn curl and wget lines into a manifest. It reads the file, a pipe, or your crontab.',
-    'import > dispatch.yaml',
+    'import --env-out secrets.env > dispatch.yaml',
     'import old.crontab --check',
   )
     .addOption(
@@ -36,6 +39,9 @@ export function register(program: Command): void {
         .default('production'),
     )
     .option('--timezone <zone>', "the zone that cron used (default: this host's)")
+    .addOption(
+      new Option('--env-out <file>', 'write the secrets that it finds to this new file').conflicts('check'),
+    )
     .option('--check', 'compare with the manifest instead: exit 1 if they differ')
     .action(action(run));
 }
@@ -44,35 +50,64 @@ async function run(flags: ImportFlags, file: string | undefined): Promise<number
   const typed = flags.timezone;
   const zone = typed === undefined ? undefined : inField('--timezone', () => parseZone(typed));
   const conversion = readCalls(await readSource(file));
-  const { calls, unconverted, notes, lint } = conversion;
+  const { calls, unconverted, warnings, secrets } = conversion;
   for (const { line, message } of unconverted) printWarning(`line ${line} was not converted: ${message}`);
-  for (const { line, message } of [...notes, ...lint]) printWarning(`line ${line}: ${message}`);
+  for (const warning of describeRemarks(warnings)) printWarning(warning);
   if (flags.check) return check(flags, conversion, zone);
 
   if (calls.length === 0) throw new InputError('The crontab has no curl or wget line that can become a job.');
-  const manifest = manifestOf(calls, flags.environment, zone ?? hostZone());
-  answer(flags, { manifest, jobs: calls.length, unconverted, warnings: [...notes, ...lint] }, () =>
+  const manifest = manifestOf(conversion, flags.environment, zone ?? hostZone());
+  const names = [...secrets.keys()];
+  if (flags.envOut !== undefined) writeSecrets(flags.envOut, conversion, flags.environment);
+  else if (names.length > 0)
+    printWarning(`set ${names.join(', ')} in the env file; --env-out FILE writes their values`);
+  answer(flags, { manifest, jobs: mergeTwins(calls).length, secrets: names, unconverted, warnings }, () =>
     manifest.trimEnd().split('\n'),
   );
   return EXIT.done;
 }
 
-function check(flags: Flags, { calls, unconverted }: Conversion, zone: string | undefined): number {
+/** What holds for many lines is said once, so that it does not bury the rest. */
+function describeRemarks(remarks: Remark[]): string[] {
+  const linesOf = new Map<string, number[]>();
+  for (const { line, message } of remarks) linesOf.set(message, [...(linesOf.get(message) ?? []), line]);
+  return [...linesOf].map(
+    ([message, lines]) => `${lines.length > 1 ? 'lines' : 'line'} ${lines.join(', ')}: ${message}`,
+  );
+}
+
+function writeSecrets(path: string, conversion: Conversion, environment: Environment): void {
+  const { text, unset } = envFileOf(conversion, environment);
+  try {
+    writeFileSync(path, text, { mode: 0o600, flag: 'wx' });
+  } catch (error) {
+    const cause =
+      codeOf(error) === 'EEXIST' ? `${path} exists, and is left as it is; name a new file` : messageOf(error);
+    throw new InputError(`--env-out: ${cause}`);
+  }
+  if (unset.length > 0) printWarning(`${path} has no value for ${unset.join(', ')}; fill them in`);
+}
+
+function check(flags: Flags, conversion: Conversion, zone: string | undefined): number {
   const settings = loadSettings(flags, 'preview');
   if (zone === undefined && hostZone() !== settings.site.timezone) {
     printWarning(
       `this host is in ${hostZone()} and the manifest in ${settings.site.timezone}; pass --timezone to compare the real times`,
     );
   }
-  const drift = findDrift(calls, settings, zone, Date.now());
+  const drift = findDrift(conversion, settings, zone, Date.now());
   const ok = drift.length === 0;
-  answer(flags, { ok, drift, unconverted }, () =>
+  answer(flags, { ok, drift, unconverted: conversion.unconverted }, () =>
     ok ? ['The crontab and the manifest agree.'] : drift.map(describeDrift),
   );
   return ok ? EXIT.done : EXIT.failed;
 }
 
-function describeDrift({ kind, job_name, path, line, crontab_schedule, manifest_schedule }: Drift): string {
+function describeDrift(drift: Drift): string {
+  const { kind, job_name, path, line, crontab_schedule, manifest_schedule, differences } = drift;
+  if (kind === 'unconverted') return `unconverted  line ${line} may call this host, and cannot be compared`;
+  if (kind === 'request')
+    return `request   ${job_name} differs from line ${line} in its ${differences.join(', ')}`;
   if (kind === 'missing') return `missing   line ${line} calls ${path}, and no enabled job does`;
   if (kind === 'extra') return `extra     ${job_name} calls ${path}, and no live line does`;
   const where = crontab_schedule === manifest_schedule ? ', in another time zone' : '';

@@ -3,6 +3,7 @@ import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, relative } from 'node:path';
 import type { Command } from 'commander';
 import { ENVIRONMENTS } from '../../config/env.ts';
+import type { Manifest } from '../../config/manifest.ts';
 import { inspect } from '../../config/settings.ts';
 import type { Site } from '../../config/site.ts';
 import { InputError } from '../../errors/expected.ts';
@@ -16,10 +17,10 @@ export function register(program: Command): void {
 }
 
 function init(flags: Flags): void {
-  const { site } = inspect(flags, 'preview', {});
+  const { site, settings } = inspect(flags, 'preview', {});
   const files = [
     { path: site.manifestPath, text: starterManifest(site, flags), mode: 0o644 },
-    { path: site.envFile.path, text: starterEnv(site), mode: 0o600 },
+    { path: site.envFile.path, text: starterEnv(site, settings), mode: 0o600 },
   ];
   const absent = files.filter(({ path }) => !lstatSync(path, { throwIfNoEntry: false }));
   if (absent.length === 0) {
@@ -62,11 +63,12 @@ jobs:
 `;
 }
 
-function starterEnv({ environment }: Site): string {
+function starterEnv({ environment }: Site, kept: Manifest | undefined): string {
+  const hasOwnUrls = kept?.jobs[0] && kept.jobs.every(({ baseUrl }) => baseUrl);
   const { prefix, tokenHeader } = ENVIRONMENTS[environment];
   const token = () => randomBytes(32).toString('hex');
   return `# Keep this file at mode 600, and out of version control.
-${prefix}BASE_URL=http://127.0.0.1:3000
+${hasOwnUrls ? "# Your API's address is the manifest's base_url." : `${prefix}BASE_URL=http://127.0.0.1:3000`}
 # Sent to your API as ${tokenHeader}.
 ${prefix}TOKEN=${token()}
 ${prefix}DESTRUCTIVE_ENABLED=false

@@ -7,7 +7,7 @@ export function register(program: Command): void {
   withCrontabFlags(
     define(program, 'install', "Put this manifest's line in the crontab.", 'install --replace --dry-run'),
   )
-    .option('--replace', "comment out the lines that call the manifest's paths")
+    .option('--replace', 'comment out the lines that its jobs stand in for')
     .action(action(run));
 }
 
