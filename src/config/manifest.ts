@@ -4,7 +4,7 @@ import type { Calendar } from '../calendar/holidays.ts';
 import type { Policy } from '../calendar/open-day.ts';
 import type { Move } from '../calendar/roll.ts';
 import { NotFoundError } from '../errors/expected.ts';
-import { nearest } from '../errors/nearest.ts';
+import { didYouMean } from '../errors/nearest.ts';
 import { quote } from '../errors/quote.ts';
 import type { Timetable } from '../schedule/slots.ts';
 import { DAY, HOUR, MINUTE } from '../time/duration.ts';
@@ -73,8 +73,7 @@ export function findJob({ jobs }: Manifest, name: string): Job {
   const job = jobs.find((each) => each.name === name.normalize());
   if (job) return job;
   const names = jobs.map((each) => each.name);
-  const hint = names.length > 0 ? ` Did you mean "${nearest(name, names)}"?` : '';
-  throw new NotFoundError(`The manifest has no job ${quote(name)}.${hint}`, 'job');
+  throw new NotFoundError(`The manifest has no job ${quote(name)}.${didYouMean(name, names)}`, 'job');
 }
 
 /** The named jobs, in manifest order. */

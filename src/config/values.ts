@@ -39,13 +39,13 @@ export function list<T extends z.ZodMiniType>(item: T) {
   return z.array(item, expecting('a list'));
 }
 
-/** A map that refuses unknown keys, and offers the nearest known one for each. */
+/** A map that refuses unknown keys, and offers a known one that is near. */
 export function map<T extends z.core.$ZodLooseShape>(shape: T) {
   const known = Object.keys(shape);
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys'
-        ? issue.keys.map((key) => `unknown key; the nearest known one is "${nearest(key, known)}"`).join('\n')
+        ? issue.keys.map((key) => describeUnknown(nearest(key, known))).join('\n')
         : expecting('a map of keys and values').error(issue),
   });
 }
@@ -83,6 +83,10 @@ export function issuesOf(error: z.core.$ZodError): Issue[] {
 export function formatPath(path: Path): string {
   const steps = path.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key).slice(0, 60)}`));
   return steps.join('').replace(/^\./, '');
+}
+
+function describeUnknown(meant: string | undefined): string {
+  return meant === undefined ? 'unknown key' : `unknown key; the nearest known one is "${meant}"`;
 }
 
 function describe(value: unknown): string {

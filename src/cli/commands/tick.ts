@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { InputError, inField } from '../../errors/expected.ts';
-import { nearest } from '../../errors/nearest.ts';
+import { didYouMean } from '../../errors/nearest.ts';
 import { quote } from '../../errors/quote.ts';
 import { parseWait } from '../../time/duration.ts';
 import { action, examplesText } from '../command.ts';
@@ -34,7 +34,9 @@ export function register(program: Command, others: string[]): void {
     action((flags: TickFlags) => {
       const [word] = tick.args;
       if (word === undefined) return run(flags);
-      throw new InputError(`There is no command ${quote(word)}. Did you mean "${nearest(word, others)}"?`);
+      throw new InputError(
+        `There is no command ${quote(word)}.${didYouMean(word, others) || ' See --help.'}`,
+      );
     }),
   );
   const flagLines = tick.options.map(({ flags, description }) => `  ${flags.padEnd(19)}${description}`);
