@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
+import { bodyJson, checkBody } from './body.ts';
 import { MAX_SECRETS } from './placeholders.ts';
 import {
   formatOf,
@@ -36,7 +37,7 @@ export const requestKeys = {
   headers: z.nullish(
     refined(z.record(z.string(), headerValue, { error: 'expected a map of names and values' }), parseHeaders),
   ),
-  body: z.nullish(refined(z.unknown(), serializeBody)),
+  body: z.nullish(refined(z.unknown(), checkBody)),
   body_text: z.nullish(
     z.string(BODY_TEXT).check(z.refine((text) => Buffer.byteLength(text) <= MAX_BODY, BODY_TEXT)),
   ),
@@ -47,8 +48,9 @@ type Typed = { [Key in keyof typeof requestKeys]?: z.output<(typeof requestKeys)
 export function completeRequest(path: string, own: Typed, defaults: Typed): JobRequest {
   const method = own.method ?? defaults.method ?? 'GET';
   const headers = { ...defaults.headers, ...own.headers };
-  const { body: json, body_text: text } = (own.body ?? own.body_text) == null ? defaults : own;
-  const body = text ?? (own.body && defaults.body ? mergeBodies(defaults.body, own.body) : json);
+  const { body_text: text } = (own.body ?? own.body_text) == null ? defaults : own;
+  const json = text == null ? bodyJson(defaults.body, own.body) : undefined;
+  const body = text ?? json;
   if (body == null || !takesBody(method))
     return { method, path, headers, body: undefined, bodyFormat: 'text' };
 
@@ -68,23 +70,4 @@ function parseHeaders(typed: Record<string, string | null>): Record<string, stri
   }
   if (headers.size > MAX_HEADERS) throw new InputError(`expected at most ${MAX_HEADERS} headers`);
   return Object.fromEntries(headers);
-}
-
-/** Counts as it goes, because YAML aliases can make a short body expand without end. */
-function serializeBody(body: unknown): string {
-  let size = 0;
-  try {
-    return JSON.stringify(body, (key, value) => {
-      size += key.length + (typeof value === 'string' ? value.length : 1);
-      if (size > MAX_BODY) throw new RangeError();
-      return value;
-    });
-  } catch {
-    throw new InputError('expected a JSON body of at most 64 KiB that does not contain itself');
-  }
-}
-
-function mergeBodies(base: string, own: string): string {
-  const areMaps = base.startsWith('{') && own.startsWith('{');
-  return areMaps ? JSON.stringify({ ...JSON.parse(base), ...JSON.parse(own) }) : own;
 }

@@ -6,6 +6,7 @@ import { emptyEnvFile, readEnvFile } from './env-file.ts';
 import { completeManifest, type Manifest } from './manifest.ts';
 import { namesIn } from './placeholders.ts';
 import { ConfigError, type Problem } from './problem.ts';
+import { respell } from './respell.ts';
 import { manifestSchema } from './schema.ts';
 import { type Locations, locateSite, manifestPathOf, type Site } from './site.ts';
 import { MIB, readTextFile } from './text-file.ts';
@@ -52,6 +53,7 @@ export function inspect(
     const source = {
       data: undefined,
       errors: [{ line: null, message }],
+      notes: [],
       peek: () => undefined,
       lineOf: () => 1,
     };
@@ -105,7 +107,8 @@ export function inspectSource(
     }
   }
   const settings = manifest && problems.length === 0 ? { ...manifest, site, env } : undefined;
-  return { site, env, settings, problems, warnings, notes: reader.notes, locate };
+  const notes = [...source.notes.map((note) => ({ file, ...note })), ...reader.notes];
+  return { site, env, settings, problems, warnings, notes, locate };
 }
 
 function checkManifest(data: unknown, site: Site): { manifest?: Manifest; issues: Issue[] } {
@@ -113,7 +116,9 @@ function checkManifest(data: unknown, site: Site): { manifest?: Manifest; issues
   if (typeof data !== 'object' || data === null || Array.isArray(data)) {
     return { issues: [{ path: [], message: 'expected a map with a `jobs` list, found no map' }] };
   }
-  const result = manifestSchema.safeParse(data);
+  const asTyped = manifestSchema.safeParse(data);
+  const result =
+    asTyped.error && respell(data, asTyped.error.issues) ? manifestSchema.safeParse(data) : asTyped;
   const issues = [...(result.error ? issuesOf(result.error) : []), ...crossCheck(data)];
   if (!result.data || issues.length > 0) return { issues };
   return { manifest: completeManifest(result.data, site.timezone), issues };

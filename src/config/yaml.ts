@@ -1,22 +1,14 @@
-import {
-  type Document,
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  Lexer,
-  LineCounter,
-  parseDocument,
-} from 'yaml';
+import { Lexer, LineCounter, parseDocument } from 'yaml';
 import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
 import { MAX_JOBS } from './schema.ts';
 import type { Path } from './values.ts';
+import { checkNodes, offsetsIn } from './yaml-nodes.ts';
 
 export interface YamlSource {
   data: unknown;
   errors: { line: number | null; message: string }[];
+  notes: { line: number; message: string }[];
   /** A top-level value, which can often be had even when the rest does not parse. */
   peek(key: string): unknown;
   /** The line of the deepest part of `path` that exists. */
@@ -27,42 +19,65 @@ export interface YamlSource {
 const MAX_ALIASES = 2 * MAX_JOBS;
 const MAX_TOKENS = 1_500_000;
 
+const QUOTE_IT = 'quote the schedule, as in "*/5 * * * *"';
+
+/** On a line that does not parse, each is a likelier cause than what the parser says. */
+const SLIPS: [RegExp, string][] = [
+  [/\bschedule:[ \t]+\*[\s,/]/g, `YAML reads a leading * as an alias; ${QUOTE_IT}`],
+  [/\bschedule:[ \t]+@/g, `YAML reserves a leading @; ${QUOTE_IT}`],
+  [/^ *\t/gm, 'YAML does not allow a tab as indentation; indent with spaces'],
+  [/[\u00a0\u3000]/g, 'YAML does not read a no-break or wide space as a space; retype it'],
+];
+
 export function parseYaml(text: string): YamlSource {
+  refuseCarriageReturns(text.trim());
   refuseOversized(text);
   const lineCounter = new LineCounter();
   // Pretty errors quote the source, which is a secret when someone passes the env file by mistake.
-  const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false, logLevel: 'error' });
+  const document = parseDocument(text, {
+    lineCounter,
+    merge: true,
+    prettyErrors: false,
+    logLevel: 'error',
+    uniqueKeys: false,
+  });
+  const { errors, notes } = checkNodes(document);
+  const offsetOf = offsetsIn(document);
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
   const source: YamlSource = {
     data: undefined,
     errors: [],
+    notes: notes.map(({ offset, message }) => ({ line: lineAt(offset), message })),
     peek: (key) => document.get(key),
-    lineOf: (path) => lineAt(offsetOf(document, path)),
+    lineOf: (path) => lineAt(offsetOf(path)),
   };
 
   const byLine = new Map<number | null, string>();
-  for (const { pos, message } of document.errors) {
-    if (!byLine.has(lineAt(pos[0]))) byLine.set(lineAt(pos[0]), `not valid YAML: ${message}`);
+  const syntaxErrors = document.errors.map(({ pos, message }) => ({ offset: pos[0], message }));
+  for (const { offset, message } of [...syntaxErrors, ...errors]) {
+    if (!byLine.has(lineAt(offset))) byLine.set(lineAt(offset), `not valid YAML: ${message}`);
   }
   try {
     if (byLine.size === 0) source.data = document.toJS({ maxAliasCount: MAX_ALIASES });
   } catch (error) {
     byLine.set(null, `its YAML aliases cannot be expanded: ${messageOf(error)}`);
   }
-  if (byLine.size > 0) {
-    for (const { 1: value, index } of text.matchAll(/\bschedule:[ \t]+(\*[\s,/][^\r\n]*|@[^\r\n]*)/g)) {
-      const line = lineAt(index);
-      const cause = value?.startsWith('*') ? 'reads a leading * as an alias' : 'reserves a leading @';
-      if (byLine.has(line)) byLine.set(line, `YAML ${cause}; quote the schedule, as in "*/5 * * * *"`);
-    }
-    for (const { index } of text.matchAll(/[\u00a0\u3000]/g)) {
-      const line = lineAt(index);
-      if (byLine.has(line))
-        byLine.set(line, 'YAML does not read a no-break or wide space as a space; retype it');
+  const slips = new Map<number, string>();
+  for (const [pattern, message] of byLine.size > 0 ? SLIPS : []) {
+    for (const { index } of text.matchAll(pattern)) {
+      if (byLine.has(lineAt(index))) slips.set(lineAt(index), message);
     }
   }
-  source.errors = [...byLine].map(([line, message]) => ({ line, message }));
+  // One slip makes the parser complain of the sound lines around it too.
+  source.errors = [...(slips.size > 0 ? slips : byLine)].map(([line, message]) => ({ line, message }));
   return source;
+}
+
+/** The parser would see one long line, or one long comment. Only JSON means the same that way. */
+function refuseCarriageReturns(text: string): void {
+  if (text.includes('\r') && !text.includes('\n') && !text.startsWith('{')) {
+    throw new InputError('expected lines that end in LF or CRLF, found CR alone; save it with LF line ends');
+  }
 }
 
 /** Parsing takes seconds and hundreds of megabytes at this size, so the cheap lexer looks first. */
@@ -76,20 +91,4 @@ function refuseOversized(text: string): void {
     if (++tokens > MAX_TOKENS) throw new InputError(`expected at most ${MAX_TOKENS} YAML tokens, found more`);
     previous = token;
   }
-}
-
-function offsetOf(document: Document, path: Path): number {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range?.[0] ?? 0;
-  for (const key of path) {
-    if (isAlias(node)) node = node.resolve(document);
-    const pair = isMap(node)
-      ? node.items.find((item) => isScalar(item.key) && `${item.key}` === key)
-      : undefined;
-    const marker = isSeq(node) && typeof key === 'number' ? node.items[key] : pair?.key;
-    if (!isNode(marker)) break;
-    offset = marker.range?.[0] ?? offset;
-    node = pair ? pair.value : marker;
-  }
-  return offset;
 }
