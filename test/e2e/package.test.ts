@@ -3,9 +3,14 @@ import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:f
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
+import { createPool } from 'mysql2/promise';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { parse } from 'yaml';
+import { run } from '../../ops/demo/database.ts';
+import { startExampleApi } from '../../ops/demo/example-api.ts';
 import { useApi } from '../support/fixtures.ts';
-import { createProject, firstLine, ROOT } from '../support/project.ts';
+import { startMysql8 } from '../support/mysql8.ts';
+import { brief, createProject, firstLine, ROOT, TOKEN } from '../support/project.ts';
 
 const { dependencies, version } = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8'));
 const [workshop, app] = [createProject(), createProject()];
@@ -45,6 +50,45 @@ test('init, a real tick and install --dry-run work', async () => {
   expect((await dispatch('install', '--dry-run')).stdout).toContain(
     `${installed('bin/dispatch')} --manifest`,
   );
+});
+
+test('the development manifest ticks behind the fence, on a MySQL 8.4 that has just restarted', async () => {
+  const mysql = await startMysql8();
+  onTestFinished(mysql.remove);
+  const url = await mysql.create();
+  await run(url, 'CREATE TABLE t_member (email VARCHAR(255))');
+  await mysql.restart();
+
+  const manifest = installed('manifests/development.yaml');
+  const { lock_name: lockName, synthetic_roots_sql: syntheticRootsSql } = parse(
+    readFileSync(manifest, 'utf8'),
+  ).fence;
+  const pool = createPool({ uri: url, ssl: { rejectUnauthorized: false } });
+  const api = await startExampleApi({
+    env: { DEV_CRON_TOKEN: TOKEN },
+    fence: { pool, lockName, syntheticRootsSql },
+  });
+  onTestFinished(() => Promise.all([api.close(), pool.end()]));
+  app.write(
+    'dev.env',
+    `DEV_CRON_TOKEN=${TOKEN}\nDEV_CRON_BASE_URL=${api.url}\nDEV_CRON_FENCE_URL=${url}\nDISPATCH_STORE_URL=${url}\n`,
+  );
+  const json = async (...words) =>
+    JSON.parse(
+      (
+        await dispatch('-m', manifest, '--env', 'dev.env', '--runtime-dir', 'dev', '--json', ...words).catch(
+          (error) => error,
+        )
+      ).stdout,
+    );
+
+  expect(brief(await json('--once'))).toEqual(
+    expect.arrayContaining(['checkMatch PASS ok', 'remindMatchCard PASS ok']),
+  );
+  expect(api.handled).toContain('checkMatch');
+  await pool.query("INSERT INTO t_member VALUES ('devdata+1@example.invalid')");
+  expect(await json('fence', 'status')).toMatchObject({ held: false, synthetic_roots: 1 });
+  expect(brief(await json('--job', 'checkMatch'))).toEqual(['checkMatch SKIP maintenance']);
 });
 
 test('serve has its console', async () => {
