@@ -60,15 +60,19 @@ dispatch() {
   node "$root/bin/dispatch" --manifest "$manifest" --env "$env_file" ${runtime_dir:+--runtime-dir "$runtime_dir"} "$@"
 }
 
+can_compile() { has python3 && has make && g++ -std=c++20 -fsyntax-only -x c++ /dev/null 2>/dev/null; }
+
 check_host() {
   if has apt-get; then
-    get='sudo apt-get install' cron_package=cron cron_service=cron
+    get='sudo apt-get install' cron_package=cron cron_service=cron compiler=g++
   else
-    get='sudo yum install' cron_package=cronie cron_service=crond
+    get='sudo yum install' cron_package=cronie cron_service=crond compiler=gcc-c++
   fi
-  has node || die 'Node is missing. Install Node 20.19 or later for this user.'
-  node -e 'const [major, minor] = process.versions.node.split("."); process.exit(major * 100 + +minor < 2019 ? 1 : 0)' ||
-    die "Node $(node --version) is too old. Install 20.19 or later."
+  has node || die 'Node is missing. Install the latest Node 22 or 24 for this user.'
+  fault=$(node "$root/bin/check-node.js" 2>&1) || die "$fault"
+  case $(node --version) in
+    v20.*) can_compile || die "SQLite must be compiled for Node 20, with g++ 10 or later. Run: $get python3 make $compiler" ;;
+  esac
   has flock || die "flock is missing. Run: $get util-linux"
   has crontab || die "cron is missing. Run: $get $cron_package && sudo systemctl enable --now $cron_service"
   grep -qsxE 'crond?' /proc/[0-9]*/comm || die "cron is not running. Run: sudo systemctl enable --now $cron_service"

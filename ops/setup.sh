@@ -4,10 +4,11 @@
 set -eu
 cd "$(dirname "$0")/.."
 
+node bin/check-node.js
 if [ "${1:-}" = --system ]; then sh ops/test-parts.sh; fi
 
-# SQLite's binding is tied to one Node major, so that is part of what makes an install stale.
-stamp="$(node -p process.versions.modules) $(cksum <package-lock.json)"
+# SQLite's binding is tied to one Node major, and one compiled for a later minor can abort under an earlier.
+stamp="$(node -p 'process.versions.node.split(".", 2).join(".")') $(cksum <package-lock.json)"
 if [ "$(cat node_modules/.installed 2>/dev/null)" != "$stamp" ]; then
   echo 'Installing packages. SQLite takes a minute or two where it has to be compiled.'
   # Compile against this Node's own headers, which spares a download that a closed network would refuse.
