@@ -17,7 +17,7 @@ export type Passage<T> = { kind: 'passed'; value: T } | { kind: 'maintenance' };
 export const DEFAULT_TIMEOUT = 5000;
 
 /** Under the shortest `wait_timeout` that a server can have, which would free the lock without a word. */
-const PING_INTERVAL = 500;
+export const PING_INTERVAL = 500;
 
 /** An answer that no lock function gives. */
 const STILL_COUNTING = 2;
@@ -26,18 +26,21 @@ const STILL_COUNTING = 2;
  * Runs `work` holding the lock, with no synthetic root in the database. Any doubt is a FenceError, also when
  * it arises after `work` went well. `lost` aborts as soon as the lock is known to be gone.
  */
-export async function withFence<T>(
+export function withFence<T>(fence: Fence, work: (lost: AbortSignal) => Promise<T>): Promise<Passage<T>> {
+  return withConnection(fence, (connection) => holdFence(connection, fence, work));
+}
+
+/** The same on a connection of the caller's, which after a FenceError must be destroyed. */
+export async function holdFence<T>(
+  connection: Borrowed,
   fence: Fence,
   work: (lost: AbortSignal) => Promise<T>,
 ): Promise<Passage<T>> {
   const name = literalOf(fence.lockName);
-  const ending = await withConnection(fence, async (connection) => {
-    const state = await enter(connection, fence);
-    if (state === 'taken') return undefined;
-    const settled = state === 'clear' ? await keepingAlive(connection, name, work) : undefined;
-    await release(connection, name);
-    return settled;
-  });
+  const state = await enter(connection, fence);
+  if (state === 'taken') return { kind: 'maintenance' };
+  const ending = state === 'clear' ? await keepingAlive(connection, name, work) : undefined;
+  await release(connection, name);
   if (!ending) return { kind: 'maintenance' };
   if (ending.status === 'rejected') throw ending.reason;
   return { kind: 'passed', value: ending.value };
@@ -90,23 +93,37 @@ async function enter(
   { lockName, syntheticRootsSql }: Fence,
 ): Promise<'taken' | 'roots' | 'clear'> {
   const take = takeLock(literalOf(lockName));
-  // MySQL's lock names are blind to case, and have at most 64 characters.
-  const entry = literalOf(
-    `dispatch:entry:${createHash('sha1').update(lockName.toLowerCase()).digest('hex')}`,
-  );
-  const isOurs = await step('taking the lock', async () => {
-    const sql =
-      syntheticRootsSql === undefined ? take : `IF(GET_LOCK(${entry}, 1), ${take}, ${STILL_COUNTING})`;
-    const rows = await connection.query(`SELECT ${sql}`);
-    if (onlyValue(rows) === STILL_COUNTING)
-      throw new Error('an earlier count of the synthetic roots has not ended; is their table locked?');
-    return parseLockResult(rows) === 1;
-  });
+  const entry = entryOf(lockName);
+  const isOurs = await askLock(connection, syntheticRootsSql === undefined ? take : behind(entry, take));
   if (syntheticRootsSql === undefined) return isOurs ? 'clear' : 'taken';
   const hasRoots = isOurs && (await countRoots(connection, syntheticRootsSql)) > 0;
   await release(connection, entry);
   if (!isOurs) return 'taken';
   return hasRoots ? 'roots' : 'clear';
+}
+
+/** Throws while such a count goes on, for a caller that has met another of its connection's locks. */
+export async function expectNoCount(fence: Fence): Promise<void> {
+  const entry = entryOf(fence.lockName);
+  await withConnection(fence, (connection) => askLock(connection, behind(entry, `RELEASE_LOCK(${entry})`)));
+}
+
+/** MySQL's lock names are blind to case, and have at most 64 characters. */
+function entryOf(lockName: string): string {
+  return literalOf(`dispatch:entry:${createHash('sha1').update(lockName.toLowerCase()).digest('hex')}`);
+}
+
+function behind(entry: string, expression: string): string {
+  return `IF(GET_LOCK(${entry}, 1), ${expression}, ${STILL_COUNTING})`;
+}
+
+function askLock(connection: Borrowed, expression: string): Promise<boolean> {
+  return step('taking the lock', async () => {
+    const rows = await connection.query(`SELECT ${expression}`);
+    if (onlyValue(rows) === STILL_COUNTING)
+      throw new Error('an earlier count of the synthetic roots has not ended; is their table locked?');
+    return parseLockResult(rows) === 1;
+  });
 }
 
 function release(connection: Borrowed, name: string): Promise<void> {

@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
+import { HEADERS } from '../http/guard-wire.ts';
 
 /** A response whose handler believes that it is writing to the caller, while nothing leaves the process. */
 export interface HeldResponse {
@@ -6,6 +7,7 @@ export interface HeldResponse {
   ended: Promise<void>;
   /** Throws if what the handler wrote cannot be sent. */
   check(): void;
+  body(): Buffer;
   send(): void;
   /** Drops all that the handler has set and written, and whatever it still writes, for another answer. */
   replace(answer: () => void): void;
@@ -77,8 +79,12 @@ export function holdResponse(response: ServerResponse, maxBytes: number): HeldRe
     check() {
       if (fault) throw fault;
     },
+    body: () => Buffer.concat(chunks),
     send() {
       restore();
+      // A dispatcher takes a reply without it for one that no handler gave.
+      const mark = before.headers[HEADERS.guard];
+      if (mark && !response.headersSent) response.setHeader(HEADERS.guard, mark);
       response.end(Buffer.concat(chunks));
       silence(response);
     },

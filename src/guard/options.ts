@@ -12,12 +12,21 @@ export interface FenceOptions {
   timeoutMs?: number;
 }
 
+export interface ReceiptsOptions {
+  /** A mysql2 pool, with callbacks or promises. Each running handler takes one of its connections. */
+  pool: FencePool;
+  /** For getting a connection, and for each query. The default is 5 seconds. */
+  timeoutMs?: number;
+}
+
 export interface CronGuardOptions {
   /** Read for each request. Its values win over `env`. */
   envFile?: string;
   /** The default is `process.env`. */
   env?: Record<string, string | undefined>;
   fence?: FenceOptions;
+  /** Where the router notes how each call ended. `memory` is for an API of one process. */
+  receipts?: 'memory' | ReceiptsOptions;
   /** How long a handler that has returned may take to end its response. The default is 10 minutes. */
   responseTimeoutMs?: number;
   /** The most that a handler may write. The default is 1 MiB. */
@@ -37,17 +46,52 @@ export type CronHandler<Request, Response> = (
   next: (error?: unknown) => void,
 ) => unknown;
 
-export type CronGuard = <
-  Request extends IncomingMessage = IncomingMessage,
-  Response extends ServerResponse = ServerResponse,
->(
-  handler: CronHandler<Request, Response>,
-  options?: HandlerOptions,
-) => (request: Request, response: Response) => Promise<void>;
+/** By method and path, such as `GET /admin/cron/checkMatch`. */
+export type CronRoutes<Request, Response> = Record<
+  string,
+  CronHandler<Request, Response> | ({ handler: CronHandler<Request, Response> } & HandlerOptions)
+>;
+
+export interface RouterOptions {
+  /** Of the guard's own routes. The default is `/_dispatch`. */
+  path?: string;
+}
+
+/** It calls `next` for a request that is not its own. Without one, that is a 404. */
+export type CronRouter<Request, Response> = (request: Request, response: Response, next?: () => void) => void;
+
+export interface CronGuard {
+  <Request extends IncomingMessage = IncomingMessage, Response extends ServerResponse = ServerResponse>(
+    handler: CronHandler<Request, Response>,
+    options?: HandlerOptions,
+  ): (request: Request, response: Response) => Promise<void>;
+
+  /** Serves the routes, each guarded, and tells a dispatcher which they are and how their calls ended. */
+  router<Request extends IncomingMessage = IncomingMessage, Response extends ServerResponse = ServerResponse>(
+    routes: CronRoutes<Request, Response>,
+    options?: RouterOptions,
+  ): CronRouter<Request, Response>;
+}
 
 /** Options come from JavaScript too, and a wrong one must fail at start-up and not on a holiday night. */
-export function checkOptions({ fence, responseTimeoutMs, maxResponseBytes }: CronGuardOptions): void {
-  const limits = { responseTimeoutMs, maxResponseBytes, 'fence.timeoutMs': fence?.timeoutMs };
+export function checkOptions({
+  fence,
+  receipts,
+  responseTimeoutMs,
+  maxResponseBytes,
+}: CronGuardOptions): void {
+  const kept = receipts === 'memory' ? undefined : receipts;
+  expect(
+    kept === undefined || typeof kept?.pool?.getConnection === 'function',
+    'receipts',
+    "'memory', or { pool } with a mysql2 pool",
+  );
+  const limits = {
+    responseTimeoutMs,
+    maxResponseBytes,
+    'fence.timeoutMs': fence?.timeoutMs,
+    'receipts.timeoutMs': kept?.timeoutMs,
+  };
   for (const [name, value] of Object.entries(limits)) {
     expect(
       value === undefined || (Number.isInteger(value) && value > 0 && value < 2 ** 31),
