@@ -1,7 +1,7 @@
 import { type BuildOptions, build, type Metafile } from 'esbuild';
 
 /** Each is a chunk of its own, read only by the commands that import it. */
-const ON_DEMAND = ['mysql2', 'execa', 'cronstrue', 'proper-lockfile'];
+const ON_DEMAND = ['mysql2', 'execa', 'cronstrue', 'proper-lockfile', 'ical.js'];
 
 const CHUNK: BuildOptions = {
   bundle: true,

@@ -1,83 +1,138 @@
-import { createRequire } from 'node:module';
+/** Which days of a calendar are holidays, and who says so. */
+import { NotFoundError } from '../errors/expected.ts';
+import { quote } from '../errors/quote.ts';
+import { bundledYear } from './bundled.ts';
+import { PROJECTED_YEARS, projectedYear } from './projection.ts';
+import type { Weekday } from './weekdays.ts';
 
 /** Names by date. */
 export type HolidayYear = Record<string, string>;
 
-/** The sources that outrank the bundled table, strongest first. */
+export interface Years {
+  first: number;
+  last: number;
+}
+
+/** An `.ics` file. `years` are those in which its events start; recurring ones reach beyond them. */
+export interface CalendarFile {
+  years: Years;
+  daysOff(year: number): HolidayYear;
+}
+
 export interface Calendar {
+  name: string;
+  country: 'KR' | 'none';
+  weekend: readonly Weekday[];
   holidays: ReadonlyMap<string, string>;
   workdays: ReadonlySet<string>;
+  files: readonly CalendarFile[];
+  /** The years that came from KASI. */
   synced: ReadonlyMap<number, HolidayYear>;
-  /** What a workday job does in a year that no source covers. */
-  whenUnknown: 'run' | 'skip';
+  /** What a workday job does in a year without official data. Where nothing can be projected, it runs. */
+  whenUnknown: 'project' | 'run' | 'skip';
 }
 
 export interface Holiday {
   date: string;
   name: string;
-  source: 'manifest' | 'kasi' | 'bundled';
+  source: 'manifest' | 'ics' | 'kasi' | 'bundled' | 'projected';
 }
 
-export const BUNDLED_ONLY: Calendar = {
+/** The calendar of a manifest that says nothing. */
+export const DEFAULT_CALENDAR: Calendar = {
+  name: 'default',
+  country: 'KR',
+  weekend: ['sat', 'sun'],
   holidays: new Map(),
   workdays: new Set(),
+  files: [],
   synced: new Map(),
-  whenUnknown: 'run',
+  whenUnknown: 'project',
 };
+
+export function findCalendar(
+  calendars: ReadonlyMap<string, Calendar>,
+  name = DEFAULT_CALENDAR.name,
+): Calendar {
+  const calendar = calendars.get(name.normalize());
+  if (calendar) return calendar;
+  const names = [...calendars.keys()].slice(0, 10).join(', ');
+  throw new NotFoundError(
+    `there is no calendar ${quote(name)}; add it under \`calendars\`, or name one of: ${names}`,
+    'calendar',
+  );
+}
 
 /** The holiday on a date, `none`, or `unknown` when no source covers it. */
 export function holidayOn(calendar: Calendar, date: string): Holiday | 'none' | 'unknown' {
   if (calendar.workdays.has(date)) return 'none';
   const own = calendar.holidays.get(date);
   if (own !== undefined) return { date, name: own, source: 'manifest' };
-  const year = publicHolidays(calendar, yearOf(date));
-  if (!year) return 'unknown';
-  const name = year.names[date];
-  return name === undefined ? 'none' : { date, name, source: year.source };
+  for (const [source, names] of sourcesOf(calendar, yearOf(date))) {
+    const name = names?.[date];
+    if (name !== undefined) return { date, name, source };
+  }
+  return coverageOf(calendar, yearOf(date)) === 'unknown' ? 'unknown' : 'none';
 }
 
 /** The days off of a year, in order. */
 export function holidaysIn(calendar: Calendar, year: number): Holiday[] {
-  const dates = new Set([
-    ...calendar.holidays.keys(),
-    ...Object.keys(publicHolidays(calendar, year)?.names ?? {}),
-  ]);
-  return [...dates]
+  const listed = [...sourcesOf(calendar, year)].flatMap(([, names]) => Object.keys(names ?? {}));
+  return [...new Set([...calendar.holidays.keys(), ...listed])]
     .filter((date) => yearOf(date) === year)
     .sort()
     .map((date) => holidayOn(calendar, date))
     .filter((holiday) => typeof holiday === 'object');
 }
 
-export function publicHolidays(calendar: Calendar, year: number) {
-  const synced = calendar.synced.get(year);
-  if (synced) return { names: synced, source: 'kasi' as const };
-  const names = bundledYears().get(year);
-  return names && { names, source: 'bundled' as const };
+/** How far the holidays of a year can be trusted. */
+export function coverageOf(calendar: Calendar, year: number): 'known' | 'projected' | 'unknown' {
+  const { country, files, synced, whenUnknown } = calendar;
+  if (country === 'none') {
+    const isCovered =
+      files.some(({ years }) => years.first <= year) && files.some(({ years }) => year <= years.last);
+    return isCovered || files.length === 0 ? 'known' : 'unknown';
+  }
+  if (synced.has(year) || bundledYear(year)) return 'known';
+  const canProject = PROJECTED_YEARS.first <= year && year <= PROJECTED_YEARS.last;
+  return canProject && whenUnknown === 'project' ? 'projected' : 'unknown';
 }
 
-/** The last year of the unbroken run of known years that starts at `year`. */
 export function lastKnownYear(calendar: Calendar, year: number): number {
-  return publicHolidays(calendar, year) ? lastKnownYear(calendar, year + 1) : year - 1;
+  return year < 2200 && coverageOf(calendar, year) !== 'unknown'
+    ? lastKnownYear(calendar, year + 1)
+    : year - 1;
+}
+
+/** How to get the official holidays of a year that lacks them. */
+export function adviceOn({ country }: Calendar): string {
+  return country === 'KR'
+    ? 'Run `dispatch calendar sync`, or update @hyunbinseo/holidays-kr.'
+    : 'Name a newer file under its `ics`.';
+}
+
+/** The bundled holidays that a year from KASI does not have. */
+export function missingFromKasi(year: number, synced: HolidayYear): HolidayYear {
+  return without(bundledYear(year) ?? {}, synced);
+}
+
+/** By date alone, since names drift. */
+export function without(days: HolidayYear, others: HolidayYear): HolidayYear {
+  return Object.fromEntries(Object.entries(days).filter(([date]) => !(date in others)));
 }
 
 export function yearOf(date: string): number {
   return Number(date.slice(0, 4));
 }
 
-let bundled: Map<number, HolidayYear> | undefined;
-
-/** Loaded on first use and left out of the bundle, so that updating the package takes effect. */
-function bundledYears(): Map<number, HolidayYear> {
-  if (bundled) return bundled;
-  const table: Record<string, Record<string, string[]>> = createRequire(import.meta.url)(
-    '@hyunbinseo/holidays-kr/all',
-  );
-  bundled = new Map(
-    Object.entries(table).map(([key, dates]) => [
-      Number(key.slice(1)),
-      Object.fromEntries(Object.entries(dates).map(([date, names]) => [date, names.join(', ')])),
-    ]),
-  );
-  return bundled;
+/** Each adds days off, and none takes one away: KASI has lagged behind the law, and the table, for months. */
+function* sourcesOf(
+  calendar: Calendar,
+  year: number,
+): Generator<[Holiday['source'], HolidayYear | undefined]> {
+  for (const file of calendar.files) yield ['ics', file.daysOff(year)];
+  if (calendar.country === 'none') return;
+  yield ['kasi', calendar.synced.get(year)];
+  yield ['bundled', bundledYear(year)];
+  if (coverageOf(calendar, year) === 'projected') yield ['projected', projectedYear(year)];
 }

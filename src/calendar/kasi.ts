@@ -24,13 +24,20 @@ interface Reply {
 
 const BASE_URL = 'https://apis.data.go.kr/B090041/openapi/service/SpcdeInfoService';
 const MAX_PAGES = 30;
-const TRANSIENT = ['01', '04', '05', '23'];
+const TRANSIENT = ['01', '02', '04', '05', '23'];
 const KEY_FAULT = 'it refused the key; check KASI_SERVICE_KEY, and that the key is approved for this service';
+const REQUEST_FAULT = 'it does not know this request; check KASI_BASE_URL, or update dispatch';
 const FAULTS: Record<string, string> = {
+  10: REQUEST_FAULT,
+  11: REQUEST_FAULT,
+  12: 'the service is gone, or is not at this address; check KASI_BASE_URL, or update dispatch',
   20: KEY_FAULT,
+  21: 'the key is suspended; see its page on data.go.kr',
   22: "the key's daily quota is used up",
   30: KEY_FAULT,
   31: KEY_FAULT,
+  32: "the key is not registered for this host's IP address; add it on data.go.kr",
+  33: KEY_FAULT,
 };
 
 /** A whole year, which is empty while it is unpublished. Anything less than the whole throws. */
@@ -61,7 +68,10 @@ async function fetchPage(kasi: Kasi, year: number, page: number) {
   }
   const code = resultCodeOf(reply.body);
   if (code !== undefined && code !== '00') {
-    throw new ExpectedError(`KASI answered with code ${code}: ${FAULTS[code] ?? 'try again later'}`);
+    const advice = TRANSIENT.includes(code)
+      ? 'try again later'
+      : (FAULTS[code] ?? 'look it up on data.go.kr');
+    throw new ExpectedError(`KASI answered with code ${code}: ${advice}`);
   }
   const body = code && reply.status === 200 ? parseJson(reply.body)?.response?.body : undefined;
   if (!body || !/^\d+$/.test(String(body.totalCount))) {

@@ -3,14 +3,14 @@ import { quote } from '../errors/quote.ts';
 import { isDate, parseInstant } from '../time/moment.ts';
 import { dateAt } from '../time/zone.ts';
 import { type Blackout, intervalOf } from './blackout.ts';
-import { type Calendar, type Holiday, holidayOn, yearOf } from './holidays.ts';
-import { isWeekend, weekdayOf } from './weekdays.ts';
+import { adviceOn, type Calendar, coverageOf, type Holiday, holidayOn, yearOf } from './holidays.ts';
+import { weekdayOf } from './weekdays.ts';
 
 export const COUNTRY = 'KR';
 
 export interface Verdict {
   date: string;
-  country: typeof COUNTRY;
+  country: Calendar['country'];
   timezone: string;
   is_workday: boolean;
   is_blackout: boolean;
@@ -21,11 +21,8 @@ export interface Verdict {
 export type DayKind = { kind: 'holiday'; holiday: Holiday } | { kind: 'weekend' | 'workday' | 'unknown' };
 
 export class UnknownYearError extends InputError {
-  constructor(year: number) {
-    super(
-      `No holiday data cover ${year}. Run \`dispatch calendar sync\`, or update @hyunbinseo/holidays-kr.`,
-      'date',
-    );
+  constructor(calendar: Calendar, year: number) {
+    super(`No holiday data cover ${year}. ${adviceOn(calendar)}`, 'date');
   }
 }
 
@@ -33,8 +30,15 @@ export class UnknownYearError extends InputError {
 export function kindOfDay(calendar: Calendar, date: string): DayKind {
   const holiday = holidayOn(calendar, date);
   if (typeof holiday === 'object') return { kind: 'holiday', holiday };
-  if (isWeekend(weekdayOf(date)) && !calendar.workdays.has(date)) return { kind: 'weekend' };
+  if (calendar.weekend.includes(weekdayOf(date)) && !calendar.workdays.has(date)) return { kind: 'weekend' };
   return { kind: holiday === 'unknown' ? 'unknown' : 'workday' };
+}
+
+/** Whether the projection is all that says a date is, or is not, a workday. */
+export function isProjected(calendar: Calendar, date: string): boolean {
+  if (coverageOf(calendar, yearOf(date)) !== 'projected' || calendar.workdays.has(date)) return false;
+  const day = kindOfDay(calendar, date);
+  return day.kind === 'workday' || (day.kind === 'holiday' && day.holiday.source === 'projected');
 }
 
 /** The verdict on a date, which any blackout that touches it stops, or on one instant of it. */
@@ -47,7 +51,8 @@ export function verdictOn(
   const instant = parseInstant(when, timezone);
   const date = dateAt(instant, timezone);
   const { kind } = kindOfDay(calendar, date);
-  if (kind === 'unknown' || holidayOn(calendar, date) === 'unknown') throw new UnknownYearError(yearOf(date));
+  if (kind === 'unknown' || holidayOn(calendar, date) === 'unknown')
+    throw new UnknownYearError(calendar, yearOf(date));
 
   const end = isDate(when) ? intervalOf({ start: date, end: date, note: null }, timezone).until : instant + 1;
   const isBlackout = blackouts
@@ -55,7 +60,7 @@ export function verdictOn(
     .some(({ from, until }) => from < end && instant < until);
   return {
     date,
-    country: COUNTRY,
+    country: calendar.country,
     timezone,
     is_workday: kind === 'workday',
     is_blackout: isBlackout,
@@ -64,7 +69,9 @@ export function verdictOn(
   };
 }
 
-export function parseCountry(text: string): typeof COUNTRY {
-  if (text.trim().toUpperCase() === COUNTRY) return COUNTRY;
-  throw new InputError(`expected KR, the only country with a calendar, found ${quote(text)}`);
+export function parseCountry(text: string): Calendar['country'] {
+  const country = (['KR', 'none'] as const).find((each) => each.toLowerCase() === text.trim().toLowerCase());
+  if (country) return country;
+  const fix = 'for another country, give a calendar `country: none` and its holidays as `ics: [FILE]`';
+  throw new InputError(`expected KR or none, found ${quote(text)}; ${fix}`);
 }

@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import type { Blackout } from '../calendar/blackout.ts';
-import { BUNDLED_ONLY, type Calendar } from '../calendar/holidays.ts';
+import { type Calendar, DEFAULT_CALENDAR, findCalendar } from '../calendar/holidays.ts';
 import { secretsOf } from '../config/env.ts';
 import { ConfigError, formatProblem } from '../config/problem.ts';
 import { type Inspection, inspect, type Purpose, type Settings, settingsOf } from '../config/settings.ts';
@@ -35,16 +35,17 @@ export function loadLeniently(locations: Locations): Inspection {
 }
 
 /** The manifest's calendar, or the bundled one when no manifest is named or found. */
-export async function loadCalendar(
-  locations: Locations,
-): Promise<{ zone: string; calendar: Calendar; blackouts: Blackout[] }> {
+export async function loadCalendar({
+  calendar: name,
+  ...locations
+}: Locations & { calendar?: string }): Promise<{ zone: string; calendar: Calendar; blackouts: Blackout[] }> {
   const isNamed = locations.manifest !== undefined || Boolean(process.env.DISPATCH_MANIFEST);
-  if (!isNamed && !existsSync(manifestPathOf(locations)))
-    return { zone: DEFAULT_ZONE, calendar: BUNDLED_ONLY, blackouts: [] };
+  if (!isNamed && name === undefined && !existsSync(manifestPathOf(locations)))
+    return { zone: DEFAULT_ZONE, calendar: DEFAULT_CALENDAR, blackouts: [] };
   const settings = loadSettings(locations, 'preview');
   return withRules(settings, (rules) => ({
     zone: settings.site.timezone,
-    calendar: rules.calendar,
+    calendar: findCalendar(rules.calendars, name),
     blackouts: blackoutsOf(undefined, rules),
   }));
 }

@@ -32,7 +32,6 @@ export function* crossCheck(data: unknown): Generator<Issue> {
   yield* checkBody(defaults, ['defaults'], 'POST');
   yield* checkBlackouts(root, [], zone);
   yield* checkBlackouts(asMap(defaults.schedule_policy), ['defaults', 'schedule_policy'], defaultZone);
-  yield* checkCalendar(asMap(root.calendar));
 
   const names = new Set<string>();
   for (const [index, job] of jobs.entries()) {
@@ -67,16 +66,6 @@ function* checkBlackouts(owner: Raw, path: Path, zone: string): Generator<Issue>
       if (typed) parseBlackout(typed, zone);
     } catch (error) {
       yield { path: [...path, 'blackout_ranges', index, 'end'], message: messageOf(error) };
-    }
-  }
-}
-
-function* checkCalendar(calendar: Raw): Generator<Issue> {
-  const holidays = new Set(asList(calendar.holidays).map((holiday) => asMap(holiday).date));
-  for (const [index, date] of asList(calendar.workdays).entries()) {
-    if (typeof date === 'string' && holidays.has(date)) {
-      const message = `expected a date that is not also in calendar.holidays, found ${quote(date)}`;
-      yield { path: ['calendar', 'workdays', index], message };
     }
   }
 }

@@ -1,6 +1,6 @@
-import { statSync } from 'node:fs';
 import { type Inspection, inspect, type Purpose } from './settings.ts';
 import { type Locations, manifestPathOf } from './site.ts';
+import { stampOf } from './text-file.ts';
 
 /** For a process that outlives an edit: gives the current configuration, and reads it only when it changed. */
 export function followConfig(locations: Locations, purpose: Purpose): () => Inspection {
@@ -10,19 +10,11 @@ export function followConfig(locations: Locations, purpose: Purpose): () => Insp
     // Stamped before it is read, so that an edit in between is seen next time.
     const manifest = stampOf(manifestPath);
     const env = last && stampOf(last.inspection.site.envFile.path);
-    if (last?.manifest !== manifest || last.env !== env) {
+    const isEdited = [...(last?.inspection.calendarFiles ?? [])].some(([path, was]) => stampOf(path) !== was);
+    if (last?.manifest !== manifest || last.env !== env || isEdited) {
       const inspection = inspect(locations, purpose);
       last = { manifest, env: env ?? stampOf(inspection.site.envFile.path), inspection };
     }
     return last.inspection;
   };
-}
-
-function stampOf(path: string): string {
-  try {
-    const { ino, size, ctimeMs } = statSync(path);
-    return `${ino} ${size} ${ctimeMs}`;
-  } catch {
-    return 'unreadable';
-  }
 }

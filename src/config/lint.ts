@@ -1,4 +1,5 @@
-import { isWeekend, weekdayOf } from '../calendar/weekdays.ts';
+import { type Calendar, DEFAULT_CALENDAR, findCalendar } from '../calendar/holidays.ts';
+import { whyClosed } from '../calendar/open-day.ts';
 import { lintSchedule } from '../schedule/lint.ts';
 import { nextSlot } from '../schedule/slots.ts';
 import { addDays, dateAt, startOfDate } from '../time/zone.ts';
@@ -23,20 +24,20 @@ function lintJob(job: Job, manifest: Manifest, now: number): string[] {
   const warnings = lintSchedule(job.schedule);
   if (nextSlot(job, now) === undefined) {
     warnings.push('its last slot has passed, so it will not fire again');
-  } else if (!policyEverAllows(job, manifest, now)) {
+  } else if (!job.move && !policyEverAllows(job, manifest, now)) {
     warnings.push('its policy rules out every day on which it fires; check schedule_policy.mode and days');
   }
   return warnings;
 }
 
-function policyEverAllows(job: Job, { calendar }: Manifest, now: number): boolean {
-  const { mode, days } = job.policy;
+function policyEverAllows(job: Job, { calendars }: Manifest, now: number): boolean {
+  // Holidays come and go, so only the shape of the week counts.
+  const { weekend, workdays } = findCalendar(calendars, job.calendar);
+  const week: Calendar = { ...DEFAULT_CALENDAR, country: 'none', weekend, workdays };
   let slot = nextSlot(job, now);
   for (let tried = 0; slot !== undefined && tried < DAYS_TO_TRY; tried++) {
     const date = dateAt(slot, job.timezone);
-    const weekday = weekdayOf(date);
-    const mayBeWorkday = !isWeekend(weekday) || calendar.workdays.has(date);
-    if ((mode === 'always' || mayBeWorkday) && (days?.includes(weekday) ?? true)) return true;
+    if (!whyClosed(job.policy, week, date)) return true;
     slot = nextSlot(job, startOfDate(addDays(date, 1), job.timezone) - 1);
   }
   return false;

@@ -1,6 +1,6 @@
 /** Turns the manifest as typed into one with every default filled in. */
 import { type Blackout, parseBlackout } from '../calendar/blackout.ts';
-import type { Calendar } from '../calendar/holidays.ts';
+import { type Calendar, DEFAULT_CALENDAR } from '../calendar/holidays.ts';
 import type { Policy } from '../calendar/open-day.ts';
 import type { Move } from '../calendar/roll.ts';
 import { NotFoundError } from '../errors/expected.ts';
@@ -31,8 +31,12 @@ export interface Job extends Timetable, JobRequest {
   /** How late a slot may still run: the misfire policy, threshold and window come down to this. */
   maxLateness: number;
   policy: Policy;
+  /** The name of one of the manifest's calendars. */
+  calendar: string;
   /** How its slots move to open days, if they do. */
   move: Move | undefined;
+  /** Whether it has a `roll`, be it `none`. */
+  namesRoll: boolean;
   blackouts: Blackout[];
 }
 
@@ -41,26 +45,25 @@ export interface Manifest {
   maxParallel: number;
   history: { enabled: boolean; retention: number };
   blackouts: Blackout[];
-  calendar: Calendar;
+  calendars: ReadonlyMap<string, Calendar>;
   fence: { heldBy: 'api' | 'dispatcher'; lockName: string; syntheticRootsSql: string } | undefined;
   /** The variables whose values are filled into requests. */
   secrets: string[];
   jobs: Job[];
 }
 
-export function completeManifest(typed: TypedManifest, zone: string): Manifest {
-  const { history, calendar, fence } = typed;
+export function completeManifest(
+  typed: TypedManifest,
+  zone: string,
+  calendars: Manifest['calendars'],
+): Manifest {
+  const { history, fence } = typed;
   return {
     enabled: typed.enabled ?? true,
     maxParallel: typed.max_parallel ?? 8,
     history: { enabled: history?.enabled ?? true, retention: (history?.retention_days ?? 30) * DAY },
     blackouts: (typed.blackout_ranges ?? []).map((range) => parseBlackout(range, zone)),
-    calendar: {
-      holidays: new Map(calendar?.holidays?.map(({ date, name }) => [date, name ?? 'company holiday'])),
-      workdays: new Set(calendar?.workdays),
-      synced: new Map(),
-      whenUnknown: calendar?.when_unknown ?? 'run',
-    },
+    calendars,
     fence: fence
       ? { heldBy: fence.held_by, lockName: fence.lock_name, syntheticRootsSql: fence.synthetic_roots_sql }
       : undefined,
@@ -116,7 +119,10 @@ function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): 
     retries: job.retries ?? 3,
     maxLateness: misfire.policy === 'skip' ? threshold : Math.max(threshold, misfire.window ?? HOUR),
     policy: { mode: policy.mode ?? 'workday', days: policy.days ?? null },
-    move: undefined,
+    calendar: policy.calendar?.normalize() ?? DEFAULT_CALENDAR.name,
+    move:
+      policy.roll && policy.roll !== 'none' ? { roll: policy.roll, offset: policy.offset ?? 0 } : undefined,
+    namesRoll: policy.roll !== undefined,
     blackouts: (policy.blackout_ranges ?? []).map((range) => parseBlackout(range, timezone)),
   };
 }

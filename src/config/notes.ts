@@ -1,12 +1,19 @@
 /** Advice on a manifest that is valid. Only `validate` shows it, and `--strict` does not fail on it. */
+
 import { ENVIRONMENTS } from './env.ts';
 import type { Manifest } from './manifest.ts';
+import { notesOnLostSlots } from './moves.ts';
 import { namesInRequest, placeholderOf } from './placeholders.ts';
 import type { Settings } from './settings.ts';
 import type { Issue } from './values.ts';
 
-export function notesOn(manifest: Settings): Issue[] {
-  return [...expectedRedirects(manifest), ...unlistedSecrets(manifest), ...unusedBaseUrl(manifest)];
+export function notesOn(manifest: Settings, now: number): Issue[] {
+  return [
+    ...notesOnLostSlots(manifest, now),
+    ...expectedRedirects(manifest),
+    ...unlistedSecrets(manifest),
+    ...unusedBaseUrl(manifest),
+  ];
 }
 
 function* expectedRedirects({ jobs }: Manifest): Generator<Issue> {

@@ -1,12 +1,14 @@
 /** The manifest as it is typed. A key that is left empty counts as absent. */
+
 import * as z from 'zod/mini';
 import { parseCountry } from '../calendar/verdict.ts';
 import { parseWeekdays } from '../calendar/weekdays.ts';
 import { InputError } from '../errors/expected.ts';
 import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
 import { parseDuration, parseWait } from '../time/duration.ts';
-import { parseDate, parseInstant } from '../time/moment.ts';
+import { parseInstant } from '../time/moment.ts';
 import { DEFAULT_ZONE, parseZone } from '../time/zone.ts';
+import { calendarSchema, calendarsSchema, moveKeys } from './calendar-schema.ts';
 import { requestKeys, secretsSchema } from './request-keys.ts';
 import { parseBaseUrl } from './urls.ts';
 import { choice, expecting, flag, integer, list, map, matching, parsed, refined, text } from './values.ts';
@@ -20,7 +22,6 @@ const maybe = z.nullish;
 // macOS saves Korean as separate jamo, which must name the same job as the composed syllables.
 const name = refined(matching(NAME, 'up to 128 letters, digits, . _ or -'), (value) => value.normalize());
 const zone = parsed('a time zone', parseZone);
-const date = parsed('a date', parseDate);
 const duration = parsed('a duration with its unit, such as 45s', parseDuration);
 const moment = parsed('a date or a time', (value) => {
   parseInstant(value, DEFAULT_ZONE);
@@ -57,6 +58,7 @@ const jobDefaults = {
       country: maybe(parsed('KR', parseCountry)),
       timezone: maybe(zone),
       days: maybe(daysSchema),
+      ...moveKeys,
       blackout_ranges: maybe(list(blackoutSchema)),
     }),
   ),
@@ -85,13 +87,8 @@ export const manifestSchema = map({
   max_parallel: maybe(integer(1, 1000)),
   history: maybe(map({ enabled: maybe(flag), retention_days: maybe(integer(1, 36_500)) })),
   blackout_ranges: maybe(list(blackoutSchema)),
-  calendar: maybe(
-    map({
-      holidays: maybe(list(map({ date, name: maybe(text(200)) }))),
-      workdays: maybe(list(date)),
-      when_unknown: maybe(choice('run', 'skip')),
-    }),
-  ),
+  calendar: maybe(calendarSchema),
+  calendars: maybe(calendarsSchema),
   fence: maybe(
     map({
       held_by: choice('api', 'dispatcher'),

@@ -1,9 +1,12 @@
 import { lstatSync } from 'node:fs';
 import { codeOf, messageOf } from '../errors/cause.ts';
+import { type CalendarFiles, openCalendarFiles } from './calendar-file.ts';
+import { completeCalendars } from './calendars.ts';
 import { crossCheck } from './cross-checks.ts';
 import { ENVIRONMENTS, type Env, EnvReader, type SecretPlaces, type Variables } from './env.ts';
 import { emptyEnvFile, readEnvFile } from './env-file.ts';
 import { completeManifest, type Manifest } from './manifest.ts';
+import { checkMoves } from './moves.ts';
 import { namesIn } from './placeholders.ts';
 import { ConfigError, type Problem } from './problem.ts';
 import { respell } from './respell.ts';
@@ -27,6 +30,8 @@ export interface Inspection {
   warnings: Problem[];
   /** Advice that came of reading the files. Only `validate` shows it. */
   notes: Problem[];
+  /** The calendar files that were asked for, each with its stamp from before it was read. */
+  calendarFiles: ReadonlyMap<string, string>;
   /** Points an issue at its line of the manifest. */
   locate(issue: Issue): Problem;
 }
@@ -84,7 +89,9 @@ export function inspectSource(
     line: source.lineOf(path),
     message: path.length > 0 ? `${formatPath(path)}: ${message}` : message,
   });
-  const { manifest, issues } = source.errors.length > 0 ? { issues: [] } : checkManifest(source.data, site);
+  const files = openCalendarFiles(site, purpose === 'calls');
+  const { manifest, issues } =
+    source.errors.length > 0 ? { issues: [] } : checkManifest(source.data, site, files);
 
   const { path, namedBy } = site.envFile;
   const mayBeAbsent = namedBy === 'default' || (namedBy === 'manifest' && purpose === 'preview');
@@ -108,10 +115,14 @@ export function inspectSource(
   }
   const settings = manifest && problems.length === 0 ? { ...manifest, site, env } : undefined;
   const notes = [...source.notes.map((note) => ({ file, ...note })), ...reader.notes];
-  return { site, env, settings, problems, warnings, notes, locate };
+  return { site, env, settings, problems, warnings, notes, calendarFiles: files.stamps, locate };
 }
 
-function checkManifest(data: unknown, site: Site): { manifest?: Manifest; issues: Issue[] } {
+function checkManifest(
+  data: unknown,
+  site: Site,
+  files: CalendarFiles,
+): { manifest?: Manifest; issues: Issue[] } {
   // The value is not shown: an env file that is passed as the manifest reads as one long string.
   if (typeof data !== 'object' || data === null || Array.isArray(data)) {
     return { issues: [{ path: [], message: 'expected a map with a `jobs` list, found no map' }] };
@@ -121,7 +132,10 @@ function checkManifest(data: unknown, site: Site): { manifest?: Manifest; issues
     asTyped.error && respell(data, asTyped.error.issues) ? manifestSchema.safeParse(data) : asTyped;
   const issues = [...(result.error ? issuesOf(result.error) : []), ...crossCheck(data)];
   if (!result.data || issues.length > 0) return { issues };
-  return { manifest: completeManifest(result.data, site.timezone), issues };
+  const { calendars, issues: faults } = completeCalendars(result.data, site.manifestPath, files);
+  if (faults.length > 0) return { issues: faults };
+  const manifest = completeManifest(result.data, site.timezone, calendars);
+  return { manifest, issues: [...checkMoves(result.data, manifest)] };
 }
 
 function neededToCall({ jobs, fence, secrets }: Manifest, site: Site): string[] {

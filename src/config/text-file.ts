@@ -20,3 +20,13 @@ export function decodeText(bytes: Uint8Array): string {
     throw new InputError('expected UTF-8 text, found another encoding; save it as UTF-8');
   }
 }
+
+/** Changes whenever the file does. */
+export function stampOf(path: string): string {
+  try {
+    const { ino, size, ctimeMs } = statSync(path);
+    return `${ino} ${size} ${ctimeMs}`;
+  } catch {
+    return 'unreadable';
+  }
+}

@@ -1,4 +1,5 @@
-import { BUNDLED_ONLY, type HolidayYear, publicHolidays, yearOf } from '../calendar/holidays.ts';
+import { bundledYear } from '../calendar/bundled.ts';
+import { type HolidayYear, missingFromKasi, without, yearOf } from '../calendar/holidays.ts';
 import { fetchYear, type Kasi } from '../calendar/kasi.ts';
 import { secretsOf } from '../config/env.ts';
 import type { Settings } from '../config/settings.ts';
@@ -17,6 +18,8 @@ export interface YearSync {
   result: 'synced' | 'unpublished' | 'failed';
   added: HolidayYear;
   removed: HolidayYear;
+  /** Holidays of the bundled table that KASI lacks. */
+  kept: HolidayYear;
   error: string | null;
 }
 
@@ -45,7 +48,7 @@ export async function syncCalendar({ env, site }: Settings, sql: Sql, author: Au
   const thisYear = yearOf(dateAt(now, DEFAULT_ZONE));
   const syncs: YearSync[] = [];
   for (const year of [thisYear, thisYear + 1]) {
-    const untouched = { year, added: {}, removed: {}, error: null };
+    const untouched = { year, added: {}, removed: {}, kept: {}, error: null };
     try {
       const names = await fetchYear(kasi, year);
       const isEmpty = Object.keys(names).length === 0;
@@ -61,27 +64,28 @@ export async function syncCalendar({ env, site }: Settings, sql: Sql, author: Au
   return syncs;
 }
 
-export function describeSync({ year, result, added, removed, error }: YearSync): string {
+export function describeSync({ year, result, added, removed, kept, error }: YearSync): string {
   if (result === 'failed') return `${year}: not synced, and the known holidays are kept: ${error}`;
   if (result === 'unpublished') return `${year}: not published yet`;
   const listed = (verb: string, days: HolidayYear) =>
     Object.entries(days).map((day) => `${verb} ${day.join(' ')}`);
-  return `${year}: synced; ${[...listed('added', added), ...listed('removed', removed)].join('; ') || 'no change'}`;
+  const changes = [...listed('added', added), ...listed('removed', removed)].join('; ') || 'no change';
+  return [
+    `${year}: synced`,
+    changes,
+    ...listed('KASI lacks the bundled', kept).map((day) => `${day}, which stays`),
+  ].join('; ');
 }
 
 async function replaceYear(sql: Sql, author: Author, year: number, names: HolidayYear) {
   const { synced } = await readControls(sql);
-  const known = publicHolidays({ ...BUNDLED_ONLY, synced }, year)?.names ?? {};
-  const [added, removed] = [without(names, known), without(known, names)];
+  const kept = missingFromKasi(year, names);
+  const known = { ...bundledYear(year), ...synced.get(year) };
+  const [added, removed] = [without(names, known), without(known, { ...names, ...kept })];
   await applyChanges(sql, author, async (tx) => {
     await writeYear(tx, year, names, author.now);
     const isSame = Object.keys({ ...added, ...removed }).length === 0;
     return isSame ? [] : [{ action: 'calendar-sync', job_name: null, before: removed, after: added }];
   });
-  return { added, removed };
-}
-
-/** By date alone, since names drift. */
-function without(days: HolidayYear, others: HolidayYear): HolidayYear {
-  return Object.fromEntries(Object.entries(days).filter(([date]) => !(date in others)));
+  return { added, removed, kept };
 }

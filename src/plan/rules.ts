@@ -1,5 +1,5 @@
 import { type Blackout, covers, formatRange, intervalOf } from '../calendar/blackout.ts';
-import type { Calendar } from '../calendar/holidays.ts';
+import { type Calendar, findCalendar } from '../calendar/holidays.ts';
 import type { Policy } from '../calendar/open-day.ts';
 import { whyClosed } from '../calendar/open-day.ts';
 import { kindOfDay } from '../calendar/verdict.ts';
@@ -16,6 +16,8 @@ export interface Rules {
   settings: Settings;
   controls: Controls;
   calendar: Calendar;
+  /** The manifest's, with what came from KASI. */
+  calendars: ReadonlyMap<string, Calendar>;
 }
 
 /** A call that may or may not be made. */
@@ -61,7 +63,10 @@ export function makeRules(settings: Settings, controls: Controls, now: number): 
   return {
     settings,
     controls: { ...controls, pauses },
-    calendar: { ...settings.calendar, synced: controls.synced },
+    calendar: { ...findCalendar(settings.calendars), synced: controls.synced },
+    calendars: new Map(
+      [...settings.calendars].map(([name, own]) => [name, { ...own, synced: controls.synced }]),
+    ),
   };
 }
 
@@ -96,8 +101,8 @@ export function endOfSkipCause(job: Job, due: number, { reason }: SkipCause, rul
   return Math.max(...intervals.filter(({ from }) => from <= due).map(({ until }) => until));
 }
 
-export function calendarOf(_: Job, rules: Rules): Calendar {
-  return rules.calendar;
+export function calendarOf(job: Job, rules: Rules): Calendar {
+  return findCalendar(rules.calendars, job.calendar);
 }
 
 export function policyOf(job: Job, { controls }: Rules): Policy {

@@ -1,6 +1,6 @@
 /** What a pass says once, however many of its jobs it concerns. */
 
-import { yearOf } from '../calendar/holidays.ts';
+import { adviceOn, yearOf } from '../calendar/holidays.ts';
 import type { Job } from '../config/manifest.ts';
 import type { Progress } from '../plan/cursor.ts';
 import type { Decision } from '../plan/decide.ts';
@@ -27,7 +27,9 @@ export async function warnOfUnknownYear(
         ? dateAt(decision.slot.due, job.timezone)
         : undefined;
     if (!date || !lacksCalendar(job, date, rules)) continue;
-    const message = `No holiday data cover ${yearOf(date)}, so workday jobs follow when_unknown: ${calendarOf(job, rules).whenUnknown}. Run \`dispatch calendar sync\`.`;
+    const calendar = calendarOf(job, rules);
+    const fate = calendar.whenUnknown === 'skip' ? 'skip' : 'run';
+    const message = `No holiday data cover ${yearOf(date)}, so workday jobs follow when_unknown: ${fate}. ${adviceOn(calendar)}`;
     return reportEvent(pass, 'calendar-unknown', message);
   }
 }

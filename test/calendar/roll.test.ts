@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { BUNDLED_ONLY } from '../../src/calendar/holidays.ts';
+import { DEFAULT_CALENDAR } from '../../src/calendar/holidays.ts';
 import { whyClosed } from '../../src/calendar/open-day.ts';
 import { ROLLS, rollDate } from '../../src/calendar/roll.ts';
 import { addDays } from '../../src/time/zone.ts';
 import { fixtureLines } from '../support/data.ts';
 
 const numpy = JSON.parse(fixtureLines('business-days.json').join(''));
-const isWorkday = (date) => !whyClosed({ mode: 'workday', days: null }, BUNDLED_ONLY, date);
+const isWorkday = (date) => !whyClosed({ mode: 'workday', days: null }, DEFAULT_CALENDAR, date);
 
 test.each(ROLLS)('%s agrees with numpy on every date of 2025 to 2027', (roll) => {
   const distances = numpy.roll[roll.replace('-', '_')];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { parseRange } from '../../src/calendar/blackout.ts';
-import { BUNDLED_ONLY } from '../../src/calendar/holidays.ts';
+import { DEFAULT_CALENDAR } from '../../src/calendar/holidays.ts';
 import { verdictOn } from '../../src/calendar/verdict.ts';
 import { fixtureLines } from '../support/data.ts';
 
@@ -8,7 +8,7 @@ const on = (date, ranges = [], calendar = {}) =>
   verdictOn(
     date,
     'Asia/Seoul',
-    { ...BUNDLED_ONLY, ...calendar },
+    { ...DEFAULT_CALENDAR, ...calendar },
     ranges.map((range) => parseRange(range, 'Asia/Seoul')),
   );
 
@@ -46,7 +46,7 @@ test('a blackout outranks a holiday, includes its end date, and leaves is_workda
   ]);
 });
 
-test('the manifest outranks KASI, which outranks the bundled table', () => {
+test('the manifest outranks KASI, which adds to the bundled table and takes nothing from it', () => {
   const calendar = {
     holidays: new Map([['2026-03-10', '창립기념일']]),
     workdays: new Set(['2026-03-11', '2026-03-14']),
@@ -55,7 +55,7 @@ test('the manifest outranks KASI, which outranks the bundled table', () => {
   const reasons = ['03-10', '03-11', '03-12', '03-14', '02-16'].map(
     (day) => on(`2026-${day}`, [], calendar).reason,
   );
-  expect(reasons).toEqual(['holiday', 'workday', 'holiday', 'workday', 'workday']);
+  expect(reasons).toEqual(['holiday', 'workday', 'holiday', 'workday', 'holiday']);
 });
 
 test('a year that no source covers is refused', () => {

@@ -69,7 +69,7 @@ describe('status is unhealthy', () => {
   });
 
   test('without holiday data for today, and warns 90 days before', async () => {
-    const { project } = await setUp([job('a', '1m', always)]);
+    const { project } = await setUp({ calendar: { when_unknown: 'run' }, jobs: [job('a', '1m', always)] });
     const lastYear = Math.max(
       ...Object.keys(await import('@hyunbinseo/holidays-kr/all')).map((key) => Number(key.slice(1)) || 0),
     );

@@ -80,12 +80,25 @@ test.each([KEY, encodeURIComponent(KEY)])(
   },
 );
 
-test('a last page of one item is read, a removed day is reported, and a renamed one is not', async () => {
-  const { project, items } = await withKasi([]);
-  const removed = items.splice(11);
+test('a day that KASI added goes when KASI drops it, and a renamed one is no change', async () => {
+  const { project, items } = await withKasi();
+  await project.run('calendar sync', { at });
+  items.pop();
   items[0].dateName = '새 이름';
   const [year] = await project.json('calendar sync', { at });
-  expect([year.added, Object.keys(year.removed).length]).toEqual([{}, removed.length]);
+  expect([year.added, year.removed, year.kept]).toEqual([{}, { '2026-03-10': '임시공휴일' }, {}]);
+});
+
+test('a year that lags removes no holiday of the table, and the difference is named until it is settled', async () => {
+  const { project, items } = await withKasi([]);
+  // Eleven also leave one item alone on the last page.
+  const lacking = items.splice(11);
+  const { stdout } = await project.run('calendar sync', { at });
+  expect(stdout).toMatch(
+    /^2026: synced; no change; .*KASI lacks the bundled 2026-12-25 기독탄신일, which stays/,
+  );
+  expect(stdout.match(/KASI lacks/g)).toHaveLength(lacking.length);
+  expect(await project.json('workday 2026-12-25')).toMatchObject({ reason: 'holiday' });
 });
 
 test('no failed, partial or empty answer replaces good data, or shows the key', async () => {
@@ -94,6 +107,9 @@ test('no failed, partial or empty answer replaces good data, or shows the key', 
   const good = await project.json('calendar 2026');
   const answers = [
     ...['20', '30', '31'].map((code) => [403, jsonError(code), /refused the key/]),
+    [200, xmlError('12'), /code 12: the service is gone/],
+    [200, xmlError('32'), /code 32: .*IP address/],
+    [200, xmlError('77'), /code 77: look it up/],
     [200, xmlError('22'), /daily quota/],
     [200, xmlError('30'), /refused the key/],
     [401, `Unauthorized ${KEY}`, /HTTP 401/],

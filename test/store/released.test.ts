@@ -23,9 +23,11 @@ test.each(
   const answers = JSON.parse(read(`${engine}.answers`));
   // 1.0.0 overlooked the owed slot, and named the day after the holiday.
   answers.list[1].next_run = '2026-03-10T10:03:00+09:00';
+  // It also let a year from KASI remove the holidays of the bundled table.
+  answers['calendar 2026'] = expect.arrayContaining(answers['calendar 2026']);
   const check = async () => {
     for (const [words, answer] of Object.entries(answers)) {
-      expect(await project.json(words, { at: '10:03:30' })).toMatchObject(answer);
+      expect({ [words]: await project.json(words, { at: '10:03:30' }) }).toMatchObject({ [words]: answer });
     }
   };
   await check();

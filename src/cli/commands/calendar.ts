@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { holidaysIn, publicHolidays, yearOf } from '../../calendar/holidays.ts';
+import { coverageOf, holidaysIn, yearOf } from '../../calendar/holidays.ts';
 import { UnknownYearError } from '../../calendar/verdict.ts';
 import { weekdayOf } from '../../calendar/weekdays.ts';
 import { describeSync, syncCalendar } from '../../operate/calendar-sync.ts';
@@ -11,6 +11,7 @@ import { EXIT } from '../exit.ts';
 import { loadCalendar, loadSettings } from '../load.ts';
 import { answer } from '../output.ts';
 import { table } from '../table.ts';
+import { yearGrid } from '../year-grid.ts';
 
 export function register(program: Command): void {
   const calendar = define(
@@ -19,7 +20,10 @@ export function register(program: Command): void {
     "Show a year's holidays, each with its source.",
     'calendar 2027',
   );
-  calendar.action(action(show));
+  calendar
+    .option('--calendar <name>', 'one of `calendars`, in place of the default one')
+    .option('--grid', 'print the year as a grid of months')
+    .action(action(show));
   define(
     calendar,
     'sync',
@@ -28,14 +32,20 @@ export function register(program: Command): void {
   ).action(action(sync));
 }
 
-async function show(flags: Flags, typed: string | undefined): Promise<void> {
+async function show(
+  flags: Flags & { calendar?: string; grid?: boolean },
+  typed: string | undefined,
+): Promise<void> {
   const { zone, calendar } = await loadCalendar(flags);
   const year =
     typed === undefined ? yearOf(dateAt(Date.now(), zone)) : parseNumber('year', typed, 1970, 2199);
-  if (!publicHolidays(calendar, year)) throw new UnknownYearError(year);
+  if (coverageOf(calendar, year) === 'unknown') throw new UnknownYearError(calendar, year);
   const holidays = holidaysIn(calendar, year);
   const rows = holidays.map(({ date, name, source }) => [date, weekdayOf(date), name, source]);
-  answer(flags, holidays, () => table(['DATE', 'DAY', 'NAME', 'SOURCE'], rows, 'No holidays.'));
+  answer(flags, holidays, () => [
+    ...(flags.grid ? [...yearGrid(calendar, year), ''] : []),
+    ...table(['DATE', 'DAY', 'NAME', 'SOURCE'], rows, 'No holidays.'),
+  ]);
 }
 
 async function sync(flags: Flags): Promise<number> {

@@ -18,7 +18,7 @@ function validate(flags: Flags & { strict?: boolean }): number {
   const { site, env, settings, problems: errors, locate, ...rest } = inspect(flags, 'preview');
   hide(secretsOf(env));
   const warnings = [...rest.warnings, ...(settings ? lintManifest(settings, Date.now()).map(locate) : [])];
-  const notes = [...rest.notes, ...(settings ? notesOn(settings).map(locate) : [])];
+  const notes = [...rest.notes, ...(settings ? notesOn(settings, Date.now()).map(locate) : [])];
   const ok = errors.length === 0 && !(flags.strict && warnings.length > 0);
   const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
   answer(

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import { parseRange } from '../../calendar/blackout.ts';
 import { holidayOn } from '../../calendar/holidays.ts';
-import { verdictOn } from '../../calendar/verdict.ts';
+import { isProjected, verdictOn } from '../../calendar/verdict.ts';
 import { inField } from '../../errors/expected.ts';
 import { dateAt } from '../../time/zone.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { loadCalendar } from '../load.ts';
-import { answer } from '../output.ts';
+import { answer, printWarning } from '../output.ts';
 
 export function register(program: Command): void {
   define(
@@ -21,16 +21,24 @@ export function register(program: Command): void {
       'count this range as a blackout too (repeatable)',
       (range, all: string[] = []) => [...all, range],
     )
+    .option('--calendar <name>', 'one of `calendars`, in place of the default one')
     .action(action(workday));
 }
 
-async function workday(flags: Flags & { blackout?: string[] }, date: string | undefined): Promise<number> {
+async function workday(
+  flags: Flags & { blackout?: string[]; calendar?: string },
+  date: string | undefined,
+): Promise<number> {
   const { zone, calendar, blackouts } = await loadCalendar(flags);
   const ranges = flags.blackout?.flatMap((text) => text.split(',')) ?? [];
   const typed = ranges.map((range) => inField('--blackout', () => parseRange(range, zone)));
   const verdict = verdictOn(date ?? dateAt(Date.now(), zone), zone, calendar, [...blackouts, ...typed]);
   const holiday = holidayOn(calendar, verdict.date);
-  const name = typeof holiday === 'object' ? ` (${holiday.name})` : '';
+  const projected = isProjected(calendar, verdict.date);
+  const details = [typeof holiday === 'object' && holiday.name, projected && 'projected'].filter(Boolean);
+  const name = details.length > 0 ? ` (${details.join(', ')})` : '';
+  // The verdict's fields are fixed, so its JSON cannot say this.
+  if (projected && flags.json) printWarning(`the verdict on ${verdict.date} rests on projected holidays`);
   answer(flags, verdict, () => [
     `${verdict.date}  ${verdict.should_run ? 'RUN' : 'SKIP'}  ${verdict.reason}${name}`,
   ]);

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { type Blackout, parseBlackout, parseRange } from '../../calendar/blackout.ts';
-import { holidaysIn, publicHolidays } from '../../calendar/holidays.ts';
+import { coverageOf, findCalendar, holidaysIn } from '../../calendar/holidays.ts';
 import { parseCountry, type Verdict, verdictOn } from '../../calendar/verdict.ts';
 import { blackoutSchema } from '../../config/schema.ts';
 import { list, map, matching, parsed, text } from '../../config/values.ts';
@@ -23,14 +23,22 @@ export const WORKDAY_ROUTES = [
     input: map({
       date: z.optional(text(64)),
       timezone: z.optional(parsed('a time zone', parseZone)),
-      country: z.optional(parsed('KR', parseCountry)),
+      country: z.optional(parsed('KR or none', parseCountry)),
+      calendar: z.optional(text(128)),
       blackout_ranges: z.optional(text(8000)),
     }),
     async handle({ snapshot, now }, query) {
       const { rules } = await snapshot.open;
       const zone = query.timezone ?? rules.settings.site.timezone;
       const [date, ranges] = [query.date ?? dateAt(now, zone), query.blackout_ranges ?? ''];
-      const key = `${date}\n${zone}\n${ranges}`;
+      const calendar = findCalendar(rules.calendars, query.calendar);
+      if (query.country && query.country !== calendar.country) {
+        throw new InputError(
+          `country: expected ${calendar.country}, as the calendar ${calendar.name} has`,
+          'country',
+        );
+      }
+      const key = `${calendar.name}\n${date}\n${zone}\n${ranges}`;
       const known = verdicts.get(rules) ?? new Map<string, Verdict>();
       let verdict = known.get(key);
       if (!verdict) {
@@ -38,7 +46,7 @@ export const WORKDAY_ROUTES = [
           ...blackoutsOf(undefined, rules),
           ...inField('blackout_ranges', () => parseRanges(ranges, zone)),
         ];
-        verdict = inField('date', () => verdictOn(date, zone, rules.calendar, blackouts));
+        verdict = inField('date', () => verdictOn(date, zone, calendar, blackouts));
         if (known.size === MAX_CACHED) known.clear();
         verdicts.set(rules, known.set(key, verdict));
       }
@@ -49,16 +57,23 @@ export const WORKDAY_ROUTES = [
     method: 'GET',
     path: '/api/calendar',
     summary: "A year's holidays, this year's by default",
-    returns: 'year; known, which is false if no source covers it; holidays; and workdays from the manifest',
-    input: map({ year: z.optional(matching(/^(19[7-9]|2[01]\d)\d$/, 'a year from 1970 to 2199')) }),
+    returns:
+      'year; known, which is false without official data; projected; holidays; weekend; and workdays from the manifest',
+    input: map({
+      year: z.optional(matching(/^(19[7-9]|2[01]\d)\d$/, 'a year from 1970 to 2199')),
+      calendar: z.optional(text(128)),
+    }),
     async handle({ snapshot, now }, query) {
-      const { calendar, settings } = (await snapshot.open).rules;
+      const { calendars, settings } = (await snapshot.open).rules;
+      const calendar = findCalendar(calendars, query.calendar);
       const year = Number(query.year ?? dateAt(now, settings.site.timezone).slice(0, 4));
       const workdays = [...calendar.workdays].filter((date) => date.startsWith(`${year}`));
       return {
         year,
-        known: Boolean(publicHolidays(calendar, year)),
+        known: coverageOf(calendar, year) === 'known',
+        projected: coverageOf(calendar, year) === 'projected',
         holidays: holidaysIn(calendar, year),
+        weekend: calendar.weekend,
         workdays,
       };
     },
