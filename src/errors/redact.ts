@@ -14,11 +14,13 @@ const SHORTEST_KEY = 10;
 export function redact(text: string, secrets: readonly string[]): string {
   const forms = secrets.flatMap(partsOf).flatMap((part) => [part, decodeLeniently(part)]);
   // Longest first, or a secret that starts with another would keep its end.
-  const patterns = [...new Set(forms)]
-    .filter(Boolean)
-    .sort((a, b) => b.length - a.length)
-    .map(patternOf);
-  return patterns.length === 0 ? text : text.replace(new RegExp(patterns.join('|'), 'gu'), REDACTED);
+  const longestFirst = [...new Set(forms)].filter(Boolean).sort((a, b) => b.length - a.length);
+  const blanked = (plain: string) => longestFirst.reduce(blank, plain);
+  // Encoders differ in what they encode, so a word is decoded and looked at again.
+  return blanked(text).replace(/\S+/g, (word) => {
+    const decoded = decodeLeniently(word);
+    return decoded === word || blanked(decoded) === decoded ? word : blanked(decoded);
+  });
 }
 
 function partsOf(secret: string): string[] {
@@ -31,11 +33,9 @@ function partsOf(secret: string): string[] {
   return [secret, password || username, ...keys];
 }
 
-function patternOf(secret: string): string {
-  const characters = [...secret].map((character) => {
-    const encoded = Buffer.from(character).toString('hex').replace(/../g, '%$&');
-    return `(?:\\u{${character.codePointAt(0)?.toString(16)}}|${encoded}|${encoded.toUpperCase()})`;
+function blank(text: string, secret: string): string {
+  return text.replaceAll(secret, (_, at: number) => {
+    const neighbours = text.charAt(at - 1) + text.charAt(at + secret.length);
+    return secret.length < SHORTEST_WITHIN_WORDS && /[a-z\d]/i.test(neighbours) ? secret : REDACTED;
   });
-  const pattern = characters.join('');
-  return secret.length >= SHORTEST_WITHIN_WORDS ? pattern : `(?<![a-zA-Z\\d])${pattern}(?![a-zA-Z\\d])`;
 }

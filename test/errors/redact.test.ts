@@ -27,6 +27,11 @@ test('what is no secret stays, also a word that holds a short password', () => {
   );
 });
 
+test('a secret as long as a certificate chain is blanked', () => {
+  const secret = 'a/'.repeat(20_000);
+  expect(redact(`${secret} ${encodeURIComponent(secret)}`, [secret])).toBe('[redacted] [redacted]');
+});
+
 test('a secret that starts with another is blanked whole', () => {
   expect(redact('abcdefgh-ijkl', ['abcdefgh', 'abcdefgh-ijkl'])).toBe('[redacted]');
 });
