@@ -122,7 +122,9 @@ export async function limits() {
     { length: 10_001 },
     (_, index) => `  - { name: j${index}, schedule: 1m, path: /j }\n`,
   );
+  const unknownKeys = Array.from({ length: 20_000 }, (_, index) => `key${index}: 1\n`);
   const cases = [
+    ['a map of 20,000 unknown keys', `jobs: []\n${unknownKeys.join('')}`, 2, /unknown key/],
     ['a manifest over 4 MiB', `jobs: []\n#${'x'.repeat(5 << 20)}`, 2, /at most 4 MiB/],
     ['10,001 jobs', `jobs:\n${tooMany.join('')}`, 2, /at most 10000 jobs/],
     ['a YAML alias bomb', `a0: &a0 [x]\n${bomb.join('\n')}\njobs: []\n`, 2, /aliases/],

@@ -1,6 +1,8 @@
+import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer } from 'node:net';
+import { connect, createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { DeadlineError, exchange, NotSentError } from '../../src/http/exchange.ts';
@@ -117,4 +119,21 @@ test('a request has a User-Agent, the credentials of its URL and the length of i
     authorization: `Basic ${btoa('me:p@ss%zz')}`,
     'content-length': '3',
   });
+});
+
+test('the first of two addresses is not given up while its handshake takes a second', async () => {
+  const listen = `http.createServer((_, response) => response.end('late'))
+    .listen({ host: '127.0.0.1', port: 0, backlog: 1 }, function () { console.log(String(this.address().port)); })`;
+  const server = spawn(process.execPath, ['-e', listen]);
+  onTestFinished(() => void server.kill('SIGKILL'));
+  const port = Number(await once(server.stdout, 'data'));
+  // With its queue full, the kernel drops a new connection's first packet, which is sent again after a second.
+  server.kill('SIGSTOP');
+  for (let count = 0; count < 4; count++)
+    connect(port, '127.0.0.1')
+      .on('error', () => {})
+      .end();
+  await sleep(50);
+  setTimeout(() => server.kill('SIGCONT'), 400);
+  expect(await get(`http://localhost:${port}`)).toMatchObject({ body: 'late' });
 });
