@@ -4,7 +4,7 @@ import { satisfies } from 'compare-versions';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { useProject } from '../support/fixtures.ts';
-import { job, ROOT } from '../support/project.ts';
+import { job, ROOT, TOKEN } from '../support/project.ts';
 
 const { engines, dependencies } = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8'));
 
@@ -66,4 +66,22 @@ test('the installer asks for the compiler that Node 20 needs', async () => {
   rmSync(project.path('bin/node'));
   writeFileSync(project.path('bin/node'), '#!/bin/sh\necho v20.20.2\n', { mode: 0o700 });
   expect((await sh(['ops/install-dev-ec2.sh', 'install'])).stderr).toContain('install python3 make gcc-c++');
+});
+
+test("doctor judges the Node of the crontab's line", async () => {
+  const project = useProject([job('a', '1m', { enabled: false })], {
+    DEV_CRON_TOKEN: TOKEN,
+    DEV_CRON_BASE_URL: 'http://127.0.0.1:1',
+  });
+  await project.run('install');
+  const nodeCheck = async () => (await project.json('doctor')).find(({ check }) => check === 'node');
+  expect(await nodeCheck()).toMatchObject({ status: 'ok' });
+  project.write(
+    'crontab',
+    `NODE_OPTIONS=${posingAs(project, '22.11.0').NODE_OPTIONS}\n${project.read('crontab')}`,
+  );
+  expect(await nodeCheck()).toMatchObject({
+    status: 'fail',
+    message: expect.stringContaining('Node 22.11.0 cannot load the holiday table'),
+  });
 });
