@@ -57,6 +57,15 @@ test('a call during which the fence was lost is a failure, and is not made again
   expect([await tick, await project.tick('10:01:01')]).toEqual([['a FAIL fence-unavailable'], []]);
 });
 
+test('no retry is made once the fence is lost', async () => {
+  const { api, project, killHolder } = await fenced([job('a', '1m', { idempotent: true })]);
+  api.handle = async (_, response) => {
+    if (api.requests.length === 1) await killHolder();
+    response.writeHead(503).end();
+  };
+  expect([await project.tick('10:00:01'), api.jobs()]).toEqual([['a FAIL fence-unavailable'], ['a']]);
+});
+
 test('a database that refuses or does not answer fails the job uncalled, and shows no password', async () => {
   const { api, project, url } = await fenced();
   database.signal('SIGSTOP');

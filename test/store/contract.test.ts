@@ -127,7 +127,7 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     });
   });
 
-  test('retention takes a bounded bite, and leaves the newest 100 claims', async () => {
+  test('retention takes a bounded bite, and leaves the claims within it and the newest 100', async () => {
     const { sql, storedAt, record } = await opened();
     await record(Array.from({ length: 300 }, (_, minute) => storedAt(START + minute * MINUTE)));
     await sql.transaction(
@@ -137,8 +137,13 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
       ),
     );
     await noteTick(sql, { at: START + 40 * DAY, host: 'h', refusal: null });
+    await prune(sql, START + 40 * DAY + MINUTE, 40 * DAY - MINUTE, 0);
+    expect([await isClaimed(sql, 'a', START), await isClaimed(sql, 'a', START + MINUTE)]).toEqual([
+      false,
+      true,
+    ]);
     await prune(sql, START + 40 * DAY + MINUTE, 30 * DAY, 0);
-    expect((await listRuns(sql, { limit: 300 })).runs).toHaveLength(100);
+    expect((await listRuns(sql, { limit: 300 })).runs).toHaveLength(99);
     expect([
       await isClaimed(sql, 'a', START + 199 * MINUTE),
       await isClaimed(sql, 'a', START + 200 * MINUTE),
@@ -174,4 +179,11 @@ test('a query whose connection is killed fails with that cause, and not with its
   const failure = sql.all('SELECT SLEEP(60)').catch((error) => error.message);
   await run(database.url, `KILL ${id}`);
   expect(await failure).toMatch(/closed the connection|killed|ECONNRESET/);
+});
+
+test('SQLite syncs every commit, so that a claim survives a power cut', async () => {
+  const { sql } = await openStore(settingsIn(useProject([job('a')])), 'write');
+  onTestFinished(sql.close);
+  const FULL = 2;
+  expect(await sql.all('PRAGMA synchronous')).toEqual([{ synchronous: FULL }]);
 });
