@@ -4,14 +4,14 @@ import { slotAt } from '../record/slot.ts';
 import { nextSlot } from '../schedule/slots.ts';
 import type { Answer, Question } from './question.ts';
 
-export function explainFuture({ current, state, timetable, span }: Question): Answer {
+export function explainFuture({ current, state, timetable, span, now }: Question): Answer {
   const at = nextSlot(timetable, span.from - 1, span.until - 1);
   if (at === undefined) return { answer: 'not-due', summary: 'Its schedule has no slot then.' };
   const slot = slotAt(at);
   if (!current)
     return { slot, answer: 'will-skip', summary: 'It will not run: no valid manifest has this job.' };
-  const verdict = forecastSlot(current.job, at, state, current.rules);
-  if (!verdict) return { slot, answer: 'will-skip', summary: 'It was claimed under a clock that ran ahead.' };
+  const verdict = forecastSlot(current.job, at, state, current.rules, now);
+  if (!verdict) return { slot, answer: 'will-skip', summary: 'It has been judged already.' };
   if (verdict.kind !== 'skip') return { slot, answer: 'will-run', summary: 'It will run, if a tick comes.' };
   return { slot, answer: 'will-skip', summary: `It will be skipped (${verdict.reason}): ${verdict.cause}.` };
 }

@@ -1,39 +1,38 @@
-/** What the coming ticks will do, found by asking `decide` at each time that one would. */
+/** What the coming ticks will do, found by asking the planner at each time that one would. */
 
 import type { Job } from '../config/manifest.ts';
-import type { JobState } from '../record/job-state.ts';
+import type { Cursor, JobState } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
-import { slotAt } from '../record/slot.ts';
-import { nextSlot } from '../schedule/slots.ts';
 import { DAY, floorTo, MINUTE } from '../time/duration.ts';
-import { cursorAt } from './cursor.ts';
-import { decide, type Verdict } from './decide.ts';
-import { endOfSkipCause, type Rules, skipCauseOfSlot } from './rules.ts';
+import { cursorAt, judgedUpTo, startFrom } from './cursor.ts';
+import { decide, decideFrom, type Verdict } from './decide.ts';
+import { firstDueAfter, slotOf, slotsFrom } from './due.ts';
+import { endOfSkipCause, type Rules } from './rules.ts';
 
 export type Forecast = Exclude<Verdict, { kind: 'idle' }>;
 
 /** Far enough to see a leap day. */
 const LOOK_AHEAD = 5 * 366 * DAY;
 
-/** The slot that the next tick will find unfinished, if there is one, and then every slot after `now`. */
+/** The slot that the next tick will find unfinished, if there is one, and then every slot that is due after `now`. */
 export function* forecast(job: Job, state: JobState, rules: Rules, now: number): Generator<Forecast> {
   const unfinished = findUnfinished(job, state, rules, now);
   if (unfinished) yield unfinished;
-  for (let at = nextSlot(job, now); at !== undefined; at = nextSlot(job, at)) {
-    const verdict = forecastSlot(job, at, state, rules);
-    if (verdict) yield verdict;
-  }
+  yield* forecastAfter(job, judgedState(job, state, rules, now), rules, now);
 }
 
 /** The next slot that will be called. It jumps over each obstacle, so a long pause costs one step. */
 export function nextRun(job: Job, state: JobState, rules: Rules, now: number): Slot | undefined {
-  let after = now;
-  let rest = forecast(job, state, rules, now);
-  for (let { value } = rest.next(); value && after < now + LOOK_AHEAD; { value } = rest.next()) {
-    if (value.kind === 'run') return value.slot;
-    if (value.kind === 'wait') continue;
-    after = endOfSkipCause(job, value.slot.due, value, rules) - 1;
-    if (after < now + LOOK_AHEAD) rest = forecast(job, { ...state, cursor: undefined }, rules, after);
+  const unfinished = findUnfinished(job, state, rules, now);
+  if (unfinished?.kind === 'run') return unfinished.slot;
+  const judged = judgedState(job, state, rules, now);
+  for (let after = now; after < now + LOOK_AHEAD; ) {
+    const verdict = firstOf(
+      forecastAfter(job, judged, rules, after),
+      (each) => each.kind !== 'skip' || each.reason !== 'merged',
+    );
+    if (verdict?.kind !== 'skip') return verdict?.slot;
+    after = endOfSkipCause(job, verdict.slot.due, verdict, rules) - 1;
   }
   return undefined;
 }
@@ -41,22 +40,52 @@ export function nextRun(job: Job, state: JobState, rules: Rules, now: number): S
 /** An owed slot, or a due one that no tick has reached, which is not too late when the next tick comes. */
 export function findUnfinished(job: Job, state: JobState, rules: Rules, now: number): Forecast | undefined {
   if (!state.cursor) return undefined;
-  const nextTick = floorTo(now, MINUTE) + MINUTE;
-  const decision = decide(job, state, rules, nextSlot(job, now, nextTick) ?? nextTick);
+  const nextTick = Math.min(floorTo(now, MINUTE) + MINUTE, firstDueAfter(job, now, rules)?.due ?? Infinity);
+  const decision = decide(job, state, rules, nextTick);
   const isUnfinished = (decision.kind === 'run' || decision.kind === 'wait') && decision.slot.due <= now;
   return isUnfinished ? decision : undefined;
 }
 
-/** What a tick that comes on time does with a slot. Nothing, if it was claimed under a clock that ran ahead. */
+/** What a tick that comes on time does with the slot of this own instant. Nothing, if it has been judged. */
 export function forecastSlot(
   job: Job,
   at: number,
-  { claimed }: JobState,
+  state: JobState,
   rules: Rules,
+  now: number,
 ): Forecast | undefined {
-  const decision = decide(job, { cursor: cursorAt(job, at - 1), claimed, owed: undefined }, rules, at);
-  if (decision.kind !== 'idle') return decision;
-  // A tick passes a disabled job by without a record, so the rules are asked for the words.
-  const cause = decision.cursor.enabled ? undefined : skipCauseOfSlot(job, at, rules);
-  return cause && { kind: 'skip', slot: slotAt(at), ...cause };
+  const verdicts = forecastAfter(
+    job,
+    judgedState(job, state, rules, now),
+    rules,
+    slotOf(job, at, rules).due - 1,
+  );
+  const verdict = firstOf(verdicts, ({ slot }) => slot.at >= at);
+  return verdict?.slot.at === at ? verdict : undefined;
+}
+
+/** The state once the next tick has seen what happened to the job, and has finished what is unfinished. */
+function judgedState(job: Job, state: JobState, rules: Rules, now: number): JobState {
+  return { ...state, cursor: state.cursor && startFrom(job, state, rules, now).cursor, owed: undefined };
+}
+
+function* forecastAfter(job: Job, state: JobState, rules: Rules, after: number): Generator<Forecast> {
+  const fresh = cursorAt(job, after, rules);
+  const upTo = Math.max(fresh.earlyUpTo ?? judgedUpTo(fresh), state.cursor ? judgedUpTo(state.cursor) : 0);
+  let cursor: Cursor = { ...fresh, upTo, earlyUpTo: undefined };
+  for (const { at, due } of slotsFrom(job, upTo, rules)) {
+    if (at <= judgedUpTo(cursor)) continue;
+    const decision = decideFrom({ cursor, skips: [] }, job, state, rules, due);
+    const skipped = decision.skips.map(
+      ({ last, reason, cause }): Forecast => ({ kind: 'skip', slot: last, reason, cause }),
+    );
+    const verdicts = decision.kind === 'run' || decision.kind === 'wait' ? [...skipped, decision] : skipped;
+    yield* verdicts.sort((a, b) => a.slot.at - b.slot.at);
+    cursor = decision.cursor;
+  }
+}
+
+function firstOf<T>(values: Iterable<T>, isWanted: (value: T) => boolean): T | undefined {
+  for (const value of values) if (isWanted(value)) return value;
+  return undefined;
 }

@@ -1,22 +1,28 @@
 import type { Job } from '../config/manifest.ts';
+import type { Missed } from '../record/job-state.ts';
 import type { SkipCause } from '../record/reasons.ts';
-import type { Slot } from '../record/slot.ts';
-import { slotAt } from '../record/slot.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { countSlots, nextSlot, previousSlot, type Timetable } from '../schedule/slots.ts';
 import { type Rules, skipCauseOfSlot } from './rules.ts';
 
+export interface Why extends SkipCause {
+  /** Set when no rule stood in the way in time: it was too late, or overtaken. */
+  isLost?: boolean;
+}
+
 /** Consecutive slots that are not run for one reason. */
-export interface Skip extends SkipCause {
+export interface Skip extends Why {
   /** The own instant of the first. */
   firstAt: number;
   last: Slot;
   count: number;
   /** The job's, or the one that it had before an edit. */
   timetable: Timetable;
+  missed?: Missed | undefined;
 }
 
-const OVERTAKEN: SkipCause = { reason: 'misfire', cause: 'a later slot was already due' };
+export const OVERTAKEN: Why = { reason: 'misfire', cause: 'a later slot was already due', isLost: true };
 
 /**
  * A tick does not stay alive for sub-minute slots that policy will skip, so the next one finds a minute of
@@ -24,66 +30,46 @@ const OVERTAKEN: SkipCause = { reason: 'misfire', cause: 'a later slot was alrea
  */
 const MAX_JUDGED = 120;
 
-interface Due {
-  after: number;
-  latest: number;
-  /** Why the latest slot is not run either, if it is not. */
-  cause: SkipCause | undefined;
+export function skipOf({ schedule, timezone }: Timetable, slot: Slot, why: Why): Skip {
+  return { ...why, firstAt: slot.at, last: slot, count: 1, timetable: { schedule, timezone } };
 }
 
-/** Accounts for every due slot that is neither about to be called nor claimed already. */
-export function earlierSkips(
+/** Accounts for the unclaimed slots of a span, which a later one has overtaken. */
+export function overtakenSkips(
   job: Job,
-  { after, latest, cause }: Due,
+  after: number,
+  upTo: number,
   claimed: number[],
   rules: Rules,
 ): Skip[] {
-  const timetable = { schedule: job.schedule, timezone: job.timezone };
-  const single = (slot: number, why: SkipCause): Skip => ({
-    ...why,
-    firstAt: slot,
-    last: slotAt(slot),
-    count: 1,
-    timetable,
-  });
-
-  const skips = cause ? [single(latest, cause)] : [];
-  let slot = previousSlot(job, latest - 1, after);
-  for (let left = isSubMinute(job.schedule) ? MAX_JUDGED : 0; slot !== undefined && left > 0; left--) {
-    if (!claimed.includes(slot)) skips.unshift(single(slot, skipCauseOfSlot(job, slot, rules) ?? OVERTAKEN));
-    slot = previousSlot(job, slot - 1, after);
+  const skips: Skip[] = [];
+  let at = previousSlot(job, upTo, after);
+  for (let left = isSubMinute(job.schedule) ? MAX_JUDGED : 0; at !== undefined && left > 0; left--) {
+    if (!claimed.includes(at))
+      skips.unshift(skipOf(job, slotAt(at), skipCauseOfSlot(job, at, rules) ?? OVERTAKEN));
+    at = previousSlot(job, at - 1, after);
   }
-  const rest = slot === undefined ? [] : misfires(timetable, after, slot, claimed, OVERTAKEN.cause);
-  return joinNeighbours([...rest, ...skips]);
+  return at === undefined ? skips : [...skipsOfSpan(job, after, at, claimed, OVERTAKEN), ...skips];
 }
 
-/** The slots of a span as one misfire, or as several where claimed slots lie between them. */
-export function misfires(
+/** The slots of a span as one skip, or as several where claimed slots lie between them. */
+export function skipsOfSpan(
   timetable: Timetable,
   after: number,
   upTo: number,
   claimed: number[],
-  cause: string,
+  why: Why,
 ): Skip[] {
-  const starts = [after, ...claimed.filter((slot) => slot > after && slot <= upTo)];
+  const starts = [after, ...claimed.filter((at) => at > after && at <= upTo)];
   return starts.flatMap((start, index) => {
     const end = (starts[index + 1] ?? upTo + 1) - 1;
-    const [first, last] = [nextSlot(timetable, start, end), previousSlot(timetable, end, start)];
-    if (first === undefined || last === undefined) return [];
-    return [
-      {
-        reason: 'misfire' as const,
-        cause,
-        firstAt: first,
-        last: slotAt(last),
-        count: countSlots(timetable, start, end),
-        timetable,
-      },
-    ];
+    const [firstAt, last] = [nextSlot(timetable, start, end), previousSlot(timetable, end, start)];
+    if (firstAt === undefined || last === undefined) return [];
+    return [{ ...skipOf(timetable, slotAt(last), why), firstAt, count: countSlots(timetable, start, end) }];
   });
 }
 
-function joinNeighbours(skips: Skip[]): Skip[] {
+export function joinNeighbours(skips: Skip[]): Skip[] {
   const joined: Skip[] = [];
   for (const skip of skips) {
     const before = joined.at(-1);

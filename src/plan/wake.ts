@@ -2,6 +2,7 @@ import type { Job } from '../config/manifest.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { nextSlot, slotsAfter } from '../schedule/slots.ts';
 import { floorTo, MINUTE, SECOND } from '../time/duration.ts';
+import { firstDueAfter } from './due.ts';
 import { type Rules, skipCauseOfSlot } from './rules.ts';
 
 /** Cron starts the next tick at second 1, so this one covers the slots before second 2. */
@@ -22,8 +23,14 @@ export function nextWake(lane: string, rules: Rules, started: number, now: numbe
   if (subMinute.length === 0) return undefined;
 
   const own = jobs.filter((job) => job.lane === lane);
-  const wake = Math.min(...own.map((job) => nextSlot(job, now, horizon) ?? Infinity));
+  const wake = Math.min(...own.map((job) => nextDue(job, now, horizon, rules)));
   const willRun = (job: Job) =>
-    [...slotsAfter(job, wake - 1, horizon)].some((slot) => !skipCauseOfSlot(job, slot, rules));
+    (job.move ? [nextDue(job, wake - 1, horizon, rules)] : [...slotsAfter(job, wake - 1, horizon)]).some(
+      (due) => due <= horizon && !skipCauseOfSlot(job, due, rules),
+    );
   return wake <= horizon && subMinute.some(willRun) ? wake : undefined;
+}
+
+function nextDue(job: Job, after: number, upTo: number, rules: Rules): number {
+  return (job.move ? firstDueAfter(job, after, rules)?.due : nextSlot(job, after, upTo)) ?? Infinity;
 }

@@ -12,6 +12,7 @@ export interface RecordJson {
   host: string;
   trigger: Trigger;
   scheduled_at: string | null;
+  due_at: string | null;
   started_at: string | null;
   finished_at: string | null;
   duration_ms: number | null;
@@ -43,6 +44,7 @@ export function jsonOf(record: StoredRecord): RecordJson {
     host: record.host,
     trigger: record.trigger,
     scheduled_at: shown(slot?.at),
+    due_at: shown(slot?.due),
     started_at: shown(startedAt),
     finished_at: shown(finishedAt),
     duration_ms: durationOf(record),

@@ -14,6 +14,7 @@ export type SkipReason =
   | 'disabled'
   | 'destructive-disabled'
   | 'misfire'
+  | 'merged'
   | 'maintenance'
   | 'already-running';
 

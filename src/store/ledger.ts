@@ -1,13 +1,17 @@
 /** What a pass writes. Each write leaves the store right if the process dies just after it. */
-import type { Cursor } from '../record/job-state.ts';
+
+import type { Cursor, Gap, MissedRecord } from '../record/job-state.ts';
+import { CLOCK_TOLERANCE, missedAlone, missedAs } from '../record/job-state.ts';
 import type { StoredRecord } from '../record/record.ts';
 import type { Queries } from './engine/sql.ts';
 import { claimSlot } from './tables/claims.ts';
 import { moveCursor } from './tables/cursors.ts';
+import { deleteGaps, noteGap } from './tables/gaps.ts';
+import { noteMissed, retractMissed } from './tables/missed.ts';
 import { closeCall, dropOwed, type OpenCall, openCall, oweCall, pendingOf } from './tables/pending.ts';
 import { noteSwitch } from './tables/periods.ts';
 import { noteResult, type RecordOptions } from './tables/results.ts';
-import { retractMisfires, writeRun } from './tables/runs.ts';
+import { retractSkips, writeRun } from './tables/runs.ts';
 
 /** A decision, ready to be written. */
 export interface CursorMove {
@@ -16,10 +20,13 @@ export interface CursorMove {
   from: Cursor | undefined;
   cursor: Cursor;
   skips: StoredRecord[];
+  missed?: MissedRecord[];
+  /** Set when the slot that was owed no longer is: with what that missed, if it did. */
+  dropsOwed?: { missed: MissedRecord | undefined } | undefined;
   /** Set when the job has just been disabled or enabled: from when. */
   switchedAt?: number | undefined;
   /** Set when the cursor stood ahead of the clock, and went back. */
-  reset?: { from: number; to: number } | undefined;
+  reset?: { undone?: Gap } | undefined;
 }
 
 /** Its record has the trigger, and the slot if there is one. */
@@ -29,19 +36,26 @@ export interface Claim extends OpenCall {
 }
 
 /** Only a slot that is `owed` is ever sent again. */
-export type Ending = { kind: 'may-have-run' | 'not-run' } | { kind: 'owed'; notBefore: number | null };
+export type Ending =
+  { kind: 'may-have-run' | 'not-run' | 'missed' } | { kind: 'owed'; notBefore: number | null };
 
 /** Part of a transaction. It gives the records that it stored, or undefined if another pass overtook it. */
 export type Write = (tx: Queries) => Promise<StoredRecord[] | undefined>;
 
 export function writeCursorMove(move: CursorMove, options: RecordOptions): Write {
-  const { job, from, cursor, skips, switchedAt, reset } = move;
+  const { job, from, cursor, skips, missed = [], dropsOwed, switchedAt } = move;
   return async (tx) => {
     if (!(await moveCursor(tx, job, from, cursor))) return undefined;
-    // Only a job's latest slot can be owed.
-    if (cursor !== from) await dropOwed(tx, job);
-    if (switchedAt !== undefined) await noteSwitch(tx, job, cursor.enabled, switchedAt);
-    if (reset) await retractMisfires(tx, job, reset.to, options.now);
+    if (switchedAt !== undefined) {
+      await noteSwitch(tx, job, cursor.enabled, switchedAt);
+      // Going back to before a switch would make a backlog of the time that it was off.
+      await deleteGaps(tx, job, 0);
+    }
+    await keepGaps(tx, move, options.now);
+    // A manual run may have settled the owed slot since the decision.
+    const lapsed = dropsOwed && (await dropOwed(tx, job)) ? dropsOwed.missed : undefined;
+    for (const each of lapsed ? [lapsed, ...missed] : missed) await noteMissed(tx, each, options.now);
+    for (const { reason, slot } of skips) if (reason === 'merged' && slot) await claimSlot(tx, job, slot.at);
     return writeRecords(tx, skips, options);
   };
 }
@@ -69,6 +83,8 @@ export function writeEnd(record: StoredRecord, ending: Ending, options: RecordOp
       ? oweCall(tx, record, ending.notBefore)
       : closeCall(tx, record));
     if (!wasOpen) return undefined;
+    if (ending.kind === 'missed' && record.slot)
+      await noteMissed(tx, missedAs(record, missedAlone(record.slot)), options.now);
     if (record.trigger === 'manual' && ending.kind === 'may-have-run') await dropOwed(tx, record.jobId);
     return writeRecords(tx, [record], options);
   };
@@ -77,6 +93,21 @@ export function writeEnd(record: StoredRecord, ending: Ending, options: RecordOp
 /** A manual run that a rule stopped. */
 export function writeRefusal(record: StoredRecord, options: RecordOptions): Write {
   return (tx) => writeRecords(tx, [record], options);
+}
+
+/** A jump of the cursor is remembered, so that it can be undone if the clock turns out to have been wrong. */
+async function keepGaps(tx: Queries, { job, from, skips, reset }: CursorMove, now: number): Promise<void> {
+  const undone = reset?.undone?.from;
+  if (undone) {
+    await retractSkips(tx, job, undone.upTo ?? undone.at);
+    await retractMissed(tx, job, undone.upTo ?? undone.at);
+    await deleteGaps(tx, job, undone.at);
+  }
+  const dueOf = ({ slot, firstAt, reason }: StoredRecord) =>
+    (reason === 'misfire' && firstAt) || slot?.due || now;
+  const before = undone ?? from;
+  if (before && skips.some((skip) => dueOf(skip) < now - CLOCK_TOLERANCE))
+    await noteGap(tx, job, before, now);
 }
 
 async function writeRecords(tx: Queries, records: StoredRecord[], options: RecordOptions) {

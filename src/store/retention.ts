@@ -11,6 +11,7 @@ const JOBS_PER_TICK = 20;
 const TABLES = [
   ['dispatch_runs', 'filed_at', 'id'],
   ['dispatch_run_details', 'filed_at', 'run_id'],
+  ['dispatch_gaps', 'judged_at', 'id'],
   ['dispatch_ticks', 'minute', 'minute'],
   ['dispatch_periods', 'ends_at', 'id'],
   ['dispatch_pauses', 'ends_at', 'id'],

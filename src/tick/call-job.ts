@@ -1,9 +1,11 @@
 /** Claim, call, record: the one way in which a job is run, whatever its trigger. */
+
 import type { Caller } from '../call/caller.ts';
 import { failure, type Result } from '../call/result.ts';
 import { type Attempts, longestCall, withRetries } from '../call/retry.ts';
 import { secretsOf } from '../config/env.ts';
 import { type Job, urlOf } from '../config/manifest.ts';
+import type { Site } from '../config/site.ts';
 import { redact } from '../errors/quote.ts';
 import { claimRecord, type Run } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';
@@ -50,7 +52,9 @@ export async function callJob(pass: Pass, caller: Caller, call: JobCall): Promis
     // The claim counted one attempt in advance.
     attempts: record.attempts - 1 + attempts.count,
   };
-  journal.defer(writeEnd(ended, endingOf(call, attempts, now), recordOptionsOf(settings, now)));
+  journal.defer(
+    writeEnd(ended, endingOf(call, attempts, settings.site, now), recordOptionsOf(settings, now)),
+  );
   lock.lost.throwIfAborted();
   return true;
 }
@@ -100,12 +104,18 @@ function outcomeOf({ result, mayHaveRun }: Attempts, owed: Owed | undefined, sec
   };
 }
 
-/** A slot stays owed if it provably never ran, or if the API asked for it again later. Maintenance is a skip. */
-function endingOf({ run, owed }: JobCall, { result, mayHaveRun, againAfter }: Attempts, now: number): Ending {
+/** A slot stays owed if it provably never ran, or if the API asked for it again later. Maintenance is a skip, and in production a loss. */
+function endingOf(
+  { run, owed }: JobCall,
+  { result, mayHaveRun, againAfter }: Attempts,
+  site: Site,
+  now: number,
+): Ending {
   if (run.trigger === 'schedule') {
     if (againAfter !== undefined) return { kind: 'owed', notBefore: now + againAfter };
     if (!mayHaveRun && result.reason !== 'maintenance')
       return { kind: 'owed', notBefore: owed?.notBefore ?? null };
+    if (!mayHaveRun && site.environment === 'production') return { kind: 'missed' };
   }
   return { kind: mayHaveRun ? 'may-have-run' : 'not-run' };
 }

@@ -3,6 +3,7 @@ import type { Progress } from '../plan/cursor.ts';
 import { skipRecord } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { JobState } from '../record/job-state.ts';
+import { missedAlone, missedAs } from '../record/job-state.ts';
 import type { StoredRecord } from '../record/record.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { nextSlot } from '../schedule/slots.ts';
@@ -24,7 +25,15 @@ export async function cursorMoveOf(
   if (skips[0] && isSubMinute(job.schedule)) {
     skips[0] = continued(job, (await readResult(pass.lock.sql, job.id))?.latest, skips[0]);
   }
-  const move = { ...progress, job: job.id, from: state.cursor, skips };
+  const missed = skips.flatMap((record, index) => {
+    const lost = progress.skips[index]?.missed;
+    return lost ? [missedAs(record, lost)] : [];
+  });
+  const { owed } = state;
+  const lapsed =
+    owed && progress.owedSlot === 'missed' ? missedAs(owed.record, missedAlone(owed.slot)) : undefined;
+  const dropsOwed = progress.owedSlot && { missed: lapsed };
+  const move = { ...progress, job: job.id, from: state.cursor, skips, missed, dropsOwed };
   return writeCursorMove(move, recordOptionsOf(pass.settings, clock.now()));
 }
 

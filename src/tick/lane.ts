@@ -4,10 +4,10 @@ import type { Rules } from '../plan/rules.ts';
 import type { TickEvent } from '../record/events.ts';
 import { eventAt } from '../record/events.ts';
 import { writeEnd } from '../store/ledger.ts';
-import { describeHolder } from '../store/locks/hold.ts';
+import { describeHolder, HOLD } from '../store/locks/hold.ts';
 import type { LaneLock } from '../store/store.ts';
 import { openCalls } from '../store/tables/pending.ts';
-import { noteBusy } from '../store/tables/periods.ts';
+import { noteBusy, noteHold } from '../store/tables/periods.ts';
 import type { RecordOptions } from '../store/tables/results.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { type Journal, openJournal } from './journal.ts';
@@ -83,7 +83,10 @@ async function recover({ dispatcher, lane, lock, journal, settings }: Pass): Pro
 }
 
 async function reportBusy({ store, clock, report }: Dispatcher, lane: string, asked: number, zone: string) {
-  const holder = describeHolder(await store.holderOf(lane), zone);
+  const found = await store.holderOf(lane);
+  const holder = describeHolder(found, zone);
+  if (found?.purpose === HOLD)
+    await noteHold(store.sql, { from: Math.min(found.since, asked), until: clock.now() });
   await report(eventAt(clock.now(), zone, 'lock-busy', `Lane ${lane} is busy: held by ${holder}.`, lane));
   await noteBusy(store.sql, lane, { from: asked, until: clock.now() + 1 }, holder);
 }

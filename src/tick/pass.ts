@@ -1,7 +1,8 @@
 /** One lane, once: for each job in order, read its state, decide, and call it if the decision is to run. */
+
 import type { Job } from '../config/manifest.ts';
 import { type Progress, startFrom } from '../plan/cursor.ts';
-import { type Decision, decide } from '../plan/decide.ts';
+import { type Decision, decide, withMissed } from '../plan/decide.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { type JobState, NEW_JOB } from '../record/job-state.ts';
 import { readStates } from '../store/tables/cursors.ts';
@@ -22,8 +23,13 @@ export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }
     const start = startFrom(job, state, rules, now);
     // A new start commits before any call of the lane. Else a crash would start the job anew, past this slot.
     if (start.cursor !== state.cursor) {
-      journal.defer(await cursorMoveOf(pass, job, state, start, rules));
-      state = { ...state, cursor: start.cursor, owed: undefined };
+      journal.defer(await cursorMoveOf(pass, job, state, withMissed(start, job, state, rules, now), rules));
+      state = {
+        ...state,
+        cursor: start.cursor,
+        gap: undefined,
+        owed: start.owedSlot ? undefined : state.owed,
+      };
     }
     planned.push({ job, state, start, decision: decide(job, state, rules, now) });
   }
@@ -37,7 +43,7 @@ export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }
       // The last call's record must not wait with us for a turn.
       if (inTurn.activeCount >= inTurn.concurrency) await journal.commit();
       await inTurn(() => runJob(pass, job, state, now));
-    } else if (decision.cursor !== state.cursor) {
+    } else if (decision.cursor !== state.cursor || decision.owedSlot) {
       journal.defer(await cursorMoveOf(pass, job, state, decision, rules));
     }
   }

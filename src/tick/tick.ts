@@ -73,7 +73,10 @@ async function retireRemovedJobs(
   for (const [job, from] of await readCursors(store.sql)) {
     if (!from.enabled || present.has(job)) continue;
     journal.defer(
-      writeCursorMove({ ...disable(from, now), job, from, skips: [] }, recordOptionsOf(settings, now)),
+      writeCursorMove(
+        { ...disable(from, now), job, from, skips: [], dropsOwed: { missed: undefined } },
+        recordOptionsOf(settings, now),
+      ),
     );
   }
   await journal.commit();

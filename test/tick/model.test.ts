@@ -15,8 +15,8 @@ const HOSTS = [{ host: 'first' }, { host: 'second', skew: -20_000 }];
 
 const name = fc.constantFrom('a', 'b', 'c');
 const after = fc.constantFrom(0, 0, 20_000, MINUTE, MINUTE);
-/** A tick of three due jobs takes about 30. */
-const steps = fc.nat(30);
+/** A tick of three due jobs takes about 40. */
+const steps = fc.nat(40);
 /** Picks one of the running ticks. */
 const which = fc.nat(5);
 
@@ -93,6 +93,9 @@ function actionsOn(world, model) {
     loseLocks: ({ which }) => running(which)?.loseLocks(),
     setBack({ by }) {
       world.now = Math.max(world.now - by, model.highest - 8 * MINUTE);
+      // These are to come again, and an edit may yet take them away.
+      for (const key of mustHaveRecord)
+        if (key.split(' ')[1] > world.now - 2 * MINUTE) mustHaveRecord.delete(key);
     },
     async leap() {
       await world.finish();

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { lanesOf } from '../../config/manifest.ts';
 import { inField } from '../../errors/expected.ts';
-import { holdingLanes } from '../../store/locks/hold.ts';
+import { HOLD, holdingLanes, notingHold } from '../../store/locks/hold.ts';
 import { withStore } from '../../store/open.ts';
 import { parseWait } from '../../time/duration.ts';
 import { runChild } from '../child.ts';
@@ -26,13 +26,13 @@ async function hold(flags: Flags & { wait: string }, words: string[]): Promise<n
   const wait = inField('--wait', () => parseWait(flags.wait));
   const request = {
     lanes: lanesOf(settings.jobs),
-    purpose: 'dispatch hold',
+    purpose: HOLD,
     wait,
     timezone: settings.site.timezone,
   };
   await warnOfOtherDirectory(settings);
   const code = await withStore(settings, 'write', (store) =>
-    holdingLanes(store, request, (lost) => runChild(flags, words, lost)),
+    holdingLanes(store, request, (lost) => notingHold(store.sql, () => runChild(flags, words, lost))),
   );
   answer(flags, { exit_code: code }, () => []);
   return code;

@@ -1,7 +1,13 @@
 import { hostname } from 'node:os';
 import { BusyError } from '../../errors/expected.ts';
+import { SECOND } from '../../time/duration.ts';
 import { formatInstant } from '../../time/zone.ts';
+import type { Queries } from '../engine/sql.ts';
 import type { Holder, LaneLock, Store } from '../store.ts';
+import { noteHold } from '../tables/periods.ts';
+
+/** The purpose that `dispatch hold` gives. */
+export const HOLD = 'dispatch hold';
 
 export interface Hold {
   lanes: string[];
@@ -35,6 +41,20 @@ export async function holdingLanes<T>(
     return await work(AbortSignal.any(locks.map(({ lost }) => lost)));
   } finally {
     for (const lock of locks) await lock.release();
+  }
+}
+
+/** Tells the planner when slots were overtaken on purpose. That is a courtesy, and must not fail a deploy. */
+export async function notingHold<T>(queries: Queries, work: () => Promise<T>): Promise<T> {
+  const from = Date.now();
+  const note = () => noteHold(queries, { from, until: Date.now() }).catch(() => {});
+  await note();
+  const timer = setInterval(note, 20 * SECOND);
+  try {
+    return await work();
+  } finally {
+    clearInterval(timer);
+    await note();
   }
 }
 

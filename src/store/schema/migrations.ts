@@ -101,6 +101,31 @@ const SECOND: Table[] = [
     key: 'run_id',
     indexes: ['filed_at'],
   },
+  {
+    name: 'dispatch_cursor_details',
+    columns: { job_name: 'key', at: 'integer', up_to: 'integer', data: 'text' },
+    key: 'job_name',
+  },
+  {
+    name: 'dispatch_gaps',
+    columns: { id: 'id', job_name: 'key', starts_at: 'integer', judged_at: 'integer', data: 'text' },
+    indexes: ['judged_at', 'job_name'],
+  },
+  {
+    name: 'dispatch_missed',
+    columns: {
+      ...{
+        id: 'id',
+        job_name: 'key',
+        first_slot: 'integer',
+        slot: 'integer',
+        due: 'integer',
+        slots: 'integer',
+      },
+      ...{ run_id: 'key', reason: 'key', cause: 'text', noted_at: 'integer' },
+    },
+    indexes: ['job_name, due', 'noted_at'],
+  },
 ];
 
 export const MIGRATIONS: Migration[] = [

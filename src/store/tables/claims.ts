@@ -10,3 +10,24 @@ export async function isClaimed(queries: Queries, job: string, at: number): Prom
     await first(queries, 'SELECT 1 FROM dispatch_claims WHERE job_name = ? AND slot = ?', job, at),
   );
 }
+
+/** All of a job's claims, oldest first. */
+export async function claimsOf(queries: Queries, job: string): Promise<number[]> {
+  const rows = await queries.all<{ slot: number }>(
+    'SELECT slot FROM dispatch_claims WHERE job_name = ? ORDER BY slot',
+    job,
+  );
+  return rows.map(({ slot }) => slot);
+}
+
+/** Each job's claims from its cursor on, or from `since` if that is earlier. Oldest first. */
+export async function claimsFromCursors(queries: Queries, since: number) {
+  const judged = 'COALESCE(d.up_to, k.at)';
+  const rows = await queries.all<{ job_name: string; slot: number }>(
+    `SELECT k.job_name, c.slot FROM dispatch_cursors k
+     LEFT JOIN dispatch_cursor_details d ON d.job_name = k.job_name AND d.at = k.at CROSS JOIN dispatch_claims c
+     WHERE c.job_name = k.job_name AND c.slot >= CASE WHEN ${judged} < ? THEN ${judged} ELSE ? END`,
+    ...[since, since],
+  );
+  return rows.sort((a, b) => a.slot - b.slot);
+}

@@ -67,6 +67,9 @@ export async function oweCall(tx: Queries, record: StoredRecord, notBefore: numb
   return changes > 0;
 }
 
-export async function dropOwed(tx: Queries, job: string): Promise<void> {
-  await tx.run("DELETE FROM dispatch_pending WHERE job_name = ? AND state = 'owed'", job);
+/** Whether there was one. */
+export async function dropOwed(tx: Queries, job: string): Promise<boolean> {
+  return (
+    (await tx.run("DELETE FROM dispatch_pending WHERE job_name = ? AND state = 'owed'", job)).changes > 0
+  );
 }

@@ -1,4 +1,4 @@
-/** Why there may be no record of a slot: its lane was busy, or its job was disabled. */
+/** Why there may be no record of a slot: its lane was busy or held, or its job was disabled. */
 import type { Interval } from '../../calendar/blackout.ts';
 import { first, type Queries, write } from '../engine/sql.ts';
 
@@ -37,4 +37,27 @@ export function findPeriod(
      ORDER BY starts_at DESC LIMIT 1`,
     ...[kind, subject, until, from],
   );
+}
+
+/** Its end is moved on while it lasts, so a hold that is killed does not last for ever. */
+export async function noteHold(queries: Queries, { from, until }: Interval): Promise<void> {
+  const { changes } = await queries.run(
+    "UPDATE dispatch_periods SET ends_at = CASE WHEN ends_at < ? THEN ? ELSE ends_at END WHERE kind = 'hold' AND subject = '' AND starts_at = ?",
+    ...[until, until, from],
+  );
+  if (changes === 0)
+    await write(queries, 'INSERT', 'dispatch_periods', {
+      kind: 'hold',
+      subject: '',
+      starts_at: from,
+      ends_at: until,
+    });
+}
+
+/** The latest holds. Ticks judge what came under one as soon as it ends, so older ones no longer matter. */
+export async function readHolds(queries: Queries): Promise<Interval[]> {
+  const rows = await queries.all<{ starts_at: number; ends_at: number }>(
+    "SELECT starts_at, ends_at FROM dispatch_periods WHERE kind = 'hold' AND subject = '' ORDER BY starts_at DESC LIMIT 20",
+  );
+  return rows.map(({ starts_at, ends_at }) => ({ from: starts_at, until: ends_at }));
 }

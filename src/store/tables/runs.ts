@@ -88,21 +88,19 @@ export async function findRunBefore(queries: Queries, job: string, instant: numb
   return (await selectRuns(queries, 'job_name = ? AND slot < ? ORDER BY slot DESC LIMIT 1', job, instant))[0];
 }
 
-/**
- * A tick under a clock that had leapt ahead called every slot in between a misfire. Those after `instant`
- * are still to come and will get their own records, so they are taken out.
- */
-export async function retractMisfires(tx: Queries, job: string, instant: number, now: number): Promise<void> {
-  const ahead = "job_name = ? AND slot > ? AND reason = 'misfire'";
-  const records = await selectRuns(tx, ahead, job, instant);
-  await tx.run(`DELETE FROM dispatch_runs WHERE ${ahead}`, job, instant);
-  for (const record of records) {
-    const [timetable, before] = [timetableOf(record), (record.firstAt ?? instant + 1) - 1];
-    const last = previousSlot(timetable, instant, before);
-    if (last === undefined) continue;
-    const count = countSlots(timetable, before, last);
-    await writeRun(tx, { ...record, slot: slotAt(last), count, finishedAt: now }, now);
-  }
+/** Takes out the records of the unclaimed slots after an own instant, which are going to be judged again. */
+export async function retractSkips(tx: Queries, job: string, after: number): Promise<void> {
+  const claim =
+    'SELECT 1 FROM dispatch_claims c WHERE c.job_name = dispatch_runs.job_name AND c.slot = dispatch_runs.slot';
+  const ahead = `job_name = ? AND slot > ? AND NOT EXISTS (${claim})`;
+  const oldest = await findRun(tx, job, after + 1, after);
+  await tx.run(`DELETE FROM dispatch_runs WHERE ${ahead}`, job, after);
+  if (oldest?.firstAt == null) return;
+  // It was continued from before, and keeps those slots.
+  const timetable = timetableOf(oldest);
+  const slot = slotAt(previousSlot(timetable, after) ?? oldest.firstAt);
+  const count = countSlots(timetable, oldest.firstAt - 1, after);
+  await writeRun(tx, { ...oldest, slot, count }, Math.min(after, oldest.finishedAt ?? after));
 }
 
 /** How many records of each job and outcome fall into each `step` of a span. */

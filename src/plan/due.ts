@@ -1,0 +1,77 @@
+/** When a slot is due. A later slot is never due sooner, so the judged slots are always the oldest. */
+import type { Calendar } from '../calendar/holidays.ts';
+import { whyClosed } from '../calendar/open-day.ts';
+import { type Move, rollDate } from '../calendar/roll.ts';
+import type { Job } from '../config/manifest.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
+import { nextSlot, previousSlot } from '../schedule/slots.ts';
+import { dateAt, fromWall, toWall } from '../time/zone.ts';
+import { calendarOf, policyOf, type Rules } from './rules.ts';
+
+/** By calendar, since many jobs roll the same dates the same way. */
+const rolled = new WeakMap<Calendar, Map<string, string>>();
+
+/** The slot whose own instant is `at`, under today's calendar. It keeps its wall time. */
+export function slotOf(job: Job, at: number, rules: Rules): Slot {
+  if (!job.move) return slotAt(at);
+  const date = dateAt(at, job.timezone);
+  const shift = Date.parse(dueDateOf(job, job.move, date, rules)) - Date.parse(date);
+  return { at, due: shift === 0 ? at : fromWall(toWall(at, job.timezone) + shift, job.timezone) };
+}
+
+/** The slots after an own instant, in order. */
+export function* slotsFrom(job: Job, after: number, rules: Rules): Generator<Slot> {
+  for (let at = nextSlot(job, after); at !== undefined; at = nextSlot(job, at)) yield slotOf(job, at, rules);
+}
+
+/** The first slot that is due after an instant. */
+export function firstDueAfter(job: Job, instant: number, rules: Rules): Slot | undefined {
+  for (const slot of slotsFrom(
+    job,
+    job.move ? (lastOwnDueBy(job, instant, rules)?.at ?? 0) : instant,
+    rules,
+  )) {
+    if (slot.due > instant) return slot;
+  }
+  return undefined;
+}
+
+/** The last slot that is due at or before an instant. */
+export function lastDueBy(job: Job, instant: number, rules: Rules): Slot | undefined {
+  let last = lastOwnDueBy(job, instant, rules);
+  for (const slot of job.move ? slotsFrom(job, last?.at ?? instant, rules) : []) {
+    if (slot.due > instant) break;
+    last = slot;
+  }
+  return last;
+}
+
+/** Slots that fall due together make one call: for the day's own slot, or else for the latest. */
+export function leadOf(together: Slot[]): Slot | undefined {
+  return together.find(({ at, due }) => at === due) ?? together.at(-1);
+}
+
+/** Of the slots whose own instant has come, the last that is due as well. */
+function lastOwnDueBy(job: Job, instant: number, rules: Rules): Slot | undefined {
+  for (let at = previousSlot(job, instant); at !== undefined; at = previousSlot(job, at - 1)) {
+    const slot = slotOf(job, at, rules);
+    if (slot.due <= instant) return slot;
+  }
+  return undefined;
+}
+
+/** With no open day to go to, the date stays, and the calendar's rule then skips the slot with its reason. */
+function dueDateOf(job: Job, move: Move, date: string, rules: Rules): string {
+  const [policy, calendar] = [policyOf(job, rules), calendarOf(job, rules)];
+  const known = rolled.get(calendar) ?? new Map<string, string>();
+  const key = `${date} ${move.roll} ${move.offset} ${policy.mode} ${policy.days}`;
+  let due = known.get(key);
+  if (due === undefined) {
+    // A year that nothing covers is not closed: all its slots would move into the year before.
+    const isOpen = (day: string) =>
+      (whyClosed(policy, calendar, day)?.reason ?? 'calendar-unknown') === 'calendar-unknown';
+    due = rollDate(date, move, isOpen) ?? date;
+    rolled.set(calendar, known.set(key, due));
+  }
+  return due;
+}
