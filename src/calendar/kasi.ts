@@ -56,10 +56,11 @@ export async function fetchYear(kasi: Kasi, year: number): Promise<HolidayYear> 
 }
 
 async function fetchPage(kasi: Kasi, year: number, page: number) {
-  const url = new URL(`${(kasi.baseUrl ?? BASE_URL).replace(/\/+$/, '')}/getRestDeInfo`);
+  const url = new URL(kasi.baseUrl ?? BASE_URL);
+  url.pathname = `${url.pathname.replace(/\/+$/, '')}/getRestDeInfo`;
   // The portal shows a key both raw and percent-encoded.
   const key = encodeURIComponent(decodeLeniently(kasi.key));
-  url.search = `serviceKey=${key}&solYear=${year}&numOfRows=100&pageNo=${page}&_type=json`;
+  url.search += `${url.search && '&'}serviceKey=${key}&solYear=${year}&numOfRows=100&pageNo=${page}&_type=json`;
 
   let reply = await kasi.get(url);
   if (TRANSIENT.includes(resultCodeOf(reply.body) ?? '')) {

@@ -5,7 +5,7 @@ import { secretsOf } from '../config/env.ts';
 import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
-import { redact } from '../errors/quote.ts';
+import { redact } from '../errors/redact.ts';
 import type { Sql } from '../store/engine/sql.ts';
 import { type Author, applyChanges } from '../store/tables/audit.ts';
 import { readControls } from '../store/tables/controls.ts';
