@@ -48,7 +48,8 @@ export async function takeTurn(context: Context, turn: Turn): Promise<TurnEnd> {
     if (!database || locks.length === 0) await work();
     else if (!(await withLocks(database, locks, work))) {
       if (fence) await expectNoCount(fence);
-      end.skip = 'already-running';
+      // The holder may have been an abandoned count, which the server dropped while we waited for it.
+      if (!fence || !(await withLocks(database, locks, work))) end.skip = 'already-running';
     }
   } catch (cause) {
     const needsReceipts = !fence || (turn.start && database !== fence);

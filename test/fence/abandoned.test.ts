@@ -41,7 +41,7 @@ test("a guard's abandoned connection is a doubt to it, and to a guard with anoth
     return async () => (await call()).brief;
   };
   const [first, second] = [await guarded(), await guarded()];
-  expect([await first(), ...(await Promise.all([first(), second()]))]).toEqual(
+  expect([await first(), await second(), await first()]).toEqual(
     Array(3).fill('503 CRON_DEV_DATA_FENCE_UNAVAILABLE'),
   );
   await unlock();
