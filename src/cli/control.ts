@@ -3,15 +3,13 @@
 import { hostname, userInfo } from 'node:os';
 import type { Job } from '../config/manifest.ts';
 import type { Inspection, Settings } from '../config/settings.ts';
-import type { Site } from '../config/site.ts';
-import { findBlock } from '../crontab/block.ts';
-import { accountOf, readCrontab } from '../crontab/table.ts';
+import type { Locations, Site } from '../config/site.ts';
+import { openInstalledStore } from '../operate/installed.ts';
 import { nextRun } from '../plan/preview.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import type { JobState } from '../record/job-state.ts';
 import { NEW_JOB } from '../record/job-state.ts';
-import { withStore } from '../store/open.ts';
-import type { Address } from '../store/store.ts';
+import type { Address, Store } from '../store/store.ts';
 import { type AuditEntry, type Author, applyChanges, type Change } from '../store/tables/audit.ts';
 import { readStates } from '../store/tables/cursors.ts';
 import { readRules } from '../tick/read-rules.ts';
@@ -42,7 +40,7 @@ export function targetOf(settings: Settings): Control['target'] {
 /** Makes a change, and echoes it with what will run next. */
 export async function control(flags: Flags, { target, job, change, wording }: Control): Promise<void> {
   const { site, settings } = target;
-  const { entry, rules, states } = await withStore(target, 'write', async ({ sql }) => {
+  const { entry, rules, states } = await withInstalledStore(target, flags, async ({ sql }) => {
     const [entry] = await applyChanges(sql, authorAt(site), change);
     const now = Date.now();
     return {
@@ -60,22 +58,16 @@ export async function control(flags: Flags, { target, job, change, wording }: Co
       : []),
     next ? `Next run: ${next.job_name} at ${next.scheduled_at}.` : 'No run is coming.',
   ]);
-  await warnOfOtherDirectory(target);
 }
 
-/** A pause in a store that cron's ticks never read stops nothing. */
-export async function warnOfOtherDirectory({ site, env }: Address): Promise<void> {
-  if (env.storeUrl) return;
-  const installed = await readCrontab(await accountOf(undefined))
-    .then((lines) => findBlock(lines, site)?.paths?.runtimeDir)
-    // Without a crontab to read there is nothing to compare, and `doctor` will say why.
-    .catch(() => undefined);
-  if (installed && installed !== site.runtimeDir) {
-    printWarning(
-      `the installed crontab line uses the runtime directory ${installed}, not ${site.runtimeDir}, ` +
-        'so its ticks will not see this. Run it again with that --runtime-dir.',
-    );
-  }
+/** For a command that changes the store, or holds its lanes. */
+export async function withInstalledStore<T>(
+  address: Address,
+  locations: Locations,
+  work: (store: Store) => Promise<T>,
+): Promise<T> {
+  const store = await openInstalledStore(address, locations, printWarning);
+  return work(store).finally(store.sql.close);
 }
 
 function firstRun(jobs: Job[], states: Map<string, JobState>, rules: Rules) {

@@ -1,4 +1,4 @@
-import { lstatSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { parse } from 'dotenv';
 import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
@@ -35,9 +35,9 @@ export function readEnvFile(path: string): EnvFile {
 }
 
 function readPrivateFile(path: string): string {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new InputError('the env file does not exist; create it, or name another with --env');
-  if (!stats.isFile()) throw new InputError('expected a regular file, found a link, a folder or a device');
+  if (!stats.isFile()) throw new InputError('expected a regular file, found a folder or a device');
   if (stats.mode & 0o066) {
     const mode = (stats.mode & 0o777).toString(8);
     throw new InputError(`group or others can read or write it (mode ${mode}); run chmod 600 on it`);

@@ -2,10 +2,11 @@ import { closeSync, constants, fchownSync, mkdtempSync, statSync, writeFileSync 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { checkRuntimeDir, openPrivate, prepareRuntimeDir } from '../config/runtime-dir.ts';
-import { inspect, settingsOf } from '../config/settings.ts';
+import { inspect, type Settings, settingsOf } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
 import { InputError } from '../errors/expected.ts';
 import { shellCommand } from '../errors/quote.ts';
+import { findBlock } from './block.ts';
 import { surveyHost } from './duplicate-lines.ts';
 import { type Edit, withBlock, withoutBlock } from './edit.ts';
 import { inspectAsCron } from './system.ts';
@@ -26,7 +27,17 @@ export interface Outcome {
   warnings?: string[];
 }
 
-export async function install(request: Request, duplicates: 'refuse' | 'replace'): Promise<Outcome> {
+/** Gives the id of the store for the line to name, given the one that it names now. */
+type Adopt = (
+  settings: Settings,
+  before: string | undefined,
+) => Promise<{ storeId: string | undefined; warnings: string[] }>;
+
+export async function install(
+  request: Request,
+  duplicates: 'refuse' | 'replace',
+  adopt: Adopt,
+): Promise<Outcome> {
   const { locations, account, dryRun } = request;
   const before = await readCrontab(account);
   const settings = settingsOf(inspectAsCron(locations, before));
@@ -34,10 +45,14 @@ export async function install(request: Request, duplicates: 'refuse' | 'replace'
   checkEnvOwner(site, account);
   checkRuntimeDir(site, account.uid);
   const { own, elsewhere, warnings } = surveyHost(before, settings, Date.now());
-  const edit = withBlock(before, site, own, duplicates);
+  const editFor = (storeId: string | undefined) => withBlock(before, { ...site, storeId }, own, duplicates);
+  // What it refuses is refused before anything is created.
+  editFor(undefined);
   if (!dryRun) prepareRuntimeDir(site, account);
-  const outcome = await apply(request, site, before, edit);
-  return { ...outcome, warnings: [...elsewhere.map((each) => `${each} too; remove that line`), ...warnings] };
+  const store = await adopt(settings, findBlock(before, site)?.storeId);
+  const outcome = await apply(request, site, before, editFor(store.storeId));
+  const strays = elsewhere.map((each) => `${each} too; remove that line`);
+  return { ...outcome, warnings: [...strays, ...warnings, ...store.warnings] };
 }
 
 /** Needs nothing of the manifest but its path or its name, and nothing of the store. */

@@ -2,12 +2,13 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
+import { realPath } from '../config/links.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Site } from '../config/site.ts';
-import { findBlock, renderBlock } from '../crontab/block.ts';
+import { findBlock, isCurrent } from '../crontab/block.ts';
 import { describeDuplicate, surveyHost } from '../crontab/duplicate-lines.ts';
 import { cronEnvironment, readIfAllowed } from '../crontab/system.ts';
-import { type Account, bytesOf, type Line } from '../crontab/table.ts';
+import type { Account, Line } from '../crontab/table.ts';
 import { REBUILD_SQLITE } from '../store/engine/sqlite.ts';
 import { SECOND } from '../time/duration.ts';
 import { type Diagnosis, fail, ok, warn } from './check.ts';
@@ -20,8 +21,10 @@ for (const path of process.argv.slice(1)) fs.accessSync(path, fs.constants.R_OK)
 export function checkBlock(lines: Line[], site: Site, account: Account): Diagnosis {
   const block = findBlock(lines, site);
   if (!block) return fail(`the crontab of ${account.name} has no block "${site.name}"`, 'dispatch install');
-  if (bytesOf(lines.slice(block.start, block.end)).equals(bytesOf(renderBlock(site)))) {
-    return ok(`the block "${site.name}" is installed and current`);
+  if (isCurrent(lines, block, site)) {
+    return block.storeId
+      ? ok(`the block "${site.name}" is installed and current`)
+      : warn('the line names no store, so it would not notice if this one vanished', 'dispatch install');
   }
   return fail(
     `the block "${block.name}" is not what install would write now`,
@@ -46,7 +49,12 @@ export async function checkNode(lines: Line[], site: Site, { name, uid, gid }: A
   if (!paths) return warn('not checked, since no line is installed', 'dispatch install');
   const gone = [node, paths.binary].find((path) => !existsSync(path));
   if (gone) return fail(`the line runs ${gone}, which is gone`, 'dispatch install');
-  const { failed, stderr, code } = await asCron(node, ['-e', LOAD_SQLITE, paths.binary, paths.manifest]);
+  const { failed, stderr, code } = await asCron(node, [
+    '-e',
+    LOAD_SQLITE,
+    realPath(paths.binary),
+    paths.manifest,
+  ]);
   if (!failed) return ok(`${node} loads SQLite`);
   const cause = /^\w*Error: .*/m.exec(stderr ?? '')?.[0] ?? code ?? 'it failed';
   return fail(

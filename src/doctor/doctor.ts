@@ -16,6 +16,8 @@ import { withOwnFence } from '../fence/own.ts';
 import { fenceStatus } from '../fence/status.ts';
 import { type Facts, gatherFacts } from '../health/facts.ts';
 import { checkCalendar, checkTicks } from '../health/findings.ts';
+import { riskToStore } from '../operate/adopt-store.ts';
+import { asInstalled } from '../operate/installed.ts';
 import { withStore } from '../store/open.ts';
 import { SECOND } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
@@ -38,7 +40,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
   };
   if (settings) {
     let gathered: Promise<Facts> | undefined;
-    const address = { ...inspection, uid: account.uid };
+    const address = await asInstalled({ ...inspection, owner: account }, account);
     const facts = () => (gathered ??= gatherFacts(inspection, (use) => withStore(address, 'read', use), now));
     Object.assign(checks, {
       strays: async () => checkDuplicateLines(await crontab, settings, now),
@@ -49,6 +51,10 @@ export async function diagnose(locations: Locations, account: Account, now: numb
         return storeError
           ? fail(storeError)
           : ok(`the ${settings.env.storeUrl ? 'MySQL' : 'SQLite'} store can be read`);
+      },
+      'store-place': () => {
+        const risk = riskToStore(settings);
+        return risk ? warn(risk) : ok('no deploy and no `git clean` would take the store');
       },
       holidays: async () => checkHolidays(await facts()),
       'last-tick': async () => checkLastTick(await facts()),

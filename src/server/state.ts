@@ -3,8 +3,8 @@
 import { formatProblem } from '../config/problem.ts';
 import { type Inspection, type Settings, settingsOf } from '../config/settings.ts';
 import type { Locations } from '../config/site.ts';
+import { openInstalledStore } from '../operate/installed.ts';
 import type { Rules } from '../plan/rules.ts';
-import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import type { RulesReader } from '../tick/read-rules.ts';
 import { followRules } from '../tick/read-rules.ts';
@@ -33,7 +33,7 @@ export interface ServerState extends StateOptions {
 export function openState(options: StateOptions): ServerState {
   let inspection = options.config();
   let settings = settingsOf(inspection);
-  const { current, close } = followStore();
+  const { current, close } = followStore(options);
   let coming: Promise<Snapshot> | undefined;
 
   const open = async (now: Settings) => {
@@ -61,19 +61,23 @@ export function openState(options: StateOptions): ServerState {
   };
 }
 
-/** Keeps one store open, until it fails to open or the configuration names another. */
-function followStore() {
-  let last: { address: string; opened: Promise<{ store: Store; rulesOf: RulesReader }> } | undefined;
+/** Keeps one store open, until it fails to open, is moved aside, or the configuration names another. */
+function followStore({ locations, warn }: StateOptions) {
+  type Opened = Promise<{ store: Store; rulesOf: RulesReader }>;
+  let last: { address: string; opened: Opened; store?: Store } | undefined;
   const close = async () => last?.opened.then(({ store }) => store.sql.close()).catch(() => {});
   const current = (settings: Settings) => {
     const address = `${settings.site.name} ${settings.site.runtimeDir} ${settings.env.storeUrl}`;
-    if (last?.address === address) return last.opened;
-    void close();
-    const opened = openStore(settings, 'write').then((store) => ({ store, rulesOf: followRules() }));
+    if (last?.address === address && !last.store?.isReplaced?.()) return last.opened;
+    const opened = close()
+      .then(() => openInstalledStore(settings, locations, warn))
+      .then((store) => ({ store, rulesOf: followRules() }));
     last = { address, opened };
-    opened.catch(() => {
-      if (last?.opened === opened) last = undefined;
-    });
+    void opened
+      .catch(() => undefined)
+      .then((result) => {
+        if (last?.opened === opened) last = result && { ...last, store: result.store };
+      });
     return opened;
   };
   return { current, close };

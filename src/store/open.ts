@@ -2,9 +2,9 @@ import { checkRuntimeDir, prepareRuntimeDir } from '../config/runtime-dir.ts';
 import { openSqliteStore } from './engine/sqlite-store.ts';
 import type { Access, Address, Store } from './store.ts';
 
-export async function openStore({ site, env, uid }: Address, access: Access): Promise<Store> {
-  if (access === 'write') prepareRuntimeDir(site);
-  else checkRuntimeDir(site, uid);
+export async function openStore({ site, env, owner }: Address, access: Access): Promise<Store> {
+  if (access === 'write') prepareRuntimeDir(site, owner);
+  else checkRuntimeDir(site, owner?.uid);
   if (!env.storeUrl) return openSqliteStore(site, access);
 
   const { openMysqlStore, refuseUncopied } = await import('./engine/mysql-store.ts');

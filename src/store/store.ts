@@ -28,6 +28,8 @@ export interface Store {
   lock(lane: string, request: LockRequest): Promise<LaneLock | undefined>;
   /** Undefined when the lane is free. */
   holderOf(lane: string): Promise<Holder | undefined>;
+  /** For a store that is a file: whether that has been moved aside, so that ticks no longer read it. */
+  isReplaced?(): boolean;
 }
 
 /** A store that is opened to `read` is never created or migrated. One that does not exist reads as empty. */
@@ -36,6 +38,6 @@ export type Access = 'read' | 'write';
 export interface Address {
   site: Site;
   env: { storeUrl: string | undefined };
-  /** Whose runtime directory a reader expects, when root looks at another user's. */
-  uid?: number;
+  /** Whose runtime directory it is, when root acts for another user. */
+  owner?: { uid: number; gid: number };
 }

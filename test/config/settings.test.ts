@@ -204,12 +204,15 @@ describe('the env file', () => {
     expect(warnings).toMatchObject([{ line: 3, message: expect.stringContaining('differs') }]);
   });
 
-  test('must be private, and no symlink', () => {
+  test('must be private, also behind a symlink', () => {
     expect(read([job('a')], ENV, {}, (path) => chmodSync(path, 0o640)).errors).toEqual([
       expect.stringContaining('chmod 600'),
     ]);
     const link = (path) => [renameSync(path, `${path}.real`), symlinkSync(`${path}.real`, path)];
-    expect(read([job('a')], ENV, {}, link).errors).toEqual([expect.stringContaining('regular file')]);
+    expect(read([job('a')], ENV, {}, link).errors).toEqual([]);
+    expect(read([job('a')], ENV, {}, (path) => [chmodSync(path, 0o640), link(path)]).errors).toEqual([
+      expect.stringContaining('chmod 600'),
+    ]);
   });
 
   test('in production has CRON_*, and no DEV_CRON_* anywhere', () => {

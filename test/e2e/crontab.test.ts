@@ -120,13 +120,6 @@ test('uninstall works with a broken manifest and a broken store', async () => {
   expect(readdirSync(project.path('.runtime')).filter((name) => name.endsWith('.bak'))).toHaveLength(2);
 });
 
-test('a control warns when the installed line uses another runtime directory', async () => {
-  const { project } = await withCrontab('');
-  await project.run('install --runtime-dir elsewhere');
-  expect((await project.run('pause')).stderr).toContain(project.path('elsewhere'));
-  expect((await project.run('pause --runtime-dir elsewhere')).stderr).toBe('');
-});
-
 describe('import', () => {
   const { jobs } = parse(shipped('production'));
   const lineOf = ({ name, schedule, path, enabled = true }) =>

@@ -3,10 +3,9 @@ import { coverageOf, holidaysIn, yearOf } from '../../calendar/holidays.ts';
 import { UnknownYearError } from '../../calendar/verdict.ts';
 import { weekdayOf } from '../../calendar/weekdays.ts';
 import { describeSync, syncCalendar } from '../../operate/calendar-sync.ts';
-import { withStore } from '../../store/open.ts';
 import { dateAt } from '../../time/zone.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
-import { authorAt, warnOfOtherDirectory } from '../control.ts';
+import { authorAt, withInstalledStore } from '../control.ts';
 import { EXIT } from '../exit.ts';
 import { loadCalendar, loadSettings } from '../load.ts';
 import { answer } from '../output.ts';
@@ -50,10 +49,9 @@ async function show(
 
 async function sync(flags: Flags): Promise<number> {
   const settings = loadSettings(flags, 'operates');
-  const years = await withStore(settings, 'write', ({ sql }) =>
+  const years = await withInstalledStore(settings, flags, ({ sql }) =>
     syncCalendar(settings, sql, authorAt(settings.site)),
   );
   answer(flags, years, () => years.map(describeSync));
-  await warnOfOtherDirectory(settings);
   return years.some(({ error }) => error) ? EXIT.failed : EXIT.done;
 }

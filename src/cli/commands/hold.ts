@@ -2,11 +2,10 @@ import type { Command } from 'commander';
 import { lanesOf } from '../../config/manifest.ts';
 import { inField } from '../../errors/expected.ts';
 import { HOLD, holdingLanes, notingHold } from '../../store/locks/hold.ts';
-import { withStore } from '../../store/open.ts';
 import { parseWait } from '../../time/duration.ts';
 import { runChild } from '../child.ts';
 import { action, define, type Flags } from '../command.ts';
-import { warnOfOtherDirectory } from '../control.ts';
+import { withInstalledStore } from '../control.ts';
 import { loadSettings } from '../load.ts';
 import { answer } from '../output.ts';
 
@@ -30,8 +29,7 @@ async function hold(flags: Flags & { wait: string }, words: string[]): Promise<n
     wait,
     timezone: settings.site.timezone,
   };
-  await warnOfOtherDirectory(settings);
-  const code = await withStore(settings, 'write', (store) =>
+  const code = await withInstalledStore(settings, flags, (store) =>
     holdingLanes(store, request, (lost) => notingHold(store.sql, () => runChild(flags, words, lost))),
   );
   answer(flags, { exit_code: code }, () => []);

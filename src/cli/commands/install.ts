@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { install } from '../../crontab/install.ts';
+import { adoptStore } from '../../operate/adopt-store.ts';
 import { action, define } from '../command.ts';
 import { type CrontabFlags, editCrontab, withCrontabFlags } from '../crontab-command.ts';
 
@@ -12,5 +13,9 @@ export function register(program: Command): void {
 }
 
 function run(flags: CrontabFlags & { replace?: boolean }): Promise<void> {
-  return editCrontab(flags, (request) => install(request, flags.replace ? 'replace' : 'refuse'));
+  return editCrontab(flags, (request) =>
+    install(request, flags.replace ? 'replace' : 'refuse', (settings, before) =>
+      adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'write'),
+    ),
+  );
 }

@@ -3,7 +3,6 @@ import type { Command } from 'commander';
 import { followConfig } from '../../config/follow.ts';
 import { startServer } from '../../server/server.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
-import { warnOfOtherDirectory } from '../control.ts';
 import { stopSignal } from '../exit.ts';
 import { announced } from '../load.ts';
 import { answer, printWarning } from '../output.ts';
@@ -22,12 +21,11 @@ export function register(program: Command): void {
 async function serve(flags: Flags & { port: string }): Promise<void> {
   const port = parseNumber('--port', flags.port, 0, 65_535);
   const config = followConfig(flags, 'operates');
-  const inspection = announced(config());
+  announced(config());
   const stop = stopSignal();
   const stopped = once(stop, 'abort');
   const { url, close } = await startServer({ locations: flags, config, stop, warn: printWarning }, port);
   answer(flags, { url }, () => [`Serving on ${url}. Sign in with DISPATCH_API_TOKEN.`]);
-  await warnOfOtherDirectory(inspection);
   await stopped;
   await close();
 }

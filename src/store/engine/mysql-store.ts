@@ -31,7 +31,7 @@ export async function openMysqlStore(url: string, site: Site, access: Access): P
 
 /** Starting afresh on MySQL would drop this host's pauses and could repeat its last slots. */
 export async function refuseUncopied(site: Site, shared: Queries): Promise<void> {
-  const local = await openDatabase(site, 'read');
+  const local = await openDatabase({ ...site, storeId: undefined }, 'read');
   try {
     const tables = ['dispatch_cursors', 'dispatch_results', 'dispatch_audit'];
     const isUsed = await first(

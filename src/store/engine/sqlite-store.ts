@@ -2,12 +2,14 @@ import { closeSync, existsSync, ftruncateSync, readFileSync, statSync, writeSync
 import { join } from 'node:path';
 import { openPrivate } from '../../config/runtime-dir.ts';
 import type { Site } from '../../config/site.ts';
+import { InputError } from '../../errors/expected.ts';
+import { answersTo, VanishedStoreError } from '../identity.ts';
 import { lockFile } from '../locks/file-lock.ts';
 import { checkFormat, migrate } from '../schema/migrate.ts';
 import { MIGRATIONS } from '../schema/migrations.ts';
 import { withLaterTablesEmpty } from '../schema/older-format.ts';
 import type { Access, Holder, Store } from '../store.ts';
-import { refuseMoved } from '../tables/meta.ts';
+import { refuseMoved, writeMeta } from '../tables/meta.ts';
 import type { Sql } from './sql.ts';
 import { createSqlite, IN_MEMORY, openSqlite } from './sqlite.ts';
 
@@ -19,9 +21,14 @@ export function sqlitePath(site: Site): string {
 export async function openSqliteStore(site: Site, access: Access): Promise<Store> {
   const store = withFileLocks(await openDatabase(site, access), site);
   if (access === 'write') await refuseMoved(store.sql);
+  const fileOf = () => statSync(sqlitePath(site), { throwIfNoEntry: false })?.ino;
+  const file = fileOf();
+  const isReplaced = () => fileOf() !== file;
   return {
     ...store,
+    isReplaced,
     async lock(lane, request) {
+      if (isReplaced()) throw new InputError(`${sqlitePath(site)} was moved while it was in use.`);
       const lock = await store.lock(lane, request);
       // `store copy` may have been the holder that we waited for.
       await refuseMoved(store.sql).catch(async (error) => {
@@ -59,8 +66,9 @@ export function withFileLocks(sql: Sql, site: Site): Store {
 export async function openDatabase(site: Site, access: Access): Promise<Sql> {
   const path = sqlitePath(site);
   if (!existsSync(path)) {
+    if (site.storeId) throw new VanishedStoreError(site, 'sqlite');
     if (access === 'read') return emptyDatabase(site);
-    createSqlite(path);
+    await createSqlite(path, (tx) => migrate(tx, 'sqlite', site));
   } else if (access === 'write' && statSync(path).mode & 0o177) {
     closeSync(openPrivate(path));
   }
@@ -77,6 +85,8 @@ export async function upToDate(
 ): Promise<Sql> {
   try {
     const format = await checkFormat(sql, sql.engine, site);
+    if (site.storeId && !(format > 0 && (await answersTo(sql, site.storeId))))
+      throw new VanishedStoreError(site, sql.engine);
     if (format >= MIGRATIONS.length) return sql;
     if (access === 'write') return await upgrade().then(() => sql);
     if (format > 0) return withLaterTablesEmpty(sql, format);
@@ -91,6 +101,7 @@ export async function upToDate(
 async function emptyDatabase(site: Site): Promise<Sql> {
   const sql = openSqlite(IN_MEMORY, 'write');
   await migrate(sql, 'sqlite', site);
+  await writeMeta(sql, 'store_id', '');
   return sql;
 }
 

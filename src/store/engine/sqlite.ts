@@ -1,4 +1,4 @@
-import { chmodSync, closeSync, linkSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, closeSync, existsSync, linkSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import Database from 'better-sqlite3';
 import { openPrivate } from '../../config/runtime-dir.ts';
@@ -25,37 +25,40 @@ const FIXES: [codes: RegExp, fix: string][] = [
   [/DLOPEN|MODULE_NOT_FOUND/, REBUILD_SQLITE],
 ];
 
-/** Builds the file aside and links it into place, so that an empty `dispatch.db` can only mean damage. */
-export function createSqlite(path: string): void {
-  const draft = `${path}.${process.pid}.new`;
+/** Builds the file aside and links it into place, so that a `dispatch.db` with no tables can only mean damage. */
+export async function createSqlite(path: string, fill: (tx: Queries) => Promise<void>): Promise<void> {
+  // SQLite would play it into the new file. Asked in this order, a store that has just been made is no cause.
+  if (existsSync(`${path}-wal`) && !existsSync(path)) {
+    const fix = 'put it back, or move the -wal and -shm files aside too';
+    throw new StoreError(path, 'the file has gone, and its log is still there', fix);
+  }
+  const draft = `${path}.${crypto.randomUUID()}.new`;
   try {
     closeSync(openPrivate(draft));
     const database = connect(draft);
     database.pragma('journal_mode = WAL');
-    database.close();
+    database.pragma('synchronous = FULL');
+    const sql = sqlOf(database, path);
+    await sql.transaction(fill).finally(sql.close);
     linkSync(draft, path);
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw explain(path, error);
+    if (codeOf(error) !== 'EEXIST') throw error instanceof StoreError ? error : explain(path, error);
   } finally {
     rmSync(draft, { force: true });
   }
 }
 
 export function openSqlite(path: string, access: 'read' | 'write'): Sql {
-  const attempt = <T>(work: () => T): T => {
-    try {
-      return work();
-    } catch (error) {
-      throw explain(path, error);
-    }
-  };
-  const database = attempt(() => {
+  const database = attempt(path, () => {
     const opened = path === IN_MEMORY ? connect(path) : connectToStore(path);
     // FULL, since a claim must survive a power cut. A read-only handle would leave WAL files behind.
     opened.pragma(access === 'write' ? 'synchronous = FULL' : 'query_only = ON');
     return opened;
   });
+  return sqlOf(database, path);
+}
 
+function sqlOf(database: Database.Database, path: string): Sql {
   const statements = new Map<string, Database.Statement>();
   const prepared = (text: string) => {
     const statement = statements.get(text) ?? database.prepare(text);
@@ -64,9 +67,9 @@ export function openSqlite(path: string, access: 'read' | 'write'): Sql {
   };
   const queries: Queries = {
     all: async <Row>(text: string, ...values: unknown[]) =>
-      attempt(() => prepared(text).all(values) as Row[]),
+      attempt(path, () => prepared(text).all(values) as Row[]),
     run: async (text, ...values) => {
-      const { changes, lastInsertRowid } = attempt(() => prepared(text).run(values));
+      const { changes, lastInsertRowid } = attempt(path, () => prepared(text).run(values));
       return { changes, id: Number(lastInsertRowid) };
     },
   };
@@ -91,8 +94,8 @@ export async function snapshotSqlite(path: string, target: string): Promise<void
 }
 
 function connectToStore(path: string): Database.Database {
-  if (statSync(path).size === 0)
-    throw Object.assign(new Error('the file is empty'), { code: 'SQLITE_CORRUPT' });
+  // SQLite takes a file of one byte for an empty one, and would make it a new database.
+  if (statSync(path).size <= 1) throw damage('the file is empty');
   // Side files made while the database was read-only are so too, and stay so when it no longer is.
   for (const side of [`${path}-wal`, `${path}-shm`]) {
     try {
@@ -101,12 +104,31 @@ function connectToStore(path: string): Database.Database {
       // They come and go with each process. Any other fault is SQLite's to report.
     }
   }
-  return connect(path);
+  const database = connect(path);
+  try {
+    if (database.pragma('schema_version', { simple: true }) === 0) throw damage('it has no tables');
+    return database;
+  } catch (error) {
+    database.close();
+    throw error;
+  }
+}
+
+function damage(message: string): Error {
+  return Object.assign(new Error(message), { code: 'SQLITE_CORRUPT' });
 }
 
 function connect(path: string): Database.Database {
   const nativeBinding = createRequire(import.meta.url)(BINDING);
   return new Database(path, { nativeBinding, fileMustExist: path !== IN_MEMORY, timeout: 10_000 });
+}
+
+function attempt<T>(path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw explain(path, error);
+  }
 }
 
 function explain(path: string, error: unknown): StoreError {

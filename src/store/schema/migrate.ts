@@ -6,15 +6,14 @@ import { first, type Queries, type Sql } from '../engine/sql.ts';
 import { readMeta, writeMeta } from '../tables/meta.ts';
 import { MIGRATIONS } from './migrations.ts';
 
-const HAS_META = {
-  sqlite: "SELECT 1 FROM sqlite_master WHERE name = 'dispatch_meta'",
-  mysql:
-    "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = 'dispatch_meta'",
+const HAS_TABLE = {
+  sqlite: 'SELECT 1 FROM sqlite_master WHERE name = ?',
+  mysql: 'SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?',
 };
 
 /** How many migrations the store has had. It refuses a store of another manifest or of too new a release. */
 export async function checkFormat(queries: Queries, engine: Sql['engine'], site: Site): Promise<number> {
-  if (!(await first(queries, HAS_META[engine]))) return 0;
+  if (!(await first(queries, HAS_TABLE[engine], 'dispatch_meta'))) return 0;
   const format = Number((await readMeta(queries, 'format')) ?? 0);
   if (format === 0) return 0;
 
@@ -36,10 +35,26 @@ export async function checkFormat(queries: Queries, engine: Sql['engine'], site:
 /** The caller keeps other processes out. The format is written last, so after a crash its steps run again. */
 export async function migrate(queries: Queries, engine: Sql['engine'], site: Site): Promise<void> {
   const format = await checkFormat(queries, engine, site);
+  if (format === 0) await refuseUsed(queries, engine);
   for (const [index, { steps, oldestRelease }] of MIGRATIONS.entries()) {
     if (index < format) continue;
     for (const step of steps) await step.run({ queries, engine, manifest: site.name });
     await writeMeta(queries, 'oldest_release', oldestRelease);
     await writeMeta(queries, 'format', String(index + 1));
+  }
+}
+
+/** A first migration that was cut short leaves tables, but no rows in them. */
+async function refuseUsed(queries: Queries, engine: Sql['engine']): Promise<void> {
+  for (const table of ['dispatch_ticks', 'dispatch_audit']) {
+    if (
+      (await first(queries, HAS_TABLE[engine], table)) &&
+      (await first(queries, `SELECT 1 FROM ${table} LIMIT 1`))
+    ) {
+      throw new ExpectedError(
+        'The store has been used, and has lost its table dispatch_meta. Nothing runs without it; it is damaged, ' +
+          'so restore a backup, or start on an empty one.',
+      );
+    }
   }
 }

@@ -1,0 +1,28 @@
+/** A store that has vanished took the pauses and the claims with it, so a new one must not pass for it. */
+import type { Site } from '../config/site.ts';
+import { InputError } from '../errors/expected.ts';
+import type { Queries, Sql } from './engine/sql.ts';
+import { readMeta } from './tables/meta.ts';
+
+export class VanishedStoreError extends InputError {
+  constructor(site: Site, engine: Sql['engine']) {
+    const [where, putBack] =
+      engine === 'sqlite'
+        ? [`in ${site.runtimeDir}`, 'Put it back']
+        : ['at DISPATCH_STORE_URL', 'Put it back, or if that URL is new, run `dispatch store copy`'];
+    super(
+      `The store that dispatch was installed with (${site.storeId}) is not ${where}. Nothing runs, since it ` +
+        `had the pauses and the claims. ${putBack}; or run \`dispatch install\` to accept a new one.`,
+    );
+  }
+}
+
+/** Undefined for a reader, when there is no store yet. */
+export async function storeIdOf(queries: Queries): Promise<string | undefined> {
+  return (await readMeta(queries, 'store_id')) || undefined;
+}
+
+/** A store answers to its own id, and to that of each store that was copied into it. */
+export async function answersTo(queries: Queries, id: string): Promise<boolean> {
+  return (await storeIdOf(queries)) === id || (await readMeta(queries, `copied:${id}`)) !== undefined;
+}
