@@ -39,6 +39,7 @@ export function takesBody(method: unknown): boolean {
 export function formatOf(body = '', contentType = ''): BodyFormat {
   if (/json/i.test(contentType)) return 'json';
   if (!contentType.toLowerCase().startsWith(FORM_TYPE)) return 'text';
-  // `curl -d` calls everything a form, and many an API reads JSON from it all the same.
-  return /^\s*[{[]/.test(body) ? 'json' : 'form';
+  // `curl -d` calls everything a form, and many an API reads JSON or XML from it all the same.
+  if (/^\s*[{[]/.test(body)) return 'json';
+  return /^[^\s<=]+=/.test(body) ? 'form' : 'text';
 }

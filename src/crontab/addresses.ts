@@ -10,9 +10,14 @@ export interface Address {
   path: string;
 }
 
-/** Anything that can stand for a host (a scheme, a port, a loopback name or a variable), and the path after it. */
-const ADDRESS =
-  /(https?:\/\/[^\s/?;&|]+|(?:[\w.-]{1,255}|\[::1\]):(?:\d+|\$\{?\w+\}?)|localhost|127\.0\.0\.1|\$\{?\w+\}?(?=\/))(\/[^\s#;|)]*)?/g;
+/** What can stand for a host: anything after a scheme, before a port, or with dots in it; localhost; a variable. */
+const HOSTS = [
+  /https?:\/\/[^\s/?;&|]+/,
+  /(?:[\w.-]{1,255}|\[::1\]):(?:\d+|\$\{?\w+\}?)/,
+  /(?<!\S)[\w-]+(?:\.[\w-]+)+|localhost|127\.0\.0\.1/,
+  /\$\{?\w+\}?/,
+];
+const ADDRESS = new RegExp(`(${HOSTS.map(({ source }) => source).join('|')})(/[^\\s#;|)]*)?`, 'g');
 
 export function addressesIn(entry: Entry): Address[] {
   return [...expanded(entry).matchAll(ADDRESS)].flatMap(([, host = '', typed]) => {

@@ -66,7 +66,7 @@ function surveyLines(lines: string[], settings: Settings, now: number): Survey {
     url: urlOf({ ...job, ...fillRequest(job, (name) => env.secrets.get(name)) }, env.baseUrl),
     sends: comparableJob(job, settings),
   }));
-  const conversion = readCalls(lines.join('\n'));
+  const conversion = readCalls(lines.join('\n').replaceAll('\r', ' '));
   const survey: Survey = { duplicates: [], warnings: [] };
   for (const entry of readEntries(lines).entries.filter(({ state }) => state === 'live')) {
     const { line, schedule } = entry;
@@ -95,19 +95,24 @@ export function describeDuplicate({ line, jobs }: DuplicateLine): string {
 /** The enabled jobs whose path the line calls at their own address, and any other job whose path it calls. */
 function targetsOf(entry: Entry, conversion: Conversion, targets: Target[]) {
   const calls = conversion.calls.filter(({ line }) => line === entry.line);
-  const sent = calls.map((call) => comparableCall(call, conversion));
-  const addresses = addressesIn(entry);
+  const converted = calls.map((call) => {
+    const sent = comparableCall(call, conversion);
+    return {
+      sent,
+      service: sent.service,
+      path: fillRequest(call, (name) => conversion.secrets.get(name)).path,
+    };
+  });
+  const addresses: (Address & { sent?: Comparable })[] = calls.length > 0 ? converted : addressesIn(entry);
   const matches = targets.map((target) => {
-    const precise = sent.filter(
-      (each) => hasSame('path', each, target.sends) && hasSame('query', each, target.sends),
+    const { job, url, sends } = target;
+    // A secret that the line reads from elsewhere can be matched only by its place.
+    const called = addresses.filter(
+      ({ path, sent }) =>
+        isCallOf(url, path) || (sent && hasSame('path', sent, sends) && hasSame('query', sent, sends)),
     );
-    const loose = addresses.filter((address) => isCallOf(target.url, address));
-    // A call that was converted knows its address better than its text tells.
-    const services = [...precise, ...loose].map(
-      ({ service }) => service ?? (sent.length === 1 ? sent[0]?.service : undefined),
-    );
-    const isHere = services.some((service) => service === undefined || service === target.sends.service);
-    return { target, isCalled: services.length > 0, isSame: isHere && target.job.enabled };
+    const isHere = called.some(({ service = sends.service }) => service === sends.service);
+    return { target, isCalled: called.length > 0, isSame: isHere && job.enabled };
   });
   return {
     same: matches.filter(({ isSame }) => isSame).map(({ target }) => target),
@@ -116,7 +121,7 @@ function targetsOf(entry: Entry, conversion: Conversion, targets: Target[]) {
 }
 
 /** The line may add parameters, such as a token. */
-function isCallOf(job: URL, { path }: Address): boolean {
+function isCallOf(job: URL, path: string): boolean {
   const plain = (text: string) => decodeLeniently(text).replace(/\/+$/, '');
   const [, pathname = '', search] = /^([^?]*)(.*)$/s.exec(path) ?? [];
   const query = new URLSearchParams(search);
@@ -133,9 +138,10 @@ function obstacleOf(
   now: number,
   warn: (warning: string) => void,
 ): string | undefined {
-  const unconverted = conversion.unconverted.find((remark) => remark.line === line);
-  if (unconverted) return unconverted.message;
-  for (const call of conversion.calls.filter((each) => each.line === line)) {
+  const calls = conversion.calls.filter((each) => each.line === line);
+  if (calls.length === 0)
+    return conversion.unconverted.find((each) => each.line === line)?.message ?? 'it is not understood';
+  for (const call of calls) {
     const sent = comparableCall(call, conversion);
     const [closest] = targets
       .filter(({ sends }) => hasSame('path', sent, sends))

@@ -1,5 +1,6 @@
 /** `npm run chaos`, or `npm run chaos -- kills` for some scenarios. It exits 1 unless every count is zero. */
 import { cpus } from 'node:os';
+import { referee } from '../crontab/referee/referee.ts';
 import { fullDisk, kills, restarts, stampede, threeHosts } from './scenarios.ts';
 
 const SCENARIOS = {
@@ -8,6 +9,11 @@ const SCENARIOS = {
   restarts: () => restarts(100),
   disk: () => fullDisk(200),
   hosts: () => threeHosts(300),
+  async import() {
+    const { silent, leaked, ...lines } = await referee(2000, 1);
+    for (const { command } of [...silent, ...leaked]) console.log(command);
+    return { silent: silent.length, leaked: leaked.length, faults: lines };
+  },
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
 if (chosen.some((name) => !SCENARIOS[name]))
@@ -15,6 +21,7 @@ if (chosen.some((name) => !SCENARIOS[name]))
 
 const listed = (counts) =>
   Object.entries(counts)
+    .filter(([, count]) => count !== undefined)
     .map(([name, count]) => `${count} ${name}`)
     .join(', ');
 
@@ -24,6 +31,7 @@ for (const name of chosen) {
   const holds = Object.values(wrong).every((count) => count === 0);
   if (!holds) process.exitCode = 1;
   console.log(`${holds ? 'ok  ' : 'FAIL'}  ${name}: ${listed(wrong)}`);
-  console.log(`      ${listed({ ...faults, slots, calls })}\n      records: ${listed(reasons)}`);
+  console.log(`      ${listed({ ...faults, slots, calls })}`);
+  if (reasons) console.log(`      records: ${listed(reasons)}`);
 }
 process.exit();

@@ -150,3 +150,12 @@ test('a commented-out call is disabled, prose is ignored, and CRLF changes nothi
   });
   expect(readCalls(text.replaceAll('\n', '\r\n'))).toEqual(readCalls(text));
 });
+
+test('a refused line leaves no name under secrets, and a user name is no secret', () => {
+  const { secrets, jobs } = imported(
+    'AUTH_USER=cron',
+    `@daily curl "${URL}?key=$API_KEY&day=$(date)"`,
+    `@daily curl ${URL}`,
+  );
+  expect([secrets.size, jobs[0].path]).toEqual([0, '/cron/a']);
+});

@@ -1,5 +1,6 @@
 /** The calls of a crontab, as jobs would make them. A job sends what its line sent, or a remark says how it differs. */
 import { DEFAULT_TIMEOUT } from '../../config/manifest.ts';
+import { namesInRequest } from '../../config/placeholders.ts';
 import { type JobRequest, TOKEN_HEADER } from '../../config/request.ts';
 import { InputError } from '../../errors/expected.ts';
 import { lintSchedule } from '../../schedule/lint.ts';
@@ -52,7 +53,7 @@ export function readCalls(text: string): Conversion {
   const finder = new SecretFinder();
   const conversion: Conversion = {
     calls: [],
-    secrets: finder.secrets,
+    secrets: new Map(),
     tokens: new Set(),
     unconverted: strange.map((line) => ({ line, message: whyStrange(lines, line) })),
     leftBehind: [],
@@ -86,6 +87,9 @@ export function readCalls(text: string): Conversion {
     if (calls.length > 0)
       conversion.warnings.push(...[...differences].map((message) => ({ line: entry.line, message })));
   }
+  // A line that was refused half way has left names behind.
+  const used = new Set(conversion.calls.flatMap(namesInRequest));
+  conversion.secrets = new Map([...finder.secrets].filter(([name]) => used.has(name)));
   conversion.unconverted.sort((a, b) => a.line - b.line);
   return conversion;
 }

@@ -65,6 +65,8 @@ export function readCurl(words: string[], say: Say): Sent[] {
 
   const data = dataOf(options);
   const [query, body] = options.has('get') ? [data, undefined] : [undefined, data];
+  if (options.has('head') && body !== undefined)
+    throw new InputError('curl refuses -I with a body, so it calls nothing');
   const method =
     options.last('method') ?? (options.has('head') ? 'HEAD' : body === undefined ? 'GET' : 'POST');
   const urls = options.all('url').flatMap((url) => (options.has('noGlob') ? url : expandGlob(url)));
@@ -86,7 +88,7 @@ function dataOf({ given }: CurlOptions): string | undefined {
     const readsFile = name === 'encodedData' ? /^[^=]*@[^=]*$/.test(value) : value.startsWith('@');
     if (readsFile && name !== 'rawData') throw new InputError('it reads its body from a file');
     const piece = name === 'encodedData' ? encodeField(value) : value;
-    data = data ? data + (name === 'json' ? '' : '&') + piece : piece;
+    data = data === undefined ? piece : data + (name === 'json' ? '' : '&') + piece;
   }
   return data;
 }
@@ -126,7 +128,7 @@ function givenHeaders(options: CurlOptions, say: Say): Sent['headers'] {
     const earlier = headers.get(name);
     if (earlier === undefined) {
       headers.set(name, value === '' && !isEmpty ? undefined : value);
-    } else if (value !== '') {
+    } else if (value !== '' || isEmpty) {
       headers.set(name, earlier + (name === 'cookie' ? '; ' : ', ') + value);
       say(`it repeats the header ${name}, and the job sends the values as one`);
     }

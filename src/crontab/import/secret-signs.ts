@@ -6,10 +6,13 @@ const WORDS =
 const ENDINGS = /key|(?<![a-z])(pass|pw|pin|jwt|sig|sid)/.source;
 const SECRET_NAME = new RegExp(`${WORDS}|(${ENDINGS})\\W?$`, 'i');
 /** A labelled secret inside other text, such as a nested URL or XML, or the password of a URL. */
-const LABELLED = new RegExp(`(${WORDS}|${ENDINGS})s?["']?\\s{0,9}[=:>]|://[^/@]{1,200}@|\\bbearer `, 'i');
+const LABELLED = new RegExp(
+  `((${WORDS})\\w{0,30}|${ENDINGS})["']?\\s{0,9}[=:>]|://[^/@]{1,200}@|\\bbearer `,
+  'i',
+);
 
 export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name);
+  return SECRET_NAME.test(name) && !/[_-](user(name)?|type|mode)$/i.test(name);
 }
 
 /** Such values are settings, as in `max_tokens=100`, and blanking them would garble every output. */
@@ -18,16 +21,22 @@ export function isTrivial(value: string): boolean {
 }
 
 export function looksSecret(text: string): boolean {
-  return LABELLED.test(text) || (text.match(/[\w+~.-]{16,}/g) ?? []).some(looksRandom);
+  return LABELLED.test(text) || (text.match(/[\w+/~.-]{16,}/g) ?? []).some(looksRandom);
 }
 
 /** Names are made of words, as in `checkMatch2Day` or `send-report-2026-01`. A key falls into crumbs. */
 function looksRandom(run: string): boolean {
-  const letters = run.replace(/(?<![a-z\d])(\d{1,4}|[a-z]{1,4}|v\d+)(?![a-z\d])/g, '').replace(/[\W_]/g, '');
-  if (letters.length < 12) return false;
-  const pieces = letters.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? [];
-  const words = pieces.filter(
-    (piece) => /^(?=.*[aeiouy])[a-z]{3,}$/i.test(piece) && !/[^aeiouy]{6}|^[a-f]{7,}$/i.test(piece),
-  );
-  return words.join('').length < 0.7 * letters.length || letters.length < 3.3 * pieces.length;
+  // Short parts between separators tell nothing either way.
+  const parts = run.split(/[\W_]/).filter((part) => !/^(\d{0,4}|[a-z]{1,4}|v\d+)$/i.test(part));
+  const size = parts.join('').length;
+  const pieces = parts.flatMap((part) => part.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? []);
+  const numbers = pieces.filter((piece) => /\d/.test(piece));
+  const hasCrumbs = numbers.length > 2 || size < 3.8 * pieces.length;
+  return size >= 12 && (hasCrumbs || pieces.filter(isWord).join('').length < 0.7 * size);
+}
+
+function isWord(piece: string): boolean {
+  const vowels = piece.match(/[aeiouy]/gi)?.length ?? 0;
+  const hasVowels = vowels >= (piece.length > 10 ? 0.3 * piece.length : 1);
+  return piece.length > 2 && hasVowels && !/[^aeiouy]{6}|^[a-f]{7,}$/i.test(piece);
 }

@@ -29,7 +29,8 @@ export class SecretFinder {
       if (isSecretName(name) && !isTrivial(value)) this.#known.set(value.replace(/^[\w-]+: +/, ''), name);
     }
     rewrite(request, ({ labels, raw, value }) => {
-      if (value.length >= 6 && labels.some(isSecretName)) this.#known.set(value, this.#known.get(value));
+      if (value.length >= 6 && isSecretName(labels.at(-1) ?? ''))
+        this.#known.set(value, this.#known.get(value));
       return raw;
     });
     if (this.#known.size > MAX_SECRETS) throw new InputError(`expected at most ${MAX_SECRETS} secrets`);
@@ -48,7 +49,7 @@ export class SecretFinder {
         (labels.some(isSecretName) && !isTrivial(value)) ||
         (isUnknown
           ? [...raw.matchAll(new RegExp(UNKNOWN, 'g'))].every(([, source = '']) => isSecretName(source))
-          : looksSecret(value) || known.some((secret) => holds(raw, secret) || holds(value, secret)));
+          : [raw, value].some((text) => looksSecret(text) || known.some((secret) => holds(text, secret))));
       if (!isSecret && isUnknown)
         throw new InputError(`its ${place} holds a command, or a variable that is not set here`);
       if (!isSecret) return raw;
