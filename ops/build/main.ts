@@ -1,11 +1,11 @@
 /** Builds `dist`: the CLI, the guard with its types, the console, the manifest's JSON Schema and the licence notices. */
-import { execFileSync } from 'node:child_process';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { type BuildOptions, build } from 'esbuild';
+import { build } from 'esbuild';
 import * as z from 'zod/mini';
 import { manifestSchema } from '../../src/config/schema.ts';
 import { buildCli } from './cli.ts';
+import { buildGuard } from './guard.ts';
 import { noticesOf } from './notices.ts';
 import { warmBytecode } from './warm-bytecode.ts';
 
@@ -14,33 +14,22 @@ rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
 writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
 
-async function bundle(options: BuildOptions) {
-  return (await build({ bundle: true, platform: 'node', target: 'node20', ...options, metafile: true }))
-    .metafile;
-}
-
 const builds = await Promise.all([
   buildCli(),
-  bundle({ entryPoints: ['src/guard/index.ts'], outfile: 'dist/guard.js', format: 'cjs' }),
-  bundle({
+  buildGuard(),
+  build({
     entryPoints: ['app.ts', 'style.css', 'index.html', 'icon.svg'].map(
       (name) => `src/server/console/${name}`,
     ),
     outdir: 'dist/console',
+    bundle: true,
     format: 'esm',
     platform: 'browser',
     target: 'es2023',
     loader: { '.html': 'copy', '.svg': 'copy' },
-  }),
+    metafile: true,
+  }).then(({ metafile }) => metafile),
 ]);
-
-// `import` gets the same copy as `require`, or the two would disagree on whether a handler is running.
-writeFileSync(
-  'dist/guard.mjs',
-  "import guard from './guard.js';\n\nexport const { createCronGuard, externalDeliveryAllowed } = guard;\n",
-);
-writeFileSync('dist/guard.d.mts', "export * from './types/guard/index.js';\n");
-execFileSync('node_modules/.bin/tsc', ['--project', 'ops/build/tsconfig.guard.json'], { stdio: 'inherit' });
 
 const schema = z.toJSONSchema(manifestSchema, { io: 'input', unrepresentable: 'any' });
 writeFileSync(

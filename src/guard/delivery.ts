@@ -1,9 +1,16 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
-const context = new AsyncLocalStorage<boolean>();
+interface State {
+  context: AsyncLocalStorage<boolean>;
+  /** How many guarded handlers are running that may not deliver. */
+  restricted: number;
+}
 
-/** How many guarded handlers are running that may not deliver. */
-let restricted = 0;
+// The guard ships in two packages. An API that loads both must get one answer from them.
+const KEY = Symbol.for('cron-dispatch.delivery');
+const shared = globalThis as { [KEY]?: State };
+shared[KEY] ??= { context: new AsyncLocalStorage(), restricted: 0 };
+const state = shared[KEY];
 
 /**
  * Whether a push, mail or text may leave the building. In a guarded handler it follows the external-delivery
@@ -11,14 +18,14 @@ let restricted = 0;
  * context, and a push that is wrongly held back does less harm than one that is wrongly sent.
  */
 export function externalDeliveryAllowed(): boolean {
-  return restricted === 0 && context.getStore() !== false;
+  return state.restricted === 0 && state.context.getStore() !== false;
 }
 
 export async function withDelivery<T>(isAllowed: boolean, work: () => Promise<T>): Promise<T> {
-  if (!isAllowed) restricted++;
+  if (!isAllowed) state.restricted++;
   try {
-    return await context.run(isAllowed, work);
+    return await state.context.run(isAllowed, work);
   } finally {
-    if (!isAllowed) restricted--;
+    if (!isAllowed) state.restricted--;
   }
 }
