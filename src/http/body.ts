@@ -9,20 +9,37 @@ export interface Body {
   unreadable?: string;
 }
 
+export interface BodyLimit {
+  /** How much of the reply is kept. The rest is read and dropped. */
+  maxBytes: number;
+  /** Makes a longer reply an error, at once. */
+  refusesMore?: boolean;
+}
+
 /** A server that flushes after every byte makes compressed text about seven times as long as it was. */
 const WORST_GROWTH = 16;
 
 /** Reads a reply to its end, since PHP stops a script whose caller has hung up, and keeps only the start. */
-export async function readBody(response: IncomingMessage, maxBytes: number): Promise<Body> {
+export async function readBody(
+  response: IncomingMessage,
+  { maxBytes, refusesMore }: BodyLimit,
+): Promise<Body> {
   const { 'content-encoding': content, 'transfer-encoding': transfer } = response.headers;
   // Any other word is `chunked`, `identity` or a slip such as `Content-Encoding: UTF-8`.
   const codings = `${content},${transfer}`.toLowerCase().match(/\b(gzip|deflate|br|zstd|compress)\b/g) ?? [];
   const room = codings.length > 0 ? maxBytes * WORST_GROWTH : maxBytes;
   const kept = Buffer.allocUnsafe(room);
   let size = 0;
-  await finished(response.on('data', (chunk: Buffer) => (size += chunk.copy(kept, size)))).catch((cause) => {
-    throw new Error('the connection closed before the reply ended', { cause });
+  let isRefused = false;
+  response.on('data', (chunk: Buffer) => {
+    isRefused ||= refusesMore === true && size + chunk.length > room;
+    if (isRefused) response.destroy();
+    size += chunk.copy(kept, size);
   });
+  await finished(response).catch((cause) => {
+    if (!isRefused) throw new Error('the connection closed before the reply ended', { cause });
+  });
+  if (isRefused) throw new Error(`the reply is longer than ${maxBytes} bytes`);
 
   let bytes: Buffer = kept.subarray(0, size);
   for (const [layer, coding] of size > 0 ? [...codings.entries()].reverse() : []) {

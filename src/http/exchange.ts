@@ -2,14 +2,12 @@
 import type { ClientRequest, IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { messageOf } from '../errors/cause.ts';
 import { SECOND } from '../time/duration.ts';
-import { type Body, readBody } from './body.ts';
+import { type Body, type BodyLimit, readBody } from './body.ts';
 import { type Outgoing, requestOptions } from './options.ts';
 
-export interface HttpRequest extends Outgoing {
+export interface HttpRequest extends Outgoing, BodyLimit {
   /** One deadline for connecting, sending and reading. */
   timeout: number;
-  /** How much of the reply is kept. The rest is read and dropped. */
-  maxBytes: number;
   /** Any of them ends the request. */
   signals?: AbortSignal[];
 }
@@ -27,7 +25,7 @@ export class DeadlineError extends Error {}
 const LONGEST_CONNECT = 10 * SECOND;
 
 export async function exchange(request: HttpRequest): Promise<HttpReply> {
-  const { url, timeout, maxBytes, signals = [] } = request;
+  const { url, timeout, signals = [] } = request;
   const isSecure = url.protocol === 'https:';
   const connectTimeout = Math.min(timeout, LONGEST_CONNECT);
   let outgoing: ClientRequest | undefined;
@@ -66,7 +64,7 @@ export async function exchange(request: HttpRequest): Promise<HttpReply> {
     });
     // Stray bytes after a whole reply are an error to the parser, and none of the handler's.
     outgoing?.on('error', (error) => response.complete || cut(error));
-    const body = await readBody(response, maxBytes);
+    const body = await readBody(response, request);
     // A reply of no stated length ends with its connection, and looks whole even if that was cut.
     if (cutShort) throw cutShort;
     return { status: response.statusCode ?? 0, headers: response.headers, ...body };

@@ -25,6 +25,7 @@ export interface RecordJson {
   error: string | null;
   error_code: string | null;
   request_id: string | null;
+  settled_by: 'receipt' | null;
   policy_mode: Mode;
   date: string;
   country: string;
@@ -57,6 +58,7 @@ export function jsonOf(record: StoredRecord): RecordJson {
     error: record.error,
     error_code: record.errorCode,
     request_id: record.requestId,
+    settled_by: record.settledBy ?? null,
     policy_mode: record.mode,
     date: dateAt(slot?.due ?? startedAt ?? finishedAt ?? 0, timezone),
     country: record.country,

@@ -25,9 +25,11 @@ export type FailReason =
   | 'http-status'
   | 'unexpected-reply'
   | 'unreachable'
+  | 'unguarded'
   | 'timeout'
   | 'connection-lost'
-  | 'interrupted';
+  | 'interrupted'
+  | 'abandoned';
 
 export type Reason = 'ok' | SkipReason | FailReason;
 
@@ -42,4 +44,9 @@ export function parseOutcome(text: string): Outcome {
   const outcome = OUTCOMES.find((each) => each === text.toUpperCase());
   if (outcome) return outcome;
   throw new InputError(`expected PASS, SKIP or FAIL, found ${quote(text)}`);
+}
+
+/** A request that never left or met no guard, or a guard's word that it called no handler. */
+export function isUnstarted({ outcome, reason }: { outcome: Outcome; reason: Reason }): boolean {
+  return outcome === 'SKIP' || reason === 'unreachable' || reason === 'unguarded';
 }

@@ -29,6 +29,8 @@ export interface StoredRecord {
   error: string | null;
   errorCode: string | null;
   requestId: string | null;
+  /** Set when the outcome is from the guard's receipt, and not from the handler's reply. */
+  settledBy?: 'receipt' | undefined;
   // The rest is how the job and the rules stood, which `explain` needs after the manifest has changed.
   schedule: string;
   timezone: string;

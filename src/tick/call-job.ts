@@ -6,7 +6,7 @@ import { type Attempts, longestCall, withRetries } from '../call/retry.ts';
 import { secretsOf } from '../config/env.ts';
 import { type Job, urlOf } from '../config/manifest.ts';
 import type { Site } from '../config/site.ts';
-import { redact } from '../errors/quote.ts';
+import { redact } from '../errors/redact.ts';
 import { claimRecord, type Run } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Owed } from '../record/job-state.ts';

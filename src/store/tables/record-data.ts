@@ -19,6 +19,7 @@ export interface Details {
   /** `job_name` holds the job's id. */
   name?: string | undefined;
   due?: number | undefined;
+  settledBy?: 'receipt' | undefined;
 }
 
 export interface RecordData {
@@ -34,6 +35,7 @@ export function toData(record: StoredRecord): RecordData {
   const details: Details = {
     name: jobName === jobId ? undefined : jobName,
     due: slot?.due === slot?.at ? undefined : slot?.due,
+    settledBy: record.settledBy,
   };
   return {
     record: Object.fromEntries(RECORD_COLUMNS.map((column) => [column, json[column]])) as RecordFields,
@@ -65,6 +67,7 @@ export function fromData({ record, schedule, cause, details = {} }: RecordData):
     error: record.error,
     errorCode: record.error_code,
     requestId: record.request_id,
+    ...(details.settledBy && { settledBy: details.settledBy }),
     schedule,
     timezone: record.timezone,
     mode: record.policy_mode,

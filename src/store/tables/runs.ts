@@ -49,9 +49,12 @@ export async function writeRun(tx: Queries, stored: StoredRecord, now: number): 
   const { record, schedule, cause, details } = toData(stored);
   const row = { filed_at: now, slot: stored.slot?.at ?? null, schedule, cause, ...record };
   await write(tx, 'REPLACE', 'dispatch_runs', { ...row, should_run: Number(record.should_run) });
-  if (!details) return;
-  const data = JSON.stringify(details);
-  await write(tx, 'REPLACE', 'dispatch_run_details', { run_id: stored.runId, filed_at: now, data });
+  if (details) {
+    const data = JSON.stringify(details);
+    await write(tx, 'REPLACE', 'dispatch_run_details', { run_id: stored.runId, filed_at: now, data });
+  } else if (stored.startedAt !== null) {
+    await tx.run('DELETE FROM dispatch_run_details WHERE run_id = ?', stored.runId);
+  }
 }
 
 /** Newest first, by the order of writing and not by the clock, which may once have been wrong. */
