@@ -28,6 +28,8 @@ export interface Job extends Timetable, JobRequest {
   idempotent: boolean;
   timeout: number;
   retries: number;
+  /** How many runs must fail in a row before that is alerted. */
+  alertAfter: number;
   /** How late a slot may still run: the misfire policy, threshold and window come down to this. */
   maxLateness: number;
   policy: Policy;
@@ -117,6 +119,7 @@ function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): 
     idempotent: job.idempotent ?? false,
     timeout: job.timeout ?? DEFAULT_TIMEOUT,
     retries: job.retries ?? 3,
+    alertAfter: merge(defaults.alert, own.alert).after_failures ?? 1,
     maxLateness: misfire.policy === 'skip' ? threshold : Math.max(threshold, misfire.window ?? HOUR),
     policy: { mode: policy.mode ?? 'workday', days: policy.days ?? null },
     calendar: policy.calendar?.normalize() ?? DEFAULT_CALENDAR.name,

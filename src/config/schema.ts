@@ -49,6 +49,7 @@ const jobDefaults = {
   idempotent: maybe(flag),
   timeout: maybe(parsed('a duration with its unit, such as 45s', parseTimeout)),
   retries: maybe(integer(0, 100)),
+  alert: maybe(map({ after_failures: maybe(integer(1, 1000)) })),
   misfire: maybe(
     map({ policy: maybe(choice('run-once', 'skip')), threshold: maybe(duration), window: maybe(duration) }),
   ),

@@ -14,8 +14,9 @@ import { type Account, readCrontab } from '../crontab/table.ts';
 import { shellCommand } from '../errors/quote.ts';
 import { withOwnFence } from '../fence/own.ts';
 import { fenceStatus } from '../fence/status.ts';
+import { checkCalendar } from '../health/calendar-findings.ts';
 import { type Facts, gatherFacts } from '../health/facts.ts';
-import { checkCalendar, checkTicks } from '../health/findings.ts';
+import { checkTicks } from '../health/host-findings.ts';
 import { riskToStore } from '../operate/adopt-store.ts';
 import { asInstalled } from '../operate/installed.ts';
 import { withStore } from '../store/open.ts';
@@ -129,7 +130,7 @@ function checkHolidays(facts: Facts): Diagnosis {
   if (!facts.rules) return warn('unknown without the store');
   const [finding] = checkCalendar(facts, facts.rules);
   if (!finding) return ok('the next 90 days are covered');
-  return finding.code === 'calendar-unknown' ? fail(finding.message) : warn(finding.message);
+  return finding.code === 'calendar-unknown' ? fail(finding.text) : warn(finding.text);
 }
 
 function checkLastTick(facts: Facts): Diagnosis {
@@ -140,5 +141,6 @@ function checkLastTick(facts: Facts): Diagnosis {
   const [finding] = checkTicks(facts);
   if (finding?.code === 'no-tick')
     return fail(when, `see ${join(inspection.site.runtimeDir, 'cron.out')} and cron's own log`);
-  return finding ? warn(finding.message, 'look again in a minute') : ok(when);
+  if (finding?.code === 'tick-failing') return fail(finding.text);
+  return finding ? warn(finding.text, 'look again in a minute') : ok(when);
 }

@@ -4,20 +4,29 @@ import { messageOf } from '../errors/cause.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
 import type { Rules } from '../plan/rules.ts';
 import { type Controls, NO_CONTROLS } from '../record/controls.ts';
+import type { JobState, MissedRecord } from '../record/job-state.ts';
+import { NOTHING_TOLD, type Told } from '../record/told.ts';
+import { readHostFile, type TickEnds } from '../store/host-files.ts';
+import { VanishedStoreError } from '../store/identity.ts';
 import type { Holder, Store } from '../store/store.ts';
+import { type Ack, readAcks } from '../store/tables/acks.ts';
+import { readTold } from '../store/tables/alerts.ts';
 import { readControls } from '../store/tables/controls.ts';
+import { readStates } from '../store/tables/cursors.ts';
 import { readSyncState, type SyncState } from '../store/tables/holidays.ts';
-import type { OpenCall } from '../store/tables/pending.ts';
-import { openCalls } from '../store/tables/pending.ts';
+import { readLatestMissed } from '../store/tables/missed.ts';
+import { type OpenCall, openCalls } from '../store/tables/pending.ts';
 import { type JobResult, readResults } from '../store/tables/results.ts';
 import { lastTick, type TickRow } from '../store/tables/ticks.ts';
 import { readRules } from '../tick/read-rules.ts';
 import { MINUTE } from '../time/duration.ts';
 
-/** All that health is judged from. */
+/** All that health is judged from. The maps are by job id, but for `holders`, which is by lane. */
 export interface Facts {
   inspection: Inspection;
   now: number;
+  ends: TickEnds | undefined;
+  told: { host: Told | undefined; store: Told };
   /** When it is set, what follows is empty. */
   storeError?: string;
   tick?: TickRow | undefined;
@@ -26,8 +35,13 @@ export interface Facts {
   /** Undefined while the manifest is refused. */
   rules?: Rules | undefined;
   results: Map<string, JobResult>;
+  /** Each job's latest. */
+  missed: Map<string, MissedRecord>;
+  acks: Map<string, Ack>;
   calls: OpenCall[];
   holders: Map<string, Holder>;
+  /** No finding needs them, so a tick does not read them. */
+  states?: Map<string, JobState>;
 }
 
 /** A store that fails is a fact too. `lend` gives the store to its argument. */
@@ -37,24 +51,49 @@ export async function gatherFacts(
   now: number,
 ): Promise<Facts> {
   try {
-    return await lend((store) => readFacts(inspection, store, now));
+    return await lend(async (store) => ({
+      ...(await readFacts(inspection, store, now, lanesOf(inspection.settings?.jobs ?? []))),
+      states: await readStates(store.sql, now),
+    }));
   } catch (error) {
-    if (!(error instanceof ExpectedError) || error instanceof InputError) throw error;
-    const nothing = { controls: NO_CONTROLS, results: new Map(), calls: [], holders: new Map() };
-    return { inspection, now, storeError: messageOf(error), ...nothing };
+    const isBadUsage = error instanceof InputError && !(error instanceof VanishedStoreError);
+    if (!(error instanceof ExpectedError) || isBadUsage) throw error;
+    return { ...hostFacts(inspection, now), storeError: messageOf(error) };
   }
 }
 
-async function readFacts(inspection: Inspection, { sql, holderOf }: Store, now: number): Promise<Facts> {
+/** What can be known without the store. */
+export function hostFacts(inspection: Inspection, now: number): Facts {
+  const { site } = inspection;
+  return {
+    inspection,
+    now,
+    ends: readHostFile(site, 'ticks.json'),
+    told: { host: readHostFile(site, 'alerts.json'), store: NOTHING_TOLD },
+    controls: NO_CONTROLS,
+    ...{ results: new Map(), missed: new Map(), acks: new Map(), calls: [], holders: new Map() },
+  };
+}
+
+/** `lanes` are those that may be held. Asking starts a process for each. */
+export async function readFacts(
+  inspection: Inspection,
+  { sql, holderOf }: Store,
+  now: number,
+  lanes: string[],
+): Promise<Facts> {
+  // What was told is read first, so that it is never compared with facts that are older than it.
+  const host = hostFacts(inspection, now);
+  const told = { ...host.told, store: await readTold(sql) };
   const holders = new Map<string, Holder>();
-  for (const lane of lanesOf(inspection.settings?.jobs ?? [])) {
+  for (const lane of lanes) {
     const holder = await holderOf(lane);
     if (holder) holders.set(lane, holder);
   }
   const rules = inspection.settings && (await readRules(sql, inspection.settings, now));
   return {
-    inspection,
-    now,
+    ...host,
+    told,
     rules,
     // Another host's clock may be a little ahead.
     tick: await lastTick(sql, now + MINUTE),
@@ -62,6 +101,8 @@ async function readFacts(inspection: Inspection, { sql, holderOf }: Store, now: 
     controls: rules?.controls ?? (await readControls(sql)),
     calls: await openCalls(sql),
     results: await readResults(sql),
+    missed: await readLatestMissed(sql),
+    acks: await readAcks(sql),
     holders,
   };
 }

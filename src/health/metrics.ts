@@ -1,72 +1,109 @@
+import type { Job } from '../config/manifest.ts';
+import { nextRun } from '../plan/preview.ts';
 import { isInForce } from '../record/controls.ts';
+import { NEW_JOB } from '../record/job-state.ts';
 import { durationOf } from '../record/record.ts';
+import { DURATION_BOUNDS, NO_TOTALS, type Totals } from '../record/totals.ts';
 import type { JobResult } from '../store/tables/results.ts';
 import { SECOND } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
-import { PROBLEMS } from './findings.ts';
+import { type Code, KINDS, kindOf } from './finding.ts';
 import { statusOf } from './status.ts';
 
-/** A sample without a value is left out. */
-type Sample = [labels: Record<string, string>, value: number | boolean | undefined];
+/** One without a value is left out. */
+type Sample = { value: number | boolean | undefined; labels?: Record<string, string>; suffix?: string };
+type Metric = [name: string, type: 'gauge' | 'counter' | 'histogram', help: string, samples: Sample[]];
 
 /** The Prometheus text format. The label is `job_name`, since Prometheus keeps `job` for the scrape. */
 export function metricsOf(facts: Facts): string {
-  const { inspection, results, controls, tick, now } = facts;
+  const { inspection, results, controls, states, rules, tick, now } = facts;
   const status = statusOf(facts);
   const paused = new Set(controls.pauses.filter((pause) => isInForce(pause, now)).map(({ job }) => job));
+  const having = (code: Code) => status.problems.filter((problem) => problem.code === code);
+  const codes = (Object.keys(KINDS) as Code[]).filter((code) => kindOf(code).isProblem);
+  const missed = new Set(having('job-missed').map(({ job_name }) => job_name));
 
-  const gauge = (name: string, help: string, samples: Sample[]) => [
-    `# HELP dispatch_${name} ${help}`,
-    `# TYPE dispatch_${name} gauge`,
-    ...samples
-      .filter(([, value]) => value !== undefined)
-      .map(
-        ([labels, value]) =>
-          `dispatch_${name}{${formatLabels({ manifest: status.name, ...labels })}} ${Number(value)}`,
-      ),
-  ];
-  const perJob = (value: (result: JobResult | undefined, id: string) => Sample[1]) =>
-    (inspection.settings?.jobs ?? []).map(
-      ({ id, name }): Sample => [{ job_name: name }, value(results.get(id), id)],
+  const perJob = (samplesOf: (result: JobResult | undefined, job: Job) => Sample[]) =>
+    (inspection.settings?.jobs ?? []).flatMap((job) =>
+      samplesOf(results.get(job.id), job).map((each) => ({
+        ...each,
+        labels: { job_name: job.name, ...each.labels },
+      })),
     );
-  const seconds = (ms: number | null | undefined) => (ms == null ? undefined : ms / SECOND);
+  const gauge = (name: string, help: string, value: Sample['value']): Metric => [
+    name,
+    'gauge',
+    help,
+    [{ value }],
+  ];
+  const jobGauge = (
+    name: string,
+    help: string,
+    value: (result: JobResult | undefined, job: Job) => Sample['value'],
+  ): Metric => [`job_${name}`, 'gauge', help, perJob((result, job) => [{ value: value(result, job) }])];
 
-  return [
-    ...gauge('healthy', 'Whether status finds no problem.', [[{}, status.healthy]]),
-    ...gauge(
+  const metrics: Metric[] = [
+    gauge('healthy', 'Whether status finds no problem.', status.healthy),
+    [
       'problems',
+      'gauge',
       'Problems by cause.',
-      PROBLEMS.map((code) => [{ code }, status.problems.filter((problem) => problem.code === code).length]),
+      codes.map((code) => ({ labels: { code }, value: having(code).length })),
+    ],
+    gauge('warnings', 'How many warnings status gives.', status.warnings.length),
+    gauge('last_tick_timestamp_seconds', 'When the last tick began.', seconds(tick?.at)),
+    jobGauge('failing', 'Whether the latest run failed.', (result) => Boolean(result?.failing)),
+    jobGauge('missed', 'Whether job-missed stands.', (_, { name }) => missed.has(name)),
+    jobGauge('paused', 'Whether a pause is in force.', (_, { id }) => paused.has(id) || paused.has(null)),
+    jobGauge('last_record_timestamp_seconds', 'When the latest record was finished.', (result) =>
+      seconds(result?.latest.finishedAt),
     ),
-    ...gauge('warnings', 'How many warnings status gives.', [[{}, status.warnings.length]]),
-    ...gauge('last_tick_timestamp_seconds', 'When the last tick began.', [[{}, seconds(tick?.at)]]),
-    ...gauge(
-      'job_failing',
-      'Whether the latest run failed.',
-      perJob((result) => Boolean(result?.failure)),
+    jobGauge('last_success_timestamp_seconds', 'When a run last passed.', (result) =>
+      seconds(result?.passedAt),
     ),
-    ...gauge(
-      'job_paused',
-      'Whether a pause is in force.',
-      perJob((_, id) => paused.has(id) || paused.has(null)),
+    jobGauge('next_run_timestamp_seconds', 'When the next slot that will run is due.', (_, job) =>
+      seconds(rules && nextRun(job, states?.get(job.id) ?? NEW_JOB, rules, now)?.due),
     ),
-    ...gauge(
-      'job_last_record_timestamp_seconds',
-      'When the latest record was finished.',
-      perJob((result) => seconds(result?.latest.finishedAt)),
+    jobGauge('last_duration_seconds', 'How long the call of the latest record took.', (result) =>
+      seconds(result && durationOf(result.latest)),
     ),
-    ...gauge(
-      'job_last_duration_seconds',
-      'How long the call of the latest record took.',
-      perJob((result) => seconds(result && durationOf(result.latest))),
-    ),
-    '',
-  ].join('\n');
+    ['runs_total', 'counter', 'Records made.', perJob((result) => countsOf(result?.totals ?? NO_TOTALS))],
+    // Zeros from a store that is down would read as a reset, and then as a leap.
+    [
+      'run_duration_seconds',
+      'histogram',
+      'How long calls took.',
+      perJob((result) => (result ? histogramOf(result.totals) : [])),
+    ],
+  ];
+  return `${metrics.flatMap((metric) => linesOf(metric, status.name)).join('\n')}\n`;
+}
+
+function countsOf({ records }: Totals): Sample[] {
+  return Object.entries(records).map(([key, value]) => {
+    const [outcome = '', reason = ''] = key.split(' ');
+    return { labels: { outcome, reason }, value };
+  });
+}
+
+function histogramOf({ calls, callsMs }: Totals): Sample[] {
+  let count = 0;
+  const buckets = DURATION_BOUNDS.map((bound, index) => {
+    count += calls[index] ?? 0;
+    return { suffix: '_bucket', labels: { le: bound === Infinity ? '+Inf' : String(bound) }, value: count };
+  });
+  return [...buckets, { suffix: '_sum', value: seconds(callsMs) }, { suffix: '_count', value: count }];
 }
 
 /** Names hold no quote, backslash or line break, so nothing needs escaping. */
-function formatLabels(labels: Record<string, string>): string {
-  return Object.entries(labels)
-    .map(([name, value]) => `${name}="${value}"`)
-    .join(',');
+function linesOf([name, type, help, samples]: Metric, manifest: string): string[] {
+  const lines = samples.flatMap(({ value, labels, suffix = '' }) => {
+    const pairs = Object.entries({ manifest, ...labels }).map(([label, text]) => `${label}="${text}"`);
+    return value === undefined ? [] : `dispatch_${name}${suffix}{${pairs.join(',')}} ${Number(value)}`;
+  });
+  return [`# HELP dispatch_${name} ${help}`, `# TYPE dispatch_${name} ${type}`, ...lines];
+}
+
+function seconds(ms: number | null | undefined): number | undefined {
+  return ms == null ? undefined : ms / SECOND;
 }

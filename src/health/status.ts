@@ -1,15 +1,13 @@
+import type { Rules } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
 import { formatInstant } from '../time/zone.ts';
+import { checkCalendar } from './calendar-findings.ts';
+import { checkControls } from './control-findings.ts';
 import type { Facts } from './facts.ts';
-import {
-  checkCalendar,
-  checkJobs,
-  checkLocks,
-  checkPauses,
-  checkTicks,
-  type Finding,
-  PROBLEMS,
-} from './findings.ts';
+import { type Finding, type FindingJson, findingJsonOf, kindOf } from './finding.ts';
+import { checkDelivery, checkTicks } from './host-findings.ts';
+import { checkJobs } from './job-findings.ts';
+import { checkLocks } from './lock-findings.ts';
 
 export interface Status {
   healthy: boolean;
@@ -20,28 +18,36 @@ export interface Status {
   last_tick_at: string | null;
   /** Whether every job is paused at once. */
   paused: boolean;
-  problems: Finding[];
-  warnings: Finding[];
+  problems: FindingJson[];
+  warnings: FindingJson[];
 }
+
+const CHECKS = [checkJobs, checkLocks, checkCalendar, checkControls];
 
 export function statusOf(facts: Facts): Status {
   const { inspection, controls, rules, now, tick } = facts;
   const { name, environment, timezone } = inspection.site;
-  const findings = [...checkTicks(facts)];
-  if (rules) {
-    for (const check of [checkJobs, checkLocks, checkCalendar, checkPauses])
-      findings.push(...check(facts, rules));
-  }
-  const isProblem = ({ code }: Finding) => PROBLEMS.some((problem) => problem === code);
+  const findings = [
+    ...checkTicks(facts),
+    ...(rules ? sharedFindingsOf(facts, rules) : []),
+    ...checkDelivery(facts),
+  ];
+  const shown = findings.map((finding) => findingJsonOf(finding, timezone));
+  const problems = shown.filter(({ code }) => kindOf(code).isProblem);
   return {
-    healthy: !findings.some(isProblem),
+    healthy: problems.length === 0,
     name,
     environment,
     timezone,
     checked_at: formatInstant(now, timezone),
     last_tick_at: tick ? formatInstant(tick.at, timezone) : null,
     paused: controls.pauses.some((pause) => pause.job === null && isInForce(pause, now)),
-    problems: findings.filter(isProblem),
-    warnings: findings.filter((finding) => !isProblem(finding)),
+    problems,
+    warnings: shown.filter(({ code }) => !kindOf(code).isProblem),
   };
+}
+
+/** What every host of a store finds alike. */
+export function sharedFindingsOf(facts: Facts, rules: Rules): Finding[] {
+  return CHECKS.flatMap((check) => [...check(facts, rules)]);
 }

@@ -1,24 +1,12 @@
 /** What follows the jobs, outside every lock. A step that fails is a warning, and changes no outcome. */
 import { hostname } from 'node:os';
 import { secretsOf } from '../config/env.ts';
-import type { Inspection, Settings } from '../config/settings.ts';
+import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
-import { redact } from '../errors/quote.ts';
-import { type Entry, eventAt, isRecord } from '../record/events.ts';
+import { redact } from '../errors/redact.ts';
+import { type Entry, eventAt } from '../record/events.ts';
 import type { Sql } from '../store/engine/sql.ts';
-import type { Store } from '../store/store.ts';
-
-/** How a tick or a manual run went. */
-export interface RunEnding {
-  kind: 'tick' | 'manual';
-  /** The configuration that it began with, which may have been refused. */
-  inspection: Inspection;
-  /** Undefined when it could not be opened. */
-  store: Store | undefined;
-  entries: Entry[];
-  /** What kept the work from being done, if anything did. */
-  error: unknown;
-}
+import { noteEnd, type RunEnding } from './ending.ts';
 
 type Report = (entry: Entry) => Promise<void>;
 
@@ -32,31 +20,21 @@ export async function afterTick(ending: RunEnding, stop: AbortSignal, report: Re
       return report(eventAt(Date.now(), site.timezone, 'warning', message));
     });
 
-  if (alertUrl && store) {
+  const ends = kind === 'tick' ? noteEnd(ending, Date.now()) : undefined;
+  if (alertUrl) {
     await step('An alert was not delivered, and will be tried again', async () =>
-      (await import('../notify/alerts.ts')).deliverAlerts(alertUrl, site, store.sql, Date.now()),
+      (await import('./signals.ts')).alert(alertUrl, ending, ends, stop),
     );
   }
   if (kind === 'manual') return;
   if (heartbeatUrl) {
     await step('The heartbeat was not delivered', async () =>
-      (await import('../notify/heartbeat.ts')).sendHeartbeat(
-        heartbeatUrl,
-        hasFailed(ending) ? 'failed' : 'passed',
-      ),
+      (await import('./signals.ts')).beat(heartbeatUrl, ending),
     );
   }
   if (kasiKey && settings && store && !error && !stop.aborted) {
     await step('The calendar was not synced', () => refreshCalendar(settings, store.sql, report));
   }
-}
-
-function hasFailed({ error, entries }: RunEnding): boolean {
-  const isFailure = (entry: Entry) =>
-    isRecord(entry)
-      ? entry.outcome === 'FAIL'
-      : ['manifest-refused', 'error', 'lock-busy'].includes(entry.event);
-  return Boolean(error) || entries.some(isFailure);
 }
 
 async function refreshCalendar(settings: Settings, sql: Sql, report: Report): Promise<void> {

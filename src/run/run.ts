@@ -13,7 +13,8 @@ import { createDispatcher, failureAt } from '../tick/dispatcher.ts';
 import { type ManualRun, runManually } from '../tick/manual.ts';
 import { runTick } from '../tick/tick.ts';
 import { systemClock } from '../time/clock.ts';
-import { afterTick, type RunEnding } from './after-tick.ts';
+import { afterTick } from './after-tick.ts';
+import { noteStart, type RunEnding } from './ending.ts';
 import { openLog } from './log.ts';
 
 export type Work = { kind: 'tick'; passes: 'once' | 'for-the-minute' } | ({ kind: 'manual' } & ManualRun);
@@ -46,11 +47,21 @@ export async function run(request: RunRequest): Promise<Entry[]> {
   };
   const open = borrowStore ?? (() => openStore(inspection, 'write'));
 
-  const ending: RunEnding = { kind: work.kind, inspection, entries: [], store: undefined, error: undefined };
+  const ending: RunEnding = {
+    kind: work.kind,
+    startedAt: Date.now(),
+    inspection,
+    hasRuntimeDir: false,
+    entries: [],
+    store: undefined,
+    error: undefined,
+  };
   try {
     const settings = settingsOf(inspection);
     if (work.kind === 'manual') for (const name of work.names) findJob(settings, name);
     ending.store = await open();
+    ending.hasRuntimeDir = true;
+    if (work.kind === 'tick') noteStart(inspection.site, ending.startedAt);
     await doWork(request, ending.store, (entry) => {
       ending.entries.push(entry);
       return report(entry);
@@ -93,6 +104,7 @@ async function leaveTrace(
 ) {
   const { inspection, error } = ending;
   prepareRuntimeDir(inspection.site);
+  ending.hasRuntimeDir = true;
   await log(failureAt(Date.now(), inspection.site.timezone, error));
   if (!(error instanceof ConfigError)) return;
   ending.store ??= await open();

@@ -54,7 +54,7 @@ export function writeCursorMove(move: CursorMove, options: RecordOptions): Write
     await keepGaps(tx, move, options.now);
     // A manual run may have settled the owed slot since the decision.
     const lapsed = dropsOwed && (await dropOwed(tx, job)) ? dropsOwed.missed : undefined;
-    for (const each of lapsed ? [lapsed, ...missed] : missed) await noteMissed(tx, each, options.now);
+    for (const each of lapsed ? [lapsed, ...missed] : missed) await noteMissed(tx, each, options);
     for (const { reason, slot } of skips) if (reason === 'merged' && slot) await claimSlot(tx, job, slot.at);
     return writeRecords(tx, skips, options);
   };
@@ -84,7 +84,7 @@ export function writeEnd(record: StoredRecord, ending: Ending, options: RecordOp
       : closeCall(tx, record));
     if (!wasOpen) return undefined;
     if (ending.kind === 'missed' && record.slot)
-      await noteMissed(tx, missedAs(record, missedAlone(record.slot)), options.now);
+      await noteMissed(tx, missedAs(record, missedAlone(record.slot)), options);
     if (record.trigger === 'manual' && ending.kind === 'may-have-run') await dropOwed(tx, record.jobId);
     return writeRecords(tx, [record], options);
   };

@@ -1,4 +1,4 @@
-import { DAY, floorTo, MINUTE } from '../time/duration.ts';
+import { DAY, floorTo, HOUR, MINUTE } from '../time/duration.ts';
 import type { Value } from './engine/sql.ts';
 import { first, marks, type Queries, type Sql } from './engine/sql.ts';
 import { lastTick } from './tables/ticks.ts';
@@ -7,8 +7,11 @@ const BATCH = 200;
 const CLAIMS_KEPT = 100;
 const JOBS_PER_TICK = 20;
 
+/** A job's latest missed slot is kept, since `job-missed` may stand for longer than the history lasts. */
+const HAS_LATER = 'EXISTS (SELECT 1 FROM dispatch_missed m WHERE m.job_name = t.job_name AND m.due > t.due)';
+
 /** Each table, the time that dates its rows, and a key to delete them by. The audit trail is never pruned. */
-const TABLES = [
+const TABLES: [table: string, time: string, key: string, condition?: string][] = [
   ['dispatch_runs', 'filed_at', 'id'],
   ['dispatch_run_details', 'filed_at', 'run_id'],
   ['dispatch_gaps', 'judged_at', 'id'],
@@ -16,7 +19,8 @@ const TABLES = [
   ['dispatch_periods', 'ends_at', 'id'],
   ['dispatch_pauses', 'ends_at', 'id'],
   ['dispatch_alerts', 'at', 'id'],
-] as const;
+  ['dispatch_missed', 'noted_at', 'id', HAS_LATER],
+];
 
 /** Deletes a bounded amount of what is older than `retention`: a batch, and as much as the tick `added`. */
 export async function prune(sql: Sql, now: number, retention: number, added: number): Promise<void> {
@@ -24,9 +28,9 @@ export async function prune(sql: Sql, now: number, retention: number, added: num
   if (believed === undefined) return;
   const cutoff = believed - retention;
   await sql.transaction(async (tx) => {
-    for (const [table, time, key] of TABLES) {
+    for (const [table, time, key, condition = '1 = 1'] of TABLES) {
       const rows = await tx.all<{ old: Value }>(
-        `SELECT ${key} AS old FROM ${table} WHERE ${time} < ? ORDER BY ${time} LIMIT ?`,
+        `SELECT ${key} AS old FROM ${table} t WHERE ${time} < ? AND ${condition} ORDER BY ${time} LIMIT ?`,
         ...[cutoff, BATCH + Math.min(added, 20_000)],
       );
       const keys = rows.map(({ old }) => old);
@@ -38,11 +42,11 @@ export async function prune(sql: Sql, now: number, retention: number, added: num
 
 /**
  * A wrong clock must not wipe the history. So age is counted from the tick before this one, and a leap of
- * more than a year is believed only when ticks have gone on from there for a day.
+ * more than a day is believed only when ticks have gone on from there for a day.
  */
 async function believedTime(queries: Queries, now: number): Promise<number | undefined> {
   const dayOld = await lastTick(queries, now - DAY);
-  if (dayOld && now - dayOld.at > 366 * DAY) return undefined;
+  if (dayOld && now - dayOld.at > DAY + HOUR) return undefined;
   return (await lastTick(queries, floorTo(now, MINUTE) - 1))?.at;
 }
 

@@ -4,6 +4,7 @@ import { findJob, type Job } from '../../config/manifest.ts';
 import { blackoutSchema, daysSchema, modeSchema } from '../../config/schema.ts';
 import { choice, expecting, flag, list, map, text } from '../../config/values.ts';
 import { InputError, inField } from '../../errors/expected.ts';
+import { acknowledge } from '../../operate/ack.ts';
 import { replaceBlackouts } from '../../operate/blackouts.ts';
 import { viewJobs } from '../../operate/jobs.ts';
 import { resume } from '../../operate/pauses.ts';
@@ -65,6 +66,17 @@ export const JOB_ROUTES = [
     returns: 'Its record, whether it is PASS, SKIP or FAIL',
     input: map({ force: z.optional(flag) }),
     handle: (context, { force = false }) => runJob(context, jobOf(context).name, force),
+  }),
+  route({
+    method: 'POST',
+    path: '/api/scheduler/jobs/{name}/ack',
+    summary: "Clear a job's failure or missed slot from the status, as `dispatch ack` does",
+    returns: 'The audit entry as `change`, which is null when nothing stood',
+    input: map({ note: PAUSE_FIELDS.note }),
+    async handle(context, { note }) {
+      const { entries } = await context.change(acknowledge(jobOf(context), note || null));
+      return { change: entries[0] ?? null };
+    },
   }),
   route({
     method: 'GET',

@@ -122,10 +122,13 @@ const SECOND: Table[] = [
         due: 'integer',
         slots: 'integer',
       },
-      ...{ run_id: 'key', reason: 'key', cause: 'text', noted_at: 'integer' },
+      ...{ run_id: 'key', reason: 'key', cause: 'text', noted_at: 'integer', unseen: 'integer' },
     },
-    indexes: ['job_name, due', 'noted_at'],
+    indexes: ['job_name, due', 'noted_at', 'unseen'],
   },
+  { name: 'dispatch_acks', columns: { job_name: 'key', data: 'text' }, key: 'job_name' },
+  // One row: what the alerts last told.
+  { name: 'dispatch_told', columns: { name: 'key', data: 'text' }, key: 'name' },
 ];
 
 export const MIGRATIONS: Migration[] = [

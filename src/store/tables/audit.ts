@@ -12,7 +12,7 @@ export interface Author {
 }
 
 export interface Difference {
-  action: 'pause' | 'resume' | 'blackout-add' | 'blackout-remove' | 'policy' | 'calendar-sync';
+  action: 'pause' | 'resume' | 'blackout-add' | 'blackout-remove' | 'policy' | 'ack' | 'calendar-sync';
   /** Null for every job. */
   job_name: string | null;
   before: object | null;

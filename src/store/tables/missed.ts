@@ -2,15 +2,54 @@
 import type { MissedRecord } from '../../record/job-state.ts';
 import { type Queries, write } from '../engine/sql.ts';
 
-export async function noteMissed(tx: Queries, missed: MissedRecord, now: number): Promise<void> {
+type Row = Pick<MissedRecord, 'reason' | 'cause'> &
+  Record<'job_name' | 'run_id', string> &
+  Record<'id' | 'first_slot' | 'slot' | 'due' | 'slots', number>;
+
+export async function noteMissed(
+  tx: Queries,
+  missed: MissedRecord,
+  { now, alerts }: { now: number; alerts: boolean },
+): Promise<void> {
   const { jobId, slot, firstAt, count, runId, reason, cause } = missed;
   await write(tx, 'INSERT', 'dispatch_missed', {
     ...{ job_name: jobId, first_slot: firstAt, slot: slot.at, due: slot.due, slots: count },
-    ...{ run_id: runId, reason, cause, noted_at: now },
+    ...{ run_id: runId, reason, cause, noted_at: now, unseen: Number(alerts) },
   });
 }
 
 /** For slots after an own instant that are going to be judged again. */
 export async function retractMissed(tx: Queries, job: string, after: number): Promise<void> {
   await tx.run('DELETE FROM dispatch_missed WHERE job_name = ? AND first_slot > ?', job, after);
+}
+
+/** Each job's latest, by job id. It probes the index once for each job, however many rows an outage has left. */
+export async function readLatestMissed(queries: Queries): Promise<Map<string, MissedRecord>> {
+  const rows = await queries.all<Row>(
+    `SELECT m.* FROM dispatch_cursors k CROSS JOIN dispatch_missed m
+     WHERE m.id = (SELECT id FROM dispatch_missed WHERE job_name = k.job_name ORDER BY due DESC LIMIT 1)`,
+  );
+  return new Map(rows.map((row) => [row.job_name, fromRow(row)]));
+}
+
+/** Those that the alerts have not yet taken, oldest first. */
+export async function readUnseenMissed(queries: Queries): Promise<(MissedRecord & { id: number })[]> {
+  const rows = await queries.all<Row>('SELECT * FROM dispatch_missed WHERE unseen = 1 ORDER BY id');
+  return rows.map((row) => ({ ...fromRow(row), id: row.id }));
+}
+
+export async function markMissedSeen(tx: Queries, ids: number[]): Promise<void> {
+  for (const id of ids) await tx.run('UPDATE dispatch_missed SET unseen = 0 WHERE id = ?', id);
+}
+
+function fromRow({ job_name, run_id, first_slot, slot, due, slots, reason, cause }: Row): MissedRecord {
+  return {
+    jobId: job_name,
+    runId: run_id,
+    slot: { at: slot, due },
+    firstAt: first_slot,
+    count: slots,
+    reason,
+    cause,
+  };
 }

@@ -1,0 +1,113 @@
+/**
+ * What `status` finds. To add one, give its code a row here and yield it from a check that status.ts lists:
+ * `status`, the metrics and the alerts then have it.
+ */
+import type { Words } from '../record/told.ts';
+import { formatInstant } from '../time/zone.ts';
+
+interface Kind {
+  isProblem: boolean;
+  /** Absent for one that alerts never mention. */
+  told?: 'at-once' | 'in-reminders';
+  /** What an alert says when it no longer stands. */
+  ended?: string;
+}
+
+const problem = (ended: string): Kind => ({ isProblem: true, told: 'at-once', ended });
+/** A warning that needs action before a date. */
+const deadline = (ended: string): Kind => ({ isProblem: false, told: 'at-once', ended });
+
+export const KINDS = {
+  // While these two stand, no alert can leave.
+  'no-tick': { isProblem: true },
+  'alerts-undelivered': { isProblem: true },
+  'manifest-refused': problem('The configuration is accepted again'),
+  'store-unavailable': problem('The store works again'),
+  'tick-failing': problem('Ticks do their work again'),
+  'job-failed': problem('recovered'),
+  'job-missed': problem('has run again'),
+  'lock-overdue': problem('The lane that was held past its time-outs is no longer overdue'),
+  'maintenance-too-long': problem('no longer meets maintenance'),
+  'destructive-blocked': problem('is no longer blocked by the destructive flag'),
+  'calendar-unknown': problem('Holiday data cover today again'),
+  'calendar-ending': deadline('The holiday data are no longer about to end'),
+  'kasi-stale': { isProblem: false, told: 'in-reminders' },
+  paused: { isProblem: false, told: 'in-reminders' },
+  disabled: { isProblem: false },
+} satisfies Record<string, Kind>;
+
+export type Code = keyof typeof KINDS;
+
+export interface Finding extends Omit<Words, 'name'> {
+  code: Code;
+  /** The job that `text` is said of. */
+  job?: { id: string; name: string } | undefined;
+  /** Tells it from others of its code and job: a lane, a calendar. */
+  subject?: string;
+  errorCode?: string | undefined;
+  /** Findings with one cause are one alert. `key` may be the `keyOf` the finding that is to blame. */
+  cause?: { key: string; text: string; ended: string; command?: string } | undefined;
+  /** Whether no alert is opened for it yet. */
+  isQuiet?: boolean;
+}
+
+/** A finding as `status --json` and the API show it. */
+export interface FindingJson {
+  code: Code;
+  /** The whole of it, in a sentence or two. */
+  message: string;
+  job_name?: string | undefined;
+  since?: string | undefined;
+  run_id?: string | undefined;
+  error_code?: string | undefined;
+  command?: string | undefined;
+}
+
+export function kindOf(code: string): Kind {
+  // What was told may have a code of a later release.
+  return KINDS[code as Code] ?? { isProblem: false };
+}
+
+export function keyOf({ code, job, subject }: Pick<Finding, 'code' | 'job' | 'subject'>): string {
+  return [code, job?.id, subject].join(' ');
+}
+
+export function wordsOf({ job, text, slots, since, at, runId, host, command }: Finding): Words {
+  return { name: job?.name, text, slots, since, at, runId, host, command };
+}
+
+export function findingJsonOf(finding: Finding, zone: string): FindingJson {
+  const { code, job, since, runId, errorCode, command } = finding;
+  return {
+    code,
+    message: sentenceOf(wordsOf(finding), zone),
+    job_name: job?.name,
+    since: since === undefined ? undefined : formatInstant(since, zone),
+    run_id: runId,
+    error_code: errorCode,
+    command,
+  };
+}
+
+export function sentenceOf(
+  { name, text, slots, since, at, runId, host, command }: Words,
+  zone: string,
+): string {
+  const details = [
+    slots && counting(slots, 'slot'),
+    since && `since ${formatInstant(since, zone)}`,
+    at && `at ${formatInstant(at, zone)}`,
+    runId && `run ${runId}`,
+    host && `on ${host}`,
+  ].filter(Boolean);
+  return [
+    name ? `${name} ` : '',
+    text.replace(/\.$/, ''),
+    details.length > 0 ? ` (${details.join(', ')}).` : '.',
+    command ? ` Run \`${command}\`.` : '',
+  ].join('');
+}
+
+export function counting(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}

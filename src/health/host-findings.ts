@@ -1,0 +1,48 @@
+/** What is wrong with this host's ticks. None of it needs a valid manifest or a store. */
+import { formatProblem } from '../config/problem.ts';
+import { formatDuration, MINUTE } from '../time/duration.ts';
+import type { Facts } from './facts.ts';
+import type { Finding } from './finding.ts';
+
+/** Cron is taken to have stopped after this long without a tick. */
+export const TICK_GAP = 3 * MINUTE;
+const LONGEST_DELAY = 15 * MINUTE;
+/** Ticks overlap, but one that waits for a lane gives up within its minute. */
+const MOST_UNENDED = 4;
+
+export function* checkTicks({ inspection, now, tick, ends, storeError }: Facts): Generator<Finding> {
+  const [problem] = inspection.problems;
+  const command = 'dispatch doctor';
+  if (problem) {
+    const text = `The configuration is refused, so nothing runs: ${formatProblem(problem)}`;
+    yield { code: 'manifest-refused', text, command: 'dispatch validate' };
+  } else if (tick?.refusal) {
+    yield {
+      code: 'manifest-refused',
+      text: `The last tick refused its configuration: ${tick.refusal}`,
+      command,
+    };
+  }
+  if (storeError) yield { code: 'store-unavailable', text: storeError, command };
+
+  const recent = ends && Math.abs(now - ends.at) <= TICK_GAP ? ends : undefined;
+  if (recent && recent.unended > MOST_UNENDED) {
+    const text = `The last ${recent.unended} ticks started and none has ended; cron.out may say why`;
+    yield { code: 'tick-failing', text, command };
+  } else if (recent?.failure) {
+    const { message, since } = recent.failure;
+    if (message !== storeError)
+      yield { code: 'tick-failing', text: `Ticks fail: ${message}`, since, command };
+  } else if (!storeError && (!tick || now - tick.at > TICK_GAP)) {
+    const last = tick ? `for ${formatDuration(now - tick.at)}` : 'yet';
+    yield { code: 'no-tick', text: `No tick has come ${last}`, since: tick?.at, command };
+  }
+}
+
+export function* checkDelivery({ inspection, now, told }: Facts): Generator<Finding> {
+  const since = Math.min(told.host?.waitingSince ?? now, told.store.waitingSince ?? now);
+  if (inspection.env.alertUrl && now - since >= LONGEST_DELAY) {
+    const text = 'An alert is waiting, and its receiver has not taken it';
+    yield { code: 'alerts-undelivered', text, since, command: 'dispatch alert test' };
+  }
+}

@@ -1,0 +1,148 @@
+/** Turns what `status` finds into what the comparison takes. */
+import { hostname } from 'node:os';
+import { secretsOf } from '../config/env.ts';
+import { redact } from '../errors/redact.ts';
+import type { Facts } from '../health/facts.ts';
+import { counting, type Finding, keyOf, kindOf, wordsOf } from '../health/finding.ts';
+import { checkTicks, TICK_GAP } from '../health/host-findings.ts';
+import { failureOf, isFrequent, lossOf } from '../health/job-findings.ts';
+import { sharedFindingsOf } from '../health/status.ts';
+import { troubleOf, unacknowledged } from '../health/trouble.ts';
+import type { Rules } from '../plan/rules.ts';
+import type { Loss, Topic, Words } from '../record/told.ts';
+import type { Backlog } from '../store/backlog.ts';
+import { formatInstant } from '../time/zone.ts';
+import type { Ending, Found, Sight } from './compare.ts';
+import { shortened } from './message.ts';
+
+const NAMES_SHOWN = 20;
+
+/** A full disk fails now the opening of the store and now a write, and is one trouble all the same. */
+const CANNOT_WORK = { key: 'ticks', ended: 'Ticks do their work again, and the store works' };
+
+/** This host's own ticks. While the manifest is refused they try nothing, and so show nothing else. */
+export function sightOfHost(facts: Facts): Sight {
+  const { now, inspection } = facts;
+  const findings = [...checkTicks({ ...facts, tick: undefined })].map((each) => ({
+    ...each,
+    host: hostname(),
+  }));
+  const standing = topicsOf(findings, facts).map((found) =>
+    found.code === 'manifest-refused' ? found : { ...found, ...CANNOT_WORK },
+  );
+  const endingOf = ({ ended, host }: Topic): Ending =>
+    inspection.settings ? { kind: 'mended', words: { text: ended, at: now, host } } : { kind: 'unknown' };
+  return { now, standing, passed: [], losses: [], endingOf };
+}
+
+/** All that hosts which share a store have in common. */
+export function sightOfStore(facts: Facts, rules: Rules, backlog: Backlog): Sight {
+  const findings = sharedFindingsOf(facts, rules);
+  const losses = lossesOf(facts, rules, backlog);
+  const toldAsLost = new Set(losses.filter(({ isUrgent }) => isUrgent).map(({ jobId }) => jobId));
+  const standing = topicsOf(findings, facts).map((found) => ({
+    ...found,
+    isTold: found.code === 'job-missed' && toldAsLost.has(found.jobId ?? ''),
+  }));
+  const endingOf = (topic: Topic): Ending => {
+    // Hosts can differ in what they are set up to find, so the one that found it says when it is over.
+    if (topic.host !== hostname() && backlog.tickingHosts.includes(topic.host)) return { kind: 'unknown' };
+    return findings.some((each) => keyOf(each) === topic.key)
+      ? { kind: 'superseded' }
+      : endOf(topic, facts, rules);
+  };
+  return { now: facts.now, standing, passed: passedOf(facts, rules, backlog), losses, endingOf };
+}
+
+/** Findings with one cause become one topic. */
+function topicsOf(findings: Finding[], facts: Facts): Found[] {
+  const groups = new Map<string, [Finding, ...Finding[]]>();
+  for (const finding of findings.filter(({ code }) => kindOf(code).told)) {
+    const key = finding.cause?.key ?? keyOf(finding);
+    if (!groups.get(key)?.push(finding)) groups.set(key, [finding]);
+  }
+  return [...groups].map(([key, group]) => {
+    const first = group.find(({ cause }) => !cause) ?? group[0];
+    return {
+      key,
+      code: first.code,
+      jobId: first.job?.id,
+      host: hostname(),
+      words: cleaned(wordsOfGroup(first, group), facts),
+      ended: first.cause?.ended ?? kindOf(first.code).ended ?? '',
+      isQuiet: group.every(({ isQuiet }) => isQuiet),
+    };
+  });
+}
+
+function wordsOfGroup(first: Finding, group: Finding[]): Words {
+  const { cause } = first;
+  const words = cause
+    ? { ...wordsOf(first), name: undefined, text: cause.text, command: cause.command ?? first.command }
+    : wordsOf(first);
+  const names = group.flatMap(({ job, cause }) => (job && cause ? job.name : []));
+  if (names.length === 0) return words;
+  const listed = names.length > NAMES_SHOWN ? [...names.slice(0, NAMES_SHOWN), '…'] : names;
+  const since = Math.min(...group.map((each) => each.since ?? Infinity));
+  const text = `${words.text}, which stops ${counting(names.length, 'job')}: ${listed.join(', ')}`;
+  return { ...words, text, since: Number.isFinite(since) ? since : undefined };
+}
+
+/** Failures that have ended since the last comparison, which may never have seen them. */
+function passedOf(facts: Facts, rules: Rules, { recoveries }: Backlog): Found[] {
+  const jobs = new Map(recoveries.length > 0 ? rules.settings.jobs.map((job) => [job.id, job]) : []);
+  const [failures, told] = [[] as Finding[], [] as Finding[]];
+  for (const { record, streak } of recoveries) {
+    const job = jobs.get(record.jobId);
+    if (!job) continue;
+    if (!streak) told.push({ code: 'job-failed', job, text: 'is failing' });
+    const { failing } = unacknowledged({ failing: streak, lost: undefined }, facts.acks.get(job.id));
+    const isToldAsMissed = failing?.count === 1 && facts.missed.get(job.id)?.runId === failing.last.runId;
+    if (failing && !isToldAsMissed) failures.push(failureOf(job, failing, rules));
+  }
+  return [
+    ...topicsOf(failures, facts),
+    ...topicsOf(told, facts).map((found) => ({ ...found, isTold: true })),
+  ];
+}
+
+function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: Backlog): Loss[] {
+  const jobs = new Map(missed.length > 0 ? settings.jobs.map((job) => [job.id, job]) : []);
+  const { timezone } = settings.site;
+  const gap = silence && silence.until - silence.from > TICK_GAP ? silence : undefined;
+  return missed.map((each) => {
+    const job = jobs.get(each.jobId);
+    const words = wordsOf(lossOf(job ?? { id: each.jobId, name: each.jobId, timezone }, each));
+    const isInGap = gap !== undefined && each.slot.due > gap.from;
+    if (isInGap) {
+      const [from, until] = [gap.from, gap.until].map((at) => formatInstant(at, timezone));
+      words.text = `was missed: no tick ran between ${from} and ${until}`;
+    }
+    const isUrgent = isInGap || !job || !isFrequent(job, each);
+    return { jobId: each.jobId, words: cleaned(words, facts), noticedAt: facts.now, isUrgent };
+  });
+}
+
+function endOf({ key, code, jobId, words, ended }: Topic, facts: Facts, { settings }: Rules): Ending {
+  const { now, results, missed, acks } = facts;
+  if (jobId === undefined) return { kind: 'mended', words: { text: ended, at: now } };
+  const job = settings.jobs.find(({ id }) => id === jobId);
+  if (!job?.enabled) {
+    const text = job ? 'has been disabled' : 'has left the manifest';
+    return { kind: 'mended', words: { name: job?.name ?? words.name ?? jobId, text, at: now } };
+  }
+  const [result, ack] = [results.get(jobId), acks.get(jobId)];
+  const part = code === 'job-failed' ? 'failing' : code === 'job-missed' ? 'lost' : undefined;
+  const trouble = troubleOf(result, missed.get(jobId), now);
+  if (ack && part && trouble[part] && !unacknowledged(trouble, ack)[part]) {
+    const text = `was acknowledged by ${ack.by}${ack.note ? `: ${ack.note}` : ''}`;
+    return { kind: 'acknowledged', words: cleaned({ name: job.name, text, at: ack.at }, facts) };
+  }
+  const isOwn = key === keyOf({ code: code as Finding['code'], job });
+  const at = part && !trouble[part] ? result?.ran?.until : undefined;
+  return { kind: 'mended', words: { name: isOwn ? job.name : undefined, text: ended, at: at ?? now } };
+}
+
+function cleaned(words: Words, { inspection }: Facts): Words {
+  return shortened({ ...words, text: redact(words.text, secretsOf(inspection.env)) });
+}

@@ -1,0 +1,57 @@
+/** What the alerts remember: what was last told, and what is still to tell. */
+
+/** What a line says. */
+export interface Words {
+  /** The job that `text` goes on from. */
+  name?: string | undefined;
+  /** It has no time and no full stop, so that jobs of which the same is said can share a line. */
+  text: string;
+  slots?: number | undefined;
+  since?: number | undefined;
+  at?: number | undefined;
+  runId?: string | undefined;
+  host?: string | undefined;
+  command?: string | undefined;
+}
+
+/** One thing that is wrong, or lately was: a finding, or several with one cause. */
+export interface Topic {
+  key: string;
+  code: string;
+  /** The id of its job, or of the first of them. */
+  jobId?: string | undefined;
+  /** The host that found it. */
+  host: string;
+  words: Words;
+  /** What to say when it ends, unless more is known then. */
+  ended: string;
+  /** Set once it no longer stands. */
+  ending?: Words | undefined;
+  /** What the receiver has yet to hear. `passed` opened and closed before it heard either. */
+  untold?: 'opened' | 'flapping' | 'reminder' | 'passed' | 'closed' | undefined;
+  toldAt: number;
+  /** When it last opened and closed. */
+  changes: number[];
+  isFlapping?: boolean | undefined;
+}
+
+/** A job's missed slots that have not been told. */
+export interface Loss {
+  jobId: string;
+  words: Words;
+  /** When the first of them was noticed. */
+  noticedAt: number;
+  /** False while it waits for the daily reminder. */
+  isUrgent: boolean;
+}
+
+export interface Told {
+  /** Rises with each write, so that a tick can see that another was quicker. */
+  version: number;
+  topics: Topic[];
+  losses: Loss[];
+  /** Since when a message has been waiting. */
+  waitingSince?: number | undefined;
+}
+
+export const NOTHING_TOLD: Told = { version: 0, topics: [], losses: [] };

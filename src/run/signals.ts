@@ -1,0 +1,62 @@
+/** What a tick's ending means for the alerts and for the heartbeat. */
+import { lanesOf } from '../config/manifest.ts';
+import { messageOf } from '../errors/cause.ts';
+import { hostFacts, readFacts } from '../health/facts.ts';
+import { checkLocks } from '../health/lock-findings.ts';
+import { followStatus, type Occasion } from '../notify/alerts.ts';
+import { isRecord } from '../record/events.ts';
+import { readBacklog } from '../store/backlog.ts';
+import type { TickEnds } from '../store/host-files.ts';
+import { HOLD } from '../store/locks/hold.ts';
+import { eventsOf, type RunEnding } from './ending.ts';
+
+/** `ends` is undefined after a manual run. */
+export async function alert(
+  address: string,
+  ending: RunEnding,
+  ends: TickEnds | undefined,
+  stop: AbortSignal,
+) {
+  const { inspection, store, startedAt, hasRuntimeDir } = ending;
+  const now = Date.now();
+  const host = !ends ? 'not-judged' : hasRuntimeDir ? 'remembers' : 'forgets';
+  // A lane that this tick has just had is not overdue.
+  const hadEveryLane = ends && !ends.failure && !stop.aborted;
+  const lanes = hadEveryLane ? busyLanes(ending) : lanesOf(inspection.settings?.jobs ?? []);
+  const look = async (): Promise<Omit<Occasion, 'host'>> => {
+    if (!store) return { facts: hostFacts(inspection, now) };
+    const facts = await readFacts(inspection, store, now, lanes);
+    // Read last: a recovery that the facts show must not be left for the next comparison to take for news.
+    return { facts, shared: { store, backlog: await readBacklog(store.sql, startedAt) } };
+  };
+  const seen = await look().catch((error) => ({
+    facts: { ...hostFacts(inspection, now), storeError: messageOf(error) },
+  }));
+  await followStatus(address, { ...seen, facts: { ...seen.facts, ends }, host });
+}
+
+export async function beat(address: string, ending: RunEnding): Promise<void> {
+  const { sendHeartbeat } = await import('../notify/heartbeat.ts');
+  const hasFailed =
+    Boolean(ending.error) ||
+    ending.entries.some((entry) => isRecord(entry) && entry.outcome === 'FAIL') ||
+    eventsOf(ending, 'manifest-refused', 'error').length > 0 ||
+    (await isKeptOut(ending).catch(() => true));
+  await sendHeartbeat(address, hasFailed ? 'failed' : 'passed');
+}
+
+/** Waiting behind `hold`, or behind a call that is within its time-out, is how a lane is meant to work. */
+async function isKeptOut(ending: RunEnding): Promise<boolean> {
+  const { inspection, store } = ending;
+  const lanes = busyLanes(ending);
+  if (!store || lanes.length === 0) return false;
+  const facts = await readFacts(inspection, store, Date.now(), lanes);
+  const overdue = facts.rules ? [...checkLocks(facts, facts.rules)].map(({ subject }) => subject) : lanes;
+  return [...facts.holders].some(
+    ([lane, { pid, purpose }]) => !pid || (purpose !== HOLD && overdue.includes(lane)),
+  );
+}
+
+function busyLanes(ending: RunEnding): string[] {
+  return eventsOf(ending, 'lock-busy').flatMap(({ lane }) => lane ?? []);
+}

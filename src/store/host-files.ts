@@ -1,0 +1,53 @@
+/** What a host must remember when its store is down or its disk is full. */
+import { closeSync, ftruncateSync, readFileSync, writeSync } from 'node:fs';
+import { join } from 'node:path';
+import { openPrivate } from '../config/runtime-dir.ts';
+import type { Site } from '../config/site.ts';
+import type { Told } from '../record/told.ts';
+
+/** How this host's ticks have been ending. */
+export interface TickEnds {
+  /** When the last one started or ended. */
+  at: number;
+  /** How many have started since one ended. */
+  unended: number;
+  /** Why the last to end could not do its work, and since when that has been so. */
+  failure?: { message: string; since: number } | undefined;
+}
+
+interface Contents {
+  'ticks.json': TickEnds;
+  'alerts.json': Told;
+}
+
+const RESERVED = 16 * 1024;
+
+/** A file that is absent or torn is nothing remembered, which at worst repeats an alert. */
+export function readHostFile<Name extends keyof Contents>(
+  site: Site,
+  name: Name,
+): Contents[Name] | undefined {
+  try {
+    return JSON.parse(readFileSync(join(site.runtimeDir, name), 'utf8'));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Padded and overwritten in place, so that it needs no new block when the disk is full. */
+export function writeHostFile<Name extends keyof Contents>(
+  site: Site,
+  name: Name,
+  value: Contents[Name],
+): void {
+  const text = JSON.stringify(value);
+  const bytes = Buffer.alloc(Math.max(RESERVED, Buffer.byteLength(text)), ' ');
+  bytes.write(text);
+  const fd = openPrivate(join(site.runtimeDir, name));
+  try {
+    writeSync(fd, bytes, 0, bytes.length, 0);
+    ftruncateSync(fd, bytes.length);
+  } finally {
+    closeSync(fd);
+  }
+}
