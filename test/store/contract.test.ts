@@ -6,13 +6,14 @@ import { makeRules } from '../../src/plan/rules.ts';
 import { NO_CONTROLS } from '../../src/record/controls.ts';
 import { slotAt } from '../../src/record/slot.ts';
 import { connect } from '../../src/store/engine/mysql.ts';
+import { write } from '../../src/store/engine/sql.ts';
 import { writeClaim, writeCursorMove, writeEnd } from '../../src/store/ledger.ts';
 import { openStore } from '../../src/store/open.ts';
 import { prune } from '../../src/store/retention.ts';
 import { applyChanges, listAudit } from '../../src/store/tables/audit.ts';
 import { isClaimed } from '../../src/store/tables/claims.ts';
 import { readControls } from '../../src/store/tables/controls.ts';
-import { readCursors } from '../../src/store/tables/cursors.ts';
+import { moveCursor, readCursors } from '../../src/store/tables/cursors.ts';
 import { writeYear } from '../../src/store/tables/holidays.ts';
 import { writeMeta } from '../../src/store/tables/meta.ts';
 import { openCalls } from '../../src/store/tables/pending.ts';
@@ -127,7 +128,7 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     });
   });
 
-  test('retention takes a bounded bite, and leaves the claims within it and the newest 100', async () => {
+  test('retention takes a bounded bite, and leaves the newest 100 claims', async () => {
     const { sql, storedAt, record } = await opened();
     await record(Array.from({ length: 300 }, (_, minute) => storedAt(START + minute * MINUTE)));
     await sql.transaction(
@@ -137,17 +138,28 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
       ),
     );
     await noteTick(sql, { at: START + 40 * DAY, host: 'h', refusal: null });
-    await prune(sql, START + 40 * DAY + MINUTE, 40 * DAY - MINUTE, 0);
-    expect([await isClaimed(sql, 'a', START), await isClaimed(sql, 'a', START + MINUTE)]).toEqual([
-      false,
-      true,
-    ]);
     await prune(sql, START + 40 * DAY + MINUTE, 30 * DAY, 0);
-    expect((await listRuns(sql, { limit: 300 })).runs).toHaveLength(99);
+    expect((await listRuns(sql, { limit: 300 })).runs).toHaveLength(100);
     expect([
       await isClaimed(sql, 'a', START + 199 * MINUTE),
       await isClaimed(sql, 'a', START + 200 * MINUTE),
     ]).toEqual([false, true]);
+  });
+
+  test('retention leaves every claim that is young enough, however many there are', async () => {
+    const { sql } = await opened();
+    const claims = Array.from({ length: 1200 }, (_, minute) => ({
+      job_name: 'a',
+      slot: START + minute * MINUTE,
+    }));
+    await write(sql, 'INSERT', 'dispatch_claims', ...claims);
+    await moveCursor(sql, 'a', undefined, { at: 0, schedule: '1m', timezone: 'UTC', enabled: true });
+    await noteTick(sql, { at: START + DAY + MINUTE, host: 'h', refusal: null });
+    await prune(sql, START + DAY + 2 * MINUTE, DAY, 0);
+    expect([await isClaimed(sql, 'a', START), await isClaimed(sql, 'a', START + MINUTE)]).toEqual([
+      false,
+      true,
+    ]);
   });
 
   test('changes commit with their audit entries, or not at all', async () => {
