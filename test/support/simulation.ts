@@ -121,8 +121,7 @@ function startTick(
     .finally(() => world.running.splice(world.running.indexOf(tick), 1));
   const tick = {
     entries: dispatcher.entries,
-    /** Until it is killed, or loses its locks. */
-    isUnharmed: true,
+    isKilled: false,
     /** Takes some steps, or all. It stops early if it must wait for a lock, and throws if the tick ends in an error. */
     async advance(count = Infinity) {
       await untilIdle();
@@ -136,13 +135,12 @@ function startTick(
     },
     /** As by SIGKILL: it takes no more steps, and its lanes are free. */
     async kill() {
-      tick.isUnharmed = false;
+      tick.isKilled = true;
       steps.refuse(KILLED);
       await ended;
     },
     /** As under `lock: lockfile` after a stall: others can take its lanes, while it goes on and has not noticed. */
     loseLocks() {
-      tick.isUnharmed = false;
       for (const [lane, held] of world.locks) if (held.tick === tick) world.locks.delete(lane);
     },
   };

@@ -90,7 +90,11 @@ function actionsOn(world, model) {
     },
     advance: ({ which, steps }) => running(which)?.advance(steps),
     kill: ({ which }) => running(which)?.kill(),
-    loseLocks: ({ which }) => running(which)?.loseLocks(),
+    /** From here on, a live call can be taken for a dead one. Claims must hold all the same. */
+    loseLocks({ which }) {
+      running(which)?.loseLocks();
+      model.locksHeld = false;
+    },
     setBack({ by }) {
       world.now = Math.max(world.now - by, model.highest - 8 * MINUTE);
       // These are to come again, and an edit may yet take them away.
@@ -130,12 +134,19 @@ function play(events, variables) {
   const jobs = { a: job('a', '1m'), b: job('b', '20s'), c: job('c', '5m', { lane: 'other' }) };
   return simulate({ manifest: manifestOf(jobs), variables }, async (world) => {
     /** `since` has, for each job, the instant from which its present schedule is known to hold. */
-    const model = { jobs, since: {}, mustHaveRecord: new Set(), highest: world.now, ticks: [] };
+    const model = {
+      jobs,
+      since: {},
+      mustHaveRecord: new Set(),
+      highest: world.now,
+      ticks: [],
+      locksHeld: true,
+    };
     const actions = actionsOn(world, model);
     for (const event of [{ kind: 'tick', after: 0 }, ...events, { kind: 'tick', after: 10 * MINUTE }]) {
       await actions[event.kind](event);
       model.highest = Math.max(model.highest, world.now);
-      checkOverlap(world.calls);
+      if (model.locksHeld) checkOverlap(world.calls);
     }
     const rows = await world.sql.all('SELECT * FROM dispatch_runs');
     checkRecords(rows, world.calls, model);
@@ -149,17 +160,17 @@ function play(events, variables) {
 
 function checkOverlap(calls) {
   const busy = calls
-    .filter(({ isOpen, tick }) => isOpen && tick.isUnharmed)
+    .filter(({ isOpen }) => isOpen)
     .flatMap(({ job, lane }) => [`job ${job}`, `lane ${lane}`]);
   expect(repeatsIn(busy), 'two calls at once').toEqual([]);
 }
 
-function checkRecords(rows, calls, { mustHaveRecord, highest }) {
+function checkRecords(rows, calls, { mustHaveRecord, highest, locksHeld }) {
   const keyOf = ({ job, slot }) => `${job} ${slot}`;
   const arrived = calls.filter(({ reply }) => reply === REPLIES.up || reply === REPLIES.slow);
   const [delivered, seenThrough] = [
     arrived.map(keyOf),
-    arrived.filter(({ tick }) => tick.isUnharmed).map(keyOf),
+    arrived.filter(({ tick }) => locksHeld && !tick.isKilled).map(keyOf),
   ];
   const accounted = rows.flatMap((row) => {
     const slots = Array.from({ length: row.slots }, (_, back) => row.slot - back * PERIODS[row.schedule]);
