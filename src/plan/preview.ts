@@ -1,30 +1,30 @@
 /** What the coming ticks will do, found by asking the planner at each time that one would. */
 
 import type { Job } from '../config/manifest.ts';
-import type { Cursor, JobState } from '../record/job-state.ts';
+import type { Cursor, JobState, Owed } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
-import { DAY, floorTo, MINUTE } from '../time/duration.ts';
+import { DAY, floorTo, MINUTE, SECOND } from '../time/duration.ts';
 import { cursorAt, judgedUpTo, startFrom } from './cursor.ts';
 import { decide, decideFrom, type Verdict } from './decide.ts';
 import { firstDueAfter, slotOf, slotsFrom } from './due.ts';
-import { endOfSkipCause, type Rules } from './rules.ts';
+import { endOfSkipCause, type Rules, skipCauseOfSlot } from './rules.ts';
 
 export type Forecast = Exclude<Verdict, { kind: 'idle' }>;
 
 /** Far enough to see a leap day. */
 const LOOK_AHEAD = 5 * 366 * DAY;
 
-/** The slot that the next tick will find unfinished, if there is one, and then every slot that is due after `now`. */
+/** The unfinished slot, if it may still be called, and then every slot that is due after `now`. */
 export function* forecast(job: Job, state: JobState, rules: Rules, now: number): Generator<Forecast> {
-  const unfinished = findUnfinished(job, state, rules, now);
+  const unfinished = findCallable(job, state, rules, now);
   if (unfinished) yield unfinished;
   yield* forecastAfter(job, judgedState(job, state, rules, now), rules, now);
 }
 
 /** The next slot that will be called. It jumps over each obstacle, so a long pause costs one step. */
 export function nextRun(job: Job, state: JobState, rules: Rules, now: number): Slot | undefined {
-  const unfinished = findUnfinished(job, state, rules, now);
-  if (unfinished?.kind === 'run') return unfinished.slot;
+  const unfinished = findCallable(job, state, rules, now);
+  if (unfinished) return unfinished.slot;
   const judged = judgedState(job, state, rules, now);
   for (let after = now; after < now + LOOK_AHEAD; ) {
     const verdict = firstOf(
@@ -40,9 +40,13 @@ export function nextRun(job: Job, state: JobState, rules: Rules, now: number): S
 /** An owed slot, or a due one that no tick has reached, which is not too late when the next tick comes. */
 export function findUnfinished(job: Job, state: JobState, rules: Rules, now: number): Forecast | undefined {
   if (!state.cursor) return undefined;
-  const nextTick = Math.min(floorTo(now, MINUTE) + MINUTE, firstDueAfter(job, now, rules)?.due ?? Infinity);
-  const decision = decide(job, state, rules, nextTick);
-  const isUnfinished = (decision.kind === 'run' || decision.kind === 'wait') && decision.slot.due <= now;
+  // On a clock that is a little behind, an owed slot lies ahead, and ticks wait for it.
+  const { owed, cursor } = state;
+  const isAhead = owed && owed.slot.due > now && startFrom(job, state, rules, now).cursor === cursor;
+  const from = isAhead ? owed.slot.due : now;
+  const nextPass = Math.min(tickAfter(from), firstDueAfter(job, from, rules)?.due ?? Infinity);
+  const decision = decide(job, state, rules, nextPass);
+  const isUnfinished = (decision.kind === 'run' || decision.kind === 'wait') && decision.slot.due <= from;
   return isUnfinished ? decision : undefined;
 }
 
@@ -62,6 +66,31 @@ export function forecastSlot(
   );
   const verdict = firstOf(verdicts, ({ slot }) => slot.at >= at);
   return verdict?.slot.at === at ? verdict : undefined;
+}
+
+/** The unfinished slot, unless it is owed and will wait in vain. */
+function findCallable(job: Job, state: JobState, rules: Rules, now: number): Forecast | undefined {
+  const unfinished = findUnfinished(job, state, rules, now);
+  const { owed } = state;
+  if (unfinished?.kind !== 'wait' || unfinished.slot.at !== owed?.slot.at) return unfinished;
+  for (let after = now; after <= owed.slot.due + job.maxLateness; ) {
+    const verdict = findUnfinished(job, state, rules, after);
+    if (verdict?.slot.at !== owed.slot.at) break;
+    if (verdict.kind === 'run') return unfinished;
+    const tick = tickAfter(after);
+    after = Math.max(tick, endOfWait(job, owed, rules, tick) - 1);
+  }
+  return undefined;
+}
+
+function endOfWait(job: Job, { slot, notBefore }: Owed, rules: Rules, moment: number): number {
+  const cause = skipCauseOfSlot(job, slot.due, rules, moment);
+  return cause ? endOfSkipCause(job, moment, cause, rules) : (notBefore ?? moment);
+}
+
+/** Cron starts a tick at second 1, by when a slot of the minute before has missed a window of one minute. */
+function tickAfter(instant: number): number {
+  return floorTo(instant - SECOND, MINUTE) + MINUTE + SECOND;
 }
 
 /** The state once the next tick has seen what happened to the job, and has finished what is unfinished. */
