@@ -41,7 +41,7 @@ describe('a tick', () => {
         finished_at: '2026-03-10T10:00:01+09:00',
       },
       ...{ duration_ms: 0, outcome: 'PASS', reason: 'ok', slots: 1, first_scheduled_at: null, attempts: 1 },
-      ...{ http_status: 200, error: null, error_code: null, request_id: null },
+      ...{ http_status: 200, error: null, error_code: null, request_id: null, settled_by: null },
       ...{
         policy_mode: 'workday',
         date: '2026-03-10',
