@@ -12,7 +12,6 @@ import { failure, type Result } from './result.ts';
 
 interface Call {
   job: Job;
-  url: URL;
   record: StoredRecord;
 }
 

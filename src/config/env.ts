@@ -157,8 +157,7 @@ export function secretsOf(env: Env): string[] {
     env.alertUrl,
     env.fenceUrl,
     env.storeUrl,
-    // Longest first, since one may hold another.
-    ...[...env.secrets.values()].flatMap(spellingsOf).sort((a, b) => b.length - a.length),
+    ...[...env.secrets.values()].flatMap(spellingsOf),
   ].filter((secret) => secret !== undefined);
 }
 

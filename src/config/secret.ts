@@ -12,15 +12,10 @@ export const ENCODERS = {
     ),
 };
 
-/** A secret as it is sent, and as an API may echo it. */
+/** A secret as it is sent, and as a form's encoder spells it. `redact` finds other percent-encodings by itself. */
 export function spellingsOf(secret: string): string[] {
   const { json, form } = ENCODERS;
-  const inUrls = [form(secret), encodeURIComponent(secret.toWellFormed())].flatMap((text) => [
-    text,
-    text.replaceAll('%20', '+'),
-    text.replace(/%../g, (code) => code.toLowerCase()),
-  ]);
-  return [...new Set([secret, json(secret), ...inUrls])];
+  return [secret, json(secret), form(secret), form(secret).replaceAll('%20', '+')];
 }
 
 /** Compares as many bytes as were offered, whatever they are, so that the time taken tells nothing of the secret. */

@@ -3,12 +3,11 @@ import { unescape as decodeLeniently } from 'node:querystring';
 import { type Job, urlOf } from '../config/manifest.ts';
 import { fillRequest } from '../config/placeholders.ts';
 import type { Settings } from '../config/settings.ts';
-import { nextSlot } from '../schedule/slots.ts';
 import { type Address, addressesIn } from './addresses.ts';
 import { type Entry, readEntries } from './entries.ts';
-import { type Call, type Conversion, readCalls } from './import/calls.ts';
-import { type Comparable, comparableCall, comparableJob, differencesOf, hasSame } from './import/compare.ts';
-import { atSeconds } from './import/timing.ts';
+import { type Conversion, readCalls } from './import/calls.ts';
+import { type Comparable, comparableCall, comparableJob, hasSame } from './import/compare.ts';
+import { judgeReplacement } from './replacement.ts';
 import { readSystemTables } from './system.ts';
 import type { Line } from './table.ts';
 
@@ -32,8 +31,6 @@ interface Target {
   url: URL;
   sends: Comparable;
 }
-
-const SLOTS_TO_TRY = 400;
 
 /** The duplicates in the user's own crontab, those `elsewhere` in words, and what else to warn of. */
 export function surveyHost(crontab: Line[], settings: Settings, now: number) {
@@ -72,7 +69,8 @@ function surveyLines(lines: string[], settings: Settings, now: number): Survey {
     const { line, schedule } = entry;
     const { same, alike } = targetsOf(entry, conversion, targets);
     if (same.length > 0) {
-      const obstacle = obstacleOf(line, conversion, same, now, (warning) => survey.warnings.push(warning));
+      const { obstacle, warning } = judgeReplacement(line, conversion, same, now);
+      if (warning) survey.warnings.push(warning);
       survey.duplicates.push({ line, schedule, jobs: same.map(({ job }) => job.name), obstacle });
     } else if (alike) {
       const { name, enabled } = alike.job;
@@ -129,48 +127,4 @@ function isCallOf(job: URL, path: string): boolean {
     plain(pathname) === plain(job.pathname) &&
     [...job.searchParams].every(([key, value]) => query.getAll(key).includes(value))
   );
-}
-
-function obstacleOf(
-  line: number,
-  conversion: Conversion,
-  targets: Target[],
-  now: number,
-  warn: (warning: string) => void,
-): string | undefined {
-  const calls = conversion.calls.filter((each) => each.line === line);
-  if (calls.length === 0)
-    return conversion.unconverted.find((each) => each.line === line)?.message ?? 'it is not understood';
-  for (const call of calls) {
-    const sent = comparableCall(call, conversion);
-    const [closest] = targets
-      .filter(({ sends }) => hasSame('path', sent, sends))
-      .map(({ sends }) => differencesOf(sent, sends))
-      .sort((a, b) => a.length - b.length);
-    if (!closest) return 'it calls something else too';
-    if (closest.length > 0) return `no job sends its ${closest.join(', ')}`;
-
-    const jobs = targets.filter(({ sends }) => differencesOf(sent, sends).length === 0).map(({ job }) => job);
-    if (coverSlots(jobs, call, now)) continue;
-    // One job for one line is a change of schedule. One job for two lines is a call that stops.
-    const twins = conversion.calls.filter(
-      (other) => other.enabled && differencesOf(sent, comparableCall(other, conversion)).length === 0,
-    );
-    if (twins.length > jobs.length) return 'no job fires at its times';
-    warn(`line ${line} fires at times when ${jobs[0]?.name} does not`);
-  }
-  return undefined;
-}
-
-/** Whether one of the jobs fires at each of the call's next slots, read in the jobs' zone. */
-function coverSlots(jobs: Job[], call: Call, now: number): boolean {
-  const schedule = atSeconds(call.schedule, [call.second]) ?? call.schedule;
-  const timetable = { schedule, timezone: jobs[0]?.timezone ?? 'UTC' };
-  let slot = nextSlot(timetable, now);
-  for (let count = 0; count < SLOTS_TO_TRY && slot !== undefined; count++) {
-    const at = slot;
-    if (!jobs.some((job) => nextSlot(job, at - 1) === at)) return false;
-    slot = nextSlot(timetable, at);
-  }
-  return true;
 }

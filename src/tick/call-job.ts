@@ -66,15 +66,15 @@ async function attempt(
   record: StoredRecord,
 ): Promise<Attempts> {
   const { dispatcher, lock, settings, down } = pass;
-  const url = urlOf(job, settings.env.baseUrl);
-  if (down.has(url.origin)) {
-    const error = `not called, since an earlier job could not reach ${url.origin}`;
+  const { origin } = urlOf(job, settings.env.baseUrl);
+  if (down.has(origin)) {
+    const error = `not called, since an earlier job could not reach ${origin}`;
     return { result: failure('unreachable', error), count: 0, mayHaveRun: false };
   }
   const send = async (): Promise<Result> => {
-    const result = await caller.send({ job, url, record }, [dispatcher.cutOff, lock.lost]);
-    if (result.reason === 'unreachable') down.add(url.origin);
-    else down.delete(url.origin);
+    const result = await caller.send({ job, record }, [dispatcher.cutOff, lock.lost]);
+    if (result.reason === 'unreachable') down.add(origin);
+    else down.delete(origin);
     return result;
   };
   const pause = async (ms: number) => {

@@ -45,6 +45,7 @@ test.each([
   [`curl ${URL}/${KEY}`, { path: `/cron/a/${secret('CRON_KEY')}` }],
   [`curl ${URL}/$TOKEN`, { path: `/cron/a/${secret('TOKEN')}` }],
   [`curl "${URL}?days=3&api_key=$API_KEY"`, { path: `/cron/a?days=3&api_key=${secret('API_KEY')}` }],
+  [`SECRET_URL=${URL}/hunter2; curl $SECRET_URL`, { path: `/cron/a/${secret('SECRET_URL')}` }],
   [`curl -u me:hunter2 ${URL}`, { headers: { Authorization: `Basic ${secret('AUTHORIZATION')}` } }],
   [`curl -H "X-Key: $(cat /etc/a)" ${URL}`, { headers: { 'X-Key': secret('X_KEY') } }],
   [`curl -d a=1 -d pw=${KEY} ${URL}`, { method: 'POST', headers: FORM, body_text: `a=1&pw=${secret('PW')}` }],
@@ -88,7 +89,7 @@ test('both halves of a continued line are refused for that reason', () => {
 });
 
 test.each([
-  [`curl ${URL}`, /no time limit, and the job has 5m/],
+  [`curl ${URL}`, /no time limit.* the job has 5m/],
   [`wget --timeout=1 ${URL}`, /limits silence/],
   [`wget ${URL}`, /follows redirects/],
   [`curl -L ${URL}`, /follows redirects/],
@@ -98,6 +99,7 @@ test.each([
   [`curl ${URL} > /srv/sitemap.xml`, /to a file/],
   [`curl ${URL} && echo ok`, /runs `echo`/],
   [`curl ${URL}?a=1&b=2`, /unquoted &/],
+  [`curl -u "me:$(cat ~/.pw)" ${URL}`, /set AUTHORIZATION to the base64 of user:password/],
   [`sleep 90; curl ${URL}`, /sleeps/],
   [`. /etc/api.env; curl ${URL}/$CRON_SECRET`, /set CRON_SECRET/],
 ])('%s is converted with a warning', (command, difference) => {

@@ -52,9 +52,9 @@ async function run(flags: ImportFlags, file: string | undefined): Promise<number
   const conversion = readCalls(await readSource(file));
   const { calls, unconverted, warnings, secrets } = conversion;
   for (const { line, message } of unconverted) printWarning(`line ${line} was not converted: ${message}`);
-  for (const warning of describeRemarks(warnings)) printWarning(warning);
   if (flags.check) return check(flags, conversion, zone);
 
+  for (const warning of describeRemarks(warnings)) printWarning(warning);
   if (calls.length === 0) throw new InputError('The crontab has no curl or wget line that can become a job.');
   const manifest = manifestOf(conversion, flags.environment, zone ?? hostZone());
   const names = [...secrets.keys()];

@@ -112,7 +112,7 @@ function draftOf(entry: Entry) {
     if (!keepsDelay) say('it sleeps before the call, and the job does not');
     if (found.timeLimit === undefined) {
       say(
-        `it has no time limit, and the job has ${formatDuration(DEFAULT_TIMEOUT)}; set \`timeout\` if it needs longer`,
+        `no time limit was found in it, and the job has ${formatDuration(DEFAULT_TIMEOUT)}; set \`timeout\` if it needs longer`,
       );
     }
     const call = {

@@ -4,7 +4,7 @@ const WORDS =
   /token|secret|passw|passphrase|pwd|credential|auth(?!or)|authoriz|cookie|signature|hmac|sess(ion)?[_-]?id/
     .source;
 const ENDINGS = /key|(?<![a-z])(pass|pw|pin|jwt|sig|sid)/.source;
-const SECRET_NAME = new RegExp(`${WORDS}|(${ENDINGS})\\W?$`, 'i');
+const SECRET_NAME = new RegExp(`${WORDS}|(${ENDINGS})\\W?$|^[pk]$`, 'i');
 /** A labelled secret inside other text, such as a nested URL or XML, or the password of a URL. */
 const LABELLED = new RegExp(
   `((${WORDS})\\w{0,30}|${ENDINGS})["']?\\s{0,9}[=:>]|://[^/@]{1,200}@|\\bbearer `,

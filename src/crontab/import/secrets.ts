@@ -25,8 +25,10 @@ export class SecretFinder {
   learn(request: JobRequest, variables: Variables): void {
     for (const name of namesInRequest(request)) this.#literal.add(name);
     for (const [name, value] of variables) {
-      // It may hold a whole header.
-      if (isSecretName(name) && !isTrivial(value)) this.#known.set(value.replace(/^[\w-]+: +/, ''), name);
+      if (!isSecretName(name)) continue;
+      // It may hold a whole header or, as in SECRET_URL, an address that ends in the secret.
+      const secret = value.replace(/secret/i.test(name) ? /^[\w-]+: +|^\w+:\/\/[^?]*\// : /^[\w-]+: +/, '');
+      if (!isTrivial(secret)) this.#known.set(secret, name);
     }
     rewrite(request, ({ labels, raw, value }) => {
       if (value.length >= 6 && isSecretName(labels.at(-1) ?? ''))
@@ -55,8 +57,9 @@ export class SecretFinder {
       if (!isSecret) return raw;
 
       const name = this.#nameFor(field);
+      const wanted = raw.startsWith('\uFFFFbase64') ? 'the base64 of user:password' : 'it';
       if (isUnknown)
-        say(`the value in its ${place} is not in the crontab; set ${name} to it in the env file`);
+        say(`the value in its ${place} is not in the crontab; set ${name} to ${wanted} in the env file`);
       else if (ENCODERS[format](value) !== raw)
         say(`the job encodes ${name} in its ${place} otherwise than the line did`);
       return placeholderOf(name);
