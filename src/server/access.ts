@@ -1,15 +1,13 @@
-import type { IncomingHttpHeaders } from 'node:http';
 import { isSameSecret } from '../config/secret.ts';
-import { isLoopbackHost } from '../config/urls.ts';
+import type { Settings } from '../config/settings.ts';
+import { InputError } from '../errors/expected.ts';
 import type { Snapshot } from './state.ts';
 
-/**
- * A page on another site can point its own name at 127.0.0.1, or post to it, and these two headers give it
- * away. Any port is fine, since an SSH tunnel may change it.
- */
-export function isLocal({ host, origin }: IncomingHttpHeaders): boolean {
-  if (host === undefined || !isLoopbackHost(host.toLowerCase().replace(/:\d+$/, ''))) return false;
-  return origin === undefined || origin === `http://${host}`;
+export function needApiToken({ env, site }: Settings): void {
+  if (env.apiToken) return;
+  throw new InputError(
+    `DISPATCH_API_TOKEN is not set. Add it to ${site.envFile.path}; \`openssl rand -hex 32\` makes one.`,
+  );
 }
 
 export function isAuthorized(header: string | undefined, { inspection, settings }: Snapshot): boolean {

@@ -8,7 +8,10 @@ import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
 import { redact } from '../errors/redact.ts';
 import { applyChanges } from '../store/tables/audit.ts';
-import { isAuthorized, isLocal } from './access.ts';
+import { systemClock } from '../time/clock.ts';
+import { SECOND } from '../time/duration.ts';
+import { isAuthorized } from './access.ts';
+import { type Binding, isAllowed } from './binding.ts';
 import { withOpenApi } from './openapi.ts';
 import { refusal, refusalFor, reply } from './replies.ts';
 import { type Context, hasBody, type Route, validated } from './route.ts';
@@ -27,6 +30,7 @@ const ROUTES = withOpenApi([
   ...HEALTH_ROUTES,
 ]);
 const MAX_BODY = 64 * 1024;
+const WRONG_TOKEN_DELAY = SECOND;
 
 const FILES = {
   '/': 'text/html',
@@ -42,19 +46,25 @@ type Node = { Bindings: HttpBindings };
 type HonoContext = AnyContext<Node>;
 type Handler = (c: HonoContext) => Response | Promise<Response>;
 
-export function createApp(state: ServerState): Hono<Node> {
+export function createApp(state: ServerState, binding: Binding): Hono<Node> {
+  const isExposed = !binding.isOnLoopback || binding.allowed.length > 0;
   // Wrappers and not middleware, since hono is much quicker with one handler to a route.
-  const local =
+  const allowed =
     (handler: Handler): Handler =>
     (c) =>
-      isLocal(c.env.incoming.headers)
+      isAllowed(c.env.incoming.headers, binding)
         ? handler(c)
-        : refusal(403, 'FOREIGN_HOST', 'The Host and the Origin must be loopback.');
+        : refusal(
+            403,
+            'FOREIGN_HOST',
+            'The Host and the Origin must be loopback, or named with --allow-host.',
+          );
   const signedIn = (handler: (c: HonoContext, context: Context) => Response | Promise<Response>) =>
-    local(async (c) => {
+    allowed(async (c) => {
       const snapshot = await state.snapshot();
       if (isAuthorized(c.env.incoming.headers.authorization, snapshot))
         return handler(c, contextOf(c, state, snapshot));
+      if (isExposed) await systemClock.sleep(WRONG_TOKEN_DELAY);
       const response = refusal(401, 'UNAUTHORIZED', 'Send `Authorization: Bearer <DISPATCH_API_TOKEN>`.');
       response.headers.set('www-authenticate', 'Bearer');
       return response;
@@ -82,12 +92,12 @@ export function createApp(state: ServerState): Hono<Node> {
     };
     app.get(
       path,
-      local(() => new Response(text, { headers: { ...headers } })),
+      allowed(() => new Response(text, { headers: { ...headers } })),
     );
   }
   app.get(
     '/healthz',
-    local(() => reply({ ok: true })),
+    allowed(() => reply({ ok: true })),
   );
   app.notFound(
     signedIn(() => refusal(404, 'NOT_FOUND', 'There is no such route. /api/openapi.json lists them.')),
