@@ -40,8 +40,9 @@ export function simulate({ manifest, variables, from = '10:00:01' }, story) {
       now: seoul(from),
       /** What the API answers, from now on. */
       reply: REPLIES.up,
-      /** Every attempt, as `{ job, slot, lane, host, tick, reply }`. One `isOpen` until its reply has come. */
+      /** Every attempt, as `{ job, slot, lane, host, tick, reply }`, with the calls that were in flight `beside` it. */
       calls: [],
+      inFlight: new Set(),
       /** The ticks that have started and not ended. */
       running: [],
       /** Who holds each lane. */
@@ -93,9 +94,12 @@ function startTick(
       () => waits && world.locks.has(lane),
     );
   const send = async ({ job, record }) => {
-    const call = { job: job.name, slot: record.slot?.at, lane: record.lane, host, tick, isOpen: true };
-    await steps.take(() => world.calls.push(Object.assign(call, { reply: world.reply })));
-    return steps.take(() => call.reply).finally(() => Object.assign(call, { isOpen: false }));
+    const call = { job: job.name, slot: record.slot?.at, lane: record.lane, host, tick };
+    await steps.take(() => {
+      world.calls.push(Object.assign(call, { reply: world.reply, beside: [...world.inFlight] }));
+      world.inFlight.add(call);
+    });
+    return steps.take(() => call.reply).finally(() => world.inFlight.delete(call));
   };
   const dispatcher = createDispatcher({
     settings: () => world.settings,
@@ -122,6 +126,9 @@ function startTick(
   const tick = {
     entries: dispatcher.entries,
     isKilled: false,
+    hasLostLocks: false,
+    /** False once it has run beside a tick that lost its locks, or is one. */
+    isAloneInLanes: !world.running.some(({ hasLostLocks }) => hasLostLocks),
     /** Takes some steps, or all. It stops early if it must wait for a lock, and throws if the tick ends in an error. */
     async advance(count = Infinity) {
       await untilIdle();
@@ -141,6 +148,8 @@ function startTick(
     },
     /** As under `lock: lockfile` after a stall: others can take its lanes, while it goes on and has not noticed. */
     loseLocks() {
+      tick.hasLostLocks = true;
+      for (const each of world.running) each.isAloneInLanes = false;
       for (const [lane, held] of world.locks) if (held.tick === tick) world.locks.delete(lane);
     },
   };

@@ -90,11 +90,7 @@ function actionsOn(world, model) {
     },
     advance: ({ which, steps }) => running(which)?.advance(steps),
     kill: ({ which }) => running(which)?.kill(),
-    /** From here on, a live call can be taken for a dead one. Claims must hold all the same. */
-    loseLocks({ which }) {
-      running(which)?.loseLocks();
-      model.locksHeld = false;
-    },
+    loseLocks: ({ which }) => running(which)?.loseLocks(),
     setBack({ by }) {
       world.now = Math.max(world.now - by, model.highest - 8 * MINUTE);
       // These are to come again, and an edit may yet take them away.
@@ -134,22 +130,14 @@ function play(events, variables) {
   const jobs = { a: job('a', '1m'), b: job('b', '20s'), c: job('c', '5m', { lane: 'other' }) };
   return simulate({ manifest: manifestOf(jobs), variables }, async (world) => {
     /** `since` has, for each job, the instant from which its present schedule is known to hold. */
-    const model = {
-      jobs,
-      since: {},
-      mustHaveRecord: new Set(),
-      highest: world.now,
-      ticks: [],
-      locksHeld: true,
-    };
+    const model = { jobs, since: {}, mustHaveRecord: new Set(), highest: world.now, ticks: [] };
     const actions = actionsOn(world, model);
     for (const event of [{ kind: 'tick', after: 0 }, ...events, { kind: 'tick', after: 10 * MINUTE }]) {
       await actions[event.kind](event);
       model.highest = Math.max(model.highest, world.now);
-      if (model.locksHeld) checkOverlap(world.calls);
     }
     const rows = await world.sql.all('SELECT * FROM dispatch_runs');
-    checkRecords(rows, world.calls, model);
+    checkOutcome(rows, world.calls, model);
     return [
       ...rows.map(({ reason }) => reason),
       ...model.ticks.flatMap(({ entries }) => entries.map(({ event }) => event)),
@@ -158,19 +146,12 @@ function play(events, variables) {
   });
 }
 
-function checkOverlap(calls) {
-  const busy = calls
-    .filter(({ isOpen }) => isOpen)
-    .flatMap(({ job, lane }) => [`job ${job}`, `lane ${lane}`]);
-  expect(repeatsIn(busy), 'two calls at once').toEqual([]);
-}
-
-function checkRecords(rows, calls, { mustHaveRecord, highest, locksHeld }) {
+function checkOutcome(rows, calls, { mustHaveRecord, highest }) {
   const keyOf = ({ job, slot }) => `${job} ${slot}`;
   const arrived = calls.filter(({ reply }) => reply === REPLIES.up || reply === REPLIES.slow);
   const [delivered, seenThrough] = [
     arrived.map(keyOf),
-    arrived.filter(({ tick }) => locksHeld && !tick.isKilled).map(keyOf),
+    arrived.filter(({ tick }) => tick.isAloneInLanes && !tick.isKilled).map(keyOf),
   ];
   const accounted = rows.flatMap((row) => {
     const slots = Array.from({ length: row.slots }, (_, back) => row.slot - back * PERIODS[row.schedule]);
@@ -181,7 +162,10 @@ function checkRecords(rows, calls, { mustHaveRecord, highest, locksHeld }) {
   });
   const reasons = new Map(accounted.map(({ key, reason }) => [key, reason]));
   const lived = accounted.filter(({ slot }) => slot <= highest).map(({ key }) => key);
+  const overlaps = (call) => (other) =>
+    other.tick.isAloneInLanes && (other.job === call.job || other.lane === call.lane);
   expect({
+    overlapping: calls.filter((call) => call.beside.some(overlaps(call))).map(keyOf),
     deliveredTwice: repeatsIn(delivered),
     accountedForTwice: repeatsIn(lived),
     neverAccountedFor: [...mustHaveRecord].filter((key) => !reasons.has(key)),
@@ -189,6 +173,7 @@ function checkRecords(rows, calls, { mustHaveRecord, highest, locksHeld }) {
     passedUndelivered: lived.filter((key) => reasons.get(key) === 'ok' && !delivered.includes(key)),
     interruptedInVain: seenThrough.filter((key) => reasons.get(key) === 'interrupted'),
   }).toEqual({
+    overlapping: [],
     deliveredTwice: [],
     accountedForTwice: [],
     neverAccountedFor: [],
