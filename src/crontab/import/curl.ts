@@ -73,7 +73,7 @@ export function readCurl(words: string[], say: Say): Sent[] {
   return urls.map((url) => {
     const { origin, login, ...target } = splitUrl(url);
     const joint = target.path.endsWith('?') ? '' : target.path.includes('?') ? '&' : '?';
-    const path = query ? target.path + joint + query : target.path;
+    const path = query === undefined ? target.path : target.path + joint + query;
     if (/[ \t]/.test(path)) throw new InputError('curl refuses the blank in its URL, so it calls nothing');
     if (options.has('insecure') && /^https/i.test(origin)) say(SKIPS_CERTIFICATE);
     const headers = new Map([...impliedHeaders(options, login, body), ...givenHeaders(options, say)]);
