@@ -43,13 +43,13 @@ export async function dispatch(
 }
 
 function show({ json, quiet }: RunFlags, entry: Entry): void {
-  if (isRecord(entry)) {
-    if (!json && (!quiet || entry.outcome === 'FAIL')) print([recordLine(entry)]);
-  } else if (EVENT_CODES[entry.event]) {
-    printError(entry.message);
-  } else if (!quiet && entry.event !== 'calendar-synced') {
-    printWarning(entry.message);
-  }
+  if (!isRecord(entry)) showEvent(entry, quiet);
+  else if (!json && (!quiet || entry.outcome === 'FAIL')) print([recordLine(entry)]);
+}
+
+export function showEvent({ event, message }: TickEvent, quiet = false): void {
+  if (EVENT_CODES[event]) printError(message);
+  else if (!quiet && event !== 'calendar-synced') printWarning(message);
 }
 
 function codeOfEntry(entry: Entry): number {

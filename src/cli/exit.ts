@@ -13,9 +13,10 @@ export function gravest(codes: number[]): number {
   return PRECEDENCE.find((code) => codes.includes(code)) ?? EXIT.done;
 }
 
-/** Aborts on SIGTERM or SIGINT, which then no longer end the process by themselves. */
-export function stopSignal(): AbortSignal {
+/** Aborts on SIGTERM or SIGINT, which then no longer end the process by themselves, or when `input` ends. */
+export function stopSignal(input?: NodeJS.ReadStream): AbortSignal {
   const stop = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => stop.abort());
+  input?.on('close', () => stop.abort());
   return stop.signal;
 }

@@ -1,5 +1,7 @@
 /** All that the CLI prints goes through here, where secrets are blanked and control characters made visible. */
 import { styleText } from 'node:util';
+import { codeOf, messageOf } from '../errors/cause.ts';
+import { ExpectedError } from '../errors/expected.ts';
 import { escapeControls } from '../errors/quote.ts';
 import { REDACTED } from '../errors/redact.ts';
 
@@ -12,12 +14,12 @@ const COLOURS = {
   FAIL: 'red',
 } as const;
 
-const secrets: string[] = [];
+let secrets: string[] = [];
 const used = new Set<NodeJS.WriteStream>();
 
 export function hide(values: string[]): void {
   // A value this short is no real secret, and blanking it would garble ordinary words.
-  secrets.push(...values.filter((value) => value.length >= 12));
+  secrets = [...new Set([...secrets, ...values.filter((value) => value.length >= 12)])];
 }
 
 export function printable(text: string): string {
@@ -55,6 +57,12 @@ export function printError(message: string): void {
     process.stderr,
     message.split('\n').map((line) => `dispatch: ${printable(line)}`),
   );
+}
+
+/** A system error, such as a full disk, says what it is. Any other that was not expected is a bug, and its stack will help. */
+export function printFailure(error: unknown): void {
+  const isBug = error instanceof Error && !(error instanceof ExpectedError) && !codeOf(error);
+  printError((isBug && error.stack) || messageOf(error));
 }
 
 export function printWarning(message: string): void {

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { parse } from 'dotenv';
-import { messageOf } from '../errors/cause.ts';
+import { codeOf, messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
 import type { Problem } from './problem.ts';
 import { MIB, readTextFile } from './text-file.ts';
@@ -43,4 +43,21 @@ function readPrivateFile(path: string): string {
     throw new InputError(`group or others can read or write it (mode ${mode}); run chmod 600 on it`);
   }
   return readTextFile(path, MIB);
+}
+
+/**
+ * A secret as a container mounts it: often readable by all, and behind a link. No message shows the path, which
+ * may be the secret itself, set in the wrong variable.
+ */
+export function readSecretFile(path: string): string {
+  try {
+    if (statSync(path).mode & 0o002)
+      throw new InputError('anyone can write to its file; run chmod o-w on it');
+    const value = readTextFile(path, MIB).replace(/[\r\n]+$/, '');
+    if (value === '') throw new InputError('its file is empty');
+    return value;
+  } catch (error) {
+    if (error instanceof InputError) throw error;
+    throw new InputError(`expected the path of a file that can be read, found ${codeOf(error)}`);
+  }
 }

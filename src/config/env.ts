@@ -1,7 +1,9 @@
+import { dirname, resolve } from 'node:path';
 import { InputError } from '../errors/expected.ts';
-import type { EnvFile } from './env-file.ts';
+import { type EnvFile, readSecretFile } from './env-file.ts';
 import type { Note, Problem } from './problem.ts';
 import { spellingsOf } from './secret.ts';
+import { stampOf } from './text-file.ts';
 import { parseBaseUrl, parseDatabaseUrl, parseServiceUrl } from './urls.ts';
 
 export type Environment = 'development' | 'production';
@@ -47,6 +49,8 @@ export class EnvReader {
   readonly notes: Problem[] = [];
   /** The keys that were asked for, which are ours. */
   readonly keys = new Set<string>();
+  /** Each file that a `KEY_FILE` named, with its stamp from before it was read. */
+  readonly stamps = new Map<string, string>();
   readonly #file: EnvFile;
   readonly #inherited: Variables;
 
@@ -62,7 +66,7 @@ export class EnvReader {
     const flag = (key: string, fallback: boolean) =>
       (this.#read(prefix + key, oneOf('true', 'false')) ?? String(fallback)) === 'true';
     return {
-      token: this.#read(`${prefix}TOKEN`, optional(parseToken)),
+      token: this.#secret(`${prefix}TOKEN`, optional(parseToken)),
       enabled: flag('ENABLED', true),
       destructive: this.#read(`${prefix}DESTRUCTIVE_ENABLED`, oneOf('true', 'false', 'manual')) ?? 'false',
       externalDelivery: flag('EXTERNAL_DELIVERY_ENABLED', environment === 'production'),
@@ -74,27 +78,46 @@ export class EnvReader {
     return {
       ...this.switches(environment),
       baseUrl: this.#read(`${prefix}BASE_URL`, optional(parseBaseUrl)),
-      fenceUrl: this.#read(`${prefix}FENCE_URL`, optional(parseDatabaseUrl)),
-      storeUrl: this.#read('DISPATCH_STORE_URL', optional(parseStoreUrl)),
-      apiToken: this.#read('DISPATCH_API_TOKEN', optional(parseToken)),
-      heartbeatUrl: this.#read('DISPATCH_HEARTBEAT_URL', optional(parseServiceUrl)),
-      alertUrl: this.#read('DISPATCH_ALERT_URL', optional(parseServiceUrl)),
-      kasiKey: this.#read('KASI_SERVICE_KEY', optional(String)),
-      kasiBaseUrl: this.#read('KASI_BASE_URL', optional(parseServiceUrl)),
+      fenceUrl: this.#secret(`${prefix}FENCE_URL`, optional(parseDatabaseUrl)),
+      storeUrl: this.#secret('DISPATCH_STORE_URL', optional(parseStoreUrl)),
+      apiToken: this.#secret('DISPATCH_API_TOKEN', optional(parseToken)),
+      heartbeatUrl: this.#secret('DISPATCH_HEARTBEAT_URL', optional(parseServiceUrl)),
+      alertUrl: this.#secret('DISPATCH_ALERT_URL', optional(parseServiceUrl)),
+      kasiKey: this.#secret('KASI_SERVICE_KEY', optional(String)),
+      kasiBaseUrl: this.#secret('KASI_BASE_URL', optional(parseServiceUrl)),
       secrets: new Map(places && this.#secrets(places)),
     };
   }
 
-  /** Whether a variable has a value, valid or not. */
+  /** Whether a variable has a value or a file, valid or not. */
   has(key: string): boolean {
-    return Boolean(this.#file.values[key] ?? this.#inherited[key]) || this.#file.problems.length > 0;
+    return this.#isSet(key) || this.#isSet(`${key}_FILE`) || this.#file.problems.length > 0;
+  }
+
+  #isSet(key: string): boolean {
+    return Boolean(this.#file.values[key] ?? this.#inherited[key]);
   }
 
   *#secrets({ names, inHeaders }: SecretPlaces): Generator<[string, string]> {
     for (const name of new Set(names)) {
-      const value = this.#read(name, inHeaders.has(name) ? parseHeaderSecret : String);
+      const value = this.#secret(name, inHeaders.has(name) ? parseHeaderSecret : String);
       if (value) yield [name, value];
     }
+  }
+
+  /** `KEY`, or else what is in the file that `KEY_FILE` names. */
+  #secret<T>(key: string, parse: Parser<T>): T | undefined {
+    const fileKey = `${key}_FILE`;
+    if (!this.#isSet(fileKey)) return this.#read(key, parse);
+    if (this.#isSet(key)) {
+      this.warnings.push(this.#at(fileKey, `${fileKey} is ignored, since ${key} is set too`));
+      return this.#read(key, parse);
+    }
+    return this.#read(fileKey, (name, note) => {
+      const path = resolve(fileKey in this.#file.values ? dirname(this.#file.path) : '', name);
+      this.stamps.set(path, stampOf(path));
+      return parse(readSecretFile(path), note);
+    });
   }
 
   #read<T>(key: string, parse: Parser<T>): T | undefined {
