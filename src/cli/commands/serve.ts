@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { followConfig } from '../../config/follow.ts';
 import { startServer } from '../../server/server.ts';
 import { action, define } from '../command.ts';
@@ -17,14 +17,16 @@ export function register(program: Command): void {
       'serve --port 8787',
       'serve --host 0.0.0.0 --allow-host dispatch.example.com',
     ),
-  ).action(action(serve));
+  )
+    .addOption(new Option('--attached', 'for `run --serve`: stop when standard input closes').hideHelp())
+    .action(action(serve));
 }
 
-async function serve(flags: ServeFlags): Promise<void> {
+async function serve(flags: ServeFlags & { attached?: boolean }): Promise<void> {
   const binding = parseBinding(flags);
   const config = followConfig(flags, 'operates');
   announced(config());
-  const stop = stopSignal();
+  const stop = stopSignal(flags.attached ? process.stdin.resume() : undefined);
   const stopped = once(stop, 'abort');
   const { url, close } = await startServer({ locations: flags, config, stop, warn: printWarning }, binding);
   if (!binding.isOnLoopback) {

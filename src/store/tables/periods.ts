@@ -1,5 +1,6 @@
-/** Why there may be no record of a slot: its lane was busy or held, or its job was disabled. */
+/** Why there may be no record of a slot: its lane was busy or held, its job was disabled, or `dispatch run` had stopped. */
 import type { Interval } from '../../calendar/blackout.ts';
+import { floorTo, MINUTE } from '../../time/duration.ts';
 import { first, type Queries, write } from '../engine/sql.ts';
 
 export interface Period {
@@ -23,10 +24,10 @@ export async function noteSwitch(tx: Queries, job: string, enabled: boolean, at:
   }
 }
 
-/** The latest period that overlaps an interval. `subject` is a lane for `lock-busy` and a job for `disabled`. */
+/** The latest period that overlaps an interval. `subject` is a lane for `lock-busy`, a job for `disabled` and a host for `run`. */
 export function findPeriod(
   queries: Queries,
-  kind: 'lock-busy' | 'disabled',
+  kind: 'lock-busy' | 'disabled' | 'run',
   subject: string,
   { from, until }: Interval,
 ) {
@@ -60,4 +61,24 @@ export async function readHolds(queries: Queries): Promise<Interval[]> {
     "SELECT starts_at, ends_at FROM dispatch_periods WHERE kind = 'hold' AND subject = '' ORDER BY starts_at DESC LIMIT 20",
   );
   return rows.map(({ starts_at, ends_at }) => ({ from: starts_at, until: ends_at }));
+}
+
+/** A period of `run` is a row of minutes whose ticks came from `dispatch run`. */
+export async function noteRunTick(queries: Queries, host: string, at: number): Promise<void> {
+  const minute = floorTo(at, MINUTE);
+  const { changes } = await queries.run(
+    "UPDATE dispatch_periods SET ends_at = ? WHERE kind = 'run' AND subject = ? AND ends_at IN (?, ?)",
+    ...[minute + MINUTE, host, minute, minute + MINUTE],
+  );
+  const row = { kind: 'run', subject: host, starts_at: minute, ends_at: minute + MINUTE };
+  if (changes === 0) await write(queries, 'INSERT', 'dispatch_periods', row);
+}
+
+/** `cron` stands for anything that starts a process for one tick. */
+export type TickSource = 'cron' | 'run';
+
+export async function sourceOf(queries: Queries, tick: { host: string; at: number }): Promise<TickSource> {
+  return (await findPeriod(queries, 'run', tick.host, { from: tick.at, until: tick.at + 1 }))
+    ? 'run'
+    : 'cron';
 }
