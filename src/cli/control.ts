@@ -1,7 +1,7 @@
 /** What the commands that change a control share. */
 
 import { hostname, userInfo } from 'node:os';
-import type { Job } from '../config/manifest.ts';
+import { findJob, type Job } from '../config/manifest.ts';
 import type { Inspection, Settings } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
 import { openInstalledStore } from '../operate/installed.ts';
@@ -9,19 +9,22 @@ import { nextRun } from '../plan/preview.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import type { JobState } from '../record/job-state.ts';
 import { NEW_JOB } from '../record/job-state.ts';
+import { keepingMark } from '../store/mark.ts';
 import type { Address, Store } from '../store/store.ts';
 import { type AuditEntry, type Author, applyChanges, type Change } from '../store/tables/audit.ts';
 import { readStates } from '../store/tables/cursors.ts';
+import { withStoredIds } from '../tick/identities.ts';
 import { readRules } from '../tick/read-rules.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Flags } from './command.ts';
 import { answer, printWarning } from './output.ts';
 
-interface Control {
+interface Control<Subject> {
   target: Pick<Inspection, 'site' | 'env' | 'settings'>;
   /** The job that it concerns, or none for all. */
-  job: Job | undefined;
-  change: Change;
+  job: Subject;
+  /** It is given the jobs under the ids that the store knows them by. */
+  change(job: Subject, jobs: Job[]): Change;
   /** Says what was done. There is no entry when there was nothing to change. */
   wording(entry: AuditEntry | undefined): string;
 }
@@ -33,17 +36,25 @@ export function authorAt({ timezone }: Site): Author {
   return { user, source: 'cli', host: hostname(), now: Date.now(), timezone };
 }
 
-export function targetOf(settings: Settings): Control['target'] {
+export function targetOf(settings: Settings): Control<unknown>['target'] {
   return { site: settings.site, env: settings.env, settings };
 }
 
 /** Makes a change, and echoes it with what will run next. */
-export async function control(flags: Flags, { target, job, change, wording }: Control): Promise<void> {
-  const { site, settings } = target;
-  const { entry, rules, states } = await withInstalledStore(target, flags, async ({ sql }) => {
-    const [entry] = await applyChanges(sql, authorAt(site), change);
+export async function control<Subject extends Job | undefined>(
+  flags: Flags,
+  { target, job: typed, change, wording }: Control<Subject>,
+): Promise<void> {
+  const { site } = target;
+  const { job, entry, rules, states } = await withInstalledStore(target, flags, async ({ sql }) => {
+    const settings = target.settings && (await withStoredIds(sql, target.settings));
+    const job = (typed && settings ? findJob(settings, typed.name) : typed) as Subject;
+    const [entry] = await keepingMark(sql, site, { now: Date.now(), warn: printWarning }, () =>
+      applyChanges(sql, authorAt(site), change(job, settings?.jobs ?? [])),
+    );
     const now = Date.now();
     return {
+      job,
       entry,
       rules: settings && (await readRules(sql, settings, now)),
       states: await readStates(sql, now),

@@ -11,6 +11,7 @@ import { flushed, printError, printJson } from './output.ts';
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   init: () => import('./commands/init.ts'),
   validate: () => import('./commands/validate.ts'),
+  diff: () => import('./commands/diff.ts'),
   list: () => import('./commands/list.ts'),
   next: () => import('./commands/next.ts'),
   workday: () => import('./commands/workday.ts'),

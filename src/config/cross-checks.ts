@@ -33,20 +33,31 @@ export function* crossCheck(data: unknown): Generator<Issue> {
   yield* checkBlackouts(root, [], zone);
   yield* checkBlackouts(asMap(defaults.schedule_policy), ['defaults', 'schedule_policy'], defaultZone);
 
-  const names = new Set<string>();
+  yield* checkIdentities(jobs);
   for (const [index, job] of jobs.entries()) {
-    if (typeof job.name === 'string') {
-      if (names.has(job.name.normalize())) {
-        yield {
-          path: ['jobs', index, 'name'],
-          message: `expected a unique name, found ${quote(job.name)} again`,
-        };
-      }
-      names.add(job.name.normalize());
-    }
     yield* checkBody(job, ['jobs', index], job.method ?? defaults.method ?? 'GET');
     const policy = asMap(job.schedule_policy);
     yield* checkBlackouts(policy, ['jobs', index, 'schedule_policy'], zoneOf(policy, defaultZone));
+  }
+}
+
+function* checkIdentities(jobs: Raw[]): Generator<Issue> {
+  const [names, ids] = [new Set<string>(), new Map<string, string>()];
+  for (const [index, job] of jobs.entries()) {
+    if (typeof job.name !== 'string') continue;
+    const name = job.name.normalize();
+    const id = typeof job.id === 'string' ? job.id.normalize() : name;
+    if (names.has(name)) {
+      yield {
+        path: ['jobs', index, 'name'],
+        message: `expected a unique name, found ${quote(job.name)} again`,
+      };
+    } else if (ids.has(id)) {
+      const message = `expected an id of its own, found ${quote(id)}, which is also that of ${ids.get(id)}`;
+      yield { path: ['jobs', index, job.id == null ? 'name' : 'id'], message };
+    }
+    names.add(name);
+    ids.set(id, name);
   }
 }
 

@@ -104,7 +104,7 @@ function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): 
   const timezone = policy.timezone ?? zone;
   const threshold = misfire.threshold ?? MINUTE;
   return {
-    id: own.name,
+    id: own.id ?? own.name,
     name: own.name,
     schedule: own.schedule,
     timezone,

@@ -67,6 +67,7 @@ const jobDefaults = {
 
 const job = map({
   name,
+  id: maybe(name),
   schedule: parsed('a schedule in quotes', parseScheduleOnce),
   path: matching(
     /^\/(?!\/)[^\\#\s\p{Cc}]{0,4000}$/u,

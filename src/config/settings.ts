@@ -12,13 +12,15 @@ import { ConfigError, type Problem } from './problem.ts';
 import { respell } from './respell.ts';
 import { manifestSchema } from './schema.ts';
 import { type Locations, locateSite, manifestPathOf, type Site } from './site.ts';
-import { MIB, readTextFile } from './text-file.ts';
+import { MIB, readTextFile, stampOf } from './text-file.ts';
 import { formatPath, type Issue, issuesOf } from './values.ts';
 import { parseYaml, type YamlSource } from './yaml.ts';
 
 export interface Settings extends Manifest {
   site: Site;
   env: Env;
+  /** The manifest as it was typed, and the stamp that its file had before it was read. */
+  source: { data: unknown; stamp: string };
 }
 
 /** All that could be read, and all that is wrong. There are `settings` exactly when there are no `problems`. */
@@ -42,6 +44,8 @@ export interface Inspection {
  */
 export type Purpose = 'preview' | 'operates' | 'calls';
 
+type ManifestSource = YamlSource & { stamp?: string };
+
 export function inspect(
   locations: Locations,
   purpose: Purpose,
@@ -49,7 +53,7 @@ export function inspect(
 ): Inspection {
   const file = manifestPathOf(locations);
   try {
-    return inspectSource(parseYaml(readTextFile(file, 4 * MIB)), locations, purpose, inherited);
+    return inspectSource(readManifest(file), locations, purpose, inherited);
   } catch (error) {
     const message =
       codeOf(error) === 'ENOENT'
@@ -66,6 +70,10 @@ export function inspect(
   }
 }
 
+export function readManifest(file: string): ManifestSource {
+  return { stamp: stampOf(file), ...parseYaml(readTextFile(file, 4 * MIB)) };
+}
+
 export function settingsOf({ settings, problems }: Inspection): Settings {
   if (!settings) throw new ConfigError(problems);
   return settings;
@@ -77,7 +85,7 @@ export function isSwitchedOn(settings: Settings): boolean {
 }
 
 export function inspectSource(
-  source: YamlSource,
+  source: ManifestSource,
   locations: Locations,
   purpose: Purpose,
   inherited: Variables,
@@ -98,9 +106,14 @@ export function inspectSource(
   const isAbsent = mayBeAbsent && !lstatSync(path, { throwIfNoEntry: false });
   const reader = new EnvReader(isAbsent ? emptyEnvFile(path) : readEnvFile(path), inherited);
   const env = reader.all(site.environment, manifest ? secretPlacesOf(manifest) : undefined);
-  const warnings = reader.warnings;
+  const { warnings } = reader;
+  // Not a warning, since a pull request's CI has no env file.
   if (isAbsent && namedBy === 'manifest') {
-    warnings.push({ file: path, line: null, message: 'the env file does not exist here; a tick needs it' });
+    reader.notes.push({
+      file: path,
+      line: null,
+      message: 'the env file does not exist here; a tick needs it',
+    });
   }
 
   const problems = [
@@ -108,12 +121,18 @@ export function inspectSource(
     ...issues.map(locate).sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
     ...reader.problems,
   ];
-  if (manifest && purpose === 'calls' && isSwitchedOn({ ...manifest, site, env })) {
-    for (const key of neededToCall(manifest, site).filter((key) => !reader.has(key))) {
+  const whole = manifest && {
+    ...manifest,
+    site,
+    env,
+    source: { data: source.data, stamp: source.stamp ?? '' },
+  };
+  if (whole && purpose === 'calls' && isSwitchedOn(whole)) {
+    for (const key of neededToCall(whole, site).filter((key) => !reader.has(key))) {
       problems.push({ file: path, line: null, message: `${key} is not set; add it to this file` });
     }
   }
-  const settings = manifest && problems.length === 0 ? { ...manifest, site, env } : undefined;
+  const settings = problems.length === 0 ? whole : undefined;
   const notes = [...source.notes.map((note) => ({ file, ...note })), ...reader.notes];
   return { site, env, settings, problems, warnings, notes, calendarFiles: files.stamps, locate };
 }

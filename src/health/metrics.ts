@@ -24,7 +24,7 @@ export function metricsOf(facts: Facts): string {
   const missed = new Set(having('job-missed').map(({ job_name }) => job_name));
 
   const perJob = (samplesOf: (result: JobResult | undefined, job: Job) => Sample[]) =>
-    (inspection.settings?.jobs ?? []).flatMap((job) =>
+    ((facts.rules ?? inspection).settings?.jobs ?? []).flatMap((job) =>
       samplesOf(results.get(job.id), job).map((each) => ({
         ...each,
         labels: { job_name: job.name, ...each.labels },

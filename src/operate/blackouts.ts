@@ -23,12 +23,12 @@ export function addBlackout(job: Job | undefined, blackout: Blackout): Change {
   return async (tx, { user, timezone }) => {
     const added = { ...blackout, by: user, job: job?.id ?? null };
     const id = await insertBlackout(tx, added);
-    const after = viewBlackout({ ...added, id }, job?.timezone ?? timezone);
-    return [{ action: 'blackout-add', job_name: added.job, before: null, after }];
+    const after = viewBlackout({ ...added, id }, job, timezone);
+    return [{ action: 'blackout-add', job_name: after.job_name, before: null, after }];
   };
 }
 
-export function removeBlackout(id: number): Change {
+export function removeBlackout(id: number, jobs: Job[]): Change {
   return async (tx, { timezone }) => {
     const old = (await readBlackouts(tx)).find((each) => each.id === id);
     if (!old)
@@ -37,9 +37,12 @@ export function removeBlackout(id: number): Change {
         'id',
       );
     await deleteBlackout(tx, id);
-    return [
-      { action: 'blackout-remove', job_name: old.job, before: viewBlackout(old, timezone), after: null },
-    ];
+    const before = viewBlackout(
+      old,
+      jobs.find((job) => job.id === old.job),
+      timezone,
+    );
+    return [{ action: 'blackout-remove', job_name: before.job_name, before, after: null }];
   };
 }
 
@@ -50,7 +53,7 @@ export function replaceBlackouts(job: Job, wanted: Blackout[]): Change {
   return async (tx, author) => {
     const stored = (await readBlackouts(tx)).filter((each) => each.job === job.id);
     const changes = [
-      ...stored.filter((each) => !isIn(wanted, each)).map(({ id }) => removeBlackout(id)),
+      ...stored.filter((each) => !isIn(wanted, each)).map(({ id }) => removeBlackout(id, [job])),
       ...wanted.filter((each) => !isIn(stored, each)).map((each) => addBlackout(job, each)),
     ];
     const differences: Difference[] = [];
@@ -62,26 +65,30 @@ export function replaceBlackouts(job: Job, wanted: Blackout[]): Change {
 /** The blackouts that hold for every job, and those of each of `jobs`, by their start. */
 export function listBlackouts({ settings, controls }: Rules, jobs = settings.jobs): BlackoutView[] {
   const zone = settings.site.timezone;
-  const zones = new Map(jobs.map((job) => [job.name, job.timezone]));
+  const byId = new Map(jobs.map((job) => [job.id, job]));
   const stored = controls.blackouts.filter(
-    ({ job }) => job === null || jobs === settings.jobs || zones.has(job),
+    ({ job }) => job === null || jobs === settings.jobs || byId.has(job),
   );
   return [
-    ...settings.blackouts.map((each) => viewBlackout({ ...each, job: null }, zone)),
-    ...jobs.flatMap((job) =>
-      job.blackouts.map((each) => viewBlackout({ ...each, job: job.name }, job.timezone)),
-    ),
-    ...stored.map((each) => viewBlackout(each, zones.get(each.job ?? '') ?? zone)),
+    ...settings.blackouts.map((each) => viewBlackout(each, undefined, zone)),
+    ...jobs.flatMap((job) => job.blackouts.map((each) => viewBlackout(each, job, zone))),
+    ...stored.map((each) => viewBlackout(each, byId.get(each.job ?? ''), zone)),
   ].sort((a, b) => Date.parse(a.from) - Date.parse(b.from));
 }
 
-function viewBlackout(blackout: Blackout & Partial<StoredBlackout>, zone: string): BlackoutView {
+/** A blackout whose job has left the manifest has no `owner`, and shows that job's id. */
+function viewBlackout(
+  blackout: Blackout & Partial<StoredBlackout>,
+  owner: Job | undefined,
+  siteZone: string,
+): BlackoutView {
+  const zone = owner?.timezone ?? siteZone;
   const { id = null, job = null, by = null, start, end, note } = blackout;
   const { from, until } = intervalOf(blackout, zone);
   const source = id === null ? 'manifest' : 'store';
   return {
     id,
-    job_name: job,
+    job_name: owner?.name ?? job,
     start,
     end,
     note,

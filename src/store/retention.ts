@@ -19,6 +19,7 @@ const TABLES: [table: string, time: string, key: string, condition?: string][] =
   ['dispatch_periods', 'ends_at', 'id'],
   ['dispatch_pauses', 'ends_at', 'id'],
   ['dispatch_alerts', 'at', 'id'],
+  ['dispatch_notices', 'at', 'id'],
   ['dispatch_missed', 'noted_at', 'id', HAS_LATER],
 ];
 

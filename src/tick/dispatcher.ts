@@ -25,6 +25,7 @@ export interface DispatcherOptions {
   onEntry(entry: Entry): Promise<void>;
   host?: string;
   loadCaller?(settings: Settings): Promise<Caller>;
+  reachesApi?(settings: Settings): Promise<boolean>;
 }
 
 /** What the passes of one tick, or of one manual run, share. */
@@ -48,6 +49,10 @@ export function createDispatcher({ onEntry, ...options }: DispatcherOptions): Di
   options.stop.addEventListener('abort', () => setTimeout(() => grace.abort(), GRACE).unref());
   return {
     loadCaller: async (settings) => (await import('../call/caller.ts')).loadCaller(settings),
+    async reachesApi(settings) {
+      const { firstSilent, originsOf } = await import('../call/listening.ts');
+      return !(await firstSilent(originsOf(settings)));
+    },
     host: hostname(),
     ...options,
     cutOff: grace.signal,

@@ -10,6 +10,7 @@ import { openCalls } from '../store/tables/pending.ts';
 import { noteBusy, noteHold } from '../store/tables/periods.ts';
 import type { RecordOptions } from '../store/tables/results.ts';
 import type { Dispatcher } from './dispatcher.ts';
+import { withStoredIds } from './identities.ts';
 import { type Journal, openJournal } from './journal.ts';
 
 /** A lane while its lock is held. */
@@ -44,7 +45,7 @@ export async function withLane<T>(
   }
   try {
     // A deploy may have changed the manifest while we waited.
-    const settings = dispatcher.settings();
+    const settings = await withStoredIds(lock.sql, dispatcher.settings());
     if (settings.env.storeUrl !== env.storeUrl || settings.site.runtimeDir !== site.runtimeDir) {
       throw new InputError('The store was changed during this tick. The next tick will use the new one.');
     }

@@ -9,18 +9,20 @@ import { readStates } from '../store/tables/cursors.ts';
 import { callJob } from './call-job.ts';
 import { cursorMoveOf } from './cursor-move.ts';
 import { currentRules, type Pass } from './lane.ts';
+import { shareOf } from './share.ts';
 import { warnOfClock, warnOfUnknownYear } from './warnings.ts';
 
 /** Plans a locked lane from one reading of the clock, and calls its due jobs in order. */
 export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }> {
-  const { dispatcher, lane, lock, journal, settings } = pass;
+  const { dispatcher, lock, journal } = pass;
   const now = dispatcher.clock.now();
+  const share = await shareOf(pass, now);
   const [states, rules] = [await readStates(lock.sql, now), await currentRules(pass)];
 
   const planned: { job: Job; state: JobState; start: Progress; decision: Decision }[] = [];
-  for (const job of settings.jobs.filter((each) => each.lane === lane)) {
+  for (const job of share.jobs) {
     let state = states.get(job.id) ?? NEW_JOB;
-    const start = startFrom(job, state, rules, now);
+    const start = startFrom(job, state, rules, share.takenOverAt(job, state) ?? now);
     // A new start commits before any call of the lane. Else a crash would start the job anew, past this slot.
     if (start.cursor !== state.cursor) {
       journal.defer(await cursorMoveOf(pass, job, state, withMissed(start, job, state, rules, now), rules));

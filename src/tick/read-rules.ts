@@ -3,22 +3,22 @@ import { makeRules, type Rules } from '../plan/rules.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readControls } from '../store/tables/controls.ts';
 import { readMeta } from '../store/tables/meta.ts';
+import { withStoredIds } from './identities.ts';
 
 export type RulesReader = (queries: Queries, settings: Settings, now: number) => Promise<Rules>;
 
-/** The rules as they stand: the manifest's, under the store's controls. */
+/** The rules as they stand: the manifest's, under the store's controls. Their jobs have the store's ids. */
 export const readRules: RulesReader = async (queries, settings, now) =>
-  makeRules(settings, await readControls(queries), now);
+  makeRules(await withStoredIds(queries, settings), await readControls(queries), now);
 
 /** For whoever asks often: one small query, and the very same rules while nothing has changed. */
 export function followRules(): RulesReader {
-  let known: { revision: string | undefined; since: number; rules: Rules } | undefined;
+  let known: { settings: Settings; revision: string | undefined; since: number; rules: Rules } | undefined;
   return async (queries, settings, now) => {
     const revision = await readMeta(queries, 'revision');
-    if (known?.rules.settings === settings && known.revision === revision && known.since <= now)
-      return known.rules;
+    if (known?.settings === settings && known.revision === revision && known.since <= now) return known.rules;
     const rules = await readRules(queries, settings, now);
-    known = { revision, since: now, rules };
+    known = { settings, revision, since: now, rules };
     return rules;
   };
 }

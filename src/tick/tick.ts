@@ -2,13 +2,15 @@ import { lanesOf } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
 
 import { disable } from '../plan/cursor.ts';
+import { mayRetireJobs } from '../plan/hosts.ts';
 import { nextWake } from '../plan/wake.ts';
 import { writeCursorMove } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
 import { readCursors } from '../store/tables/cursors.ts';
 import { openCalls } from '../store/tables/pending.ts';
-import { noteTick } from '../store/tables/ticks.ts';
+import { arrive } from './arrive.ts';
 import { type Dispatcher, failureAt } from './dispatcher.ts';
+import { withIds } from './identities.ts';
 import { openJournal } from './journal.ts';
 import { recordOptionsOf, withLane } from './lane.ts';
 import { runPass } from './pass.ts';
@@ -18,11 +20,12 @@ const LEAD = 150;
 
 /** One run from crontab. What happened is in the dispatcher's `entries`. */
 export async function runTick(dispatcher: Dispatcher, passes: 'once' | 'for-the-minute'): Promise<void> {
-  const { store, clock, host } = dispatcher;
+  const { store, clock } = dispatcher;
   const settings = dispatcher.settings();
   const started = clock.now();
-  await noteTick(store.sql, { at: started, host, refusal: null });
-  await retireRemovedJobs(dispatcher, settings, started);
+  const { self, others } = await arrive(dispatcher, store.sql, settings);
+  if (mayRetireJobs(self, others, started))
+    await retireRemovedJobs(dispatcher, withIds(settings, self.ids), started);
 
   const lanes = lanesOf(settings.jobs);
   // A lane that has left the manifest gets no pass, but a call that died in it must still be recorded.

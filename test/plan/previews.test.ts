@@ -59,8 +59,9 @@ async function happen(world, { tickAfter, api, pauseFor, blackoutFor, edit, setB
     world.reply = ANSWERS[api];
     await tickAsPreviewed(world, tickAfter);
   }
-  if (pauseFor !== undefined) await world.control(pause('a', pauseFor && inMinutes(pauseFor), null));
-  if (rest.resume) await world.control(resume('a'));
+  if (pauseFor !== undefined)
+    await world.control(pause(world.settings.jobs[0], pauseFor && inMinutes(pauseFor), null));
+  if (rest.resume) await world.control(resume(world.settings.jobs[0]));
   if (blackoutFor) {
     const [start, end] = [0, blackoutFor].map((count) => formatInstant(inMinutes(count), 'UTC'));
     await world.control(addBlackout(undefined, { start, end, note: null }));

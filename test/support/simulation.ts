@@ -114,6 +114,7 @@ function startTick(
     wait: 0,
     stop: new AbortController().signal,
     onEntry: async () => {},
+    reachesApi: async () => true,
     loadCaller: async () => ({ send, fenced: (attempts) => attempts() }),
   });
 

@@ -108,7 +108,7 @@ function actionsOn(world, model) {
     api({ state }) {
       world.reply = REPLIES[state];
     },
-    pause: ({ job, isOn }) => world.control(isOn ? pause(job, null, null) : resume(job)),
+    pause: ({ job, isOn }) => world.control(isOn ? pause(named(job), null, null) : resume(named(job))),
     move({ job }) {
       jobs[job].lane = jobs[job].lane === 'other' ? 'main' : 'other';
       world.edit(manifestOf(jobs));
@@ -208,3 +208,7 @@ test.each([
   );
   expect([...seen]).toEqual(expect.arrayContaining(expected));
 });
+
+function named(name) {
+  return name ? { id: name, name } : null;
+}

@@ -19,10 +19,11 @@ export function register(program: Command): void {
 function ack(flags: Flags & { note?: string }, name: string): Promise<void> {
   const settings = loadSettings(flags, 'operates');
   const job = findJob(settings, name);
+  const note = parseNote(flags.note, settings.env);
   return control(flags, {
     target: targetOf(settings),
     job,
-    change: acknowledge(job, parseNote(flags.note, settings.env)),
+    change: (own) => acknowledge(own, note),
     wording: (entry) =>
       entry ? `Acknowledged ${job.name}.` : `${job.name} has no failure or missed slot to acknowledge.`,
   });

@@ -27,25 +27,25 @@ export function register(program: Command): void {
 function add(flags: Flags & { job?: string; note?: string }, range: string): Promise<void> {
   const settings = loadSettings(flags, 'operates');
   const job = flags.job === undefined ? undefined : findJob(settings, flags.job);
-  const change = addBlackout(job, {
+  const blackout = {
     ...parseRange(range, settings.site.timezone),
     note: parseNote(flags.note, settings.env),
-  });
+  };
   return control(flags, {
     target: targetOf(settings),
     job,
-    change,
+    change: (own) => addBlackout(own, blackout),
     wording: (entry) => `Added ${describe(entry?.after)}.`,
   });
 }
 
 function remove(flags: Flags, id: string): Promise<void> {
   const target = targetOf(loadSettings(flags, 'operates'));
-  const change = removeBlackout(parseNumber('id', id, 1, Number.MAX_SAFE_INTEGER));
+  const number = parseNumber('id', id, 1, Number.MAX_SAFE_INTEGER);
   return control(flags, {
     target,
     job: undefined,
-    change,
+    change: (_, jobs) => removeBlackout(number, jobs),
     wording: (entry) => `Removed ${describe(entry?.before)}.`,
   });
 }

@@ -27,10 +27,11 @@ function run(flags: Flags & { until?: string; note?: string }, name: string | un
   const job = name === undefined ? undefined : findJob(settingsOf(target), name);
   const typed = flags.until;
   const until = typed === undefined ? null : inField('--until', () => parseUntil(typed, zone, Date.now()));
+  const note = parseNote(flags.note, target.env);
   return control(flags, {
     target,
     job,
-    change: pause(job?.name ?? null, until, parseNote(flags.note, target.env)),
+    change: (own) => pause(own ?? null, until, note),
     wording: (entry) =>
       `Paused ${job?.name ?? 'every job'} from ${entry?.at} until ${until === null ? 'resumed' : formatInstant(until, zone)}.`,
   });

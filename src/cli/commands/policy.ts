@@ -39,10 +39,10 @@ async function policy(flags: PolicyFlags, name: string): Promise<void> {
   if (reset && isOverride) throw new InputError('--reset cannot be combined with --mode or --days.');
 
   if (!reset && !isOverride) {
-    const shown = await withRules(settings, (rules) => ({
-      ...policyOf(job, rules),
-      overridden: rules.controls.policies.has(job.name),
-    }));
+    const shown = await withRules(settings, (rules) => {
+      const own = findJob(rules.settings, name);
+      return { ...policyOf(own, rules), overridden: rules.controls.policies.has(own.id) };
+    });
     const origin = shown.overridden
       ? `overridden; the manifest says ${describePolicy(job.policy)}`
       : 'as in the manifest';
@@ -59,7 +59,7 @@ async function policy(flags: PolicyFlags, name: string): Promise<void> {
   return control(flags, {
     target: targetOf(settings),
     job,
-    change: patchPolicy(job, patch),
+    change: (own) => patchPolicy(own, patch),
     wording: (entry) =>
       entry
         ? `${job.name} is now ${describePolicy(entry.after as Policy)}; it was ${describePolicy(entry.before as Policy)}.`

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { findJob } from '../../config/manifest.ts';
-import { settingsOf } from '../../config/settings.ts';
+import { findNamed } from '../../operate/named-job.ts';
 import { type PauseView, resume } from '../../operate/pauses.ts';
+import { withStore } from '../../store/open.ts';
 import { action, define, type Flags } from '../command.ts';
 import { control } from '../control.ts';
 import { loadLeniently } from '../load.ts';
@@ -15,13 +15,14 @@ export function register(program: Command): void {
   ).action(action(run));
 }
 
-function run(flags: Flags, name: string | undefined): Promise<void> {
+async function run(flags: Flags, name: string | undefined): Promise<void> {
   const target = loadLeniently(flags);
-  const job = name === undefined ? undefined : findJob(settingsOf(target), name);
+  const job =
+    name === undefined ? null : await withStore(target, 'read', ({ sql }) => findNamed(sql, target, name));
   return control(flags, {
     target,
-    job,
-    change: resume(job?.name ?? null),
+    job: job?.job,
+    change: () => resume(job),
     wording(entry) {
       if (!entry) return job ? `${job.name} has no pause of its own.` : 'There is no pause of every job.';
       return `Resumed ${job?.name ?? 'every job'}. Slots from ${(entry.before as PauseView).from} until ${entry.at} stay skipped.`;

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { parseBlackout } from '../../calendar/blackout.ts';
-import { findJob } from '../../config/manifest.ts';
+import { findJob, type Job } from '../../config/manifest.ts';
 import { blackoutSchema } from '../../config/schema.ts';
 import { map, text } from '../../config/values.ts';
 import { InputError, inField } from '../../errors/expected.ts';
@@ -27,7 +27,8 @@ export const CONTROL_ROUTES = [
     returns: 'The blackout, with its id',
     status: 201,
     input: map({ ...blackoutSchema.shape, job: z.nullish(text(128)) }),
-    async handle({ snapshot: { settings }, change }, { job, ...range }) {
+    async handle({ snapshot, change }, { job, ...range }) {
+      const { settings } = (await snapshot.open).rules;
       const blackout = inField('end', () => parseBlackout(range, settings.site.timezone));
       const { entries } = await change(
         addBlackout(job == null ? undefined : findJob(settings, job), blackout),
@@ -40,9 +41,10 @@ export const CONTROL_ROUTES = [
     path: '/api/blackouts/{id}',
     summary: 'Remove a stored blackout',
     returns: 'The blackout that was removed',
-    async handle({ id, change }) {
+    async handle({ id, snapshot, change }) {
       if (!/^\d{1,15}$/.test(id)) throw new InputError('id: expected a whole number', 'id');
-      return (await change(removeBlackout(Number(id)))).entries[0]?.before;
+      const { jobs } = (await snapshot.open).rules.settings;
+      return (await change(removeBlackout(Number(id), jobs))).entries[0]?.before;
     },
   }),
   route({
@@ -65,7 +67,7 @@ export const CONTROL_ROUTES = [
 
 export function pauseFrom(
   { snapshot, now }: Context,
-  job: string | null,
+  job: Job | null,
   { until, note }: { until?: string | undefined; note?: string | undefined },
 ): Change {
   const end = until ? inField('until', () => parseUntil(until, snapshot.settings.site.timezone, now)) : null;

@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { map, matching, parsed, refined, text } from '../../config/values.ts';
 import { inField } from '../../errors/expected.ts';
+import { resolveName } from '../../operate/named-job.ts';
 import { jsonOf } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
 import { listAudit } from '../../store/tables/audit.ts';
@@ -39,8 +40,9 @@ export const HISTORY_ROUTES = [
       const since = typed
         ? inField('since', () => parseSince(typed, snapshot.settings.site.timezone, now))
         : undefined;
-      const { runs, cursor } = await listRuns((await snapshot.open).store.sql, {
-        job: job?.normalize(),
+      const { sql } = (await snapshot.open).store;
+      const { runs, cursor } = await listRuns(sql, {
+        job: job && (await resolveName(sql, snapshot, job)).id,
         outcome,
         since,
         before,
@@ -71,11 +73,14 @@ export const HISTORY_ROUTES = [
     async handle({ snapshot, now }): Promise<Timeline> {
       const from = floorTo(now, BUCKET) + BUCKET - DAY;
       const zone = snapshot.settings.site.timezone;
+      const { store, rules } = await snapshot.open;
+      const names = new Map(rules.settings.jobs.map(({ id, name }) => [id, name]));
+      const cells = await countRuns(store.sql, from, from + DAY, BUCKET);
       return {
         buckets: Array.from({ length: DAY / BUCKET }, (_, index) =>
           formatInstant(from + index * BUCKET, zone),
         ),
-        cells: await countRuns((await snapshot.open).store.sql, from, from + DAY, BUCKET),
+        cells: cells.map((cell) => ({ ...cell, job_name: names.get(cell.job_name) ?? cell.job_name })),
       };
     },
   }),

@@ -47,15 +47,14 @@ export const JOB_ROUTES = [
     returns: 'The job as it now is',
     input: map({ schedule_policy: z.nullish(policyPatch), paused: z.optional(flag), ...PAUSE_FIELDS }),
     async handle(context, { schedule_policy: patch, paused, ...fields }) {
-      const job = jobOf(context);
+      const job = await jobOf(context);
       const stray = Object.keys(fields)[0];
       if (stray && !paused) throw new InputError(`${stray}: expected only with "paused": true`, stray);
       const changes =
         patch === undefined
           ? []
           : policyChanges(job, patch ?? { mode: null, days: null, blackout_ranges: null });
-      if (paused !== undefined)
-        changes.push(paused ? pauseFrom(context, job.name, fields) : resume(job.name));
+      if (paused !== undefined) changes.push(paused ? pauseFrom(context, job, fields) : resume(job));
       return viewJob(context, await context.change(...changes));
     },
   }),
@@ -65,7 +64,7 @@ export const JOB_ROUTES = [
     summary: 'Run a job now, as `dispatch --job` does',
     returns: 'Its record, whether it is PASS, SKIP or FAIL',
     input: map({ force: z.optional(flag) }),
-    handle: (context, { force = false }) => runJob(context, jobOf(context).name, force),
+    handle: async (context, { force = false }) => runJob(context, (await jobOf(context)).name, force),
   }),
   route({
     method: 'POST',
@@ -74,7 +73,7 @@ export const JOB_ROUTES = [
     returns: 'The audit entry as `change`, which is null when nothing stood',
     input: map({ note: PAUSE_FIELDS.note }),
     async handle(context, { note }) {
-      const { entries } = await context.change(acknowledge(jobOf(context), note || null));
+      const { entries } = await context.change(acknowledge(await jobOf(context), note || null));
       return { change: entries[0] ?? null };
     },
   }),
@@ -83,7 +82,7 @@ export const JOB_ROUTES = [
     path: '/api/preferences/{name}',
     summary: "A job's mode and days, as a preference",
     returns: 'schedule_type and schedule_days',
-    handle: async (context) => preferenceOf(jobOf(context), (await context.snapshot.open).rules),
+    handle: async (context) => preferenceOf(await jobOf(context), (await context.snapshot.open).rules),
   }),
   route({
     method: 'PUT',
@@ -95,7 +94,7 @@ export const JOB_ROUTES = [
       schedule_days: z.nullish(list(text(64)).check(z.maxLength(7, expecting('at most 7 days')))),
     }),
     async handle(context, { schedule_type, schedule_days }) {
-      const job = jobOf(context);
+      const job = await jobOf(context);
       const { rules } = await context.change(
         setPreference(job, { schedule_type, schedule_days: schedule_days ?? [] }),
       );
@@ -104,8 +103,8 @@ export const JOB_ROUTES = [
   }),
 ];
 
-function jobOf({ snapshot, id }: Context): Job {
-  return findJob(snapshot.settings, id);
+async function jobOf({ snapshot, id }: Context): Promise<Job> {
+  return findJob((await snapshot.open).rules.settings, id);
 }
 
 async function viewJob({ id, now }: Context, { store, rules }: { store: Store; rules: Rules }) {

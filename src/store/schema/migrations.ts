@@ -129,6 +129,10 @@ const SECOND: Table[] = [
   { name: 'dispatch_acks', columns: { job_name: 'key', data: 'text' }, key: 'job_name' },
   // One row: what the alerts last told.
   { name: 'dispatch_told', columns: { name: 'key', data: 'text' }, key: 'name' },
+  { name: 'dispatch_hosts', columns: { id: 'id', data: 'text' } },
+  { name: 'dispatch_manifests', columns: { digest: 'key', data: 'text' }, key: 'digest' },
+  { name: 'dispatch_names', columns: { name: 'key', job_id: 'key' }, key: 'name' },
+  { name: 'dispatch_notices', columns: { id: 'id', at: 'integer', data: 'text' } },
 ];
 
 export const MIGRATIONS: Migration[] = [

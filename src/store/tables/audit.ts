@@ -12,7 +12,16 @@ export interface Author {
 }
 
 export interface Difference {
-  action: 'pause' | 'resume' | 'blackout-add' | 'blackout-remove' | 'policy' | 'ack' | 'calendar-sync';
+  action:
+    | 'pause'
+    | 'resume'
+    | 'blackout-add'
+    | 'blackout-remove'
+    | 'policy'
+    | 'ack'
+    | 'calendar-sync'
+    | 'manifest'
+    | 'run';
   /** Null for every job. */
   job_name: string | null;
   before: object | null;
@@ -29,20 +38,27 @@ export type Change = (tx: Queries, author: Author) => Promise<Difference[]>;
 
 /** The only way to change a control: all of `changes` commit with their audit entries, or none does. */
 export function applyChanges(sql: Sql, author: Author, ...changes: Change[]): Promise<AuditEntry[]> {
-  const { now, timezone, ...who } = author;
   return sql.transaction(async (tx) => {
     await nextRevision(tx);
     await refuseMoved(tx);
     const entries: AuditEntry[] = [];
     for (const change of changes) {
-      for (const difference of await change(tx, author)) {
-        const entry = { at: formatInstant(now, timezone), ...who, ...difference };
-        const { id } = await write(tx, 'INSERT', 'dispatch_audit', { at: now, data: JSON.stringify(entry) });
-        entries.push({ id, ...entry });
-      }
+      for (const difference of await change(tx, author))
+        entries.push(await writeAudit(tx, author, difference));
     }
     return entries;
   });
+}
+
+export async function writeAudit(
+  queries: Queries,
+  author: Author,
+  difference: Difference,
+): Promise<AuditEntry> {
+  const { now, timezone, ...who } = author;
+  const entry = { at: formatInstant(now, timezone), ...who, ...difference };
+  const { id } = await write(queries, 'INSERT', 'dispatch_audit', { at: now, data: JSON.stringify(entry) });
+  return { id, ...entry };
 }
 
 /** Newest first. `before` is the id of the last entry of the page before. */

@@ -1,6 +1,6 @@
 /** When ticks came. */
 import { floorTo, MINUTE } from '../../time/duration.ts';
-import { first, type Queries, type Sql, write } from '../engine/sql.ts';
+import { first, type Queries, write } from '../engine/sql.ts';
 
 export interface TickRow {
   at: number;
@@ -9,9 +9,9 @@ export interface TickRow {
   refusal: string | null;
 }
 
-export async function noteTick(sql: Sql, { at, host, refusal }: TickRow): Promise<void> {
+export async function noteTick(queries: Queries, { at, host, refusal }: TickRow): Promise<void> {
   const row = { minute: floorTo(at, MINUTE), host, at, refusal: refusal?.slice(0, 1000) ?? null };
-  await sql.transaction((tx) => write(tx, 'REPLACE', 'dispatch_ticks', row));
+  await write(queries, 'REPLACE', 'dispatch_ticks', row);
 }
 
 /** The last tick up to the minute of an instant. Any after that were made under a wrong clock, or later. */

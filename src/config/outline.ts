@@ -1,0 +1,67 @@
+import { createHash } from 'node:crypto';
+import type { Keys, Outline, OutlinedJob } from '../record/outline.ts';
+import type { Job } from './manifest.ts';
+import type { Settings } from './settings.ts';
+
+/** Any other key of a job is hashed, so that one that is added later cannot leak by being forgotten here. */
+const PLAIN = new Set([
+  ...['name', 'id', 'schedule', 'schedule_policy', 'misfire', 'enabled', 'lane', 'after', 'type'],
+  ...['method', 'destructive', 'idempotent', 'guarded', 'timeout', 'retries', 'alert'],
+]);
+const NOT_COMPARED = new Set(['$schema', 'version', 'env_file', 'runtime_dir', 'lock', 'defaults', 'jobs']);
+
+export function outlineOf({ source, jobs }: Settings): Outline {
+  const data = source.data as { defaults?: Keys; jobs: Keys[] };
+  const keys = keysOf(data, (key) => !NOT_COMPARED.has(key));
+  const shared = hashOf(keys);
+  const outlined = jobs.map((job, index) => outlineJob(job, merged(data.defaults, data.jobs[index]), shared));
+  return { digest: hashOf([shared, ...outlined.map(({ digest }) => digest)]), keys, jobs: outlined };
+}
+
+/** A manifest whose jobs are due when the outlined one's were. It calls nothing that is real. */
+export function manifestOf({ keys, jobs }: Outline): Keys {
+  return { ...keys, jobs: jobs.map((job) => ({ ...job.keys, path: '/' })) };
+}
+
+function outlineJob(job: Job, typed: Keys, shared: string): OutlinedJob {
+  const keys = keysOf(typed, (key) => PLAIN.has(key));
+  const others = Object.entries(keysOf(typed, (key) => !PLAIN.has(key)));
+  const hashed = Object.fromEntries(others.map(([key, value]) => [key, hashOf(value)]));
+  return {
+    name: job.name,
+    declaredId: String(keys.id ?? job.name).normalize(),
+    id: job.id,
+    keys,
+    hashed,
+    digest: hashOf([shared, keys, hashed]),
+    request: hashOf([job.method, job.baseUrl, job.path, job.body]),
+    endpoint: hashOf(job.path.split('?')[0]),
+  };
+}
+
+/** As in the manifest itself, a map is merged key by key, and a key that is left empty is absent. */
+function merged(defaults: Keys | undefined, own: Keys | undefined): Keys {
+  const all = { ...defaults };
+  for (const [key, value] of Object.entries(own ?? {})) {
+    const base = all[key];
+    all[key] = isMap(base) && isMap(value) ? { ...base, ...keysOf(value, () => true) } : (value ?? base);
+  }
+  return all;
+}
+
+function keysOf(map: Keys, isWanted: (key: string) => boolean): Keys {
+  return Object.fromEntries(Object.entries(map).filter(([key, value]) => value != null && isWanted(key)));
+}
+
+/** The order of a map's keys does not count. */
+function hashOf(value: unknown): string {
+  const text = JSON.stringify(value, (_, each) => {
+    if (isMap(each)) return Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1)));
+    return typeof each === 'bigint' ? String(each) : each;
+  });
+  return createHash('sha256').update(text).digest('hex').slice(0, 16);
+}
+
+function isMap(value: unknown): value is Keys {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

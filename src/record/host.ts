@@ -1,0 +1,23 @@
+/** A host name with its runtime directory, as its last tick left it. */
+export interface Host {
+  name: string;
+  runtimeDir: string;
+  at: number;
+  state: HostState;
+  /** Its latest tick that was `sound`, and the one before. */
+  soundAt: number;
+  soundBefore: number;
+  /** Since when it has been switched on with this manifest. */
+  since: number;
+  /** Of the manifest's file, by which a tick knows it again without hashing it. */
+  stamp: string;
+  digest: string;
+  /** The store's revision when its manifest changed, which orders changes whatever the clocks say. */
+  rank: number;
+  /** Each job that the store knows by another id than the declared one, as name and id. */
+  ids: [string, string][];
+}
+
+/** From the worst to the best. */
+export const HOST_STATES = ['off', 'unreachable', 'sound'] as const;
+export type HostState = (typeof HOST_STATES)[number];

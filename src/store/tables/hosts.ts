@@ -1,0 +1,37 @@
+/** The hosts that have ticked, and the manifests that they used. */
+import type { Host } from '../../record/host.ts';
+import type { Outline } from '../../record/outline.ts';
+import { first, marks, type Queries, write } from '../engine/sql.ts';
+
+export interface StoredHost extends Host {
+  id: number;
+}
+
+/** The one that ticked last is first. */
+export async function readHosts(queries: Queries): Promise<StoredHost[]> {
+  const rows = await queries.all<{ id: number; data: string }>('SELECT id, data FROM dispatch_hosts');
+  return rows.map(({ id, data }): StoredHost => ({ ...JSON.parse(data), id })).sort((a, b) => b.at - a.at);
+}
+
+export async function writeHost(tx: Queries, id: number | undefined, host: Host): Promise<void> {
+  await write(tx, 'REPLACE', 'dispatch_hosts', { id: id ?? null, data: JSON.stringify(host) });
+}
+
+export async function forgetHost(tx: Queries, { id }: StoredHost): Promise<void> {
+  await tx.run('DELETE FROM dispatch_hosts WHERE id = ?', id);
+}
+
+/** Its jobs have the ids that the store knows them by. */
+export async function readOutline(queries: Queries, { digest }: Host): Promise<Outline | undefined> {
+  const text = 'SELECT data FROM dispatch_manifests WHERE digest = ?';
+  const row = await first<{ data: string }>(queries, text, digest);
+  return row && JSON.parse(row.data);
+}
+
+/** Any other that is not `kept` is deleted. */
+export async function writeOutline(tx: Queries, outline: Outline, kept: string[]): Promise<void> {
+  const { digest } = outline;
+  await write(tx, 'REPLACE', 'dispatch_manifests', { digest, data: JSON.stringify(outline) });
+  const digests = [digest, ...kept];
+  await tx.run(`DELETE FROM dispatch_manifests WHERE digest NOT IN (${marks(digests)})`, ...digests);
+}

@@ -1,0 +1,17 @@
+/** What happened once and wants a look, though it leaves no state that `status` could find. */
+import { type Queries, write } from '../engine/sql.ts';
+
+export interface Notice {
+  code: 'store-went-back' | 'store-replaced' | 'rename-unclear';
+  message: string;
+  at: number;
+}
+
+export async function addNotice(queries: Queries, notice: Notice): Promise<void> {
+  await write(queries, 'INSERT', 'dispatch_notices', { at: notice.at, data: JSON.stringify(notice) });
+}
+
+export async function readNotices(queries: Queries, since: number): Promise<Notice[]> {
+  const text = 'SELECT data FROM dispatch_notices WHERE at > ? ORDER BY id';
+  return (await queries.all<{ data: string }>(text, since)).map(({ data }) => JSON.parse(data));
+}
