@@ -1,6 +1,6 @@
 /** Slot arithmetic. Every range excludes its start and includes its end, as the span after a cursor does. */
 import { DAY, floorTo } from '../time/duration.ts';
-import { toWall } from '../time/zone.ts';
+import { parseZone, toWall } from '../time/zone.ts';
 import { countUpTo, slotsOfDay } from './day-slots.ts';
 import { parseSchedule, type Schedule } from './schedule.ts';
 
@@ -11,9 +11,16 @@ export interface Timetable {
 
 const END_OF_TIME = Date.UTC(2200, 0);
 
-/** The one that a cursor or a record was made under. */
+/**
+ * The one that a cursor or a record was made under. Another release may have stored what this one cannot read, and
+ * that has no slots: no edit of the manifest could mend it, so it must not stop a lane.
+ */
 export function timetableOf({ schedule, timezone }: { schedule: string; timezone: string }): Timetable {
-  return { schedule: parseSchedule(schedule), timezone };
+  try {
+    return { schedule: parseSchedule(schedule), timezone: parseZone(timezone) };
+  } catch {
+    return { schedule: { ...parseSchedule('@daily'), hours: [], text: schedule }, timezone: 'UTC' };
+  }
 }
 
 export function nextSlot(table: Timetable, after: number, upTo = END_OF_TIME): number | undefined {
