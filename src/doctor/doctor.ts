@@ -25,6 +25,7 @@ import { formatInstant } from '../time/zone.ts';
 import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts';
 import { checkBlock, checkDaemon, checkDuplicateLines, checkNode } from './cron-checks.ts';
 import { checkShellReading } from './sh-check.ts';
+import { checkStore } from './store-check.ts';
 
 export async function diagnose(locations: Locations, account: Account, now: number): Promise<Check[]> {
   const crontab = readCrontab(account);
@@ -47,12 +48,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
       strays: async () => checkDuplicateLines(await crontab, settings, now),
       api: () => checkApi(settings),
       fence: () => checkFence(settings),
-      store: async () => {
-        const { storeError } = await facts();
-        return storeError
-          ? fail(storeError)
-          : ok(`the ${settings.env.storeUrl ? 'MySQL' : 'SQLite'} store can be read`);
-      },
+      store: () => checkStore(address),
       'store-place': () => {
         const risk = riskToStore(settings);
         return risk ? warn(risk) : ok('no deploy and no `git clean` would take the store');

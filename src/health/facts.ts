@@ -40,8 +40,7 @@ export interface Facts {
   acks: Map<string, Ack>;
   calls: OpenCall[];
   holders: Map<string, Holder>;
-  /** No finding needs them, so a tick does not read them. */
-  states?: Map<string, JobState>;
+  states?: Map<string, JobState> | undefined;
 }
 
 /** A store that fails is a fact too. `lend` gives the store to its argument. */
@@ -53,7 +52,8 @@ export async function gatherFacts(
   try {
     return await lend(async (store) => ({
       ...(await readFacts(inspection, store, now, lanesOf(inspection.settings?.jobs ?? []))),
-      states: await readStates(store.sql, now),
+      // Only a metric needs them. If they are damaged, the ticks fail, and that is the finding.
+      states: await readStates(store.sql, now).catch(() => undefined),
     }));
   } catch (error) {
     const isBadUsage = error instanceof InputError && !(error instanceof VanishedStoreError);

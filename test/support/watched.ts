@@ -1,5 +1,5 @@
 /** Whole lives of ticks in this process, with a real API and a real receiver, so that a day of them takes seconds. */
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { followConfig } from '../../src/config/follow.ts';
 import { gatherFacts } from '../../src/health/facts.ts';
 import { metricsOf } from '../../src/health/metrics.ts';
@@ -12,6 +12,7 @@ import { seoul } from './project.ts';
 export const MINUTE = 60_000;
 export const passing = (_, response) => response.end('{"ok":true}');
 export const failing = (_, response) => response.writeHead(500).end();
+export const like = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 
 /** The receiver refuses what Discord would. A time is one in Seoul, or an instant. */
 export async function useWatched(manifest, variables = {}, prefix = undefined) {

@@ -1,0 +1,20 @@
+import { statSync } from 'node:fs';
+import { shellCommand } from '../errors/quote.ts';
+import { sqlitePath } from '../store/engine/sqlite-store.ts';
+import { examineStore } from '../store/examine.ts';
+import { storeIdOf } from '../store/identity.ts';
+import { withStore } from '../store/open.ts';
+import type { Address } from '../store/store.ts';
+import { type Diagnosis, fail, ok } from './check.ts';
+
+export function checkStore(address: Address): Promise<Diagnosis> {
+  const [engine, path] = address.env.storeUrl ? ['MySQL'] : ['SQLite', sqlitePath(address.site)];
+  return withStore(address, 'read', async ({ sql }) => {
+    if (!(await storeIdOf(sql))) return ok(`there is no ${engine} store yet; the first tick makes it`);
+    // Root can write whatever the mode says, and the crontab's user cannot.
+    if (path && !(statSync(path).mode & 0o200))
+      return fail(`${path} is read-only`, shellCommand(['chmod', '600', path]));
+    await examineStore(sql);
+    return ok(`the ${engine} store is whole, and can be written`);
+  });
+}
