@@ -7,7 +7,7 @@ import { DAY, floorTo, HOUR, MINUTE } from '../time/duration.ts';
 export interface Found extends Pick<Topic, 'key' | 'code' | 'jobId' | 'host' | 'words' | 'ended'> {
   /** It keeps a topic open, and opens none. */
   isQuiet: boolean;
-  /** Another line tells of it now. */
+  /** Release 1.0.0 has told of its opening. */
   isTold?: boolean;
 }
 
@@ -32,12 +32,12 @@ const STEADY = 30 * MINUTE;
 
 export function compare(before: Told, sight: Sight): Told {
   const { now } = sight;
-  const topics = new Map(structuredClone(before.topics).map((topic) => [topic.key, topic]));
+  const copy = structuredClone(before);
+  const topics = new Map(copy.topics.map((topic) => [topic.key, topic]));
   const standing = new Map(sight.standing.map((found) => [found.key, found]));
 
   for (const found of [...sight.passed.filter(({ key }) => !standing.has(key)), ...sight.standing]) {
     const known = topics.get(found.key);
-    if (known && found.isTold) known.toldAt = now;
     if (!found.isQuiet && (!known || known.ending)) topics.set(found.key, opened(known, found, now));
   }
   for (const topic of topics.values()) {
@@ -45,8 +45,9 @@ export function compare(before: Told, sight: Sight): Told {
     if (topic.isFlapping && !isWithin(STEADY, topic.changes.at(-1) ?? 0, now)) settle(topic);
   }
 
-  const told = { ...before, topics: [...topics.values()], losses: joined(before.losses, sight.losses) };
-  remind(told, standing, now);
+  const told = { ...copy, topics: [...topics.values()], losses: joined(copy.losses, sight.losses) };
+  remind(told, now);
+  letLossesSpeak(told, now);
   // A topic's words change with each run. They are kept only when needed, so that most ticks write nothing.
   for (const topic of told.topics)
     if (topic.untold) topic.words = standing.get(topic.key)?.words ?? topic.words;
@@ -96,15 +97,24 @@ function settle(topic: Topic): void {
 }
 
 /** When anything has gone a day untold, all that stands is told, so that a day has one reminder. */
-function remind(told: Told, standing: Map<string, Found>, now: number): void {
-  const quiet = told.topics.filter(
-    (topic) => !topic.untold && (!topic.ending || topic.isFlapping) && !standing.get(topic.key)?.isTold,
-  );
+function remind(told: Told, now: number): void {
+  const quiet = told.topics.filter((topic) => !topic.untold && (!topic.ending || topic.isFlapping));
   const counts = told.losses.filter(({ isUrgent }) => !isUrgent);
   const times = [...quiet.map(({ toldAt }) => toldAt), ...counts.map(({ noticedAt }) => noticedAt)];
   if (times.every((at) => isWithin(DAY, floorTo(at, MINUTE), now))) return;
   for (const topic of quiet) topic.untold = topic.isFlapping ? 'flapping' : 'reminder';
-  told.losses = told.losses.map((loss) => ({ ...loss, isUrgent: true }));
+  for (const loss of counts) loss.isUrgent = true;
+}
+
+/** Where `job-missed` has news and the job has slots to tell, the line with their count says both. */
+function letLossesSpeak({ topics, losses }: Told, now: number): void {
+  const byJob = new Map(losses.map((loss) => [loss.jobId, loss]));
+  for (const topic of topics) {
+    const loss = topic.code === 'job-missed' ? byJob.get(topic.jobId ?? '') : undefined;
+    if (!loss || (topic.untold !== 'opened' && topic.untold !== 'reminder')) continue;
+    loss.isUrgent = true;
+    Object.assign(topic, { untold: undefined, toldAt: now });
+  }
 }
 
 /** A job has one count, so that a receiver that is down for weeks costs no more room than that. */

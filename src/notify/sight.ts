@@ -39,11 +39,7 @@ export function sightOfHost(facts: Facts): Sight {
 export function sightOfStore(facts: Facts, rules: Rules, backlog: Backlog): Sight {
   const findings = sharedFindingsOf(facts, rules);
   const losses = lossesOf(facts, rules, backlog);
-  const toldAsLost = new Set(losses.filter(({ isUrgent }) => isUrgent).map(({ jobId }) => jobId));
-  const standing = topicsOf(findings, facts).map((found) => ({
-    ...found,
-    isTold: found.code === 'job-missed' && toldAsLost.has(found.jobId ?? ''),
-  }));
+  const standing = topicsOf(findings, facts);
   const endingOf = (topic: Topic): Ending => {
     // Hosts can differ in what they are set up to find, so the one that found it says when it is over.
     if (topic.host !== hostname() && backlog.tickingHosts.includes(topic.host)) return { kind: 'unknown' };

@@ -5,7 +5,7 @@ import { createProject, job, seoul, TOKEN } from '../support/project.ts';
 import { tally } from './tally.ts';
 
 export const MINUTE = 60_000;
-const FROM = seoul('10:00:00');
+export const FROM = seoul('10:00:00');
 const JOBS = [
   job('a', '1m'),
   job('b', '20s'),
@@ -14,8 +14,8 @@ const JOBS = [
   job('e', '1m', { lane: 'other' }),
   job('f', '20s', { lane: 'other' }),
 ];
-const PERIODS = { a: MINUTE, b: 20_000, c: MINUTE, d: 2 * MINUTE, e: MINUTE, f: 20_000 };
-const MANIFEST = { defaults: { retries: 1, schedule_policy: { mode: 'always' } }, jobs: JOBS };
+export const PERIODS = { a: MINUTE, b: 20_000, c: MINUTE, d: 2 * MINUTE, e: MINUTE, f: 20_000 };
+export const MANIFEST = { defaults: { retries: 1, schedule_policy: { mode: 'always' } }, jobs: JOBS };
 
 /** Numbers from 0 up to `limit`. The seed fixes the faults; where each one lands is up to the scheduler. */
 function seeded(seed) {
@@ -52,6 +52,7 @@ export async function openArena({ offsets = [0], variables = {} } = {}) {
     overlaps: 0,
     /** A wrapper for every process. */
     under: [],
+    now: () => Date.now() + skew,
     advance(ms) {
       skew += Math.round(ms);
     },

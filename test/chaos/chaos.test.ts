@@ -1,7 +1,9 @@
 /** The short form of `npm run chaos`. */
 import { expect, test } from 'vitest';
 import { fullDisk, kills, restarts, stampede, threeHosts } from './scenarios.ts';
+import { silence } from './silence.ts';
 import { tally } from './tally.ts';
+import { untold } from './untold.ts';
 
 test.each([
   ['60 SIGKILLs', () => kills(60), ['interrupted']],
@@ -36,4 +38,21 @@ test('the tally sees each kind of fault', () => {
     unaccounted: 2,
     misreported: 2,
   });
+});
+
+test('under every fault at once, no lost slot goes untold', async () => {
+  const { untold: count, faults } = await silence(14);
+  expect([count, faults['lost slots'] > 0]).toEqual([0, true]);
+});
+
+test('the judge of the alerts sees a slot that was not counted, and a crash that was not told', () => {
+  const judged = (...texts) =>
+    untold({
+      slots: { a: [1, 2, 3, 4] },
+      requests: [{ job: 'a', slot: 1 }],
+      inDoubt: [{ job: 'a', slot: 4 }],
+      heard: texts.map((text) => ({ at: 5, text })),
+    }).untold;
+  expect(judged('a was missed: misfire (2 slots, since then)', 'a is failing: interrupted')).toBe(0);
+  expect(judged('Each of 3 jobs was missed: misfire. They are b (9 slots), a, c.', 'b is failing')).toBe(2);
 });

@@ -2,6 +2,7 @@
 import { cpus } from 'node:os';
 import { referee } from '../crontab/referee/referee.ts';
 import { fullDisk, kills, restarts, stampede, threeHosts } from './scenarios.ts';
+import { silence } from './silence.ts';
 
 const SCENARIOS = {
   kills: () => kills(1500),
@@ -9,6 +10,7 @@ const SCENARIOS = {
   restarts: () => restarts(100),
   disk: () => fullDisk(200),
   hosts: () => threeHosts(300),
+  silence: () => silence(400),
   async import() {
     const { silent, leaked, ...lines } = await referee(2000, 1);
     for (const { command } of [...silent, ...leaked]) console.log(command);

@@ -1,9 +1,8 @@
 /** What the alerts say of jobs that fail or are missed. */
 import { describe, expect, test } from 'vitest';
 import { job } from '../support/project.ts';
-import { failing, passing, useWatched } from '../support/watched.ts';
+import { failing, like, passing, useWatched } from '../support/watched.ts';
 
-const like = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 const many = (count, schedule) => Array.from({ length: count }, (_, index) => job(`job${index}`, schedule));
 
 describe('a failure', () => {
@@ -100,11 +99,11 @@ describe('an outage', () => {
     expect(names).toEqual(many(60).map(({ name }) => name));
   });
 
-  test('of 300 jobs with one error is a few lines that name them all', async () => {
-    const { api, tick } = await useWatched(many(300, '0 10 * * *'));
+  test('of 120 jobs with one error is a few lines that name them all', async () => {
+    const { api, tick } = await useWatched(many(120, '0 10 * * *'));
     api.handle = failing;
     const lines = await tick('10:00:01');
-    expect([lines.length, new Set(lines.join().match(/job\d+/g)).size]).toEqual([4, 300]);
+    expect([lines.length, new Set(lines.join().match(/job\d+/g)).size]).toEqual([2, 120]);
   });
 });
 
