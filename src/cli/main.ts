@@ -1,11 +1,11 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
 import { ConfigError } from '../config/problem.ts';
-import { codeOf, messageOf } from '../errors/cause.ts';
+import { messageOf } from '../errors/cause.ts';
 import { ExpectedError } from '../errors/expected.ts';
 import * as tick from './commands/tick.ts';
 import { EXIT, exitCodeOf } from './exit.ts';
-import { flushed, printError, printJson } from './output.ts';
+import { flushed, printFailure, printJson } from './output.ts';
 
 /** A tick is a cold process, so only the commands that are named on the command line are loaded. */
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
@@ -33,6 +33,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   import: () => import('./commands/import.ts'),
   doctor: () => import('./commands/doctor.ts'),
   store: () => import('./commands/store.ts'),
+  run: () => import('./commands/run.ts'),
   serve: () => import('./commands/serve.ts'),
 };
 
@@ -75,9 +76,7 @@ function report(error: unknown, isJson: boolean): number {
     : error.code === 'commander.help'
       ? 'Name one of its commands.'
       : `${error.message.replace(/^error: /, '').replace('\n', ' ')}; see --help`;
-  // A system error, such as a full disk, says what it is. Anything else is a bug, and its stack will help.
-  const isBug = !isUsage && !(error instanceof ExpectedError) && !codeOf(error) && error instanceof Error;
-  printError(isBug ? (error.stack ?? message) : message);
+  printFailure(isUsage ? new ExpectedError(message) : error);
   if (isJson)
     printJson({
       ok: false,

@@ -34,6 +34,8 @@ export interface Inspection {
   notes: Problem[];
   /** The calendar files that were asked for, each with its stamp from before it was read. */
   calendarFiles: ReadonlyMap<string, string>;
+  /** Likewise, the files that hold secrets. */
+  secretFiles: ReadonlyMap<string, string>;
   /** Points an issue at its line of the manifest. */
   locate(issue: Issue): Problem;
 }
@@ -134,7 +136,17 @@ export function inspectSource(
   }
   const settings = problems.length === 0 ? whole : undefined;
   const notes = [...source.notes.map((note) => ({ file, ...note })), ...reader.notes];
-  return { site, env, settings, problems, warnings, notes, calendarFiles: files.stamps, locate };
+  return {
+    site,
+    env,
+    settings,
+    problems,
+    warnings,
+    notes,
+    calendarFiles: files.stamps,
+    secretFiles: reader.stamps,
+    locate,
+  };
 }
 
 function checkManifest(

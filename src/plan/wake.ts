@@ -6,18 +6,24 @@ import { firstDueAfter } from './due.ts';
 import { type Rules, skipCauseOfSlot } from './rules.ts';
 
 /** Cron starts the next tick at second 1, so this one covers the slots before second 2. */
-const OVERLAP = 2 * SECOND;
+export const CRON_OVERLAP = 2 * SECOND;
 
 /**
  * The slot for which a tick that began at `started` should pass a lane again, if any.
  *
  * Only a sub-minute slot that will run keeps the tick alive. While it is alive anyway it serves every lane,
- * so that a slot at second 0 need not wait for cron.
+ * so that a slot in the `overlap` with the next minute need not wait for cron.
  */
-export function nextWake(lane: string, rules: Rules, started: number, now: number): number | undefined {
+export function nextWake(
+  lane: string,
+  rules: Rules,
+  started: number,
+  now: number,
+  overlap: number,
+): number | undefined {
   const minute = floorTo(started, MINUTE);
   if (now < minute) return undefined;
-  const horizon = minute + MINUTE + OVERLAP - 1;
+  const horizon = minute + MINUTE + overlap - 1;
   const jobs = rules.settings.jobs.filter((job) => job.enabled);
   const subMinute = jobs.filter((job) => isSubMinute(job.schedule));
   if (subMinute.length === 0) return undefined;

@@ -11,13 +11,13 @@ import type { Store } from '../store/store.ts';
 import { noteTick } from '../store/tables/ticks.ts';
 import { createDispatcher, failureAt } from '../tick/dispatcher.ts';
 import { type ManualRun, runManually } from '../tick/manual.ts';
-import { runTick } from '../tick/tick.ts';
+import { type Passes, runTick, startOf } from '../tick/tick.ts';
 import { systemClock } from '../time/clock.ts';
 import { afterTick } from './after-tick.ts';
 import { noteStart, type RunEnding } from './ending.ts';
 import { openLog } from './log.ts';
 
-export type Work = { kind: 'tick'; passes: 'once' | 'for-the-minute' } | ({ kind: 'manual' } & ManualRun);
+export type Work = { kind: 'tick'; passes: Passes } | ({ kind: 'manual' } & ManualRun);
 
 export interface RunRequest {
   work: Work;
@@ -49,7 +49,7 @@ export async function run(request: RunRequest): Promise<Entry[]> {
 
   const ending: RunEnding = {
     kind: work.kind,
-    startedAt: Date.now(),
+    startedAt: work.kind === 'tick' ? startOf(work.passes, Date.now()) : Date.now(),
     inspection,
     hasRuntimeDir: false,
     entries: [],
@@ -108,5 +108,5 @@ async function leaveTrace(
   await log(failureAt(Date.now(), inspection.site.timezone, error));
   if (!(error instanceof ConfigError)) return;
   ending.store ??= await open();
-  await noteTick(ending.store.sql, { at: Date.now(), host: hostname(), refusal: error.message });
+  await noteTick(ending.store.sql, { at: ending.startedAt, host: hostname(), refusal: error.message });
 }

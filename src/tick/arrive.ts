@@ -19,9 +19,13 @@ export interface Hosts {
 /** Hosts that no longer tick are remembered for a while, though not without end where each tick has a new name. */
 const SILENT_KEPT = { span: 7 * DAY, count: 10 };
 
-export async function arrive(dispatcher: Dispatcher, sql: Sql, settings: Settings): Promise<Hosts> {
+export async function arrive(
+  dispatcher: Dispatcher,
+  sql: Sql,
+  settings: Settings,
+  now: number,
+): Promise<Hosts> {
   const { site } = settings;
-  const now = dispatcher.clock.now();
   const warn = (message: string) => dispatcher.report(eventAt(now, site.timezone, 'warning', message));
   const state = await stateOf(dispatcher, sql, settings);
   const { warnings, ...hosts } = await keepingMark(sql, site, { now, warn }, () =>

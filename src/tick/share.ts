@@ -21,7 +21,7 @@ export async function shareOf(pass: Pass, now: number): Promise<Share> {
   const { self, others } =
     known.self?.stamp === settings.source.stamp
       ? { ...known, self: known.self }
-      : await arrive(dispatcher, lock.sql, settings);
+      : await arrive(dispatcher, lock.sql, settings, now);
   const leader = leaderOf(self, others, now);
   const jobs = leader.state === self.state ? await agreedJobs(pass, self, leader) : [];
   return {

@@ -3,7 +3,7 @@ import type { Settings } from '../config/settings.ts';
 
 import { disable } from '../plan/cursor.ts';
 import { mayRetireJobs } from '../plan/hosts.ts';
-import { nextWake } from '../plan/wake.ts';
+import { CRON_OVERLAP, nextWake } from '../plan/wake.ts';
 import { writeCursorMove } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
 import { readCursors } from '../store/tables/cursors.ts';
@@ -16,14 +16,20 @@ import { recordOptionsOf, withLane } from './lane.ts';
 import { runPass } from './pass.ts';
 
 /** Locking starts a process or a connection, so a lane is locked this long before its slot. */
-const LEAD = 150;
+export const LEAD = 150;
 
-/** One run from crontab. What happened is in the dispatcher's `entries`. */
-export async function runTick(dispatcher: Dispatcher, passes: 'once' | 'for-the-minute'): Promise<void> {
+/**
+ * A tick makes one pass, or stays for its minute's sub-minute slots. `dispatch run` starts one just ahead of its
+ * minute, and says `at` what instant the first pass is to be.
+ */
+export type Passes = 'once' | 'for-the-minute' | { at: number };
+
+/** What happened is in the dispatcher's `entries`. */
+export async function runTick(dispatcher: Dispatcher, passes: Passes): Promise<void> {
   const { store, clock } = dispatcher;
   const settings = dispatcher.settings();
-  const started = clock.now();
-  const { self, others } = await arrive(dispatcher, store.sql, settings);
+  const started = startOf(passes, clock.now());
+  const { self, others } = await arrive(dispatcher, store.sql, settings, started);
   if (mayRetireJobs(self, others, started))
     await retireRemovedJobs(dispatcher, withIds(settings, self.ids), started);
 
@@ -37,7 +43,7 @@ export async function runTick(dispatcher: Dispatcher, passes: 'once' | 'for-the-
 
   await Promise.all(
     lanes.map((lane) =>
-      serveLane(dispatcher, lane, passes === 'once' ? undefined : started).catch((error) =>
+      serveLane(dispatcher, lane, passes, started).catch((error) =>
         dispatcher.report(failureAt(clock.now(), settings.site.timezone, error, lane)),
       ),
     ),
@@ -45,10 +51,20 @@ export async function runTick(dispatcher: Dispatcher, passes: 'once' | 'for-the-
   await prune(store.sql, started, settings.history.retention, dispatcher.entries.length);
 }
 
+export function startOf(passes: Passes, now: number): number {
+  return typeof passes === 'object' ? passes.at : now;
+}
+
 /** Passes a lane once, or for as long as the minute that `started` has slots to wait for. */
-async function serveLane(dispatcher: Dispatcher, lane: string, started: number | undefined): Promise<void> {
+async function serveLane(
+  dispatcher: Dispatcher,
+  lane: string,
+  passes: Passes,
+  started: number,
+): Promise<void> {
   const { clock, stop } = dispatcher;
-  let slot = 0;
+  const overlap = passes === 'for-the-minute' ? CRON_OVERLAP : 0;
+  let slot = startOf(passes, 0);
   while (!stop.aborted) {
     const passed = await withLane(dispatcher, lane, 'a tick', async (pass) => {
       // A timer may fire a millisecond early. If the clock has been set back, the slot is not waited for.
@@ -56,9 +72,9 @@ async function serveLane(dispatcher: Dispatcher, lane: string, started: number |
       if (early <= 2 * LEAD) await clock.sleep(early + 1, stop);
       return runPass(pass);
     });
-    const wake =
-      passed && started !== undefined ? nextWake(lane, passed.rules, started, passed.now) : undefined;
-    if (!passed || wake === undefined) return;
+    if (!passed || passes === 'once') return;
+    const wake = nextWake(lane, passed.rules, started, passed.now, overlap);
+    if (wake === undefined) return;
     slot = wake;
     await dispatcher.loadCaller(passed.rules.settings);
     await clock.sleep(slot - LEAD - clock.now(), stop);

@@ -1,0 +1,62 @@
+import { once } from 'node:events';
+import { existsSync } from 'node:fs';
+import type { Command } from 'commander';
+import { ConfigError } from '../../config/problem.ts';
+import { inspect } from '../../config/settings.ts';
+import { InputError } from '../../errors/expected.ts';
+import { isRecord } from '../../record/events.ts';
+import { everyMinute } from '../../run/loop.ts';
+import { residentTick } from '../../run/resident.ts';
+import { needApiToken } from '../../server/access.ts';
+import { systemClock } from '../../time/clock.ts';
+import { action, define } from '../command.ts';
+import { showEvent } from '../dispatching.ts';
+import { stopSignal } from '../exit.ts';
+import { announced } from '../load.ts';
+import { printFailure, printJson, printWarning } from '../output.ts';
+import { serverProcess } from '../server-process.ts';
+import { parseBinding, type ServeFlags, withServeFlags } from '../serving.ts';
+
+type Flags = ServeFlags & { serve?: boolean };
+
+export function register(program: Command): void {
+  const summary = 'Stay in the foreground and tick every minute, in place of the crontab line.';
+  withServeFlags(
+    define(program, 'run', summary, 'run', 'run --serve --port 8787').option(
+      '--serve',
+      'serve the operations API and the console too',
+    ),
+  )
+    .allowExcessArguments()
+    .action(function (this: Command) {
+      if (this.args.length > 0)
+        throw new InputError('`dispatch run` takes no job. To run one now, use `dispatch --job NAME`.');
+      return action(run).call(this);
+    });
+}
+
+async function run(flags: Flags): Promise<void> {
+  const stop = stopSignal();
+  refuseMisuse(flags);
+  const server = flags.serve ? serverProcess(flags) : undefined;
+  const tick = residentTick(flags, {
+    announce: announced,
+    ready: (storeId) => server?.ensure(storeId),
+    show: (entry) => (isRecord(entry) ? printJson(entry) : showEvent(entry)),
+    warn: printWarning,
+  });
+  await Promise.all([
+    everyMinute((at, own) => tick(at, own).catch(printFailure), systemClock, stop),
+    once(stop, 'abort').then(() => server?.stop()),
+  ]);
+}
+
+/** What is wrong with the command itself. Anything else may be mended while it runs. */
+function refuseMisuse(flags: Flags): void {
+  if (!flags.serve && (flags.port ?? flags.host ?? flags.allowHost) !== undefined)
+    throw new InputError('--port, --host and --allow-host need --serve.');
+  parseBinding(flags);
+  const { site, settings, problems } = inspect(flags, 'operates');
+  if (!existsSync(site.manifestPath) && flags.runtimeDir === undefined) throw new ConfigError(problems);
+  if (flags.serve && settings) needApiToken(settings);
+}

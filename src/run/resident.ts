@@ -1,0 +1,59 @@
+/** The ticks of a process that stays, and what they remember that a crontab line would have written in it. */
+
+import { hostname } from 'node:os';
+import { followConfig } from '../config/follow.ts';
+import type { Inspection } from '../config/settings.ts';
+import type { Locations } from '../config/site.ts';
+import { storeIdOf } from '../store/identity.ts';
+import { openStore } from '../store/open.ts';
+import type { Store } from '../store/store.ts';
+import { noteRunTick } from '../store/tables/periods.ts';
+import { SECOND } from '../time/duration.ts';
+import { type RunRequest, run } from './run.ts';
+
+export interface Listener extends Pick<RunRequest, 'show' | 'warn'> {
+  /** Hears of the configuration whenever it has changed. */
+  announce(inspection: Inspection): void;
+  /** Hears of each tick that has a valid configuration and its store. */
+  ready(storeId: string): void;
+}
+
+const WAIT = 50 * SECOND;
+
+export function residentTick(locations: Locations, { announce, ready, show, warn }: Listener) {
+  const config = followHome(locations, announce);
+  let storeId: string | undefined;
+
+  return async (at: number, stop: AbortSignal): Promise<void> => {
+    let store: Store | undefined;
+    const borrowStore = async () => {
+      const { site, env, settings } = config();
+      store = await openStore({ site: { ...site, storeId: storeId ?? site.storeId }, env }, 'write');
+      await noteRunTick(store.sql, hostname(), at);
+      // Where a refused configuration says that the store is may be a guess.
+      if (settings) {
+        storeId ??= await storeIdOf(store.sql);
+        if (storeId) ready(storeId);
+      }
+      return store;
+    };
+    await run({
+      work: { kind: 'tick', passes: { at } },
+      isRuntimeDirNamed: true,
+      ...{ config, borrowStore, wait: WAIT, stop, show, warn },
+    }).finally(() => store?.sql.close());
+  };
+}
+
+/** An edit that is refused is logged and alerted where the last valid one would have been. */
+function followHome(locations: Locations, announce: Listener['announce']): () => Inspection {
+  const follow = followConfig(locations, 'calls');
+  let [last, valid]: (Inspection | undefined)[] = [];
+  return () => {
+    const fresh = follow();
+    if (fresh !== last) announce(fresh);
+    last = fresh;
+    if (fresh.settings) valid = fresh;
+    return fresh.settings || !valid ? fresh : { ...fresh, site: valid.site, env: valid.env };
+  };
+}
