@@ -107,3 +107,11 @@ test('the record says so when the API and the dispatcher both take the fence', a
     { reason: 'maintenance', error: expect.stringContaining('held_by') },
   ]);
 });
+
+test('a slot that the fence stopped before its call stays owed', async () => {
+  const { api, project, url } = await fenced([job('a', '0 10 * * *')]);
+  await run(url, 'RENAME TABLE roots TO away');
+  expect(await project.tick('10:00:01')).toEqual(['a FAIL fence-unavailable']);
+  await run(url, 'RENAME TABLE away TO roots');
+  expect([await project.tick('10:01:01'), api.jobs()]).toEqual([['a PASS ok'], ['a']]);
+});

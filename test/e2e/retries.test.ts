@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { setUp } from '../support/fixtures.ts';
 import { job, seoul } from '../support/project.ts';
 
@@ -69,4 +69,41 @@ test("the Idempotency-Key is the hash of the manifest's name, the job's and the 
   await project.tick('10:00:01');
   const key = createHash('sha256').update(`shop\na\n${seoul('10:00')}`);
   expect(api.requests).toMatchObject([{ headers: { 'idempotency-key': key.digest('hex') } }]);
+});
+
+describe('Retry-After', () => {
+  const busyFor = (api, seconds) => (_, response) =>
+    api.requests.length === 1 ? response.writeHead(503, { 'retry-after': seconds }).end() : response.end();
+
+  test('of a few seconds is waited for in the lane', async () => {
+    const { api, project } = await setUp([retried]);
+    api.handle = busyFor(api, 2);
+    expect(await project.tick('10:00:01')).toEqual(['a PASS ok']);
+    expect(api.requests[1].at - api.requests[0].at).toBeGreaterThan(1900);
+  });
+
+  test('of more than 10 s leaves the slot owed until then, and a try that finds the API down does not hide the first', async () => {
+    const { api, project } = await setUp([retried]);
+    api.handle = busyFor(api, 150);
+    expect([await project.tick('10:00:01'), await project.tick('10:02:01')]).toEqual([
+      ['a FAIL http-status'],
+      [],
+    ]);
+    api.stop();
+    expect(await project.tick('10:03:01')).toEqual(['a FAIL http-status']);
+    await api.restart();
+    expect([await project.tick('10:04:01'), await project.json('history')]).toMatchObject([
+      ['a PASS ok'],
+      [{ attempts: 4 }],
+    ]);
+  });
+
+  test('does not make a job that is not idempotent run again', async () => {
+    const { api, project } = await setUp([job('a', '0 10 * * *')]);
+    api.handle = busyFor(api, 30);
+    expect([await project.tick('10:00:01'), await project.tick('10:01:01')]).toEqual([
+      ['a FAIL http-status'],
+      [],
+    ]);
+  });
 });
