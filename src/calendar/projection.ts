@@ -1,6 +1,6 @@
 /** Korea's public holidays as the law of 2026 gives them. Temporary holidays and snap elections cannot be foreseen. */
 import { addDays } from '../time/zone.ts';
-import { type Weekday, weekdayOf } from './weekdays.ts';
+import { isWeekend, type Weekday, weekdayOf } from './weekdays.ts';
 
 /** The lunar dates are checked against other sources only so far. */
 export const PROJECTED_YEARS = { first: 2026, last: 2050 };
@@ -54,7 +54,7 @@ function project(year: number): Record<string, string> {
   const names: Record<string, string> = {};
   for (const { date, name } of days) names[date] = date in names ? `${names[date]}, ${name}` : name;
   for (const { date, name } of days.filter((day, index) => earnsSubstitute(day, days[index - 1]))) {
-    const substitute = firstDate(date, (day) => !(day in names) && !isWeekend(day));
+    const substitute = firstDate(date, (day) => !(day in names) && !isWeekend(weekdayOf(day)));
     names[substitute] = `대체공휴일(${name.replace(/ (전날|다음 날)$/, '')})`;
   }
   for (const { name, heldIn, every, termEnds, daysBefore } of ELECTIONS) {
@@ -76,12 +76,8 @@ function threeDays(date: string, name: string): Day[] {
 }
 
 function earnsSubstitute({ date, substitutedOn }: Day, previous: Day | undefined): boolean {
-  if (isWeekend(date)) return substitutedOn.includes(weekdayOf(date));
+  if (isWeekend(weekdayOf(date))) return substitutedOn.includes(weekdayOf(date));
   return substitutedOn.length > 0 && previous?.date === date;
-}
-
-function isWeekend(date: string): boolean {
-  return WEEKEND.some((day) => day === weekdayOf(date));
 }
 
 let lunar: Intl.DateTimeFormat | undefined;

@@ -6,8 +6,6 @@ import { type Blackout, intervalOf } from './blackout.ts';
 import { adviceOn, type Calendar, coverageOf, type Holiday, holidayOn, yearOf } from './holidays.ts';
 import { weekdayOf } from './weekdays.ts';
 
-export const COUNTRY = 'KR';
-
 export interface Verdict {
   date: string;
   country: Calendar['country'];

@@ -1,4 +1,5 @@
 import type { Policy } from '../calendar/open-day.ts';
+import { describeMove } from '../record/moved.ts';
 import type { PlannedRecord } from '../tick/dry-run.ts';
 
 /** An ISO time as a table shows it, in the zone that it was written in. */
@@ -11,21 +12,16 @@ export function describePolicy({ mode, days }: Policy): string {
 }
 
 export function recordLine(record: PlannedRecord): string {
-  const { scheduled_at, outcome, job_name, reason } = record;
-  return [shortTime(scheduled_at) ?? 'manual', outcome, job_name, reason, detailOf(record)]
+  const { due_at, outcome, job_name, reason } = record;
+  return [shortTime(due_at) ?? 'manual', outcome, job_name, reason, detailOf(record)]
     .filter(Boolean)
     .join('  ');
 }
 
-export function detailOf({
-  slots,
-  first_scheduled_at,
-  attempts,
-  duration_ms,
-  error_code,
-  error,
-}: PlannedRecord): string {
+export function detailOf(record: PlannedRecord): string {
+  const { slots, first_scheduled_at, attempts, duration_ms, error_code, error } = record;
   const parts = [
+    describeMove(record),
     (slots ?? 0) > 1 && `${slots} slots since ${shortTime(first_scheduled_at)}`,
     duration_ms !== null && `${duration_ms} ms`,
     attempts > 1 && `${attempts} attempts`,

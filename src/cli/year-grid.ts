@@ -1,11 +1,9 @@
 import type { Calendar } from '../calendar/holidays.ts';
 import { kindOfDay } from '../calendar/verdict.ts';
 import { WEEKDAYS, weekdayOf } from '../calendar/weekdays.ts';
+import { MONTHS } from '../time/day-words.ts';
 import { addDays } from '../time/zone.ts';
 
-const MONTHS = 'January February March April May June July August September October November December'.split(
-  ' ',
-);
 const MARKS = { holiday: '*', weekend: '.', workday: ' ', unknown: ' ' };
 const ACROSS = 3;
 const WIDTH = 21;

@@ -1,12 +1,16 @@
 /** Why a job ran, did not or will not. */
 
+import { restsOnProjection } from '../plan/due.ts';
 import { RULES } from '../plan/rules.ts';
 import type { RecordJson } from '../record/json.ts';
 import { jsonOf } from '../record/json.ts';
+import { describeMove } from '../record/moved.ts';
 import type { SkipCause } from '../record/reasons.ts';
 import { nextSlot, previousSlot } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { formatInstant } from '../time/zone.ts';
+import { dayInWords } from '../time/day-words.ts';
+import { dateAt, formatInstant } from '../time/zone.ts';
+import { ownSpanOf } from './either-time.ts';
 import { explainFuture, explainOwed } from './future.ts';
 import { explainPast } from './past.ts';
 import type { Answer, Question } from './question.ts';
@@ -16,6 +20,7 @@ export interface Explanation extends Pick<Answer, 'answer' | 'summary'> {
   at: string;
   schedule: string;
   scheduled_at: string | null;
+  due_at: string | null;
   previous_slot: string | null;
   next_slot: string | null;
   /** `record` when the rules are shown as the tick found them, `manifest` when as they stand today. */
@@ -24,22 +29,27 @@ export interface Explanation extends Pick<Answer, 'answer' | 'summary'> {
   record: RecordJson | null;
 }
 
-export async function explain(queries: Queries, question: Question): Promise<Explanation> {
-  const { span, now } = question;
-  const found =
-    explainOwed(question) ??
-    (span.from <= now ? await explainPast(queries, question) : undefined) ??
-    explainFuture(question);
+export async function explain(queries: Queries, asked: Question): Promise<Explanation> {
+  const span = await ownSpanOf(queries, asked);
+  const question = { ...asked, span };
+  const found = explainOwed(question) ?? (await explainPast(queries, question)) ?? explainFuture(question);
   const { answer, summary, slot, record, timetable = question.timetable } = found;
   const shown = (instant: number | undefined) =>
     instant === undefined ? null : formatInstant(instant, timetable.timezone);
+  const times = { scheduled_at: shown(slot?.at), due_at: shown(slot?.due) };
+  const [move, { current }] = [describeMove(times), question];
+  const isProjected = !record && slot && current && restsOnProjection(current.job, slot, current.rules);
+  const remarks = [
+    move && `Its slot ${move} to ${dayInWords(dateAt(slot?.due ?? 0, timetable.timezone))}.`,
+    isProjected && 'The holidays that decide this are projected.',
+  ];
   return {
     job_name: question.name,
-    at: formatInstant(span.from, timetable.timezone),
+    at: formatInstant(asked.span.from, timetable.timezone),
     answer,
-    summary,
+    summary: [summary, ...remarks].filter(Boolean).join(' '),
     schedule: timetable.schedule.text,
-    scheduled_at: shown(slot?.at),
+    ...times,
     previous_slot: shown(previousSlot(timetable, (slot?.at ?? span.from) - 1)),
     next_slot: shown(nextSlot(timetable, slot?.at ?? span.until - 1)),
     ...ruleByRule(question, found),

@@ -1,13 +1,13 @@
 /** What the planner says of a slot that is not over. */
 import { findUnfinished, forecastSlot } from '../plan/preview.ts';
-import { slotAt } from '../record/slot.ts';
 import { nextSlot } from '../schedule/slots.ts';
-import type { Answer, Question } from './question.ts';
+import { type Answer, type Question, slotToday } from './question.ts';
 
-export function explainFuture({ current, state, timetable, span, now }: Question): Answer {
+export function explainFuture(question: Question): Answer {
+  const { current, state, timetable, span, now } = question;
   const at = nextSlot(timetable, span.from - 1, span.until - 1);
   if (at === undefined) return { answer: 'not-due', summary: 'Its schedule has no slot then.' };
-  const slot = slotAt(at);
+  const slot = slotToday(question, at);
   if (!current)
     return { slot, answer: 'will-skip', summary: 'It will not run: no valid manifest has this job.' };
   const verdict = forecastSlot(current.job, at, state, current.rules, now);

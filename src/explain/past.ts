@@ -1,8 +1,9 @@
 /** What the store knows of a past slot. It outranks today's manifest. */
 import { covers } from '../calendar/blackout.ts';
+import { judgedUpTo } from '../plan/cursor.ts';
 import { jsonOf } from '../record/json.ts';
 import type { StoredRecord } from '../record/record.ts';
-import { slotAt } from '../record/slot.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
 import { nextSlot, type Timetable, timetableOf } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { isClaimed } from '../store/tables/claims.ts';
@@ -12,18 +13,23 @@ import { findRun, findRunBefore } from '../store/tables/runs.ts';
 import { lastTick, ticksOfMinute } from '../store/tables/ticks.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
-import type { Answer, Question } from './question.ts';
+import { type Answer, type Question, slotToday } from './question.ts';
 
 /** Undefined when the slot is still to come. */
 export async function explainPast(queries: Queries, question: Question): Promise<Answer | undefined> {
   const { id, state, span, now } = question;
   const slotIn = (table: Timetable) => nextSlot(table, span.from - 1, span.until - 1);
+  const own = slotIn(question.timetable);
+  const slot = own === undefined ? undefined : slotToday(question, own);
+  // A slot that moved back is judged before its own instant.
+  if (Math.min(span.from, slot?.due ?? Infinity) > now && span.from > (state.cursor?.upTo ?? 0))
+    return undefined;
 
   for (const { record } of await openCalls(queries)) {
-    const { jobId, slot, host } = record;
-    if (jobId !== id || !slot || !covers(span, slot.at)) continue;
+    const { jobId, host } = record;
+    if (jobId !== id || !record.slot || !covers(span, record.slot.at)) continue;
     const summary = `Its call began at ${jsonOf(record).started_at} on ${host}, and has no result yet.`;
-    return { answer: 'running', summary, slot };
+    return { answer: 'running', summary, slot: record.slot };
   }
 
   const record = await findRun(queries, id, span.from, span.until - 1);
@@ -31,35 +37,40 @@ export async function explainPast(queries: Queries, question: Question): Promise
     const timetable = timetableOf(record);
     const at = nextSlot(timetable, Math.max(span.from, record.firstAt ?? record.slot.at) - 1, span.until - 1);
     if (at === undefined) return notDue(timetable);
-    return { slot: slotAt(at), record, timetable, ...(await readRecord(queries, question, record, at)) };
+    const recorded = at === record.slot.at ? record.slot : slotAt(at);
+    return {
+      slot: recorded,
+      record,
+      timetable,
+      ...(await readRecord(queries, question, record, recorded.due)),
+    };
   }
 
-  const slot = slotIn(question.timetable);
-  if (slot !== undefined && slot > now) return undefined;
+  if (slot && slot.due > now) return undefined;
   const disabled =
-    slot !== undefined && (await findPeriod(queries, 'disabled', id, { from: slot, until: slot + 1 }));
+    slot && (await findPeriod(queries, 'disabled', id, { from: slot.due, until: slot.due + 1 }));
   if (disabled) {
     const since = formatInstant(disabled.starts_at, question.timetable.timezone);
     return {
-      slot: slotAt(slot),
+      slot,
       answer: 'disabled',
       summary: `It did not run: the job or the dispatcher was disabled, since ${since}.`,
     };
   }
 
   // Every judged slot has a record, so where there is none, the schedule of that time had no slot.
-  const isJudged = (state.cursor?.at ?? 0) >= (slot ?? span.from);
+  const isJudged = (state.cursor ? judgedUpTo(state.cursor) : 0) >= (own ?? span.from);
   const before = isJudged ? await findRunBefore(queries, id, span.from) : undefined;
   if (before && slotIn(timetableOf(before)) === undefined) return notDue(timetableOf(before));
   if (slot === undefined) return notDue(question.timetable);
-  return { slot: slotAt(slot), ...(await withoutRecord(queries, question, slot, isJudged)) };
+  return { slot, ...(await withoutRecord(queries, question, slot, isJudged)) };
 }
 
 async function readRecord(
   queries: Queries,
   question: Question,
   record: StoredRecord,
-  slot: number,
+  due: number,
 ): Promise<Answer> {
   const { outcome, reason, started_at, error, lane } = jsonOf(record);
   if (outcome === 'PASS') return { answer: 'ran', summary: `It ran at ${started_at}, and passed.` };
@@ -69,24 +80,24 @@ async function readRecord(
     record.cause ??
     error ??
     (reason === 'maintenance' ? 'the fence was closed' : 'its handler was still running');
-  const obstacle = reason === 'misfire' ? await findObstacle(queries, question, slot, lane) : undefined;
+  const obstacle = reason === 'misfire' ? await findObstacle(queries, question, due, lane) : undefined;
   return obstacle ?? { answer: 'skipped', summary: `It was skipped (${reason}): ${cause}.` };
 }
 
 async function withoutRecord(
   queries: Queries,
   question: Question,
-  slot: number,
+  { at, due }: Slot,
   isJudged: boolean,
 ): Promise<Answer> {
   const { id, current, now } = question;
-  if (await isClaimed(queries, id, slot)) {
+  if (await isClaimed(queries, id, at)) {
     return { answer: 'ran', summary: 'It was claimed and called. The history does not have its result.' };
   }
-  if (current && slot < now - current.rules.settings.history.retention) {
+  if (current && due < now - current.rules.settings.history.retention) {
     return { answer: 'no-record', summary: 'That is longer ago than history.retention_days.' };
   }
-  const obstacle = await findObstacle(queries, question, slot, current?.job.lane);
+  const obstacle = await findObstacle(queries, question, due, current?.job.lane);
   if (obstacle) return obstacle;
   return isJudged
     ? {
@@ -96,17 +107,17 @@ async function withoutRecord(
     : { answer: 'pending', summary: 'It is due, and no tick has reached it yet.' };
 }
 
-/** What kept the tick of the slot's minute from judging it. */
+/** What kept the tick of the due minute from judging it. */
 async function findObstacle(
   queries: Queries,
   { now, timetable }: Question,
-  slot: number,
+  due: number,
   lane: string | undefined,
 ): Promise<Answer | undefined> {
-  const until = floorTo(slot, MINUTE) + MINUTE;
-  const ticks = await ticksOfMinute(queries, slot);
+  const until = floorTo(due, MINUTE) + MINUTE;
+  const ticks = await ticksOfMinute(queries, due);
   if (ticks.length === 0 && now >= until) {
-    const last = await lastTick(queries, slot);
+    const last = await lastTick(queries, due);
     const before = last
       ? `The one before came at ${formatInstant(last.at, timetable.timezone)}.`
       : 'None had come before.';
@@ -118,7 +129,7 @@ async function findObstacle(
       summary: `It did not run: the tick refused the manifest: ${ticks[0].refusal}`,
     };
   }
-  const busy = lane && (await findPeriod(queries, 'lock-busy', lane, { from: slot, until }));
+  const busy = lane && (await findPeriod(queries, 'lock-busy', lane, { from: due, until }));
   if (busy)
     return {
       answer: 'lock-busy',

@@ -1,9 +1,10 @@
 import type { Interval } from '../calendar/blackout.ts';
 import type { Job } from '../config/manifest.ts';
+import { slotOf } from '../plan/due.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { JobState } from '../record/job-state.ts';
 import type { StoredRecord } from '../record/record.ts';
-import type { Slot } from '../record/slot.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
 import type { Timetable } from '../schedule/slots.ts';
 
 export interface Question {
@@ -38,4 +39,9 @@ export interface Answer {
   record?: StoredRecord | undefined;
   /** The schedule that held at the time, where the store knows better than the manifest. */
   timetable?: Timetable | undefined;
+}
+
+/** The slot of an own instant, due when today's calendar says. */
+export function slotToday({ current }: Question, at: number): Slot {
+  return current ? slotOf(current.job, at, current.rules) : slotAt(at);
 }

@@ -1,17 +1,18 @@
 import type { Policy } from '../calendar/open-day.ts';
-import { COUNTRY } from '../calendar/verdict.ts';
+import type { Move } from '../calendar/roll.ts';
 import type { Job } from '../config/manifest.ts';
+import { restsOnProjection } from '../plan/due.ts';
 import { nextRun } from '../plan/preview.ts';
-import { pauseAt, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
+import { calendarOf, pauseAt, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { NEW_JOB } from '../record/job-state.ts';
 import type { RecordJson } from '../record/json.ts';
 import { jsonOf } from '../record/json.ts';
-import { scheduleInWords } from '../schedule/words.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readStates } from '../store/tables/cursors.ts';
 import { readResults } from '../store/tables/results.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type BlackoutView, listBlackouts } from './blackouts.ts';
+import { timingInWords } from './move-words.ts';
 import { type PauseView, viewPause } from './pauses.ts';
 
 const STATES = ['disabled', 'destructive-disabled', 'paused', 'blackout'] as const;
@@ -20,7 +21,14 @@ const STATES = ['disabled', 'destructive-disabled', 'paused', 'blackout'] as con
 export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'lane' | 'method' | 'path'> {
   schedule: string;
   schedule_in_words: string;
-  schedule_policy: Policy & { country: string; timezone: string; blackout_ranges: BlackoutView[] };
+  schedule_policy: Policy & {
+    calendar: string;
+    roll: Move['roll'] | 'none';
+    offset: number;
+    country: string;
+    timezone: string;
+    blackout_ranges: BlackoutView[];
+  };
   policy_overridden: boolean;
   enabled: boolean;
   destructive: boolean;
@@ -30,6 +38,7 @@ export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'la
   last_result: RecordJson | null;
   /** When the next slot that will be called is due. */
   next_run: string | null;
+  next_run_projected: boolean;
 }
 
 export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now: number): Promise<JobView[]> {
@@ -41,10 +50,12 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
     return {
       ...{ name, description, type, lane, method, path, enabled, destructive },
       schedule: job.schedule.text,
-      schedule_in_words: scheduleInWords(job.schedule),
+      schedule_in_words: timingInWords(job, policyOf(job, rules)),
       schedule_policy: {
         ...policyOf(job, rules),
-        country: COUNTRY,
+        calendar: job.calendar,
+        ...(job.move ?? { roll: 'none', offset: 0 }),
+        country: calendarOf(job, rules).country,
         timezone,
         blackout_ranges: listBlackouts(rules, [job]),
       },
@@ -54,6 +65,7 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
       pause: pause ? viewPause(pause, timezone) : null,
       last_result: latest ? jsonOf(latest) : null,
       next_run: next ? formatInstant(next.due, timezone) : null,
+      next_run_projected: next !== undefined && restsOnProjection(job, next, rules),
     };
   });
 }

@@ -1,4 +1,5 @@
 import type { Job } from '../config/manifest.ts';
+import { restsOnProjection } from '../plan/due.ts';
 import { type Forecast, forecast } from '../plan/preview.ts';
 import { lacksCalendar, policyOf, type Rules } from '../plan/rules.ts';
 import { type JobState, NEW_JOB } from '../record/job-state.ts';
@@ -7,6 +8,9 @@ import { dateAt, formatInstant } from '../time/zone.ts';
 export interface Upcoming {
   job_name: string;
   scheduled_at: string;
+  due_at: string;
+  /** Whether projected holidays have a say in it. */
+  projected: boolean;
   should_run: boolean;
   /** Why it will be skipped, or else the mode that lets it run. */
   reason: string;
@@ -40,6 +44,8 @@ function describe(job: Job, verdict: Forecast, rules: Rules): Upcoming {
   return {
     job_name: job.name,
     scheduled_at: formatInstant(at, job.timezone),
+    due_at: formatInstant(due, job.timezone),
+    projected: restsOnProjection(job, verdict.slot, rules),
     should_run: verdict.kind !== 'skip',
     reason: verdict.kind === 'skip' ? verdict.reason : allowedBy,
     detail:

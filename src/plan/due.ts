@@ -1,11 +1,13 @@
 /** When a slot is due. A later slot is never due sooner, so the judged slots are always the oldest. */
+
 import type { Calendar } from '../calendar/holidays.ts';
 import { whyClosed } from '../calendar/open-day.ts';
 import { type Move, rollDate } from '../calendar/roll.ts';
+import { isProjected } from '../calendar/verdict.ts';
 import type { Job } from '../config/manifest.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { nextSlot, previousSlot } from '../schedule/slots.ts';
-import { dateAt, fromWall, toWall } from '../time/zone.ts';
+import { addDays, dateAt, fromWall, toWall } from '../time/zone.ts';
 import { calendarOf, policyOf, type Rules } from './rules.ts';
 
 /** By calendar, since many jobs roll the same dates the same way. */
@@ -49,6 +51,26 @@ export function lastDueBy(job: Job, instant: number, rules: Rules): Slot | undef
 /** Slots that fall due together make one call: for the day's own slot, or else for the latest. */
 export function leadOf(together: Slot[]): Slot | undefined {
   return together.find(({ at, due }) => at === due) ?? together.at(-1);
+}
+
+/** The slot whose call serves this one. */
+export function leadDueAt(job: Job, slot: Slot, rules: Rules): Slot {
+  const together: Slot[] = [];
+  for (const each of slotsFrom(job, (firstDueAfter(job, slot.due - 1, rules) ?? slot).at - 1, rules)) {
+    if (each.due > slot.due) break;
+    together.push(each);
+  }
+  return leadOf(together) ?? slot;
+}
+
+/** Whether projected holidays have a say in when the slot is due, or in whether it runs. */
+export function restsOnProjection(job: Job, { at, due }: Slot, rules: Rules): boolean {
+  if (policyOf(job, rules).mode === 'always') return false;
+  const last = dateAt(Math.max(at, due), job.timezone);
+  for (let date = dateAt(Math.min(at, due), job.timezone); date <= last; date = addDays(date, 1)) {
+    if (isProjected(calendarOf(job, rules), date)) return true;
+  }
+  return false;
 }
 
 /** Of the slots whose own instant has come, the last that is due as well. */

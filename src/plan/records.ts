@@ -1,9 +1,8 @@
 /** The records that decisions become. */
-import { COUNTRY } from '../calendar/verdict.ts';
 import type { Job } from '../config/manifest.ts';
 import { asSkipped, type StoredRecord, type Trigger } from '../record/record.ts';
 import type { Slot } from '../record/slot.ts';
-import { policyOf, type Rules, skipCauseOfManual, skipCauseOfSlot } from './rules.ts';
+import { calendarOf, policyOf, type Rules, skipCauseOfManual, skipCauseOfSlot } from './rules.ts';
 import type { Skip } from './skips.ts';
 
 /** Who makes a record, and when. */
@@ -38,7 +37,7 @@ export function claimRecord(job: Job, { trigger, slot }: Run, rules: Rules, stam
     schedule: job.schedule.text,
     timezone: job.timezone,
     mode: policyOf(job, rules).mode,
-    country: COUNTRY,
+    country: calendarOf(job, rules).country,
     // Only a manual run can be forced past a rule.
     shouldRun: trigger !== 'manual' || !skipCauseOfManual(job, rules, now, false),
     cause: null,

@@ -2,9 +2,10 @@ import type { Command } from 'commander';
 import { findJob } from '../../config/manifest.ts';
 import { settingsOf } from '../../config/settings.ts';
 import { inField } from '../../errors/expected.ts';
+import { latestSpanOf } from '../../explain/either-time.ts';
 import { type Explanation, explain } from '../../explain/explain.ts';
 import { NEW_JOB } from '../../record/job-state.ts';
-import { previousSlot, timetableOf } from '../../schedule/slots.ts';
+import { timetableOf } from '../../schedule/slots.ts';
 import { withStore } from '../../store/open.ts';
 import { readStates } from '../../store/tables/cursors.ts';
 import { readRules } from '../../tick/read-rules.ts';
@@ -20,7 +21,10 @@ export function register(program: Command): void {
     'Say why a job ran, did not or will not.',
     'explain checkSignup --at "2026-02-16 13:00"',
   )
-    .option('--at <time>', "a time, or a date for that day's first slot (default: the latest slot)")
+    .option(
+      '--at <time>',
+      "a slot's own or due time, or a date for that day's first slot (default: the latest slot)",
+    )
     .action(action(run));
 }
 
@@ -35,12 +39,10 @@ async function run(flags: Flags & { at?: string }, typed: string): Promise<void>
     const timetable =
       !job && state.cursor ? timetableOf(state.cursor) : findJob(settingsOf(inspection), name);
     const current = job && settings && { job, rules: await readRules(sql, settings, now) };
-    const latest = previousSlot(timetable, now) ?? now;
+    const question = { name, id, state, current, timetable, now };
     const span =
-      at === undefined
-        ? { from: latest, until: latest + 1 }
-        : inField('--at', () => parseSpan(at, site.timezone));
-    return explain(sql, { name, id, state, current, timetable, span, now });
+      at === undefined ? latestSpanOf(question) : inField('--at', () => parseSpan(at, site.timezone));
+    return explain(sql, { ...question, span });
   });
   answer(flags, explanation, () => wording(explanation));
 }

@@ -55,7 +55,7 @@ async function history(flags: HistoryFlags, name: string | undefined): Promise<v
     printWarning('history.enabled is false, so new records go only to dispatch.log');
   answer(flags, runs, () => {
     const rows = runs.map((run) => [
-      shortTime(run.scheduled_at ?? run.started_at ?? run.finished_at),
+      shortTime(run.due_at ?? run.started_at ?? run.finished_at),
       run.job_name,
       run.trigger,
       run.outcome,

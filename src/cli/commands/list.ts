@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { DEFAULT_CALENDAR } from '../../calendar/holidays.ts';
 import { viewJobs } from '../../operate/jobs.ts';
 import { action, define, type Flags } from '../command.ts';
 import { loadSettings, withRules } from '../load.ts';
@@ -14,13 +15,30 @@ async function list(flags: Flags): Promise<void> {
   const settings = loadSettings(flags, 'preview');
   const jobs = await withRules(settings, (rules, sql, now) => viewJobs(sql, rules, settings.jobs, now));
   const rows = jobs.map(
-    ({ name, schedule_in_words, schedule_policy, policy_overridden, state, last_result, next_run }) => [
+    ({
       name,
       schedule_in_words,
-      describePolicy(schedule_policy) + (policy_overridden ? ', overridden' : ''),
+      schedule_policy,
+      policy_overridden,
+      state,
+      last_result,
+      next_run,
+      next_run_projected,
+    }) => [
+      name,
+      schedule_in_words,
+      [
+        describePolicy(schedule_policy),
+        schedule_policy.calendar !== DEFAULT_CALENDAR.name && `calendar ${schedule_policy.calendar}`,
+        policy_overridden && 'overridden',
+      ]
+        .filter(Boolean)
+        .join(', '),
       state,
       last_result && `${last_result.outcome} ${last_result.reason}`,
-      schedule_policy.timezone === settings.site.timezone ? shortTime(next_run) : next_run,
+      next_run &&
+        (schedule_policy.timezone === settings.site.timezone ? shortTime(next_run) : next_run) +
+          (next_run_projected ? ' (projected)' : ''),
     ],
   );
   const header = ['JOB', 'SCHEDULE', 'POLICY', 'STATE', 'LAST', `NEXT (${settings.site.timezone})`];

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { chosenJobs } from '../../config/manifest.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { upcomingSlots } from '../../operate/upcoming.ts';
+import { describeMove } from '../../record/moved.ts';
 import { readStates } from '../../store/tables/cursors.ts';
 
 import { parseInstant } from '../../time/moment.ts';
@@ -40,11 +41,13 @@ async function next(flags: Flags & { from?: string; count: string }, names: stri
     return upcomingSlots(jobs, states, rules, { after: after ?? now, count });
   });
   const rows = slots.map((slot) => [
-    slot.scheduled_at,
+    slot.due_at,
     slot.job_name,
     slot.should_run ? 'RUN' : 'SKIP',
     slot.reason,
-    slot.detail ?? '',
+    [describeMove(slot), slot.projected && !slot.detail?.includes('projected') && 'projected', slot.detail]
+      .filter(Boolean)
+      .join(', '),
   ]);
-  answer(flags, slots, () => table(['SLOT', 'JOB', 'WILL', 'REASON', 'DETAIL'], rows, 'No slot is coming.'));
+  answer(flags, slots, () => table(['DUE', 'JOB', 'WILL', 'REASON', 'DETAIL'], rows, 'No slot is coming.'));
 }

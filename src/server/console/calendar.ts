@@ -8,6 +8,9 @@ import { linkWith, type View } from './view.ts';
 
 interface Year {
   known: boolean;
+  projected: boolean;
+  weekend: string[];
+  calendars: string[];
   holidays: Holiday[];
   workdays: string[];
 }
@@ -15,16 +18,27 @@ interface Year {
 export const calendarView: View = async (parameters, status) => {
   const today = status.checked_at.slice(0, 10);
   const month = /^\d{4}-(0[1-9]|1[0-2])$/.exec(parameters.get('month') ?? '')?.[0] ?? today.slice(0, 7);
+  const calendar = parameters.get('calendar') ?? 'default';
   const [year, blackouts] = await Promise.all([
-    api<Year>(`calendar?year=${month.slice(0, 4)}`),
+    api<Year>(`calendar?${new URLSearchParams({ year: month.slice(0, 4), calendar })}`),
     api<BlackoutView[]>('blackouts'),
   ]);
   const step = (label: string, months: number) =>
     h('a', { href: linkWith({ month: dateIn(month, months, 1).slice(0, 7) }), 'data-key': label }, label);
+  const choice = (name: string) =>
+    name === calendar
+      ? h('b', {}, name)
+      : h('a', { href: linkWith({ calendar: name }), 'data-key': `calendar ${name}` }, name);
   const title = new Date(month).toLocaleDateString('en', { month: 'long', year: 'numeric', timeZone: 'UTC' });
   const draw = () => [
     h('div', { class: 'bar' }, step('‹ Previous', -1), h('h2', {}, title), step('Next ›', 1)),
-    !year.known && h('p', { class: 'SKIP' }, 'No holiday data cover this year.'),
+    year.calendars.length > 1 && h('div', { class: 'bar' }, ...year.calendars.map(choice)),
+    !year.known &&
+      h(
+        'p',
+        { class: 'SKIP' },
+        year.projected ? "This year's holidays are projected." : 'No holiday data cover this year.',
+      ),
     grid(month, (date) => dayOf(date, today, year, blackouts)),
     h(
       'div',
@@ -58,7 +72,7 @@ function grid(month: string, cellOf: (date: string) => HTMLElement): HTMLElement
 function dayOf(
   date: string,
   today: string,
-  { holidays, workdays }: Year,
+  { holidays, weekend, workdays }: Year,
   blackouts: BlackoutView[],
 ): HTMLElement {
   const holiday = holidays.find((each) => each.date === date);
@@ -66,7 +80,8 @@ function dayOf(
   const stops = blackouts.filter(
     ({ from, until }) => from.slice(0, 10) <= date && until.slice(0, 19) > `${date}T00:00:00`,
   );
-  const isOff = holiday || (new Date(date).getUTCDay() % 6 === 0 && !workdays.includes(date));
+  const weekday = DAYS[(new Date(date).getUTCDay() + 6) % 7] ?? '';
+  const isOff = holiday || (weekend.includes(weekday) && !workdays.includes(date));
   return h(
     'td',
     { class: isOff ? 'off' : undefined, 'aria-current': date === today && 'date' },

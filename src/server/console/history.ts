@@ -1,5 +1,6 @@
 import type { JobView } from '../../operate/jobs.ts';
 import type { RecordJson } from '../../record/json.ts';
+import { describeMove } from '../../record/moved.ts';
 import type { AuditEntry } from '../../store/tables/audit.ts';
 import { api } from './api.ts';
 import { field, h, outcomeOf, select, small, table, time } from './dom.ts';
@@ -64,6 +65,7 @@ export const auditView: View = async (parameters) => {
 
 function rowOf(run: RecordJson) {
   const details = [
+    describeMove(run),
     (run.slots ?? 0) > 1 && `${run.slots} slots`,
     run.attempts > 1 && `${run.attempts} attempts`,
     run.http_status && `HTTP ${run.http_status}`,
@@ -71,10 +73,7 @@ function rowOf(run: RecordJson) {
     run.request_id && `request ${run.request_id}`,
   ];
   return [
-    [
-      time(run.scheduled_at ?? run.finished_at ?? run.started_at),
-      run.trigger === 'manual' && small('manual'),
-    ],
+    [time(run.due_at ?? run.finished_at ?? run.started_at), run.trigger === 'manual' && small('manual')],
     run.job_name,
     outcomeOf(run),
     run.duration_ms === null ? '–' : `${run.duration_ms} ms`,

@@ -15,6 +15,7 @@ function rowOf(job: JobView) {
   const rule = [
     policy.mode === 'workday' ? 'workdays only' : 'holidays too',
     policy.days?.join(' '),
+    policy.calendar !== 'default' && `calendar ${policy.calendar}`,
     job.policy_overridden && 'overridden',
   ]
     .filter(Boolean)
@@ -29,10 +30,8 @@ function rowOf(job: JobView) {
       h('span', { class: job.state === 'active' ? 'badge' : 'badge SKIP' }, job.state),
       small(job.pause?.note),
     ],
-    last
-      ? [outcomeOf(last), h('small', {}, time(last.scheduled_at ?? last.finished_at)), small(last.error)]
-      : '–',
-    time(job.next_run),
+    last ? [outcomeOf(last), h('small', {}, time(last.due_at ?? last.finished_at)), small(last.error)] : '–',
+    [time(job.next_run), job.next_run_projected && small('projected')],
     h(
       'div',
       { class: 'actions' },

@@ -58,7 +58,7 @@ export const WORKDAY_ROUTES = [
     path: '/api/calendar',
     summary: "A year's holidays, this year's by default",
     returns:
-      'year; known, which is false without official data; projected; holidays; weekend; and workdays from the manifest',
+      'year; known, which is false without official data; projected; holidays; weekend; workdays from the manifest; and the names of all calendars',
     input: map({
       year: z.optional(matching(/^(19[7-9]|2[01]\d)\d$/, 'a year from 1970 to 2199')),
       calendar: z.optional(text(128)),
@@ -75,6 +75,7 @@ export const WORKDAY_ROUTES = [
         holidays: holidaysIn(calendar, year),
         weekend: calendar.weekend,
         workdays,
+        calendars: [...calendars.keys()],
       };
     },
   }),
