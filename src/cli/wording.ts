@@ -22,6 +22,7 @@ export function detailOf(record: PlannedRecord): string {
   const { slots, first_scheduled_at, attempts, duration_ms, error_code, error } = record;
   const parts = [
     describeMove(record),
+    record.projected && 'projected',
     (slots ?? 0) > 1 && `${slots} slots since ${shortTime(first_scheduled_at)}`,
     duration_ms !== null && `${duration_ms} ms`,
     attempts > 1 && `${attempts} attempts`,

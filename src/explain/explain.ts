@@ -38,7 +38,9 @@ export async function explain(queries: Queries, asked: Question): Promise<Explan
     instant === undefined ? null : formatInstant(instant, timetable.timezone);
   const times = { scheduled_at: shown(slot?.at), due_at: shown(slot?.due) };
   const [move, { current }] = [describeMove(times), question];
-  const isProjected = !record && slot && current && restsOnProjection(current.job, slot, current.rules);
+  const isProjected = record
+    ? record.projected
+    : slot && current && restsOnProjection(current.job, slot, current.rules);
   const remarks = [
     move && `Its slot ${move} to ${dayInWords(dateAt(slot?.due ?? 0, timetable.timezone))}.`,
     isProjected && 'The holidays that decide this are projected.',

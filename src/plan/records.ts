@@ -1,7 +1,9 @@
 /** The records that decisions become. */
+
 import type { Job } from '../config/manifest.ts';
 import { asSkipped, type StoredRecord, type Trigger } from '../record/record.ts';
-import type { Slot } from '../record/slot.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
+import { restsOnProjection } from './due.ts';
 import { calendarOf, policyOf, type Rules, skipCauseOfManual, skipCauseOfSlot } from './rules.ts';
 import type { Skip } from './skips.ts';
 
@@ -40,6 +42,7 @@ export function claimRecord(job: Job, { trigger, slot }: Run, rules: Rules, stam
     country: calendarOf(job, rules).country,
     // Only a manual run can be forced past a rule.
     shouldRun: trigger !== 'manual' || !skipCauseOfManual(job, rules, now, false),
+    projected: restsOnProjection(job, slot ?? slotAt(now), rules) || undefined,
     cause: null,
   };
 }

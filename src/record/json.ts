@@ -31,6 +31,8 @@ export interface RecordJson {
   country: string;
   timezone: string;
   should_run: boolean;
+  /** Present when projected holidays had a say in it. */
+  projected?: true;
 }
 
 export function jsonOf(record: StoredRecord): RecordJson {
@@ -64,5 +66,6 @@ export function jsonOf(record: StoredRecord): RecordJson {
     country: record.country,
     timezone,
     should_run: record.shouldRun,
+    ...(record.projected && { projected: true }),
   };
 }

@@ -37,6 +37,8 @@ export interface StoredRecord {
   mode: Mode;
   country: string;
   shouldRun: boolean;
+  /** Set when projected holidays had a say in it. */
+  projected?: true | undefined;
   /** Why it was skipped, in words. */
   cause: string | null;
 }

@@ -66,6 +66,7 @@ export const auditView: View = async (parameters) => {
 function rowOf(run: RecordJson) {
   const details = [
     describeMove(run),
+    run.projected && 'projected',
     (run.slots ?? 0) > 1 && `${run.slots} slots`,
     run.attempts > 1 && `${run.attempts} attempts`,
     run.http_status && `HTTP ${run.http_status}`,

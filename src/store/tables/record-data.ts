@@ -19,6 +19,7 @@ export interface Details {
   /** `job_name` holds the job's id. */
   name?: string | undefined;
   due?: number | undefined;
+  projected?: true | undefined;
   settledBy?: 'receipt' | undefined;
 }
 
@@ -35,6 +36,7 @@ export function toData(record: StoredRecord): RecordData {
   const details: Details = {
     name: jobName === jobId ? undefined : jobName,
     due: slot?.due === slot?.at ? undefined : slot?.due,
+    projected: record.projected,
     settledBy: record.settledBy,
   };
   return {
@@ -73,6 +75,7 @@ export function fromData({ record, schedule, cause, details = {} }: RecordData):
     mode: record.policy_mode,
     country: record.country,
     shouldRun: record.should_run,
+    projected: details.projected,
     cause,
   };
 }
