@@ -27,6 +27,7 @@ export interface Env extends Switches {
   fenceUrl: string | undefined;
   storeUrl: string | undefined;
   apiToken: string | undefined;
+  readToken: string | undefined;
   heartbeatUrl: string | undefined;
   alertUrl: string | undefined;
   kasiKey: string | undefined;
@@ -81,6 +82,7 @@ export class EnvReader {
       fenceUrl: this.#secret(`${prefix}FENCE_URL`, optional(parseDatabaseUrl)),
       storeUrl: this.#secret('DISPATCH_STORE_URL', optional(parseStoreUrl)),
       apiToken: this.#secret('DISPATCH_API_TOKEN', optional(parseToken)),
+      readToken: this.#secret('DISPATCH_READ_TOKEN', optional(parseToken)),
       heartbeatUrl: this.#secret('DISPATCH_HEARTBEAT_URL', optional(parseServiceUrl)),
       alertUrl: this.#secret('DISPATCH_ALERT_URL', optional(parseServiceUrl)),
       kasiKey: this.#secret('KASI_SERVICE_KEY', optional(String)),
@@ -174,6 +176,7 @@ export function secretsOf(env: Env): string[] {
   return [
     env.token,
     env.apiToken,
+    env.readToken,
     env.kasiKey,
     env.kasiBaseUrl,
     env.heartbeatUrl,

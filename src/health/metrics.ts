@@ -21,7 +21,8 @@ export function metricsOf(facts: Facts): string {
   const paused = new Set(controls.pauses.filter((pause) => isInForce(pause, now)).map(({ job }) => job));
   const having = (code: Code) => status.problems.filter((problem) => problem.code === code);
   const codes = (Object.keys(KINDS) as Code[]).filter((code) => kindOf(code).isProblem);
-  const missed = new Set(having('job-missed').map(({ job_name }) => job_name));
+  const jobsWith = (code: Code) => new Set(having(code).map(({ job_name }) => job_name));
+  const [failed, missed] = [jobsWith('job-failed'), jobsWith('job-missed')];
 
   const perJob = (samplesOf: (result: JobResult | undefined, job: Job) => Sample[]) =>
     ((facts.rules ?? inspection).settings?.jobs ?? []).flatMap((job) =>
@@ -52,7 +53,7 @@ export function metricsOf(facts: Facts): string {
     ],
     gauge('warnings', 'How many warnings status gives.', status.warnings.length),
     gauge('last_tick_timestamp_seconds', 'When the last tick began.', seconds(tick?.at)),
-    jobGauge('failing', 'Whether the latest run failed.', (result) => Boolean(result?.failing)),
+    jobGauge('failing', 'Whether job-failed stands.', (_, { name }) => failed.has(name)),
     jobGauge('missed', 'Whether job-missed stands.', (_, { name }) => missed.has(name)),
     jobGauge('paused', 'Whether a pause is in force.', (_, { id }) => paused.has(id) || paused.has(null)),
     jobGauge('last_record_timestamp_seconds', 'When the latest record was finished.', (result) =>

@@ -10,7 +10,7 @@ import { redact } from '../errors/redact.ts';
 import { applyChanges } from '../store/tables/audit.ts';
 import { systemClock } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
-import { isAuthorized } from './access.ts';
+import { rightOf } from './access.ts';
 import { type Binding, isAllowed } from './binding.ts';
 import { withOpenApi } from './openapi.ts';
 import { refusal, refusalFor, reply } from './replies.ts';
@@ -62,8 +62,10 @@ export function createApp(state: ServerState, binding: Binding): Hono<Node> {
   const signedIn = (handler: (c: HonoContext, context: Context) => Response | Promise<Response>) =>
     allowed(async (c) => {
       const snapshot = await state.snapshot();
-      if (isAuthorized(c.env.incoming.headers.authorization, snapshot))
-        return handler(c, contextOf(c, state, snapshot));
+      const right = rightOf(c.env.incoming.headers.authorization, snapshot);
+      if (right === 'read' && !['GET', 'HEAD'].includes(c.req.method))
+        return refusal(403, 'READ_ONLY', 'DISPATCH_READ_TOKEN opens only the GET routes.');
+      if (right) return handler(c, contextOf(c, state, snapshot));
       if (isExposed) await systemClock.sleep(WRONG_TOKEN_DELAY);
       const response = refusal(401, 'UNAUTHORIZED', 'Send `Authorization: Bearer <DISPATCH_API_TOKEN>`.');
       response.headers.set('www-authenticate', 'Bearer');
