@@ -31,7 +31,7 @@ export async function warmBytecode(): Promise<void> {
   writeFileSync(join(dir, 'dispatch.yaml'), MANIFEST);
   writeFileSync(
     join(dir, 'dispatch.env'),
-    `DEV_CRON_BASE_URL=${url}\nDEV_CRON_TOKEN=${crypto.randomUUID()}\n`,
+    `DEV_CRON_BASE_URL=${url}\nDEV_CRON_TOKEN=${crypto.randomUUID()}\nDISPATCH_ALERT_URL=${url}\n`,
     { mode: 0o600 },
   );
   const { failed, stderr } = await execa(

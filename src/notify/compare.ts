@@ -4,7 +4,7 @@ import type { Loss, Told, Topic, Words } from '../record/told.ts';
 import { DAY, floorTo, HOUR, MINUTE } from '../time/duration.ts';
 
 /** A topic as a tick finds it. */
-export interface Found extends Pick<Topic, 'key' | 'code' | 'jobId' | 'host' | 'words' | 'ended'> {
+export interface Found extends Pick<Topic, 'key' | 'code' | 'jobId' | 'foundBy' | 'words' | 'ended'> {
   /** It keeps a topic open, and opens none. */
   isQuiet: boolean;
   /** Release 1.0.0 has told of its opening. */

@@ -7,7 +7,8 @@ import { counting, type Finding, keyOf, kindOf, wordsOf } from '../health/findin
 import { checkTicks, TICK_GAP } from '../health/host-findings.ts';
 import { failureOf, isFrequent, lossOf } from '../health/job-findings.ts';
 import { sharedFindingsOf } from '../health/status.ts';
-import { troubleOf, unacknowledged } from '../health/trouble.ts';
+import { type Trouble, troubleOf, unacknowledged } from '../health/trouble.ts';
+import { isTicking } from '../plan/hosts.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Loss, Topic, Words } from '../record/told.ts';
 import type { Backlog } from '../store/backlog.ts';
@@ -16,6 +17,7 @@ import type { Ending, Found, Sight } from './compare.ts';
 import { shortened } from './message.ts';
 
 const NAMES_SHOWN = 20;
+const TROUBLES: Record<string, keyof Trouble> = { 'job-failed': 'failing', 'job-missed': 'lost' };
 
 /** A full disk fails now the opening of the store and now a write, and is one trouble all the same. */
 const CANNOT_WORK = { key: 'ticks', ended: 'Ticks do their work again, and the store works' };
@@ -30,8 +32,10 @@ export function sightOfHost(facts: Facts): Sight {
   const standing = topicsOf(findings, facts).map((found) =>
     found.code === 'manifest-refused' ? found : { ...found, ...CANNOT_WORK },
   );
-  const endingOf = ({ ended, host }: Topic): Ending =>
-    inspection.settings ? { kind: 'mended', words: { text: ended, at: now, host } } : { kind: 'unknown' };
+  const endingOf = ({ ended }: Topic): Ending =>
+    inspection.settings
+      ? { kind: 'mended', words: { text: ended, at: now, host: hostname() } }
+      : { kind: 'unknown' };
   return { now, standing, passed: [], losses: [], endingOf };
 }
 
@@ -40,9 +44,15 @@ export function sightOfStore(facts: Facts, rules: Rules, backlog: Backlog): Sigh
   const findings = sharedFindingsOf(facts, rules);
   const losses = lossesOf(facts, rules, backlog);
   const standing = topicsOf(findings, facts);
+  const ticking = backlog.hosts
+    .filter((host) => isTicking(host, facts.now))
+    .map(({ name, runtimeDir }) => `${name} ${runtimeDir}`);
   const endingOf = (topic: Topic): Ending => {
-    // Hosts can differ in what they are set up to find, so the one that found it says when it is over.
-    if (topic.host !== hostname() && backlog.tickingHosts.includes(topic.host)) return { kind: 'unknown' };
+    // Hosts read a job's records alike. They may differ in the rest, which is left to the one that found it.
+    const isOfRecords =
+      topic.code in TROUBLES && rules.settings.jobs.some(({ id, enabled }) => enabled && id === topic.jobId);
+    if (!isOfRecords && topic.foundBy !== thisHost(facts) && ticking.includes(topic.foundBy))
+      return { kind: 'unknown' };
     return findings.some((each) => keyOf(each) === topic.key)
       ? { kind: 'superseded' }
       : endOf(topic, facts, rules);
@@ -63,7 +73,7 @@ function topicsOf(findings: Finding[], facts: Facts): Found[] {
       key,
       code: first.code,
       jobId: first.job?.id,
-      host: hostname(),
+      foundBy: thisHost(facts),
       words: cleaned(wordsOfGroup(first, group), facts),
       ended: first.cause?.ended ?? kindOf(first.code).ended ?? '',
       isQuiet: group.every(({ isQuiet }) => isQuiet),
@@ -128,7 +138,7 @@ function endOf({ key, code, jobId, words, ended }: Topic, facts: Facts, { settin
     return { kind: 'mended', words: { name: job?.name ?? words.name ?? jobId, text, at: now } };
   }
   const [result, ack] = [results.get(jobId), acks.get(jobId)];
-  const part = code === 'job-failed' ? 'failing' : code === 'job-missed' ? 'lost' : undefined;
+  const part = TROUBLES[code];
   const trouble = troubleOf(result, missed.get(jobId), now);
   if (ack && part && trouble[part] && !unacknowledged(trouble, ack)[part]) {
     const text = `was acknowledged by ${ack.by}${ack.note ? `: ${ack.note}` : ''}`;
@@ -141,4 +151,8 @@ function endOf({ key, code, jobId, words, ended }: Topic, facts: Facts, { settin
 
 function cleaned(words: Words, { inspection }: Facts): Words {
   return shortened({ ...words, text: redact(words.text, secretsOf(inspection.env)) });
+}
+
+function thisHost({ inspection }: Facts): string {
+  return `${hostname()} ${inspection.site.runtimeDir}`;
 }

@@ -20,8 +20,8 @@ export interface Topic {
   code: string;
   /** The id of its job, or of the first of them. */
   jobId?: string | undefined;
-  /** The host that found it. */
-  host: string;
+  /** The name and the runtime directory of the host that found it. */
+  foundBy: string;
   words: Words;
   /** What to say when it ends, unless more is known then. */
   ended: string;

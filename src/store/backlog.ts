@@ -1,20 +1,21 @@
 /** What ticks have written for the alerts since the last comparison. */
 import type { Interval } from '../calendar/blackout.ts';
+import type { Host } from '../record/host.ts';
 import type { MissedRecord } from '../record/job-state.ts';
 import type { Told } from '../record/told.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 import type { Queries, Sql } from './engine/sql.ts';
 import { markQueueSeen, type Recovery, readQueue, writeTold } from './tables/alerts.ts';
+import { readHosts } from './tables/hosts.ts';
 import { markMissedSeen, readUnseenMissed } from './tables/missed.ts';
-import { hostsBetween, lastAcceptedTick } from './tables/ticks.ts';
+import { lastAcceptedTick } from './tables/ticks.ts';
 
 export interface Backlog {
   recoveries: Recovery[];
   missed: MissedRecord[];
   /** From the last tick that did its work to this one. Only looked up when slots were missed. */
   silence: Interval | undefined;
-  /** The hosts whose ticks have lately done their work. */
-  tickingHosts: string[];
+  hosts: Host[];
   ids: { queue: number[]; missed: number[] };
 }
 
@@ -26,7 +27,7 @@ export async function readBacklog(queries: Queries, startedAt: number): Promise<
     recoveries: queue.recoveries,
     missed,
     silence: before === undefined ? undefined : { from: before, until: startedAt },
-    tickingHosts: await hostsBetween(queries, minute - 2 * MINUTE, minute + MINUTE),
+    hosts: await readHosts(queries),
     ids: { queue: queue.ids, missed: missed.map(({ id }) => id) },
   };
 }

@@ -74,6 +74,8 @@ test('store copy loses nothing and repeats nothing, and neither store can be use
     stderr: expect.stringContaining('store copy'),
   });
   expect(await project.json('store copy')).toMatchObject({ copied: true, rows: { runs: 5, audit: 3 } });
+  // Until a tick has worked, status also shows the one that was refused.
+  before.at(-1).problems.unshift({ code: 'tick-failing' });
   expect([await project.json('store copy'), await everything()]).toMatchObject([{ copied: false }, before]);
   expect(await project.tick('10:01:40')).toEqual(['a PASS ok', 'owed PASS ok']);
   expect(await project.tick('10:00:50')).toEqual([]);

@@ -77,3 +77,25 @@ test('alert test sends one message, and says what the receiver answered', async 
   project.setEnv({ DISPATCH_ALERT_URL: undefined });
   expect([(await project.run('alert test')).code, messages]).toEqual([2, like(/test of the alerts/)]);
 });
+
+test('a host that lacks a failing job does not say that it has gone', async () => {
+  const DISPATCH_STORE_URL = await database.create();
+  const { api, receiver, tick, messages } = await useWatched([job('a')], { DISPATCH_STORE_URL });
+  const other = useProject([], {
+    DEV_CRON_TOKEN: TOKEN,
+    DISPATCH_STORE_URL,
+    DISPATCH_ALERT_URL: receiver.url,
+  });
+  api.handle = failing;
+  await other.tick('09:59:01');
+  for (const at of ['10:00:01', '10:01:01']) {
+    await tick(at);
+    await other.tick(at);
+  }
+  expect(
+    messages
+      .join('\n')
+      .split('\n')
+      .filter((line) => line.includes('] a ')),
+  ).toEqual(like(/a is failing/));
+});

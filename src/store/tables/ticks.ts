@@ -37,12 +37,3 @@ export async function lastAcceptedTick(queries: Queries, upTo: number): Promise<
     'SELECT at FROM dispatch_ticks WHERE minute <= ? AND refusal IS NULL ORDER BY minute DESC LIMIT 1';
   return (await first<{ at: number }>(queries, text, upTo))?.at;
 }
-
-/** The hosts that ticked in a span of minutes, and did not refuse their configuration. */
-export async function hostsBetween(queries: Queries, from: number, upTo: number): Promise<string[]> {
-  const rows = await queries.all<{ host: string }>(
-    'SELECT DISTINCT host FROM dispatch_ticks WHERE minute BETWEEN ? AND ? AND refusal IS NULL',
-    ...[from, upTo],
-  );
-  return rows.map(({ host }) => host);
-}
