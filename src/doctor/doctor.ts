@@ -1,8 +1,7 @@
 /** Checks the whole set-up as cron will see it. It calls no job and changes nothing. */
 import { lstatSync, readdirSync } from 'node:fs';
-import { connect } from 'node:net';
 import { join } from 'node:path';
-import { urlOf } from '../config/manifest.ts';
+import { firstSilent, originsOf } from '../call/listening.ts';
 import { unusedBaseUrl } from '../config/notes.ts';
 import { formatProblem } from '../config/problem.ts';
 import { checkRuntimeDir } from '../config/runtime-dir.ts';
@@ -20,7 +19,6 @@ import { checkTicks } from '../health/host-findings.ts';
 import { riskToStore } from '../operate/adopt-store.ts';
 import { asInstalled } from '../operate/installed.ts';
 import { withStore } from '../store/open.ts';
-import { SECOND } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts';
 import { checkBlock, checkDaemon, checkDuplicateLines, checkNode } from './cron-checks.ts';
@@ -82,32 +80,13 @@ function checkPermissions(site: Site, account: Account): Diagnosis {
 }
 
 async function checkApi(settings: Settings): Promise<Diagnosis> {
-  const { jobs, env } = settings;
   const [unused] = unusedBaseUrl(settings);
-  const known = jobs.filter((job) => job.enabled && (job.baseUrl ?? env.baseUrl));
-  const origins = [...new Set(known.map((job) => urlOf(job, env.baseUrl).origin))];
-  for (const origin of origins) {
-    const { hostname, port, protocol } = new URL(origin);
-    const hosts = hostname === 'localhost' ? ['127.0.0.1', '::1'] : [hostname.replace(/[[\]]/g, '')];
-    const answers = await Promise.all(
-      hosts.map((host) => isListening(host, Number(port || (protocol === 'https:' ? 443 : 80)))),
-    );
-    if (!answers.includes(true))
-      return fail(
-        `nothing listens at ${origin}`,
-        unused?.message ?? 'start the API, or correct the base URL',
-      );
-  }
+  const origins = originsOf(settings);
+  const silent = await firstSilent(origins);
+  if (silent)
+    return fail(`nothing listens at ${silent}`, unused?.message ?? 'start the API, or correct the base URL');
   if (unused) return warn(unused.message, 'remove the one that is wrong');
   return ok(origins.length > 0 ? `${origins.join(', ')} accepts connections` : 'no job calls one');
-}
-
-function isListening(host: string, port: number): Promise<boolean> {
-  const socket = connect({ host, port, timeout: 3 * SECOND });
-  return new Promise<boolean>((resolve) => {
-    socket.on('connect', () => resolve(true));
-    socket.on('error', () => resolve(false)).on('timeout', () => resolve(false));
-  }).finally(() => socket.destroy());
 }
 
 async function checkFence(settings: Settings): Promise<Diagnosis> {

@@ -4,6 +4,7 @@ import { messageOf } from '../errors/cause.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
 import type { Rules } from '../plan/rules.ts';
 import { type Controls, NO_CONTROLS } from '../record/controls.ts';
+import type { Host } from '../record/host.ts';
 import type { JobState, MissedRecord } from '../record/job-state.ts';
 import { NOTHING_TOLD, type Told } from '../record/told.ts';
 import { readHostFile, type TickEnds } from '../store/host-files.ts';
@@ -14,12 +15,14 @@ import { readTold } from '../store/tables/alerts.ts';
 import { readControls } from '../store/tables/controls.ts';
 import { readStates } from '../store/tables/cursors.ts';
 import { readSyncState, type SyncState } from '../store/tables/holidays.ts';
+import { readHosts } from '../store/tables/hosts.ts';
 import { readLatestMissed } from '../store/tables/missed.ts';
+import { readNotices, type StoredNotice } from '../store/tables/notices.ts';
 import { type OpenCall, openCalls } from '../store/tables/pending.ts';
 import { type JobResult, readResults } from '../store/tables/results.ts';
 import { lastTick, type TickRow } from '../store/tables/ticks.ts';
 import { readRules } from '../tick/read-rules.ts';
-import { MINUTE } from '../time/duration.ts';
+import { HOUR, MINUTE } from '../time/duration.ts';
 
 /** All that health is judged from. The maps are by job id, but for `holders`, which is by lane. */
 export interface Facts {
@@ -40,6 +43,9 @@ export interface Facts {
   acks: Map<string, Ack>;
   calls: OpenCall[];
   holders: Map<string, Holder>;
+  hosts: Host[];
+  /** Those of the last 12 hours. */
+  notices: StoredNotice[];
   states?: Map<string, JobState> | undefined;
 }
 
@@ -71,6 +77,8 @@ export function hostFacts(inspection: Inspection, now: number): Facts {
     ends: readHostFile(site, 'ticks.json'),
     told: { host: readHostFile(site, 'alerts.json'), store: NOTHING_TOLD },
     controls: NO_CONTROLS,
+    hosts: [],
+    notices: [],
     ...{ results: new Map(), missed: new Map(), acks: new Map(), calls: [], holders: new Map() },
   };
 }
@@ -104,5 +112,7 @@ export async function readFacts(
     missed: await readLatestMissed(sql),
     acks: await readAcks(sql),
     holders,
+    hosts: await readHosts(sql),
+    notices: await readNotices(sql, now - 12 * HOUR),
   };
 }

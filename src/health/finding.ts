@@ -32,6 +32,12 @@ export const KINDS = {
   'calendar-unknown': problem('Holiday data cover today again'),
   'calendar-ending': deadline('The holiday data are no longer about to end'),
   'kasi-stale': { isProblem: false, told: 'in-reminders' },
+  'host-stands-back': deadline('The host no longer stands back'),
+  'manifest-differs': { isProblem: false, told: 'in-reminders' },
+  // These three are told once, and lapse.
+  'rename-unclear': { isProblem: false, told: 'at-once' },
+  'store-went-back': { isProblem: false, told: 'at-once' },
+  'store-replaced': { isProblem: false, told: 'at-once' },
   paused: { isProblem: false, told: 'in-reminders' },
   disabled: { isProblem: false },
 } satisfies Record<string, Kind>;

@@ -3,6 +3,7 @@ import { isInForce } from '../record/controls.ts';
 import { formatInstant } from '../time/zone.ts';
 import { checkCalendar } from './calendar-findings.ts';
 import { checkControls } from './control-findings.ts';
+import { checkDeploys } from './deploy-findings.ts';
 import type { Facts } from './facts.ts';
 import { type Finding, type FindingJson, findingJsonOf, kindOf } from './finding.ts';
 import { checkDelivery, checkTicks } from './host-findings.ts';
@@ -22,7 +23,7 @@ export interface Status {
   warnings: FindingJson[];
 }
 
-const CHECKS = [checkJobs, checkLocks, checkCalendar, checkControls];
+const CHECKS = [checkJobs, checkLocks, checkCalendar, checkControls, checkDeploys];
 
 export function statusOf(facts: Facts): Status {
   const { inspection, controls, rules, now, tick } = facts;

@@ -1,5 +1,6 @@
 /** Alerts follow `status`: after a tick, what it finds is compared with what was last told, and the rest is sent. */
 import { messageOf } from '../errors/cause.ts';
+import { speaksForStore } from '../health/deploy-findings.ts';
 import type { Facts } from '../health/facts.ts';
 import type { HttpReply } from '../http/exchange.ts';
 import { NOTHING_TOLD, type Told } from '../record/told.ts';
@@ -59,7 +60,7 @@ export async function postAlert(address: string, text: string): Promise<HttpRepl
 }
 
 async function turnOfStore({ facts, shared }: Occasion): Promise<Turn[]> {
-  if (!shared || !facts.rules) return [];
+  if (!shared || !facts.rules || !speaksForStore(facts)) return [];
   const { store, backlog } = shared;
   const before = facts.told.store;
   const after = compare(before, sightOfStore(facts, facts.rules, backlog));

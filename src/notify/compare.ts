@@ -73,7 +73,8 @@ function close(topic: Topic, ending: Ending, now: number): void {
   if (ending.kind === 'unknown') return;
   topic.ending = ending.kind === 'superseded' ? topic.words : ending.words;
   const isUnheard = topic.untold === 'opened' || topic.untold === 'flapping';
-  if (ending.kind === 'superseded' || kindOf(topic.code).told !== 'at-once') {
+  const hasLapsed = !topic.ended && !isUnheard;
+  if (ending.kind === 'superseded' || hasLapsed || kindOf(topic.code).told !== 'at-once') {
     Object.assign(topic, { untold: undefined, changes: [], isFlapping: false });
   } else if (ending.kind === 'acknowledged') {
     // Somebody is at work on it, and is to hear of the very next failure.

@@ -18,6 +18,7 @@ export interface TickEnds {
 interface Contents {
   'ticks.json': TickEnds;
   'alerts.json': Told;
+  'store.json': { id: string | undefined; revision: number };
 }
 
 const RESERVED = 16 * 1024;

@@ -76,6 +76,7 @@ jobs:
     ].map(({ settings }) => ({
       ...settings,
       site: null,
+      source: null,
       jobs: settings.jobs.map((each) => ({
         ...each,
         schedule: { ...each.schedule, text: each.schedule.text.toLowerCase() },

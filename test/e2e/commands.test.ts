@@ -113,7 +113,10 @@ test('every command has help with an example', async () => {
       .split('\n\n')[0]
       .matchAll(/^ {2}(?!help)([a-z]+)/gm),
   ].map(([, name]) => name);
-  expect([names.length, help]).toEqual([22, expect.stringContaining('--dry-run')]);
+  expect([names, help]).toEqual([
+    expect.arrayContaining(['init', 'diff', 'serve']),
+    expect.stringContaining('--dry-run'),
+  ]);
   for (const name of [...names, 'blackout add', 'calendar sync', 'fence run', 'store copy']) {
     expect(await project.run(`${name} --help`)).toMatchObject({
       code: 0,

@@ -11,7 +11,12 @@ import { shortTime } from '../wording.ts';
 const IMPLIED = ['job_name', 'source', 'by', 'start', 'end'];
 
 export function register(program: Command): void {
-  define(program, 'audit', 'Show every change to a control, newest first.', 'audit --limit 20')
+  define(
+    program,
+    'audit',
+    'Show every change to a control or to the manifest, and every manual run, newest first.',
+    'audit --limit 20',
+  )
     .option('--limit <n>', 'at most this many')
     .action(action(audit));
 }
@@ -28,7 +33,7 @@ async function audit(flags: Flags & { limit?: string }): Promise<void> {
     `${describe(before)} -> ${describe(after)}`,
   ]);
   answer(flags, entries, () =>
-    table(['TIME', 'USER', 'FROM', 'ACTION', 'FOR', 'CHANGE'], rows, 'No control has been changed.'),
+    table(['TIME', 'USER', 'FROM', 'ACTION', 'FOR', 'CHANGE'], rows, 'Nothing has been changed.'),
   );
 }
 

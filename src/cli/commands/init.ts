@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, lstatSync, mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, relative } from 'node:path';
+import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
 import type { Command } from 'commander';
 import { ENVIRONMENTS } from '../../config/env.ts';
 import type { Manifest } from '../../config/manifest.ts';
@@ -33,18 +33,47 @@ function init(flags: Flags): void {
     writeFileSync(path, text, { mode, flag: 'wx' });
   }
   const created = absent.map(({ path }) => path);
-  answer(flags, { manifest: site.manifestPath, env_file: site.envFile.path, created }, () => [
+  const ignored = keepOutOfGit(site);
+  answer(flags, { manifest: site.manifestPath, env_file: site.envFile.path, created, ignored }, () => [
     ...files.map(({ path }) => `${created.includes(path) ? 'Created' : 'Kept'} ${path}`),
+    ...(ignored.length > 0 ? [`Added ${ignored.join(' and ')} to .gitignore`] : []),
     "Put your jobs in the manifest and your API's address in the env file, then run `dispatch validate`.",
   ]);
 }
 
-function starterManifest({ manifestPath, envFile, runtimeDir }: Site, flags: Flags): string {
+/** Adds to the `.gitignore` beside the manifest what lies below it and is not there yet. */
+function keepOutOfGit({ manifestPath, envFile, runtimeDir }: Site): string[] {
+  const folder = dirname(manifestPath);
+  const path = join(folder, '.gitignore');
+  const text = existsSync(path) ? readFileSync(path, 'utf8') : '';
+  const present = text.split('\n').map((line) => line.trim().replace(/^\/|\/$/g, ''));
+  const absent = [envFile.path, runtimeDir]
+    .map((each) => relative(folder, each).replace(/[\\*?[]|^[#!]/g, '\\$&'))
+    .filter((pattern) => pattern && !pattern.startsWith('../') && !present.includes(pattern));
+  if (absent.length > 0) appendFileSync(path, `${/[^\n]$/.test(text) ? '\n' : ''}${absent.join('\n')}\n`);
+  return absent;
+}
+
+/** Two projects' dispatch.yaml would have one default name, and a crontab has one block for each name. */
+function nameFor({ name, manifestPath, runtimeDir }: Site): string {
+  // A store that is there already belongs to the default name.
+  if (name !== 'dispatch' || existsSync(runtimeDir)) return name;
+  return (
+    basename(dirname(manifestPath))
+      .match(/[\p{L}\p{M}\p{N}._-]+/gu)
+      ?.join('-')
+      .slice(0, 100) ?? name
+  );
+}
+
+function starterManifest(site: Site, flags: Flags): string {
+  const { manifestPath, envFile, runtimeDir } = site;
   const key = (name: string, flag: string | undefined, path: string) =>
     flag === undefined ? '' : `${name}: ${JSON.stringify(relative(dirname(manifestPath), path))}\n`;
   // The bundle is in dist/cli, beside dist/manifest.schema.json.
   return `# yaml-language-server: $schema=${new URL('../manifest.schema.json', import.meta.url)}
 version: 1
+name: ${JSON.stringify(nameFor(site))}
 environment: development
 timezone: Asia/Seoul
 ${key('env_file', flags.env, envFile.path)}${key('runtime_dir', flags.runtimeDir, runtimeDir)}

@@ -13,7 +13,7 @@ export function register(program: Command): void {
 
 async function list(flags: Flags): Promise<void> {
   const settings = loadSettings(flags, 'preview');
-  const jobs = await withRules(settings, (rules, sql, now) => viewJobs(sql, rules, settings.jobs, now));
+  const jobs = await withRules(settings, (rules, sql, now) => viewJobs(sql, rules, rules.settings.jobs, now));
   const rows = jobs.map(
     ({
       name,

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { chosenJobs } from '../../config/manifest.ts';
+import type { Settings } from '../../config/settings.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { upcomingSlots } from '../../operate/upcoming.ts';
 import { describeMove } from '../../record/moved.ts';
@@ -27,9 +28,9 @@ export function register(program: Command): void {
 
 async function next(flags: Flags & { from?: string; count: string }, names: string[]): Promise<void> {
   const settings = loadSettings(flags, 'preview');
-  const jobs = names.length > 0 ? chosenJobs(settings, names) : settings.jobs;
+  const jobsOf = (each: Settings) => (names.length > 0 ? chosenJobs(each, names) : each.jobs);
   const count = parseNumber('--count', flags.count, 1, MAX_SLOTS);
-  if (count * jobs.length > MAX_SLOTS)
+  if (count * jobsOf(settings).length > MAX_SLOTS)
     throw new InputError(`--count: expected at most ${MAX_SLOTS} slots over all jobs`);
   const { from } = flags;
   const after =
@@ -38,7 +39,7 @@ async function next(flags: Flags & { from?: string; count: string }, names: stri
   const slots = await withRules(settings, async (rules, sql, now) => {
     // What the store knows holds for now, and for no other time.
     const states = after === undefined ? await readStates(sql, now) : new Map();
-    return upcomingSlots(jobs, states, rules, { after: after ?? now, count });
+    return upcomingSlots(jobsOf(rules.settings), states, rules, { after: after ?? now, count });
   });
   const rows = slots.map((slot) => [
     slot.due_at,

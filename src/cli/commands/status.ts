@@ -5,6 +5,7 @@ import { InputError } from '../../errors/expected.ts';
 import { gatherFacts } from '../../health/facts.ts';
 import { metricsOf } from '../../health/metrics.ts';
 import { statusOf } from '../../health/status.ts';
+import { asInstalled } from '../../operate/installed.ts';
 import { withStore } from '../../store/open.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
@@ -24,7 +25,8 @@ async function status(flags: Flags & { prometheus?: boolean }): Promise<number> 
   if (![inspection.site.manifestPath, inspection.site.runtimeDir].some((path) => existsSync(path)))
     settingsOf(inspection);
 
-  const facts = await gatherFacts(inspection, (use) => withStore(inspection, 'read', use), Date.now());
+  const address = await asInstalled(inspection);
+  const facts = await gatherFacts(inspection, (use) => withStore(address, 'read', use), Date.now());
   const found = statusOf(facts);
   if (flags.prometheus) print(metricsOf(facts).trimEnd().split('\n'));
   else {

@@ -7,11 +7,18 @@ export interface Notice {
   at: number;
 }
 
+export interface StoredNotice extends Notice {
+  id: number;
+}
+
 export async function addNotice(queries: Queries, notice: Notice): Promise<void> {
   await write(queries, 'INSERT', 'dispatch_notices', { at: notice.at, data: JSON.stringify(notice) });
 }
 
-export async function readNotices(queries: Queries, since: number): Promise<Notice[]> {
-  const text = 'SELECT data FROM dispatch_notices WHERE at > ? ORDER BY id';
-  return (await queries.all<{ data: string }>(text, since)).map(({ data }) => JSON.parse(data));
+export async function readNotices(queries: Queries, since: number): Promise<StoredNotice[]> {
+  const text = 'SELECT id, data FROM dispatch_notices WHERE at > ? ORDER BY id';
+  return (await queries.all<{ id: number; data: string }>(text, since)).map(({ id, data }) => ({
+    id,
+    ...JSON.parse(data),
+  }));
 }

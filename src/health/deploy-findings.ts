@@ -1,0 +1,43 @@
+/** Hosts that differ, and what a tick has noticed of a rename or of its store. */
+import { hostname } from 'node:os';
+import { isTicking, leaderOf } from '../plan/hosts.ts';
+import type { Host } from '../record/host.ts';
+import { MINUTE } from '../time/duration.ts';
+import type { Facts } from './facts.ts';
+import type { Finding } from './finding.ts';
+
+/** Longer than a restart of the API takes. */
+const RESTART = 10 * MINUTE;
+
+export function* checkDeploys({ hosts, notices, now }: Facts): Generator<Finding> {
+  const ticking = hosts.filter((host) => isTicking(host, now));
+  const [leader, ...rest] = ticking.filter(({ state }) => state === 'sound').sort((a, b) => b.rank - a.rank);
+  const behind = rest.filter(({ digest }) => digest !== leader?.digest);
+  if (leader && behind.length > 0) {
+    const text = `The manifest of ${labelOf(leader)} is newer than that of ${behind.map(labelOf).join(', ')}, and decides the jobs in which they differ`;
+    yield { code: 'manifest-differs', text, since: leader.since };
+  }
+  for (const host of leader ? ticking.filter(({ state }) => state === 'unreachable') : []) {
+    yield {
+      code: 'host-stands-back',
+      subject: labelOf(host),
+      text: `${labelOf(host)} does not reach its API, and leaves its jobs to another host`,
+      command: 'dispatch doctor',
+      isQuiet: now - Math.max(host.soundAt, host.since) < RESTART,
+    };
+  }
+  for (const { id, code, message, at } of notices) yield { code, subject: String(id), text: message, at };
+}
+
+/** A host that stands back, or is behind, would see other jobs than the deciding one, and undo what that has told. */
+export function speaksForStore({ hosts, inspection, now }: Facts): boolean {
+  const self = hosts.find(
+    ({ name, runtimeDir }) => name === hostname() && runtimeDir === inspection.site.runtimeDir,
+  );
+  const leader = self && leaderOf(self, hosts, now);
+  return leader?.digest === self?.digest && leader?.state === self?.state;
+}
+
+function labelOf({ name, runtimeDir }: Host): string {
+  return `${name}:${runtimeDir}`;
+}
