@@ -70,7 +70,10 @@ async function run(flags: ImportFlags, file: string | undefined): Promise<number
 /** What holds for many lines is said once, so that it does not bury the rest. */
 function describeRemarks(remarks: Remark[]): string[] {
   const linesOf = new Map<string, number[]>();
-  for (const { line, message } of remarks) linesOf.set(message, [...(linesOf.get(message) ?? []), line]);
+  for (const { line, message } of remarks) {
+    if (!linesOf.has(message)) linesOf.set(message, []);
+    linesOf.get(message)?.push(line);
+  }
   return [...linesOf].map(
     ([message, lines]) => `${lines.length > 1 ? 'lines' : 'line'} ${lines.join(', ')}: ${message}`,
   );

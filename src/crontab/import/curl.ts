@@ -75,6 +75,8 @@ export function readCurl(words: string[], say: Say): Sent[] {
     const joint = target.path.endsWith('?') ? '' : target.path.includes('?') ? '&' : '?';
     const path = query === undefined ? target.path : target.path + joint + query;
     if (/[ \t]/.test(path)) throw new InputError('curl refuses the blank in its URL, so it calls nothing');
+    if (/\?.*[^ -~\uFFFF\uFFFE]/.test(path))
+      say('its query has bare non-ASCII text, which some APIs refuse, and the job encodes it');
     if (options.has('insecure') && /^https/i.test(origin)) say(SKIPS_CERTIFICATE);
     const headers = new Map([...impliedHeaders(options, login, body), ...givenHeaders(options, say)]);
     return { origin, path, method, headers, body, timeLimit: parseSeconds(options.last('limit')) };

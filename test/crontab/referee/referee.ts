@@ -14,7 +14,8 @@ const NOT_COMPARED = /^(connection|content-length|idempotency-key|x-dispatch-.*)
 
 /** A warning excuses a difference only if it is about that part. For a header, it must name it. */
 const EXCUSES = {
-  'number of requests': /redirects|again after a failure|once the API asks/,
+  'number of requests': /redirects|again after a failure|once the API asks|some APIs refuse/,
+  'no call': /some APIs refuse/,
   method: /method/,
   address: /URL/,
   body: /body/,
