@@ -1,19 +1,13 @@
 /** The calling code. It is loaded only when a job is due, as it costs more than the rest of an idle tick. */
 
-import type { Job } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
 import { DeadlineError, exchange, NotSentError } from '../http/exchange.ts';
-import type { StoredRecord } from '../record/record.ts';
 import type { Fenced } from './fenced.ts';
+import { judgeGuardedReply } from './guard-judge.ts';
 import { judgeReply } from './judge.ts';
-import { requestOf } from './request.ts';
+import { type Call, requestOf } from './request.ts';
 import { failure, type Result } from './result.ts';
-
-interface Call {
-  job: Job;
-  record: StoredRecord;
-}
 
 export interface Caller {
   /** One attempt, which any of the signals interrupts. It never rejects. */
@@ -32,11 +26,12 @@ export async function loadCaller(settings: Settings): Promise<Caller> {
   };
 }
 
-async function send(settings: Settings, { job, record }: Call, signals: AbortSignal[]): Promise<Result> {
+async function send(settings: Settings, call: Call, signals: AbortSignal[]): Promise<Result> {
+  const { job } = call;
   try {
-    const request = requestOf(settings, job, record);
+    const request = requestOf(settings, call);
     const reply = await exchange({ ...request, timeout: job.timeout, maxBytes: MAX_REPLY, signals });
-    return judgeReply(job, reply, Date.now());
+    return (job.guardPath ? judgeGuardedReply : judgeReply)(job, reply, Date.now());
   } catch (error) {
     if (error instanceof DeadlineError) return failure('timeout', error.message);
     if (error instanceof NotSentError) return failure('unreachable', messageOf(error));

@@ -1,7 +1,8 @@
 import type { Job } from '../config/manifest.ts';
+import { FENCE_UNAVAILABLE } from '../fence/error.ts';
 import type { HttpReply } from '../http/exchange.ts';
 import { HEADERS, isSuccess, skipWordOf } from '../http/guard-wire.ts';
-import { readRefusal } from '../http/refusal.ts';
+import { type Refusal, readRefusal } from '../http/refusal.ts';
 import { parseRetryAfter } from '../http/retry-after.ts';
 import { failure, type Result } from './result.ts';
 
@@ -18,11 +19,7 @@ function verdictOn({ expect }: Job, { status, headers, body, unreadable }: HttpR
   if (skipped) return { outcome: 'SKIP', reason: skipped, status };
 
   const refusal = readRefusal(body);
-  if (refusal) {
-    const reason =
-      refusal.errorCode === 'CRON_DEV_DATA_FENCE_UNAVAILABLE' ? 'fence-unavailable' : 'api-error';
-    return { ...failure(reason, `HTTP ${status} with "ok": false`, status), ...refusal };
-  }
+  if (refusal) return judgeRefusal(status, refusal);
 
   if (status >= 300 && status < 400)
     return failure('redirect', `HTTP ${status}, and redirects are not followed`, status);
@@ -38,4 +35,9 @@ function verdictOn({ expect }: Job, { status, headers, body, unreadable }: HttpR
     return failure('unexpected-reply', 'the reply does not contain expect.body_contains', status);
   }
   return { outcome: 'PASS', reason: 'ok', status };
+}
+
+export function judgeRefusal(status: number, refusal: Refusal): Result {
+  const reason = refusal.errorCode === FENCE_UNAVAILABLE ? 'fence-unavailable' : 'api-error';
+  return { ...failure(reason, `HTTP ${status} with "ok": false`, status), ...refusal };
 }

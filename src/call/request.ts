@@ -3,26 +3,60 @@ import { ENVIRONMENTS } from '../config/env.ts';
 import { type Job, urlOf } from '../config/manifest.ts';
 import { fillRequest } from '../config/placeholders.ts';
 import type { Settings } from '../config/settings.ts';
+import { HEADERS } from '../http/guard-wire.ts';
 import type { Outgoing } from '../http/options.ts';
 import type { StoredRecord } from '../record/record.ts';
 import { formatInstant } from '../time/zone.ts';
 
+export interface Call {
+  job: Job;
+  record: StoredRecord;
+  /** For a guard: the ID of the receipts that the call counts on. */
+  receipts?: string | undefined;
+  /** For a guard: an ID under which it starts the handler again, though the key has ended. */
+  rerun?: string | undefined;
+}
+
 /** A job's request as it leaves. It has the secrets in it, so nothing of it may be shown or stored. */
-export function requestOf({ site, env }: Settings, job: Job, record: StoredRecord): Outgoing {
-  const { method, path, headers, body } = fillRequest(job, (name) => env.secrets.get(name));
+export function requestOf(settings: Settings, { job, record, receipts, rerun }: Call): Outgoing {
+  const { method, headers, body } = fillRequest(job, (name) => settings.env.secrets.get(name));
   const { runId, slot, trigger } = record;
-  const key = slot ? [site.name, job.id, slot.at] : [runId];
+  const url = addressOf(settings, job);
+  if (job.guardPath) url.pathname = `${job.guardPath}/call${url.pathname}`;
   return {
-    url: urlOf({ ...job, path }, env.baseUrl),
+    url,
     method,
     headers: {
       ...headers,
-      [ENVIRONMENTS[site.environment].tokenHeader]: env.token ?? '',
+      ...tokenHeaderOf(settings),
       'x-dispatch-run-id': runId,
       'x-dispatch-trigger': trigger,
-      ...(slot ? { 'x-dispatch-scheduled-at': formatInstant(slot.at, job.timezone) } : {}),
-      'idempotency-key': createHash('sha256').update(key.join('\n')).digest('hex'),
+      ...(slot && { 'x-dispatch-scheduled-at': formatInstant(slot.at, job.timezone) }),
+      [HEADERS.key]: keyOf(settings, job, record),
+      ...(job.guardPath && {
+        [HEADERS.lane]: hashOf([settings.site.name, job.lane]),
+        ...(receipts && { [HEADERS.receipts]: receipts }),
+        ...(rerun && { [HEADERS.rerun]: rerun }),
+      }),
     },
     body,
   };
+}
+
+/** The job's own, with the secrets in it. */
+export function addressOf({ env }: Settings, job: Job): URL {
+  const { path } = fillRequest(job, (name) => env.secrets.get(name));
+  return urlOf({ ...job, path }, env.baseUrl);
+}
+
+export function tokenHeaderOf({ site, env }: Settings): Record<string, string> {
+  return { [ENVIRONMENTS[site.environment].tokenHeader]: env.token ?? '' };
+}
+
+export function keyOf({ site }: Settings, job: Job, { runId, slot }: StoredRecord): string {
+  return hashOf(slot ? [site.name, job.id, slot.at] : [runId]);
+}
+
+function hashOf(parts: (string | number)[]): string {
+  return createHash('sha256').update(parts.join('\n')).digest('hex');
 }

@@ -1,3 +1,4 @@
+import { redact } from '../errors/redact.ts';
 import type { FailReason, Outcome, Reason } from '../record/reasons.ts';
 
 /** What came of one attempt. */
@@ -10,13 +11,26 @@ export interface Result {
   requestId?: string | undefined;
   /** How many milliseconds from now the API asked to be left alone. */
   retryAfter?: number | undefined;
+  settledBy?: 'receipt' | undefined;
 }
+
+const MAX_TEXT = 500;
 
 export function failure(reason: FailReason, error: string, status?: number): Result {
   return { outcome: 'FAIL', reason, error, status };
 }
 
-/** Anything but a request that never left, or a guard's word that it called no handler. */
-export function mayHaveRun({ outcome, reason }: Result): boolean {
-  return outcome !== 'SKIP' && reason !== 'unreachable';
+/** What a record keeps of it. */
+export function fieldsOf(result: Result, secrets: string[]) {
+  const clean = (text: string | undefined) =>
+    text === undefined ? null : redact(text, secrets).slice(0, MAX_TEXT).toWellFormed();
+  return {
+    outcome: result.outcome,
+    reason: result.reason,
+    httpStatus: result.status ?? null,
+    error: clean(result.error),
+    errorCode: clean(result.errorCode),
+    requestId: clean(result.requestId),
+    settledBy: result.settledBy,
+  };
 }

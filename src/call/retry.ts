@@ -1,6 +1,7 @@
 import type { Job } from '../config/manifest.ts';
+import { isUnstarted } from '../record/reasons.ts';
 import { SECOND } from '../time/duration.ts';
-import { mayHaveRun, type Result } from './result.ts';
+import type { Result } from './result.ts';
 
 export interface Attempts {
   result: Result;
@@ -11,6 +12,9 @@ export interface Attempts {
   againAfter?: number;
 }
 
+/** It hears which attempt it makes, and whether an earlier one may have run. */
+export type Send = (count: number, mayHaveRun: boolean) => Promise<Result>;
+
 const WAITS = [SECOND, 2 * SECOND];
 const LATER_WAIT = 4 * SECOND;
 /** For a `Retry-After`. The lane's other jobs wait too. */
@@ -19,14 +23,14 @@ const LONGEST_WAIT = 10 * SECOND;
 /** `pause` waits before a retry, and says whether it should still be made. */
 export async function withRetries(
   job: Job,
-  send: () => Promise<Result>,
+  send: Send,
   pause: (ms: number) => Promise<boolean>,
 ): Promise<Attempts> {
   // An attempt that may have run outranks a later one that did not: its slot must not read as undelivered.
   let delivered: Result | undefined;
   for (let count = 1; ; count++) {
-    const result = await send();
-    if (mayHaveRun(result)) delivered = result;
+    const result = await send(count, delivered !== undefined);
+    if (!isUnstarted(result)) delivered = result;
     const made = { result: delivered ?? result, count, mayHaveRun: delivered !== undefined };
     if (count > job.retries || !isRetryable(job, result)) return made;
     const wait = Math.max(WAITS[count - 1] ?? LATER_WAIT, result.retryAfter ?? 0);

@@ -28,6 +28,7 @@ export function* crossCheck(data: unknown): Generator<Issue> {
     yield { path: ['fence'], message: `expected one lane, since the fence is one lock, found ${lanes.size}` };
   }
 
+  yield* checkGuarded(root, defaults, ['defaults']);
   // A default body is for the jobs whose method takes one.
   yield* checkBody(defaults, ['defaults'], 'POST');
   yield* checkBlackouts(root, [], zone);
@@ -35,6 +36,7 @@ export function* crossCheck(data: unknown): Generator<Issue> {
 
   yield* checkIdentities(jobs);
   for (const [index, job] of jobs.entries()) {
+    yield* checkGuarded(root, job, ['jobs', index]);
     yield* checkBody(job, ['jobs', index], job.method ?? defaults.method ?? 'GET');
     const policy = asMap(job.schedule_policy);
     yield* checkBlackouts(policy, ['jobs', index, 'schedule_policy'], zoneOf(policy, defaultZone));
@@ -68,6 +70,11 @@ function* checkBody(owner: Raw, path: Path, method: unknown): Generator<Issue> {
     const message = `expected \`method: POST\`, PUT, PATCH or DELETE with a body, found ${method}`;
     yield { path: [...path, key], message };
   }
+}
+
+function* checkGuarded({ guard }: Raw, { guarded }: Raw, path: Path): Generator<Issue> {
+  const message = 'expected `guard: { path: /_dispatch }` at the top of the manifest, found none';
+  if (guarded === true && !guard) yield { path: [...path, 'guarded'], message };
 }
 
 function* checkBlackouts(owner: Raw, path: Path, zone: string): Generator<Issue> {

@@ -6,6 +6,7 @@ import type { Move } from '../calendar/roll.ts';
 import { NotFoundError } from '../errors/expected.ts';
 import { didYouMean } from '../errors/nearest.ts';
 import { quote } from '../errors/quote.ts';
+import { DEFAULT_GUARD_PATH } from '../http/guard-wire.ts';
 import type { Timetable } from '../schedule/slots.ts';
 import { DAY, HOUR, MINUTE } from '../time/duration.ts';
 import type { JobRequest } from './request.ts';
@@ -25,6 +26,8 @@ export interface Job extends Timetable, JobRequest {
   lane: string;
   enabled: boolean;
   destructive: boolean;
+  /** Set when it is called through a guard: the path of that guard's own routes. */
+  guardPath: string | undefined;
   idempotent: boolean;
   timeout: number;
   retries: number;
@@ -70,7 +73,7 @@ export function completeManifest(
       ? { heldBy: fence.held_by, lockName: fence.lock_name, syntheticRootsSql: fence.synthetic_roots_sql }
       : undefined,
     secrets: typed.secrets ?? [],
-    jobs: typed.jobs.map((job) => completeJob(job, typed.defaults ?? {}, zone)),
+    jobs: typed.jobs.map((job) => completeJob(job, typed, zone)),
   };
 }
 
@@ -96,7 +99,8 @@ export function lanesOf(jobs: Job[]): string[] {
   return [...new Set(jobs.map((job) => job.lane))];
 }
 
-function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): Job {
+function completeJob(own: TypedJob, typed: TypedManifest, zone: string): Job {
+  const defaults: Partial<TypedJob> = typed.defaults ?? {};
   const job = merge(defaults, own);
   const expect = merge(defaults.expect, own.expect);
   const misfire = merge(defaults.misfire, own.misfire);
@@ -116,6 +120,7 @@ function completeJob(own: TypedJob, defaults: Partial<TypedJob>, zone: string): 
     lane: job.lane ?? 'main',
     enabled: job.enabled ?? true,
     destructive: job.destructive ?? false,
+    guardPath: typed.guard && job.guarded !== false ? (typed.guard.path ?? DEFAULT_GUARD_PATH) : undefined,
     idempotent: job.idempotent ?? false,
     timeout: job.timeout ?? DEFAULT_TIMEOUT,
     retries: job.retries ?? 3,

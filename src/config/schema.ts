@@ -4,6 +4,7 @@ import * as z from 'zod/mini';
 import { parseCountry } from '../calendar/verdict.ts';
 import { parseWeekdays } from '../calendar/weekdays.ts';
 import { InputError } from '../errors/expected.ts';
+import { GUARD_PATH } from '../http/guard-wire.ts';
 import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
 import { parseDuration, parseWait } from '../time/duration.ts';
 import { parseInstant } from '../time/moment.ts';
@@ -46,6 +47,7 @@ const jobDefaults = {
   lane: maybe(matching(/^[a-z0-9_-]{1,64}$/, 'up to 64 of a-z, 0-9, _ and -')),
   enabled: maybe(flag),
   destructive: maybe(flag),
+  guarded: maybe(flag),
   idempotent: maybe(flag),
   timeout: maybe(parsed('a duration with its unit, such as 45s', parseTimeout)),
   retries: maybe(integer(0, 100)),
@@ -99,6 +101,7 @@ export const manifestSchema = map({
       synthetic_roots_sql: matching(/\S/, 'a query that counts the synthetic roots'),
     }),
   ),
+  guard: maybe(map({ path: maybe(matching(GUARD_PATH, 'a path such as /_dispatch, with no / at its end')) })),
   secrets: maybe(secretsSchema),
   defaults: maybe(map(jobDefaults)),
   jobs: z.array(job, expecting('a list of jobs')),

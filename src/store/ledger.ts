@@ -12,6 +12,7 @@ import { closeCall, dropOwed, type OpenCall, openCall, oweCall, pendingOf } from
 import { noteSwitch } from './tables/periods.ts';
 import { noteResult, type RecordOptions } from './tables/results.ts';
 import { retractSkips, writeRun } from './tables/runs.ts';
+import { supersedeUnsettled } from './tables/unsettled.ts';
 
 /** A decision, ready to be written. */
 export interface CursorMove {
@@ -37,7 +38,7 @@ export interface Claim extends OpenCall {
 
 /** Only a slot that is `owed` is ever sent again. */
 export type Ending =
-  { kind: 'may-have-run' | 'not-run' | 'missed' } | { kind: 'owed'; notBefore: number | null };
+  { kind: 'may-have-run' | 'not-run' | 'missed' | 'settled' } | { kind: 'owed'; notBefore: number | null };
 
 /** Part of a transaction. It gives the records that it stored, or undefined if another pass overtook it. */
 export type Write = (tx: Queries) => Promise<StoredRecord[] | undefined>;
@@ -85,7 +86,10 @@ export function writeEnd(record: StoredRecord, ending: Ending, options: RecordOp
     if (!wasOpen) return undefined;
     if (ending.kind === 'missed' && record.slot)
       await noteMissed(tx, missedAs(record, missedAlone(record.slot)), options);
-    if (record.trigger === 'manual' && ending.kind === 'may-have-run') await dropOwed(tx, record.jobId);
+    if (record.trigger === 'manual' && ending.kind === 'may-have-run') {
+      await dropOwed(tx, record.jobId);
+      await supersedeUnsettled(tx, record.jobId);
+    }
     return writeRecords(tx, [record], options);
   };
 }

@@ -1,18 +1,17 @@
 /** Claim, call, record: the one way in which a job is run, whatever its trigger. */
 
 import type { Caller } from '../call/caller.ts';
-import { failure, type Result } from '../call/result.ts';
-import { type Attempts, longestCall, withRetries } from '../call/retry.ts';
+import { failure, fieldsOf } from '../call/result.ts';
+import { type Attempts, longestCall, type Send, withRetries } from '../call/retry.ts';
 import { secretsOf } from '../config/env.ts';
 import { type Job, urlOf } from '../config/manifest.ts';
 import type { Site } from '../config/site.ts';
-import { redact } from '../errors/redact.ts';
 import { claimRecord, type Run } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Owed } from '../record/job-state.ts';
-import type { StoredRecord } from '../record/record.ts';
 import { type Ending, type Write, writeClaim, writeEnd } from '../store/ledger.ts';
 import { stampAt } from './dispatcher.ts';
+import type { GuardedCall } from './guarded-call.ts';
 import { type Pass, recordOptionsOf } from './lane.ts';
 
 export interface JobCall {
@@ -21,49 +20,67 @@ export interface JobCall {
   rules: Rules;
   /** Set when the slot is tried again. */
   owed?: Owed | undefined;
+  /** Set when a guard is to start the handler though it has a receipt for the slot. */
+  again?: boolean;
   /** What commits with the claim, or else not at all. */
   move?: Write;
   /** Asked before each retry, since a control may have come since. */
   mayRetry(): Promise<boolean>;
 }
 
-const MAX_TEXT = 500;
+const UNGUARDED: GuardedCall = {
+  conclude: (attempts) => attempts,
+  write: (record, writeOf) => writeOf(record),
+};
 
 /** False when another pass came first, and nothing was claimed or called. */
 export async function callJob(pass: Pass, caller: Caller, call: JobCall): Promise<boolean> {
   const { dispatcher, lock, journal, settings } = pass;
   const { job, run, rules, owed, move } = call;
+  const isRerun = call.again === true || owed?.notBefore != null;
+  const question = { job, owed, isRerun, retrying: (send: Send) => attempt(pass, call, send) };
+  const guard = job.guardPath
+    ? await (await import('./guarded-call.ts')).askGuard(pass, question)
+    : UNGUARDED;
+
   const started = dispatcher.clock.now();
   const fresh = claimRecord(job, run, rules, stampAt(started, dispatcher.host));
   const record = owed ? { ...fresh, runId: owed.record.runId, attempts: owed.record.attempts + 1 } : fresh;
-  const claim = { record, isOwed: owed !== undefined, deadline: started + longestCall(job) };
+  const claim = { isOwed: owed !== undefined, deadline: started + longestCall(job) };
+  const claiming = guard.write(record, (record) => writeClaim({ ...claim, record }, move));
+  const ending = (attempts: Attempts) => {
+    const now = dispatcher.clock.now();
+    const ended = {
+      ...record,
+      ...outcomeOf(attempts, owed, secretsOf(settings.env)),
+      finishedAt: now,
+      // The claim counted one attempt in advance.
+      attempts: record.attempts - 1 + attempts.count,
+    };
+    const end = endingOf(call, attempts, settings.site, now);
+    return guard.write(ended, (record) => writeEnd(record, end, recordOptionsOf(settings, now)));
+  };
 
   lock.lost.throwIfAborted();
-  // A crash before this commit leaves the slot due. After it, the slot is `interrupted`, and is not sent again.
-  if (!(await journal.commit(writeClaim(claim, move)))) return false;
+  // In one commit, so that no crash leaves in doubt a call that was never made.
+  if (guard.refusal) return journal.commit(both(claiming, ending(guard.refusal)));
+  // A crash before this commit leaves the slot due. After it, the slot is `interrupted`, until a receipt says more.
+  if (!(await journal.commit(claiming))) return false;
 
-  const attempts = await attempt(pass, caller, call, record);
-
-  const now = dispatcher.clock.now();
-  const ended = {
-    ...record,
-    ...outcomeOf(attempts, owed, secretsOf(settings.env)),
-    finishedAt: now,
-    // The claim counted one attempt in advance.
-    attempts: record.attempts - 1 + attempts.count,
+  const send: Send = (count, mayHaveRun) => {
+    const rerun = isRerun || mayHaveRun ? `${record.runId}-${record.attempts - 1 + count}` : undefined;
+    return caller.send({ job, record, receipts: guard.receipts, rerun }, [dispatcher.cutOff, lock.lost]);
   };
-  journal.defer(
-    writeEnd(ended, endingOf(call, attempts, settings.site, now), recordOptionsOf(settings, now)),
-  );
+  journal.defer(ending(guard.conclude(await attempt(pass, call, send, caller.fenced))));
   lock.lost.throwIfAborted();
   return true;
 }
 
 async function attempt(
   pass: Pass,
-  caller: Caller,
   { job, mayRetry }: JobCall,
-  record: StoredRecord,
+  send: Send,
+  fenced: Caller['fenced'] = (attempts) => attempts(),
 ): Promise<Attempts> {
   const { dispatcher, lock, settings, down } = pass;
   const { origin } = urlOf(job, settings.env.baseUrl);
@@ -71,8 +88,8 @@ async function attempt(
     const error = `not called, since an earlier job could not reach ${origin}`;
     return { result: failure('unreachable', error), count: 0, mayHaveRun: false };
   }
-  const send = async (): Promise<Result> => {
-    const result = await caller.send({ job, record }, [dispatcher.cutOff, lock.lost]);
+  const sendAndNote: Send = async (...attempt) => {
+    const result = await send(...attempt);
     if (result.reason === 'unreachable') down.add(origin);
     else down.delete(origin);
     return result;
@@ -81,9 +98,16 @@ async function attempt(
     await dispatcher.clock.sleep(ms, dispatcher.stop);
     return !dispatcher.stop.aborted && !lock.lost.aborted && mayRetry();
   };
-  return caller.fenced((fenceLost) =>
-    withRetries(job, send, async (ms) => (await pause(ms)) && !fenceLost?.aborted),
+  return fenced((fenceLost) =>
+    withRetries(job, sendAndNote, async (ms) => (await pause(ms)) && !fenceLost?.aborted),
   );
+}
+
+function both(first: Write, second: Write): Write {
+  return async (tx) => {
+    const records = await first(tx);
+    return records?.concat((await second(tx)) ?? []);
+  };
 }
 
 function outcomeOf({ result, mayHaveRun }: Attempts, owed: Owed | undefined, secrets: string[]) {
@@ -92,16 +116,7 @@ function outcomeOf({ result, mayHaveRun }: Attempts, owed: Owed | undefined, sec
     const { outcome, reason, httpStatus, error, errorCode, requestId } = owed.record;
     return { outcome, reason, httpStatus, error, errorCode, requestId };
   }
-  const clean = (text: string | undefined) =>
-    text === undefined ? null : redact(text, secrets).slice(0, MAX_TEXT).toWellFormed();
-  return {
-    outcome: result.outcome,
-    reason: result.reason,
-    httpStatus: result.status ?? null,
-    error: clean(result.error),
-    errorCode: clean(result.errorCode),
-    requestId: clean(result.requestId),
-  };
+  return fieldsOf(result, secrets);
 }
 
 /** A slot stays owed if it provably never ran, or if the API asked for it again later. Maintenance is a skip, and in production a loss. */

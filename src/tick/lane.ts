@@ -1,5 +1,7 @@
+import type { Result } from '../call/result.ts';
 import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
+import type { RouteList } from '../http/guard-wire.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { TickEvent } from '../record/events.ts';
 import { eventAt } from '../record/events.ts';
@@ -22,6 +24,8 @@ export interface Pass {
   settings: Settings;
   /** Origins that were unreachable. Their later jobs are not tried, so that none overtakes an owed one. */
   down: Set<string>;
+  /** By their addresses, the guards' lists of routes, or why one could not be read. */
+  lists: Map<string, RouteList | Result>;
 }
 
 /** Locks a lane, recovers it, does `work` and releases it. Undefined when the lock could not be had. */
@@ -50,7 +54,7 @@ export async function withLane<T>(
       throw new InputError('The store was changed during this tick. The next tick will use the new one.');
     }
     const journal = openJournal(lock.sql, dispatcher.report);
-    const pass = { dispatcher, lane, lock, journal, settings, down: new Set<string>() };
+    const pass = { dispatcher, lane, lock, journal, settings, down: new Set<string>(), lists: new Map() };
     await recover(pass);
     return await work(pass).finally(() => journal.commit());
   } finally {

@@ -15,6 +15,8 @@ import { warnOfClock, warnOfUnknownYear } from './warnings.ts';
 /** Plans a locked lane from one reading of the clock, and calls its due jobs in order. */
 export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }> {
   const { dispatcher, lock, journal } = pass;
+  // First, since a receipt may make a slot owed.
+  if (pass.settings.jobs.some((job) => job.guardPath)) await (await import('./settle.ts')).settleLane(pass);
   const now = dispatcher.clock.now();
   const share = await shareOf(pass, now);
   const [states, rules] = [await readStates(lock.sql, now), await currentRules(pass)];

@@ -107,6 +107,13 @@ const SECOND: Table[] = [
     key: 'job_name',
   },
   {
+    // Calls whose guard is still asked for a receipt.
+    name: 'dispatch_unsettled',
+    columns: { call_key: 'key', job_name: 'key', claimed_at: 'integer', superseded: 'integer', data: 'text' },
+    key: 'call_key',
+    indexes: ['claimed_at'],
+  },
+  {
     name: 'dispatch_gaps',
     columns: { id: 'id', job_name: 'key', starts_at: 'integer', judged_at: 'integer', data: 'text' },
     indexes: ['judged_at', 'job_name'],

@@ -53,3 +53,8 @@ function fromRow({ job_name, run_id, first_slot, slot, due, slots, reason, cause
     cause,
   };
 }
+
+/** For a slot whose request arrived after all. */
+export async function retractMissedRun(tx: Queries, job: string, runId: string): Promise<void> {
+  await tx.run('DELETE FROM dispatch_missed WHERE job_name = ? AND run_id = ?', job, runId);
+}

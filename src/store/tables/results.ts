@@ -1,4 +1,6 @@
+import { isUnstarted } from '../../record/reasons.ts';
 import type { StoredRecord } from '../../record/record.ts';
+import { slotAt } from '../../record/slot.ts';
 import { counted, NO_TOTALS, type Totals } from '../../record/totals.ts';
 import { first, type Queries, write } from '../engine/sql.ts';
 import { fromFields, queueAlert, type Streak } from './alerts.ts';
@@ -93,8 +95,11 @@ async function noteRun(
 }
 
 function marked(marks: Marks, record: StoredRecord): Marks {
-  const { outcome, reason, attempts, slot, startedAt, finishedAt } = record;
-  if (outcome === 'SKIP' || reason === 'unreachable' || attempts === 0) return marks;
+  const { outcome, attempts, slot, startedAt, finishedAt } = record;
+  // A receipt has shown that the slot which counted as the latest run never started.
+  if (record.settledBy && isUnstarted(record) && slot && marks.ran?.at === slot.due)
+    return { ...marks, ran: { ...marks.ran, at: slot.due - 1 } };
+  if (isUnstarted(record) || attempts === 0) return marks;
   if (isOutrun(record, marks.ran?.at)) return marks;
   const until = finishedAt ?? startedAt ?? 0;
   return {
@@ -103,11 +108,12 @@ function marked(marks: Marks, record: StoredRecord): Marks {
   };
 }
 
-/** A slot that is made up later counts at its own time, so an old one says nothing of how the job is now. */
+/** A run that is made up or settled later counts at its own time, so an old one says nothing of how the job is now. */
 function isOutrun(record: StoredRecord, ranAt = 0, failure?: StoredRecord): boolean {
-  const { slot, trigger } = record;
-  if (!slot || trigger === 'schedule') return false;
-  return slot.due < ranAt || slot.at < (failure?.slot?.at ?? failure?.startedAt ?? 0);
+  const { slot, trigger, settledBy, startedAt } = record;
+  if (!settledBy && (!slot || trigger === 'schedule')) return false;
+  const { at, due } = slot ?? slotAt(startedAt ?? 0);
+  return due < ranAt || at < (failure?.slot?.at ?? failure?.startedAt ?? 0);
 }
 
 async function readData(queries: Queries, job: string): Promise<ResultData | undefined> {

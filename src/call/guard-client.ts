@@ -1,0 +1,119 @@
+/** The questions that a guard answers: which routes it has, and what became of a key. */
+import * as z from 'zod/mini';
+import { type Job, urlOf } from '../config/manifest.ts';
+import type { Settings } from '../config/settings.ts';
+import { messageOf } from '../errors/cause.ts';
+import { ExpectedError } from '../errors/expected.ts';
+import { exchange, type HttpReply, NotSentError } from '../http/exchange.ts';
+import { type ListedRoute, type Receipt, type RouteList, WIRE_ID, WIRE_VERSION } from '../http/guard-wire.ts';
+import { readRefusal } from '../http/refusal.ts';
+import { SECOND } from '../time/duration.ts';
+import { addressOf, tokenHeaderOf } from './request.ts';
+import { failure, type Result } from './result.ts';
+
+/** A question that got no answer that can be relied on. */
+export class GuardError extends ExpectedError {
+  readonly result: Result;
+
+  constructor(message: string, result: Partial<Result> = {}) {
+    super(message);
+    this.result = { ...failure('unguarded', message), ...result };
+  }
+}
+
+const TIMEOUT = 10 * SECOND;
+const MAX_ANSWER = 4 * 1024 * 1024;
+
+const receipts = z.nullable(z.string().check(z.regex(WIRE_ID)));
+
+const listSchema = z.object({
+  version: z.literal(WIRE_VERSION),
+  routes: z.array(z.object({ method: z.string(), path: z.string(), destructive: z.boolean() })),
+  receipts,
+});
+
+const receiptSchema = z.discriminatedUnion('state', [
+  z.object({ receipts, state: z.enum(['none', 'running', 'abandoned']) }),
+  z.object({
+    receipts,
+    state: z.enum(['passed', 'failed']),
+    http_status: z.int().check(z.gte(100), z.lte(999)),
+    error_code: z._default(z.nullable(z.string()), null),
+    finished_at: z.string().check(z.refine((text) => !Number.isNaN(Date.parse(text)))),
+  }),
+]);
+
+/** Where the job's guard is asked. One list serves all the jobs of an origin. */
+export function guardUrlOf({ env }: Settings, job: Job): string {
+  return urlOf(job, env.baseUrl).origin + job.guardPath;
+}
+
+export function readList(settings: Settings, job: Job, signals: AbortSignal[] = []): Promise<RouteList> {
+  return ask(settings, { url: guardUrlOf(settings, job), what: 'list of routes', signals }, listSchema);
+}
+
+export function readReceipt(
+  settings: Settings,
+  job: Job,
+  key: string,
+  signals: AbortSignal[],
+): Promise<Receipt & { receipts: string | null }> {
+  const url = `${guardUrlOf(settings, job)}/receipts/${key}`;
+  return ask(settings, { url, what: 'receipt', signals }, receiptSchema);
+}
+
+export function routeOf(settings: Settings, job: Job, { routes }: RouteList): ListedRoute | undefined {
+  const { pathname } = addressOf(settings, job);
+  return routes.find(({ method, path }) => method === job.method && path === pathname);
+}
+
+/** With its secrets left as they were written. */
+export function describeRoute({ method, path, baseUrl }: Job, { env }: Settings): string {
+  return `${method} ${(baseUrl ?? env.baseUrl ?? '').replace(/^\w+:\/\/[^/]*/, '')}${path.split('?')[0]}`;
+}
+
+async function ask<T>(
+  settings: Settings,
+  { url, what, signals }: { url: string; what: string; signals: AbortSignal[] },
+  schema: z.ZodMiniType<T>,
+): Promise<T> {
+  const unread = (why: string, result?: Partial<Result>) =>
+    new GuardError(`the guard's ${what} at ${url} cannot be read: ${why}`, result);
+  const limits = { timeout: TIMEOUT, maxBytes: MAX_ANSWER, refusesMore: true, signals };
+  const reply = await exchange({
+    url: new URL(url),
+    method: 'GET',
+    headers: tokenHeaderOf(settings),
+    ...limits,
+  }).catch((error) => {
+    const isUnreachable = error instanceof NotSentError;
+    throw isUnreachable ? new GuardError(error.message, { reason: 'unreachable' }) : unread(messageOf(error));
+  });
+  const { status, body } = reply;
+  if (status !== 200) throw unread(`HTTP ${status}${hintAt(reply)}`, { status, ...readRefusal(body) });
+
+  const data = parseJson(body);
+  const version = data?.version ?? WIRE_VERSION;
+  if (version !== WIRE_VERSION) {
+    const found = typeof version === 'number' ? `version ${version}` : 'an unknown version';
+    throw unread(`it has ${found}, and this release reads version ${WIRE_VERSION}`, { status });
+  }
+  const parsed = schema.safeParse(data);
+  if (parsed.success) return parsed.data;
+  // No message quotes the body.
+  const field = parsed.error.issues[0]?.path.join('.');
+  throw unread(field ? `its ${field} is missing or malformed` : 'it is not a JSON object', { status });
+}
+
+function hintAt({ status }: HttpReply): string {
+  if (status === 401 || status === 403) return '; the API refuses the token, or has cron switched off';
+  return status === 404 ? '; is guard.router() mounted, and at this path?' : '';
+}
+
+function parseJson(text: string): { version?: unknown } | null | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,58 @@
+/** What a guard's own answers come to. */
+import type { Job } from '../config/manifest.ts';
+import type { HttpReply } from '../http/exchange.ts';
+import { CODES, type EndedReceipt, HEADERS, isSuccess } from '../http/guard-wire.ts';
+import { readRefusal } from '../http/refusal.ts';
+import { judgeRefusal, judgeReply } from './judge.ts';
+import { failure, type Result } from './result.ts';
+
+export const ABANDONED: Result = {
+  ...failure(
+    'abandoned',
+    'its handler started, and the guard lost track of it, as when the API dies; it may have done part of its work',
+  ),
+  errorCode: CODES.abandoned,
+};
+
+/** With these, a guard says that it started nothing. */
+const NOT_STARTED = new Map<string | undefined, string>([
+  [CODES.noRoute, 'the guard does not have this route'],
+  [
+    CODES.changed,
+    "the guard's receipts are not those of its list; an API of several processes needs a pool for them",
+  ],
+  [CODES.unavailable, "the guard cannot write its receipts; see the API's log"],
+]);
+
+export function judgeGuardedReply(job: Job, reply: HttpReply, now: number): Result {
+  const { status, headers, body } = reply;
+  if (headers[HEADERS.guard] === undefined) {
+    const error = `HTTP ${status} came from something other than the guard`;
+    // A gateway may have given up on a handler that runs. Nothing else can have passed the call on.
+    return failure(status >= 500 ? 'connection-lost' : 'unguarded', error, status);
+  }
+  const refusal = readRefusal(body);
+  const errorCode = refusal?.errorCode ?? headers[HEADERS.error]?.toString();
+  if (headers[HEADERS.receipt] === 'replay') return judgeOutcome(job, status, refusal && (errorCode ?? ''));
+  if (errorCode === CODES.abandoned) return { ...ABANDONED, status };
+  const cause = NOT_STARTED.get(errorCode);
+  if (cause) return { ...failure('unguarded', cause, status), errorCode };
+  return errorCode && !refusal ? judgeRefusal(status, { errorCode }) : judgeReply(job, reply, now);
+}
+
+export function judgeReceipt(job: Job, { state, http_status, error_code }: EndedReceipt): Result {
+  const saidNotOk = state === 'failed' && isSuccess(http_status);
+  return judgeOutcome(job, http_status, error_code ?? (saidNotOk ? '' : undefined));
+}
+
+/** As the reply would have been judged, but for its body. There is a `code` if that said `"ok": false`. */
+function judgeOutcome(job: Job, status: number, code: string | undefined): Result {
+  const withoutBody = { ...job, expect: { ...job.expect, bodyContains: undefined } };
+  const result =
+    code === undefined
+      ? judgeReply(withoutBody, { status, headers: {}, body: '' }, 0)
+      : judgeRefusal(status, { errorCode: code || undefined });
+  const isUnjudged = result.outcome === 'PASS' && job.expect.bodyContains !== undefined;
+  const error = isUnjudged ? 'expect.body_contains was not judged, as a receipt has no body' : result.error;
+  return { ...result, error, settledBy: 'receipt' };
+}
