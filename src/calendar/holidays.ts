@@ -98,12 +98,6 @@ export function coverageOf(calendar: Calendar, year: number): 'known' | 'project
   return canProject && whenUnknown === 'project' ? 'projected' : 'unknown';
 }
 
-export function lastKnownYear(calendar: Calendar, year: number): number {
-  return year < 2200 && coverageOf(calendar, year) !== 'unknown'
-    ? lastKnownYear(calendar, year + 1)
-    : year - 1;
-}
-
 /** How to get the official holidays of a year that lacks them. */
 export function adviceOn({ country }: Calendar): string {
   return country === 'KR'

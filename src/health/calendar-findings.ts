@@ -1,22 +1,24 @@
-import { lastKnownYear, yearOf } from '../calendar/holidays.ts';
-import type { Rules } from '../plan/rules.ts';
+/** What `status` says of the holiday data. It runs after every tick, so it never computes a projection. */
+import { adviceOn, type Calendar, coverageOf, missingFromKasi, yearOf } from '../calendar/holidays.ts';
+import { calendarOf, type Rules } from '../plan/rules.ts';
 import { DAY, formatDuration } from '../time/duration.ts';
 import { addDays, dateAt } from '../time/zone.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
 
-export function* checkCalendar(
-  { now, sync }: Pick<Facts, 'now' | 'sync'>,
-  { settings, calendar }: Rules,
-): Generator<Finding> {
+const NOTICE_DAYS = 90;
+
+export function* checkCalendar({ now, sync }: Pick<Facts, 'now' | 'sync'>, rules: Rules): Generator<Finding> {
+  const { settings } = rules;
   const today = dateAt(now, settings.site.timezone);
-  const last = lastKnownYear(calendar, yearOf(today));
-  const fix = 'Run `dispatch calendar sync`, or update @hyunbinseo/holidays-kr.';
-  if (last < yearOf(today)) {
-    yield { code: 'calendar-unknown', text: `No holiday data cover today. ${fix}` };
-  } else if (last < yearOf(addDays(today, 90))) {
-    yield { code: 'calendar-ending', text: `The holiday data end on ${last}-12-31. ${fix}` };
-  }
+  const inUse = [...new Set(settings.jobs.map((job) => calendarOf(job, rules)))];
+  // Korea's holidays are the same in every calendar that has them, and are told of once.
+  const findings = inUse.flatMap((calendar) => [
+    ...checkCoverage(calendar, today),
+    ...checkKasi(calendar, today),
+  ]);
+  yield* new Map(findings.map((finding) => [finding.text, finding])).values();
+
   if (settings.env.kasiKey && now - (sync?.succeededAt ?? 0) > 2 * DAY) {
     const since = sync?.succeededAt ? `for ${formatDuration(now - sync.succeededAt)}` : 'yet';
     yield {
@@ -24,4 +26,41 @@ export function* checkCalendar(
       text: `KASI has not been synced ${since}${sync?.error ? `: ${sync.error}` : ''}.`,
     };
   }
+}
+
+function* checkCoverage(calendar: Calendar, today: string): Generator<Finding> {
+  const year = yearOf(today);
+  const [present, soon] = [year, yearOf(addDays(today, NOTICE_DAYS))].map((each) =>
+    coverageOf(calendar, each),
+  );
+  const data = calendar.country === 'KR' ? 'holiday data' : `holiday data of the calendar ${calendar.name}`;
+  const about = calendar.country === 'KR' ? {} : { subject: calendar.name };
+  const fix = adviceOn(calendar);
+  if (present === 'unknown') {
+    yield { code: 'calendar-unknown', ...about, text: `No ${data} cover today. ${fix}` };
+  } else if (soon === 'unknown') {
+    yield { code: 'calendar-ending', ...about, text: `The ${data} end on ${year}-12-31. ${fix}` };
+  } else if (present === 'known' && soon === 'projected') {
+    const text = `The official holiday data end on ${year}-12-31, and later holidays are projected. ${fix}`;
+    yield { code: 'calendar-ending', text };
+  }
+  if (present === 'projected') {
+    const text = `The holidays of ${year} are projected from the statute, which foresees no temporary one. ${fix}`;
+    yield { code: 'calendar-projected', text };
+  }
+}
+
+function* checkKasi(calendar: Calendar, today: string): Generator<Finding> {
+  if (calendar.country !== 'KR') return;
+  const missing = [...calendar.synced]
+    .filter(([year]) => year >= yearOf(today))
+    .flatMap(([year, names]) => Object.entries(missingFromKasi(year, names)))
+    .filter(([date]) => date >= today && !calendar.workdays.has(date) && !calendar.holidays.has(date));
+  if (missing.length === 0) return;
+  const days = missing.map((day) => day.join(' ')).join(', ');
+  const fix = "To settle one, list it under the calendar's `holidays` or `workdays`.";
+  yield {
+    code: 'kasi-differs',
+    text: `KASI lacks holidays of the bundled table, which stay: ${days}. ${fix}`,
+  };
 }

@@ -31,6 +31,8 @@ export const KINDS = {
   'destructive-blocked': problem('is no longer blocked by the destructive flag'),
   'calendar-unknown': problem('Holiday data cover today again'),
   'calendar-ending': deadline('The holiday data are no longer about to end'),
+  'calendar-projected': { isProblem: false, told: 'in-reminders' },
+  'kasi-differs': deadline('KASI and the bundled table no longer differ'),
   'kasi-stale': { isProblem: false, told: 'in-reminders' },
   'host-stands-back': deadline('The host no longer stands back'),
   'manifest-differs': { isProblem: false, told: 'in-reminders' },

@@ -117,3 +117,21 @@ test('a year without official data is projected, and says so', async () => {
     'projected',
   );
 });
+
+test('status says when holidays are projected, and before and after a file runs out', async () => {
+  const { project } = await setUp({ ...abroad, jobs: [on('default'), on('tokyo')] });
+  project.write('tokyo.ics', icsOf(dayOff('2045-01-02')));
+  const findings = async (date) => {
+    const { problems, warnings } = await project.json('status', { at: `${date} 10:00` });
+    return [...problems, ...warnings]
+      .filter(({ code }) => code.startsWith('calendar'))
+      .map(({ code, message }) => `${code}: ${message}`);
+  };
+  expect(await findings('2045-10-04')).toEqual([
+    expect.stringMatching(/^calendar-projected: The holidays of 2045/),
+    expect.stringMatching(/^calendar-ending: .*tokyo end on 2045-12-31. Name a newer file/),
+  ]);
+  expect((await findings('2046-01-02'))[0]).toMatch(/^calendar-unknown: .*tokyo cover today/);
+  // Nothing can be projected for it, so it runs.
+  expect(await project.tick('2046-01-02 09:00:01')).toContain('tokyo PASS ok');
+});

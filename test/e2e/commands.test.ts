@@ -21,7 +21,7 @@ test('init makes a project that validates and ticks, and overwrites nothing', as
 test.each([
   ['development', 14],
   ['production', 14],
-  ['office', 4],
+  ['office', 11],
   ['plant', 27],
 ])('manifests/%s.yaml has no warning', async (name, jobs) => {
   const project = useProject([]);

@@ -99,6 +99,16 @@ test('a year that lags removes no holiday of the table, and the difference is na
   );
   expect(stdout.match(/KASI lacks/g)).toHaveLength(lacking.length);
   expect(await project.json('workday 2026-12-25')).toMatchObject({ reason: 'holiday' });
+
+  const differences = async () =>
+    (await project.json('status', { at: '2026-12-01 09:00' })).warnings.filter(
+      ({ code }) => code === 'kasi-differs',
+    );
+  expect(await differences()).toMatchObject([
+    { message: expect.stringContaining('stay: 2026-12-25 기독탄신일.') },
+  ]);
+  project.setManifest({ calendar: { workdays: ['2026-12-25'] }, jobs: [job('a')] });
+  expect(await differences()).toEqual([]);
 });
 
 test('no failed, partial or empty answer replaces good data, or shows the key', async () => {

@@ -39,5 +39,6 @@ test('the office works on an ordinary Friday', async () => {
     approvalReminder: 2,
     timesheetReminder: 1,
     weeklyReport: 1,
+    shiftPlan: 1,
   });
 });
