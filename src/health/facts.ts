@@ -20,7 +20,7 @@ import { readLatestMissed } from '../store/tables/missed.ts';
 import { readNotices, type StoredNotice } from '../store/tables/notices.ts';
 import { type OpenCall, openCalls } from '../store/tables/pending.ts';
 import { type JobResult, readResults } from '../store/tables/results.ts';
-import { lastTick, type TickRow } from '../store/tables/ticks.ts';
+import { type LastTick, lastTick } from '../store/tables/ticks.ts';
 import { readRules } from '../tick/read-rules.ts';
 import { HOUR, MINUTE } from '../time/duration.ts';
 
@@ -32,7 +32,7 @@ export interface Facts {
   told: { host: Told | undefined; store: Told };
   /** When it is set, what follows is empty. */
   storeError?: string;
-  tick?: TickRow | undefined;
+  tick?: LastTick | undefined;
   sync?: SyncState | undefined;
   controls: Controls;
   /** Undefined while the manifest is refused. */

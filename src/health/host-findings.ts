@@ -4,7 +4,7 @@ import { formatDuration, MINUTE } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
 
-/** Cron is taken to have stopped after this long without a tick. */
+/** Whatever starts ticks is taken to have stopped after this long without a tick. */
 export const TICK_GAP = 3 * MINUTE;
 const LONGEST_DELAY = 15 * MINUTE;
 /** Ticks overlap, but one that waits for a lane gives up within its minute. */
@@ -27,7 +27,8 @@ export function* checkTicks({ inspection, now, tick, ends, storeError }: Facts):
 
   const recent = ends && Math.abs(now - ends.at) <= TICK_GAP ? ends : undefined;
   if (recent && recent.unended > MOST_UNENDED) {
-    const text = `The last ${recent.unended} ticks started and none has ended; cron.out may say why`;
+    const output = tick?.source === 'run' ? 'the output of `dispatch run`' : 'cron.out';
+    const text = `The last ${recent.unended} ticks started and none has ended; ${output} may say why`;
     yield { code: 'tick-failing', text, command };
   } else if (recent?.failure) {
     const { message, since } = recent.failure;
@@ -35,7 +36,8 @@ export function* checkTicks({ inspection, now, tick, ends, storeError }: Facts):
       yield { code: 'tick-failing', text: `Ticks fail: ${message}`, since, command };
   } else if (!storeError && (!tick || now - tick.at > TICK_GAP)) {
     const last = tick ? `for ${formatDuration(now - tick.at)}` : 'yet';
-    yield { code: 'no-tick', text: `No tick has come ${last}`, since: tick?.at, command };
+    const cause = tick?.source === 'run' ? `: \`dispatch run\` on ${tick.host} has stopped, or hangs` : '';
+    yield { code: 'no-tick', text: `No tick has come ${last}${cause}`, since: tick?.at, command };
   }
 }
 

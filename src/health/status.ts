@@ -1,5 +1,6 @@
 import type { Rules } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
+import type { LastTick } from '../store/tables/ticks.ts';
 import { formatInstant } from '../time/zone.ts';
 import { checkCalendar } from './calendar-findings.ts';
 import { checkControls } from './control-findings.ts';
@@ -17,6 +18,7 @@ export interface Status {
   timezone: string;
   checked_at: string;
   last_tick_at: string | null;
+  tick_source: LastTick['source'] | null;
   /** Whether every job is paused at once. */
   paused: boolean;
   problems: FindingJson[];
@@ -42,6 +44,7 @@ export function statusOf(facts: Facts): Status {
     timezone,
     checked_at: formatInstant(now, timezone),
     last_tick_at: tick ? formatInstant(tick.at, timezone) : null,
+    tick_source: tick?.source ?? null,
     paused: controls.pauses.some((pause) => pause.job === null && isInForce(pause, now)),
     problems,
     warnings: shown.filter(({ code }) => !kindOf(code).isProblem),

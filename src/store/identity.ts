@@ -11,8 +11,9 @@ export class VanishedStoreError extends InputError {
         ? [`in ${site.runtimeDir}`, 'Put it back']
         : ['at DISPATCH_STORE_URL', 'Put it back, or if that URL is new, run `dispatch store copy`'];
     super(
-      `The store that dispatch was installed with (${site.storeId}) is not ${where}. Nothing runs, since it ` +
-        `had the pauses and the claims. ${putBack}; or run \`dispatch install\` to accept a new one.`,
+      `The store that dispatch was started or installed with (${site.storeId}) is not ${where}. Nothing runs, since it ` +
+        `had the pauses and the claims. ${putBack}. To accept a new one, run \`dispatch install\` again; ` +
+        'a `dispatch run` that was not installed accepts one when it is restarted.',
     );
   }
 }

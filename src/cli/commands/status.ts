@@ -31,7 +31,7 @@ async function status(flags: Flags & { prometheus?: boolean }): Promise<number> 
   if (flags.prometheus) print(metricsOf(facts).trimEnd().split('\n'));
   else {
     answer(flags, found, () => [
-      `${found.name} is ${found.healthy ? 'healthy' : 'unhealthy'}. Last tick: ${found.last_tick_at ?? 'none'}.`,
+      `${found.name} is ${found.healthy ? 'healthy' : 'unhealthy'}. Last tick: ${found.last_tick_at ?? 'none'}${found.tick_source === 'run' ? ', from `dispatch run`' : ''}.`,
       ...found.problems.map(({ code, message }) => `FAIL  ${code}: ${message}`),
       ...found.warnings.map(({ code, message }) => `WARN  ${code}: ${message}`),
     ]);

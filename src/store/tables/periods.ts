@@ -24,10 +24,10 @@ export async function noteSwitch(tx: Queries, job: string, enabled: boolean, at:
   }
 }
 
-/** The latest period that overlaps an interval. `subject` is a lane for `lock-busy`, a job for `disabled` and a host for `run`. */
+/** The latest period that overlaps an interval. `subject` is a lane for `lock-busy` and a job for `disabled`. */
 export function findPeriod(
   queries: Queries,
-  kind: 'lock-busy' | 'disabled' | 'run',
+  kind: 'lock-busy' | 'disabled',
   subject: string,
   { from, until }: Interval,
 ) {
@@ -72,13 +72,4 @@ export async function noteRunTick(queries: Queries, host: string, at: number): P
   );
   const row = { kind: 'run', subject: host, starts_at: minute, ends_at: minute + MINUTE };
   if (changes === 0) await write(queries, 'INSERT', 'dispatch_periods', row);
-}
-
-/** `cron` stands for anything that starts a process for one tick. */
-export type TickSource = 'cron' | 'run';
-
-export async function sourceOf(queries: Queries, tick: { host: string; at: number }): Promise<TickSource> {
-  return (await findPeriod(queries, 'run', tick.host, { from: tick.at, until: tick.at + 1 }))
-    ? 'run'
-    : 'cron';
 }

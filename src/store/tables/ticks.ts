@@ -9,17 +9,26 @@ export interface TickRow {
   refusal: string | null;
 }
 
+export interface LastTick extends TickRow {
+  /** `cron` stands for anything that starts a process for each tick. */
+  source: 'cron' | 'run';
+}
+
+const SOURCE = `CASE WHEN EXISTS (SELECT 1 FROM dispatch_periods
+  WHERE kind = 'run' AND subject = host AND starts_at <= at AND ends_at > at) THEN 'run' ELSE 'cron' END`;
+
 export async function noteTick(queries: Queries, { at, host, refusal }: TickRow): Promise<void> {
   const row = { minute: floorTo(at, MINUTE), host, at, refusal: refusal?.slice(0, 1000) ?? null };
   await write(queries, 'REPLACE', 'dispatch_ticks', row);
 }
 
 /** The last tick up to the minute of an instant. Any after that were made under a wrong clock, or later. */
-export function lastTick(queries: Queries, upTo: number): Promise<TickRow | undefined> {
+export function lastTick(queries: Queries, upTo: number): Promise<LastTick | undefined> {
   const newest = 'SELECT MAX(minute) FROM dispatch_ticks WHERE minute <= ?';
   return first(
     queries,
-    `SELECT at, host, refusal FROM dispatch_ticks WHERE minute = (${newest}) ORDER BY at DESC`,
+    `SELECT at, host, refusal, ${SOURCE} AS source FROM dispatch_ticks
+     WHERE minute = (${newest}) ORDER BY at DESC`,
     upTo,
   );
 }
