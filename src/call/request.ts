@@ -30,7 +30,8 @@ export function requestOf(settings: Settings, { job, record, receipts, rerun }: 
       ...headers,
       ...tokenHeaderOf(settings),
       'x-dispatch-run-id': runId,
-      'x-dispatch-trigger': trigger,
+      // A guard knows two triggers, and a backfill is by hand.
+      'x-dispatch-trigger': trigger === 'schedule' ? 'schedule' : 'manual',
       ...(slot && { 'x-dispatch-scheduled-at': formatInstant(slot.at, job.timezone) }),
       [HEADERS.key]: keyOf(settings, job, record),
       ...(job.guardPath && {

@@ -18,6 +18,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   history: () => import('./commands/history.ts'),
   explain: () => import('./commands/explain.ts'),
   status: () => import('./commands/status.ts'),
+  backfill: () => import('./commands/backfill.ts'),
   ack: () => import('./commands/ack.ts'),
   alert: () => import('./commands/alert.ts'),
   pause: () => import('./commands/pause.ts'),

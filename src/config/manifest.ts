@@ -35,6 +35,10 @@ export interface Job extends Timetable, JobRequest {
   alertAfter: number;
   /** How late a slot may still run: the misfire policy, threshold and window come down to this. */
   maxLateness: number;
+  /** Whether every slot within that runs, and not only the latest. */
+  runsAll: boolean;
+  /** The names of the jobs that must have passed first. */
+  after: string[];
   policy: Policy;
   /** The name of one of the manifest's calendars. */
   calendar: string;
@@ -55,6 +59,8 @@ export interface Manifest {
   /** The variables whose values are filled into requests. */
   secrets: string[];
   jobs: Job[];
+  /** The names that are in some job's `after`. */
+  awaited: ReadonlySet<string>;
 }
 
 export function completeManifest(
@@ -74,6 +80,7 @@ export function completeManifest(
       : undefined,
     secrets: typed.secrets ?? [],
     jobs: typed.jobs.map((job) => completeJob(job, typed, zone)),
+    awaited: new Set(typed.jobs.flatMap(({ after }) => after ?? [])),
   };
 }
 
@@ -82,6 +89,16 @@ export function findJob({ jobs }: Manifest, name: string): Job {
   if (job) return job;
   const names = jobs.map((each) => each.name);
   throw new NotFoundError(`The manifest has no job ${quote(name)}.${didYouMean(name, names)}`, 'job');
+}
+
+const byName = new WeakMap<Job[], Map<string, Job>>();
+
+/** The jobs that one waits for. */
+export function upstreamOf({ jobs }: Manifest, { after }: Job): Job[] {
+  if (after.length === 0) return [];
+  const named = byName.get(jobs) ?? new Map(jobs.map((job) => [job.name, job]));
+  byName.set(jobs, named);
+  return after.flatMap((name) => named.get(name) ?? []);
 }
 
 /** The named jobs, in manifest order. */
@@ -126,6 +143,8 @@ function completeJob(own: TypedJob, typed: TypedManifest, zone: string): Job {
     retries: job.retries ?? 3,
     alertAfter: merge(defaults.alert, own.alert).after_failures ?? 1,
     maxLateness: misfire.policy === 'skip' ? threshold : Math.max(threshold, misfire.window ?? HOUR),
+    runsAll: misfire.policy === 'run-all',
+    after: [...new Set([own.after ?? []].flat())],
     policy: { mode: policy.mode ?? 'workday', days: policy.days ?? null },
     calendar: policy.calendar?.normalize() ?? DEFAULT_CALENDAR.name,
     move:

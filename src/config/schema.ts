@@ -53,7 +53,11 @@ const jobDefaults = {
   retries: maybe(integer(0, 100)),
   alert: maybe(map({ after_failures: maybe(integer(1, 1000)) })),
   misfire: maybe(
-    map({ policy: maybe(choice('run-once', 'skip')), threshold: maybe(duration), window: maybe(duration) }),
+    map({
+      policy: maybe(choice('run-once', 'run-all', 'skip')),
+      threshold: maybe(duration),
+      window: maybe(duration),
+    }),
   ),
   schedule_policy: maybe(
     map({
@@ -75,6 +79,7 @@ const job = map({
     /^\/(?!\/)[^\\#\s\p{Cc}]{0,4000}$/u,
     'a path with one leading / and no backslash, # or blank',
   ),
+  after: maybe(z.union([name, list(name)], expecting('a list of job names'))),
   ...jobDefaults,
 });
 

@@ -1,5 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { codeOf, messageOf } from '../errors/cause.ts';
+import { checkAfter } from './after-checks.ts';
 import { type CalendarFiles, openCalendarFiles } from './calendar-file.ts';
 import { completeCalendars } from './calendars.ts';
 import { crossCheck } from './cross-checks.ts';
@@ -166,7 +167,7 @@ function checkManifest(
   const { calendars, issues: faults } = completeCalendars(result.data, site.manifestPath, files);
   if (faults.length > 0) return { issues: faults };
   const manifest = completeManifest(result.data, site.timezone, calendars);
-  return { manifest, issues: [...checkMoves(result.data, manifest)] };
+  return { manifest, issues: [...checkMoves(result.data, manifest), ...checkAfter(manifest.jobs)] };
 }
 
 function neededToCall({ jobs, fence, secrets }: Manifest, site: Site): string[] {

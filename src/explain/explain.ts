@@ -1,5 +1,6 @@
 /** Why a job ran, did not or will not. */
 
+import { backfillCommand } from '../plan/backfill.ts';
 import { restsOnProjection } from '../plan/due.ts';
 import { RULES } from '../plan/rules.ts';
 import type { RecordJson } from '../record/json.ts';
@@ -8,10 +9,12 @@ import { describeMove } from '../record/moved.ts';
 import type { SkipCause } from '../record/reasons.ts';
 import { nextSlot, previousSlot } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
+import { openJudge } from '../tick/backfill-slots.ts';
+import { withUpstream } from '../tick/read-upstream.ts';
 import { dayInWords } from '../time/day-words.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
 import { ownSpanOf } from './either-time.ts';
-import { explainFuture, explainOwed } from './future.ts';
+import { explainFuture, explainUnfinished } from './future.ts';
 import { explainPast } from './past.ts';
 import type { Answer, Question } from './question.ts';
 
@@ -27,23 +30,32 @@ export interface Explanation extends Pick<Answer, 'answer' | 'summary'> {
   rules_from: 'record' | 'manifest' | null;
   rules: { rule: string; passed: boolean; detail: string | null }[];
   record: RecordJson | null;
+  /** What makes the slot up, if it provably has not run. */
+  command: string | null;
 }
 
 export async function explain(queries: Queries, asked: Question): Promise<Explanation> {
   const span = await ownSpanOf(queries, asked);
-  const question = { ...asked, span };
-  const found = explainOwed(question) ?? (await explainPast(queries, question)) ?? explainFuture(question);
+  const { current, now } = asked;
+  const state = current
+    ? await withUpstream(queries, current.rules.settings, current.job, asked.state, now)
+    : asked.state;
+  const question = { ...asked, state, span };
+  const found =
+    explainUnfinished(question) ?? (await explainPast(queries, question)) ?? explainFuture(question);
   const { answer, summary, slot, record, timetable = question.timetable } = found;
   const shown = (instant: number | undefined) =>
     instant === undefined ? null : formatInstant(instant, timetable.timezone);
   const times = { scheduled_at: shown(slot?.at), due_at: shown(slot?.due) };
-  const [move, { current }] = [describeMove(times), question];
+  const move = describeMove(times);
   const isProjected = record
     ? record.projected
     : slot && current && restsOnProjection(current.job, slot, current.rules);
+  const command = await findBackfillCommand(queries, question, found);
   const remarks = [
     move && `Its slot ${move} to ${dayInWords(dateAt(slot?.due ?? 0, timetable.timezone))}.`,
     isProjected && 'The holidays that decide this are projected.',
+    command && `To make it up, run \`${command}\`.`,
   ];
   return {
     job_name: question.name,
@@ -56,7 +68,19 @@ export async function explain(queries: Queries, asked: Question): Promise<Explan
     next_slot: shown(nextSlot(timetable, slot?.at ?? span.until - 1)),
     ...ruleByRule(question, found),
     record: record ? jsonOf(record) : null,
+    command: command ?? null,
   };
+}
+
+async function findBackfillCommand(
+  queries: Queries,
+  { current, now }: Question,
+  { answer, slot, record }: Answer,
+) {
+  if (!current || !slot || !record || answer === 'pending') return undefined;
+  const { verdict } = await (await openJudge(queries, current.job, 'no'))(slot, current.rules, now);
+  const isCallable = !('reason' in verdict) || verdict.reason === 'upstream';
+  return isCallable ? backfillCommand(current.job, { from: slot.due, to: slot.due }) : undefined;
 }
 
 function ruleByRule(

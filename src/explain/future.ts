@@ -12,18 +12,23 @@ export function explainFuture(question: Question): Answer {
     return { slot, answer: 'will-skip', summary: 'It will not run: no valid manifest has this job.' };
   const verdict = forecastSlot(current.job, at, state, current.rules, now);
   if (!verdict) return { slot, answer: 'will-skip', summary: 'It has been judged already.' };
-  if (verdict.kind !== 'skip') return { slot, answer: 'will-run', summary: 'It will run, if a tick comes.' };
+  if (verdict.kind !== 'skip') {
+    const { after } = current.job;
+    const condition = after.length > 0 ? ` and ${after.join(', ')} passes first` : '';
+    const wait = verdict.kind === 'wait' ? ` So far, ${verdict.cause}.` : '';
+    return { slot, answer: 'will-run', summary: `It will run, if a tick comes${condition}.${wait}` };
+  }
   return { slot, answer: 'will-skip', summary: `It will be skipped (${verdict.reason}): ${verdict.cause}.` };
 }
 
-/** An owed slot has a record, which is not its last word. */
-export function explainOwed({ current, state, timetable, span, now }: Question): Answer | undefined {
-  const { owed } = state;
-  if (!owed || nextSlot(timetable, span.from - 1, span.until - 1) !== owed.slot.at) return undefined;
+/** A slot that is owed has a record, which is not its last word. One that waits has none yet. */
+export function explainUnfinished({ current, state, timetable, span, now }: Question): Answer | undefined {
   const verdict = current && findUnfinished(current.job, state, current.rules, now);
-  if (verdict?.slot.at !== owed.slot.at) return undefined;
-  const { reason, error } = owed.record;
-  const next = verdict.kind === 'wait' ? `It waits: ${verdict.cause}` : 'The next tick will try again';
-  const summary = `It is owed (${reason}${error ? `: ${error}` : ''}). ${next}.`;
-  return { slot: owed.slot, record: owed.record, answer: 'pending', summary };
+  if (!verdict || nextSlot(timetable, span.from - 1, span.until - 1) !== verdict.slot.at) return undefined;
+  const { slot } = verdict;
+  const waits = verdict.kind === 'wait' ? `It waits: ${verdict.cause}.` : undefined;
+  if (state.owed?.slot.at !== slot.at) return waits ? { slot, answer: 'pending', summary: waits } : undefined;
+  const { record } = state.owed;
+  const summary = `It is owed (${record.reason}${record.error ? `: ${record.error}` : ''}). ${waits ?? 'The next tick will try again.'}`;
+  return { slot, record, answer: 'pending', summary };
 }

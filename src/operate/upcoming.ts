@@ -48,11 +48,13 @@ function describe(job: Job, verdict: Forecast, rules: Rules): Upcoming {
     projected: restsOnProjection(job, verdict.slot, rules),
     should_run: verdict.kind !== 'skip',
     reason: verdict.kind === 'skip' ? verdict.reason : allowedBy,
-    detail:
-      verdict.kind !== 'run'
-        ? verdict.cause
-        : verdict.owed
-          ? `owed after ${verdict.owed.record.reason}`
-          : null,
+    detail: detailOf(job, verdict),
   };
+}
+
+function detailOf({ after }: Job, verdict: Forecast): string | null {
+  if (verdict.kind === 'skip') return verdict.cause;
+  if (verdict.kind === 'wait') return `waits: ${verdict.cause}`;
+  if (verdict.owed) return `owed after ${verdict.owed.record.reason}`;
+  return after.length > 0 ? `after ${after.join(', ')}` : null;
 }

@@ -1,85 +1,119 @@
 /** Of the slots that are due and not judged, which one has its turn, and what becomes of those before it. */
 import type { Job } from '../config/manifest.ts';
-import type { Cursor } from '../record/job-state.ts';
+import type { Cursor, JobState } from '../record/job-state.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
+import { isSubMinute } from '../schedule/schedule.ts';
 import { previousSlot } from '../schedule/slots.ts';
 import { DAY } from '../time/duration.ts';
-import { formatInstant } from '../time/zone.ts';
 import { cursorPast, judgedUpTo } from './cursor.ts';
 import { leadOf, slotsFrom } from './due.ts';
-import type { Rules } from './rules.ts';
-import { OVERTAKEN, overtakenSkips, type Skip, skipOf, skipsOfSpan, type Why } from './skips.ts';
+import { isLate, judgePast, lateUpTo, whyLost } from './judge-slot.ts';
+import { controlInForce, type Rules } from './rules.ts';
+import { mergedSkips, type Skip, skipOf, skipsOfSpan, skipsTogether } from './skips.ts';
+import { spansOf } from './spans.ts';
 
 export interface Backlog {
-  /** The slots before the turn. */
-  earlier: Skip[];
+  /** The slots before the turn, and the cursor past them. */
+  earlier: { skips: Skip[]; cursor: Cursor };
   /** The slot whose turn it is, unless it has been claimed, and those that fall due with it. */
   turn: { slot: Slot; others: Slot[] } | undefined;
-  /** Past all of them. */
+  /** Past the turn too. */
   cursor: Cursor;
+  /** Whether a later slot is due as well, as it can be under `run-all`. */
+  hasMore: boolean;
 }
+
+export interface Situation {
+  job: Job;
+  state: JobState;
+  rules: Rules;
+  /** Settles which slots are due. */
+  now: number;
+  /** When the call would be made, which may be later. */
+  moment: number;
+}
+
+/**
+ * A tick does not stay alive for sub-minute slots that policy will skip, so the next one finds a minute of
+ * them. Those are not misfires, and this many are judged one by one.
+ */
+const MAX_JUDGED = 120;
 
 /** Slots that move get a record each, as far back as this. No roll and offset reach so far. */
 const JUDGED_ONE_BY_ONE = 3 * 366 * DAY;
 
-export function backlogOf(
-  job: Job,
-  cursor: Cursor,
-  claimed: number[],
-  rules: Rules,
-  now: number,
-): Backlog | undefined {
-  if (job.move) return movedBacklog(job, cursor, claimed, rules, now);
+/** The turn is the latest slot's, or under `run-all` that of the oldest that can still run. */
+export function backlogOf(cursor: Cursor, situation: Situation): Backlog | undefined {
+  return situation.job.move ? movedBacklog(cursor, situation) : plainBacklog(cursor, situation);
+}
+
+function plainBacklog(cursor: Cursor, situation: Situation): Backlog | undefined {
+  const { job, state, rules, now, moment } = situation;
   const after = judgedUpTo(cursor);
-  const at = previousSlot(job, now, after);
-  if (at === undefined) return undefined;
+  const latest = previousSlot(job, now, after);
+  if (latest === undefined) return undefined;
+
+  const lostUpTo = job.runsAll ? Math.max(after, Math.min(latest - 1, lateUpTo(job, moment))) : latest - 1;
+  const skips = pastSkips(after, lostUpTo, situation);
+  let at = latest;
+  for (const { first, last, cause } of job.runsAll ? spansOf(job, rules, lostUpTo, latest - 1) : []) {
+    const why = cause ?? controlInForce(job, rules, moment);
+    if (!why) {
+      at = first;
+      break;
+    }
+    skips.push(...skipsOfSpan(job, first - 1, last, state.claimed, why));
+  }
+  const before = skips.at(-1)?.last;
   return {
-    earlier: overtakenSkips(job, after, at - 1, claimed, rules),
-    turn: claimed.includes(at) ? undefined : { slot: slotAt(at), others: [] },
+    earlier: { skips, cursor: before ? cursorPast(job, cursor, before) : cursor },
+    turn: state.claimed.includes(at) ? undefined : { slot: slotAt(at), others: [] },
     cursor: cursorPast(job, cursor, slotAt(at)),
+    hasMore: at < latest,
   };
 }
 
-/** Slots that share a call share its fate, but only the one that it was for can be missed. */
-export function skipsTogether(job: Job, lead: Slot, others: Slot[], why: Why): Skip[] {
-  const skips = others.map((slot) => skipOf(job, slot, { ...why, isLost: false }));
-  return [...skips, skipOf(job, lead, why)].sort((a, b) => a.firstAt - b.firstAt);
+/** The unclaimed slots of a span, as one misfire. The newest may have a better reason, such as what it waited for. */
+function pastSkips(after: number, upTo: number, { job, state, rules }: Situation): Skip[] {
+  const skips: Skip[] = [];
+  let at = previousSlot(job, upTo, after);
+  let left = isSubMinute(job.schedule) ? MAX_JUDGED : Math.min(1, job.after.length);
+  for (; at !== undefined && left > 0; left--) {
+    if (!state.claimed.includes(at))
+      skips.unshift(skipOf(job, slotAt(at), judgePast(job, slotAt(at), state, rules)));
+    at = previousSlot(job, at - 1, after);
+  }
+  return at === undefined ? skips : [...skipsOfSpan(job, after, at, state.claimed, whyLost(job)), ...skips];
 }
 
-export function mergedSkips(job: Job, slots: Slot[], callDue: number): Skip[] {
-  const cause = `one call, due at ${formatInstant(callDue, job.timezone)}, serves it and another slot`;
-  return slots.map((slot) => skipOf(job, slot, { reason: 'merged', cause }));
-}
-
-function movedBacklog(
-  job: Job,
-  cursor: Cursor,
-  claimed: number[],
-  rules: Rules,
-  now: number,
-): Backlog | undefined {
+function movedBacklog(cursor: Cursor, { job, state, rules, now, moment }: Situation): Backlog | undefined {
+  const { claimed } = state;
   const after = judgedUpTo(cursor);
   const recent = Math.max(after, now - JUDGED_ONE_BY_ONE);
   const byDue = new Map<number, Slot[]>();
-  let last: Slot | undefined;
   for (const slot of slotsFrom(job, recent, rules)) {
     if (slot.due > now) break;
     if (slot.at <= (cursor.earlyUpTo ?? 0) && slot.due <= cursor.at) continue;
     byDue.set(slot.due, [...(byDue.get(slot.due) ?? []), slot]);
-    last = slot;
   }
-  if (!last) return undefined;
+  if (byDue.size === 0) return undefined;
 
-  const earlier = skipsOfSpan(job, after, recent, claimed, OVERTAKEN);
+  const skips = skipsOfSpan(job, after, recent, claimed, whyLost(job));
+  let [before, past] = [cursor, cursor];
   let turn: Backlog['turn'];
   for (const [due, together] of byDue) {
-    if (turn) earlier.push(...skipsTogether(job, turn.slot, turn.others, OVERTAKEN));
+    if (turn && job.runsAll && !isLate(job, turn.slot, moment)) {
+      return { earlier: { skips, cursor: before }, turn, cursor: past, hasMore: true };
+    }
+    if (turn)
+      skips.push(...skipsTogether(job, turn.slot, turn.others, judgePast(job, turn.slot, state, rules)));
+    [before, past] = [past, together.reduce((each, slot) => cursorPast(job, each, slot), past)];
     const open = together.filter(({ at }) => !claimed.includes(at));
     // An edit has moved them onto a call that was made already.
     const isCalled = open.length < together.length || (due <= cursor.at && claimed.includes(after));
+    if (isCalled) skips.push(...mergedSkips(job, open, due));
     const slot = isCalled ? undefined : leadOf(open);
-    if (isCalled) earlier.push(...mergedSkips(job, open, due));
     turn = slot && { slot, others: open.filter((each) => each !== slot) };
   }
-  return { earlier, turn, cursor: cursorPast(job, cursor, last) };
+  return { earlier: { skips, cursor: before }, turn, cursor: past, hasMore: false };
 }

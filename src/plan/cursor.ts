@@ -104,7 +104,10 @@ export function judgedUpTo({ at, upTo }: Cursor): number {
   return upTo ?? at;
 }
 
-export function hasSchedule({ schedule, timezone }: Cursor, job: Job): boolean {
+export function hasSchedule(
+  { schedule, timezone }: Pick<Cursor, 'schedule' | 'timezone'>,
+  job: Job,
+): boolean {
   return schedule.toLowerCase() === job.schedule.text.toLowerCase() && timezone === job.timezone;
 }
 

@@ -4,9 +4,9 @@ import type { Job } from '../config/manifest.ts';
 import type { Cursor, JobState, Owed } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
 import { DAY, floorTo, MINUTE, SECOND } from '../time/duration.ts';
-import { cursorAt, judgedUpTo, startFrom } from './cursor.ts';
+import { cursorAt, cursorPast, judgedUpTo, startFrom } from './cursor.ts';
 import { decide, decideFrom, type Verdict } from './decide.ts';
-import { firstDueAfter, slotOf, slotsFrom } from './due.ts';
+import { firstDueAfter, lastDueBy, slotOf, slotsFrom } from './due.ts';
 import { endOfSkipCause, type Rules, skipCauseOfSlot } from './rules.ts';
 
 export type Forecast = Exclude<Verdict, { kind: 'idle' }>;
@@ -104,13 +104,16 @@ function* forecastAfter(job: Job, state: JobState, rules: Rules, after: number):
   let cursor: Cursor = { ...fresh, upTo, earlyUpTo: undefined };
   for (const { at, due } of slotsFrom(job, upTo, rules)) {
     if (at <= judgedUpTo(cursor)) continue;
-    const decision = decideFrom({ cursor, skips: [] }, job, state, rules, due);
+    const decision = decideFrom({ cursor, skips: [] }, { job, state, rules, now: due, moment: due });
     const skipped = decision.skips.map(
       ({ last, reason, cause }): Forecast => ({ kind: 'skip', slot: last, reason, cause }),
     );
     const verdicts = decision.kind === 'run' || decision.kind === 'wait' ? [...skipped, decision] : skipped;
     yield* verdicts.sort((a, b) => a.slot.at - b.slot.at);
-    cursor = decision.cursor;
+    cursor =
+      decision.kind === 'wait'
+        ? cursorPast(job, cursor, lastDueBy(job, due, rules) ?? { at, due })
+        : decision.cursor;
   }
 }
 

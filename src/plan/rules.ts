@@ -92,10 +92,22 @@ export function skipCauseOfManual(
   return firstSkipCause({ job, due: now, moment: now, trigger: 'manual' }, rules, binding);
 }
 
+/** A backfill is by hand, and its slots have their own dates. So all binds it but `enabled` and today's calendar. */
+export function skipCauseOfBackfill(job: Job, rules: Rules, now: number): SkipCause | undefined {
+  return skipCauseOfManual(job, rules, now, true) ?? controlInForce(job, rules, now);
+}
+
+/** A pause or a blackout that covers an instant. */
+export function controlInForce(job: Job, rules: Rules, instant: number): SkipCause | undefined {
+  const candidate = { job, due: instant, moment: instant, trigger: 'schedule' } as const;
+  return checkPauses(candidate, rules) ?? checkBlackouts(candidate, rules);
+}
+
 /** The first instant after `due` at which the rule that stopped it may let go. */
 export function endOfSkipCause(job: Job, due: number, { reason }: SkipCause, rules: Rules): number {
   if (reason === 'disabled' || reason === 'destructive-disabled') return Infinity;
   if (reason === 'paused') return pauseAt(job, due, rules)?.until ?? Infinity;
+  if (reason === 'upstream') return due + 1;
   if (reason !== 'blackout') return startOfDate(addDays(dateAt(due, job.timezone), 1), job.timezone);
   const intervals = blackoutsOf(job, rules).map((blackout) => intervalOf(blackout, job.timezone));
   return Math.max(...intervals.filter(({ from }) => from <= due).map(({ until }) => until));

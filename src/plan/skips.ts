@@ -1,13 +1,11 @@
-import type { Job } from '../config/manifest.ts';
 import type { Missed } from '../record/job-state.ts';
 import type { SkipCause } from '../record/reasons.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
-import { isSubMinute } from '../schedule/schedule.ts';
 import { countSlots, nextSlot, previousSlot, type Timetable } from '../schedule/slots.ts';
-import { type Rules, skipCauseOfSlot } from './rules.ts';
+import { formatInstant } from '../time/zone.ts';
 
 export interface Why extends SkipCause {
-  /** Set when no rule stood in the way in time: it was too late, or overtaken. */
+  /** Set when no rule stood in the way in time: it was too late, overtaken, or waited in vain. */
   isLost?: boolean;
 }
 
@@ -24,32 +22,21 @@ export interface Skip extends Why {
 
 export const OVERTAKEN: Why = { reason: 'misfire', cause: 'a later slot was already due', isLost: true };
 
-/**
- * A tick does not stay alive for sub-minute slots that policy will skip, so the next one finds a minute of
- * them. Those are not misfires, and this many are judged one by one.
- */
-const MAX_JUDGED = 120;
-
 export function skipOf({ schedule, timezone }: Timetable, slot: Slot, why: Why): Skip {
   return { ...why, firstAt: slot.at, last: slot, count: 1, timetable: { schedule, timezone } };
 }
 
-/** Accounts for the unclaimed slots of a span, which a later one has overtaken. */
-export function overtakenSkips(
-  job: Job,
-  after: number,
-  upTo: number,
-  claimed: number[],
-  rules: Rules,
-): Skip[] {
-  const skips: Skip[] = [];
-  let at = previousSlot(job, upTo, after);
-  for (let left = isSubMinute(job.schedule) ? MAX_JUDGED : 0; at !== undefined && left > 0; left--) {
-    if (!claimed.includes(at))
-      skips.unshift(skipOf(job, slotAt(at), skipCauseOfSlot(job, at, rules) ?? OVERTAKEN));
-    at = previousSlot(job, at - 1, after);
-  }
-  return at === undefined ? skips : [...skipsOfSpan(job, after, at, claimed, OVERTAKEN), ...skips];
+/** Slots that share a call share its fate, but only the one that it was for can be missed. */
+export function skipsTogether(timetable: Timetable, lead: Slot, others: Slot[], why: Why): Skip[] {
+  const skips = others.map((slot) => skipOf(timetable, slot, { ...why, isLost: false }));
+  return [...skips, skipOf(timetable, lead, why)].sort((a, b) => a.firstAt - b.firstAt);
+}
+
+export function mergedSkips(timetable: Timetable, slots: Slot[], callDue: number): Skip[] {
+  return slots.map((slot) => {
+    const cause = `one call, due at ${formatInstant(callDue, timetable.timezone)}, serves it and another slot`;
+    return skipOf(timetable, slot, { reason: 'merged', cause });
+  });
 }
 
 /** The slots of a span as one skip, or as several where claimed slots lie between them. */

@@ -38,6 +38,24 @@ export interface Gap {
   judgedAt: number;
 }
 
+/** A run that passed: its slot's two times, or for a manual run, null and its start. */
+export interface Passing {
+  at: number | null;
+  due: number;
+}
+
+export function passingOf({ slot, startedAt }: StoredRecord): Passing {
+  return slot ?? { at: null, due: startedAt ?? 0 };
+}
+
+/** What is known of the jobs that one waits for. */
+export interface Upstream {
+  /** By job id. */
+  passings: Map<string, Passing[]>;
+  /** When it was read. Slots that are due later are still to come. */
+  upTo: number;
+}
+
 /** All that the planner needs to know of a job's past. */
 export interface JobState {
   cursor: Cursor | undefined;
@@ -48,6 +66,8 @@ export interface JobState {
   gap?: Gap | undefined;
   /** When `dispatch hold` kept ticks out. */
   holds: Interval[];
+  /** For a job with `after`. */
+  upstream?: Upstream | undefined;
 }
 
 export const NEW_JOB: JobState = { cursor: undefined, claimed: [], owed: undefined, holds: [] };

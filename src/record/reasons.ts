@@ -15,6 +15,7 @@ export type SkipReason =
   | 'destructive-disabled'
   | 'misfire'
   | 'merged'
+  | 'upstream'
   | 'maintenance'
   | 'already-running';
 

@@ -1,8 +1,9 @@
 import type { Mode } from '../calendar/open-day.ts';
 import type { Outcome, Reason, SkipCause } from './reasons.ts';
+import { isUnstarted } from './reasons.ts';
 import type { Slot } from './slot.ts';
 
-export type Trigger = 'schedule' | 'manual';
+export type Trigger = 'schedule' | 'manual' | 'backfill';
 
 /** What became of a slot, of a run of slots, or of a manual run. `json.ts` has the shape that users see. */
 export interface StoredRecord {
@@ -31,6 +32,8 @@ export interface StoredRecord {
   requestId: string | null;
   /** Set when the outcome is from the guard's receipt, and not from the handler's reply. */
   settledBy?: 'receipt' | undefined;
+  /** Set when `backfill --again` called a slot that may have run before. */
+  isRerun?: true | undefined;
   // The rest is how the job and the rules stood, which `explain` needs after the manifest has changed.
   schedule: string;
   timezone: string;
@@ -51,4 +54,9 @@ export function asSkipped(record: StoredRecord, { reason, cause }: SkipCause): S
 
 export function durationOf({ startedAt, finishedAt }: StoredRecord): number | null {
   return startedAt === null || finishedAt === null ? null : Math.max(0, finishedAt - startedAt);
+}
+
+/** Whether it proves that no handler ran for it. */
+export function isUndelivered(record: StoredRecord): boolean {
+  return !record.isRerun && record.reason !== 'merged' && (isUnstarted(record) || record.attempts === 0);
 }

@@ -1,4 +1,5 @@
 /** One life of a tick or of a manual run, for whoever starts one. However it goes, it reaches its ending. */
+
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { findJob } from '../config/manifest.ts';
@@ -9,6 +10,8 @@ import { type Entry, eventAt } from '../record/events.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { noteTick } from '../store/tables/ticks.ts';
+import type { OnPlanned } from '../tick/backfill.ts';
+import type { Backfill } from '../tick/backfill-slots.ts';
 import { createDispatcher, failureAt } from '../tick/dispatcher.ts';
 import { type ManualRun, runManually } from '../tick/manual.ts';
 import { type Passes, runTick, startOf } from '../tick/tick.ts';
@@ -17,7 +20,10 @@ import { afterTick } from './after-tick.ts';
 import { noteStart, type RunEnding } from './ending.ts';
 import { openLog } from './log.ts';
 
-export type Work = { kind: 'tick'; passes: Passes } | ({ kind: 'manual' } & ManualRun);
+export type Work =
+  | { kind: 'tick'; passes: Passes }
+  | ({ kind: 'manual' } & ManualRun)
+  | { kind: 'backfill'; backfill: Backfill; onPlanned: OnPlanned };
 
 export interface RunRequest {
   work: Work;
@@ -48,7 +54,7 @@ export async function run(request: RunRequest): Promise<Entry[]> {
   const open = borrowStore ?? (() => openStore(inspection, 'write'));
 
   const ending: RunEnding = {
-    kind: work.kind,
+    kind: work.kind === 'tick' ? 'tick' : 'manual',
     startedAt: work.kind === 'tick' ? startOf(work.passes, Date.now()) : Date.now(),
     inspection,
     hasRuntimeDir: false,
@@ -90,6 +96,8 @@ async function doWork(
   const { timezone } = settings().site;
   const dispatcher = createDispatcher({ settings, store, clock: systemClock, wait, stop, onEntry });
   if (work.kind === 'tick') return runTick(dispatcher, work.passes);
+  if (work.kind === 'backfill')
+    return (await import('../tick/backfill.ts')).runBackfill(dispatcher, work.backfill, work.onPlanned);
   await runManually(dispatcher, work);
   if (stop.aborted && dispatcher.entries.length < work.names.length) {
     await dispatcher.report(eventAt(Date.now(), timezone, 'error', 'Stopped before every job had run.'));

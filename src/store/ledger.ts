@@ -4,14 +4,16 @@ import type { Cursor, Gap, MissedRecord } from '../record/job-state.ts';
 import { CLOCK_TOLERANCE, missedAlone, missedAs } from '../record/job-state.ts';
 import type { StoredRecord } from '../record/record.ts';
 import type { Queries } from './engine/sql.ts';
-import { claimSlot } from './tables/claims.ts';
+import { claimSlot, isClaimed } from './tables/claims.ts';
 import { moveCursor } from './tables/cursors.ts';
 import { deleteGaps, noteGap } from './tables/gaps.ts';
 import { noteMissed, retractMissed } from './tables/missed.ts';
+import { notePassing } from './tables/passings.ts';
 import { closeCall, dropOwed, type OpenCall, openCall, oweCall, pendingOf } from './tables/pending.ts';
 import { noteSwitch } from './tables/periods.ts';
 import { noteResult, type RecordOptions } from './tables/results.ts';
-import { retractSkips, writeRun } from './tables/runs.ts';
+import { findRunOfSlot, retractSkips, takeSlotOut } from './tables/run-slots.ts';
+import { writeRun } from './tables/runs.ts';
 import { supersedeUnsettled } from './tables/unsettled.ts';
 
 /** A decision, ready to be written. */
@@ -34,6 +36,18 @@ export interface CursorMove {
 export interface Claim extends OpenCall {
   /** Whether the slot was claimed before, and is tried again. */
   isOwed: boolean;
+  /** Whether it was claimed before, and is made up. */
+  isClaimed?: boolean | undefined;
+}
+
+export interface MakingUp {
+  job: string;
+  at: number;
+  /** The slot's record, as the backfill found it. */
+  before: StoredRecord | undefined;
+  merged: StoredRecord[];
+  /** Gives an id, for a record that is split in two. */
+  newId(): string;
 }
 
 /** Only a slot that is `owed` is ever sent again. */
@@ -71,9 +85,29 @@ export function writeClaim(claim: Claim, move?: Write): Write {
     if (claim.isOwed && !pending.some((owed) => owed.run_id === runId)) return undefined;
     const skips = move ? await move(tx) : [];
     if (!skips) return undefined;
-    if (slot && !claim.isOwed) await claimSlot(tx, jobId, slot.at);
+    if (slot && !claim.isOwed && !claim.isClaimed) await claimSlot(tx, jobId, slot.at);
     await openCall(tx, claim);
     return skips;
+  };
+}
+
+/** Clears a past slot for a backfill's record, and the slots that its call serves too. It commits with the claim. */
+export function writeMakingUp({ job, at, before, merged, newId }: MakingUp, options: RecordOptions): Write {
+  const takeOut = (tx: Queries, record: StoredRecord | undefined, slot: number) =>
+    record && takeSlotOut(tx, record, slot, newId(), options.now);
+  return async (tx) => {
+    const found = await findRunOfSlot(tx, job, at);
+    // After an edit, another backfill may have the job's other lane.
+    if (found?.runId !== before?.runId || found?.attempts !== before?.attempts) return undefined;
+    await takeOut(tx, found, at);
+    const served: StoredRecord[] = [];
+    for (const record of merged) {
+      if (!record.slot || (await isClaimed(tx, job, record.slot.at))) continue;
+      await takeOut(tx, await findRunOfSlot(tx, job, record.slot.at), record.slot.at);
+      await claimSlot(tx, job, record.slot.at);
+      served.push(record);
+    }
+    return writeRecords(tx, served, options);
   };
 }
 
@@ -118,6 +152,8 @@ async function writeRecords(tx: Queries, records: StoredRecord[], options: Recor
   for (const record of records) {
     if (options.history) await writeRun(tx, record, options.now);
     await noteResult(tx, record, options);
+    if (record.outcome === 'PASS' && options.awaited?.has(record.jobName))
+      await notePassing(tx, record, options.now);
   }
   return records;
 }

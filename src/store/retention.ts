@@ -15,6 +15,7 @@ const TABLES: [table: string, time: string, key: string, condition?: string][] =
   ['dispatch_runs', 'filed_at', 'id'],
   ['dispatch_run_details', 'filed_at', 'run_id'],
   ['dispatch_gaps', 'judged_at', 'id'],
+  ['dispatch_passings', 'noted_at', 'id'],
   ['dispatch_unsettled', 'claimed_at', 'call_key'],
   ['dispatch_ticks', 'minute', 'minute'],
   ['dispatch_periods', 'ends_at', 'id'],

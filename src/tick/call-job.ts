@@ -9,6 +9,7 @@ import type { Site } from '../config/site.ts';
 import { claimRecord, type Run } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Owed } from '../record/job-state.ts';
+import type { StoredRecord } from '../record/record.ts';
 import { type Ending, type Write, writeClaim, writeEnd } from '../store/ledger.ts';
 import { stampAt } from './dispatcher.ts';
 import type { GuardedCall } from './guarded-call.ts';
@@ -20,7 +21,9 @@ export interface JobCall {
   rules: Rules;
   /** Set when the slot is tried again. */
   owed?: Owed | undefined;
-  /** Set when a guard is to start the handler though it has a receipt for the slot. */
+  /** Set when a backfill calls a slot that has a claim already. */
+  isClaimed?: boolean;
+  /** Set when the slot may have run: a guard is to start the handler though it has a receipt. */
   again?: boolean;
   /** What commits with the claim, or else not at all. */
   move?: Write;
@@ -28,13 +31,18 @@ export interface JobCall {
   mayRetry(): Promise<boolean>;
 }
 
+export interface Called {
+  record: StoredRecord;
+  ending: Ending;
+}
+
 const UNGUARDED: GuardedCall = {
   conclude: (attempts) => attempts,
   write: (record, writeOf) => writeOf(record),
 };
 
-/** False when another pass came first, and nothing was claimed or called. */
-export async function callJob(pass: Pass, caller: Caller, call: JobCall): Promise<boolean> {
+/** Undefined when another pass came first, and nothing was claimed or called. */
+export async function callJob(pass: Pass, caller: Caller, call: JobCall): Promise<Called | undefined> {
   const { dispatcher, lock, journal, settings } = pass;
   const { job, run, rules, owed, move } = call;
   const isRerun = call.again === true || owed?.notBefore != null;
@@ -44,11 +52,18 @@ export async function callJob(pass: Pass, caller: Caller, call: JobCall): Promis
     : UNGUARDED;
 
   const started = dispatcher.clock.now();
-  const fresh = claimRecord(job, run, rules, stampAt(started, dispatcher.host));
-  const record = owed ? { ...fresh, runId: owed.record.runId, attempts: owed.record.attempts + 1 } : fresh;
-  const claim = { isOwed: owed !== undefined, deadline: started + longestCall(job) };
+  const record: StoredRecord = {
+    ...claimRecord(job, run, rules, stampAt(started, dispatcher.host)),
+    ...(owed && { runId: owed.record.runId, attempts: owed.record.attempts + 1 }),
+    ...(call.again && { isRerun: true }),
+  };
+  const claim = {
+    isOwed: owed !== undefined,
+    isClaimed: call.isClaimed,
+    deadline: started + longestCall(job),
+  };
   const claiming = guard.write(record, (record) => writeClaim({ ...claim, record }, move));
-  const ending = (attempts: Attempts) => {
+  const conclude = (attempts: Attempts): [Called, Write] => {
     const now = dispatcher.clock.now();
     const ended = {
       ...record,
@@ -57,23 +72,30 @@ export async function callJob(pass: Pass, caller: Caller, call: JobCall): Promis
       // The claim counted one attempt in advance.
       attempts: record.attempts - 1 + attempts.count,
     };
-    const end = endingOf(call, attempts, settings.site, now);
-    return guard.write(ended, (record) => writeEnd(record, end, recordOptionsOf(settings, now)));
+    const ending = endingOf(call, attempts, settings.site, now);
+    return [
+      { record: ended, ending },
+      guard.write(ended, (record) => writeEnd(record, ending, recordOptionsOf(settings, now))),
+    ];
   };
 
   lock.lost.throwIfAborted();
-  // In one commit, so that no crash leaves in doubt a call that was never made.
-  if (guard.refusal) return journal.commit(both(claiming, ending(guard.refusal)));
+  if (guard.refusal) {
+    const [refused, end] = conclude(guard.refusal);
+    // In one commit, so that no crash leaves in doubt a call that was never made.
+    return (await journal.commit(both(claiming, end))) ? refused : undefined;
+  }
   // A crash before this commit leaves the slot due. After it, the slot is `interrupted`, until a receipt says more.
-  if (!(await journal.commit(claiming))) return false;
+  if (!(await journal.commit(claiming))) return undefined;
 
   const send: Send = (count, mayHaveRun) => {
     const rerun = isRerun || mayHaveRun ? `${record.runId}-${record.attempts - 1 + count}` : undefined;
     return caller.send({ job, record, receipts: guard.receipts, rerun }, [dispatcher.cutOff, lock.lost]);
   };
-  journal.defer(ending(guard.conclude(await attempt(pass, call, send, caller.fenced))));
+  const [called, end] = conclude(guard.conclude(await attempt(pass, call, send, caller.fenced)));
+  journal.defer(end);
   lock.lost.throwIfAborted();
-  return true;
+  return called;
 }
 
 async function attempt(
@@ -119,14 +141,17 @@ function outcomeOf({ result, mayHaveRun }: Attempts, owed: Owed | undefined, sec
   return fieldsOf(result, secrets);
 }
 
-/** A slot stays owed if it provably never ran, or if the API asked for it again later. Maintenance is a skip, and in production a loss. */
+/**
+ * A slot stays owed if it provably never ran, or if the API asked for it again later. Maintenance is a skip, and
+ * in production a loss. A backfill makes no slot owed, since the job's latest may be.
+ */
 function endingOf(
   { run, owed }: JobCall,
   { result, mayHaveRun, againAfter }: Attempts,
   site: Site,
   now: number,
 ): Ending {
-  if (run.trigger === 'schedule') {
+  if (run.trigger === 'schedule' || owed) {
     if (againAfter !== undefined) return { kind: 'owed', notBefore: now + againAfter };
     if (!mayHaveRun && result.reason !== 'maintenance')
       return { kind: 'owed', notBefore: owed?.notBefore ?? null };

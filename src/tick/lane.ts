@@ -67,8 +67,8 @@ export async function currentRules({ dispatcher, settings, lock }: Pass): Promis
   return dispatcher.rules(lock.sql, settings, dispatcher.clock.now());
 }
 
-export function recordOptionsOf({ history, env }: Settings, now: number): RecordOptions {
-  return { now, history: history.enabled, alerts: env.alertUrl !== undefined };
+export function recordOptionsOf({ history, env, awaited }: Settings, now: number): RecordOptions {
+  return { now, history: history.enabled, alerts: env.alertUrl !== undefined, awaited };
 }
 
 export function reportEvent(

@@ -2,18 +2,36 @@
 
 import type { Job } from '../config/manifest.ts';
 import { type Progress, startFrom } from '../plan/cursor.ts';
-import { type Decision, decide, withMissed } from '../plan/decide.ts';
+import { type Decision, decide } from '../plan/decide.ts';
+import { withMissed } from '../plan/missed.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
+import { withPassings } from '../plan/upstream.ts';
+import type { Passing } from '../record/job-state.ts';
 import { type JobState, NEW_JOB } from '../record/job-state.ts';
 import { readStates } from '../store/tables/cursors.ts';
 import { callJob } from './call-job.ts';
 import { cursorMoveOf } from './cursor-move.ts';
 import { currentRules, type Pass } from './lane.ts';
+import { withUpstream } from './read-upstream.ts';
 import { shareOf } from './share.ts';
 import { warnOfClock, warnOfUnknownYear } from './warnings.ts';
 
+/** How a pass left its lane. */
+export interface Passed {
+  now: number;
+  rules: Rules;
+  /** Whether a `run-all` job has another slot due. */
+  hasMore: boolean;
+  /** The names of the jobs that its jobs wait for. */
+  awaited: Set<string>;
+  /** How many entries the tick had reported when it began. */
+  reportedBefore: number;
+  /** What has passed in it, by job id. The latest has not committed yet, and will with the next claim. */
+  passings: Map<string, Passing[]>;
+}
+
 /** Plans a locked lane from one reading of the clock, and calls its due jobs in order. */
-export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }> {
+export async function runPass(pass: Pass): Promise<Passed> {
   const { dispatcher, lock, journal } = pass;
   // First, since a receipt may make a slot owed.
   if (pass.settings.jobs.some((job) => job.guardPath)) await (await import('./settle.ts')).settleLane(pass);
@@ -40,34 +58,73 @@ export async function runPass(pass: Pass): Promise<{ now: number; rules: Rules }
   await warnOfClock(pass, planned);
   await warnOfUnknownYear(pass, planned, rules);
 
-  const { inTurn, stop } = dispatcher;
+  const { inTurn, stop, entries } = dispatcher;
+  const passed: Passed = {
+    now,
+    rules,
+    hasMore: false,
+    awaited: new Set(),
+    reportedBefore: entries.length,
+    passings: new Map(),
+  };
   for (const { job, state, decision } of planned) {
     if (stop.aborted) break;
-    if (decision.kind === 'run') {
+    // What a job with `after` waits for has not been read yet.
+    if (
+      decision.kind === 'run' ||
+      (job.after.length > 0 && (decision.kind !== 'idle' || decision.skips.length > 0))
+    ) {
       // The last call's record must not wait with us for a turn.
       if (inTurn.activeCount >= inTurn.concurrency) await journal.commit();
-      await inTurn(() => runJob(pass, job, state, now));
-    } else if (decision.cursor !== state.cursor || decision.owedSlot) {
-      journal.defer(await cursorMoveOf(pass, job, state, decision, rules));
+      await inTurn(() => lookAgain(pass, job, state, passed));
+    } else {
+      await leaveUncalled(pass, job, state, decision, passed);
     }
   }
-  return { now, rules };
+  return passed;
 }
 
-async function runJob(pass: Pass, job: Job, state: JobState, now: number): Promise<void> {
-  const { dispatcher, journal, settings } = pass;
+/** Earlier calls took time, in which the job may have been paused, have become too late, or got what it waited for. */
+async function lookAgain(pass: Pass, job: Job, before: JobState, passed: Passed): Promise<void> {
+  const { dispatcher, lock, settings } = pass;
   const { clock, stop } = dispatcher;
   // Loaded before the claim: a broken install must not use up a slot.
   const caller = await dispatcher.loadCaller(settings);
   if (stop.aborted) return;
 
-  // A second look: earlier calls took time, in which the job may have been paused or have become too late.
   const rules = await currentRules(pass);
-  const decision = decide(job, state, rules, now, clock.now());
-  const move = await cursorMoveOf(pass, job, state, decision, rules);
-  if (decision.kind !== 'run') return journal.defer(move);
+  passed.rules = rules;
+  const state = withPassings(
+    await withUpstream(lock.sql, settings, job, before, passed.now),
+    passed.passings,
+  );
+  const decision = decide(job, state, rules, passed.now, clock.now());
+  if (decision.kind !== 'run') return leaveUncalled(pass, job, state, decision, passed);
 
   const { slot, owed } = decision;
+  const move = await cursorMoveOf(pass, job, state, decision, rules);
   const mayRetry = async () => !skipCauseOfSlot(job, slot.due, await currentRules(pass), clock.now());
-  await callJob(pass, caller, { job, run: { trigger: 'schedule', slot }, rules, owed, move, mayRetry });
+  const called = await callJob(pass, caller, {
+    job,
+    run: { trigger: 'schedule', slot },
+    rules,
+    owed,
+    move,
+    mayRetry,
+  });
+  if (called?.record.outcome === 'PASS') passed.passings.set(job.id, [slot]);
+  if (called && called.ending.kind !== 'owed' && decision.hasMore) passed.hasMore = true;
+}
+
+async function leaveUncalled(
+  pass: Pass,
+  job: Job,
+  state: JobState,
+  decision: Decision,
+  passed: Passed,
+): Promise<void> {
+  if (decision.kind === 'wait') for (const { name } of decision.awaited) passed.awaited.add(name);
+  else if (decision.hasMore) passed.hasMore = true;
+  if (decision.cursor === state.cursor && !decision.owedSlot) return;
+  pass.journal.defer(await cursorMoveOf(pass, job, state, decision, passed.rules));
 }

@@ -1,6 +1,5 @@
 import { lanesOf } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
-
 import { disable } from '../plan/cursor.ts';
 import { mayRetireJobs } from '../plan/hosts.ts';
 import { CRON_OVERLAP, nextWake } from '../plan/wake.ts';
@@ -14,6 +13,8 @@ import { withIds } from './identities.ts';
 import { openJournal } from './journal.ts';
 import { recordOptionsOf, withLane } from './lane.ts';
 import { runPass } from './pass.ts';
+import type { Lanes } from './pass-again.ts';
+import { watchLanes } from './pass-again.ts';
 
 /** Locking starts a process or a connection, so a lane is locked this long before its slot. */
 export const LEAD = 150;
@@ -41,9 +42,10 @@ export async function runTick(dispatcher: Dispatcher, passes: Passes): Promise<v
     await withLane(dispatcher, lane, 'a tick', async () => {});
   }
 
+  const watch = watchLanes(dispatcher, started);
   await Promise.all(
     lanes.map((lane) =>
-      serveLane(dispatcher, lane, passes, started).catch((error) =>
+      serveLane(dispatcher, lane, passes, started, watch).catch((error) =>
         dispatcher.report(failureAt(clock.now(), settings.site.timezone, error, lane)),
       ),
     ),
@@ -55,25 +57,28 @@ export function startOf(passes: Passes, now: number): number {
   return typeof passes === 'object' ? passes.at : now;
 }
 
-/** Passes a lane once, or for as long as the minute that `started` has slots to wait for. */
+/** Passes a lane once, or for as long as the minute that `started` has slots to wait for, or a job can go on. */
 async function serveLane(
   dispatcher: Dispatcher,
   lane: string,
   passes: Passes,
   started: number,
+  lanes: Lanes,
 ): Promise<void> {
   const { clock, stop } = dispatcher;
   const overlap = passes === 'for-the-minute' ? CRON_OVERLAP : 0;
   let slot = startOf(passes, 0);
   while (!stop.aborted) {
-    const passed = await withLane(dispatcher, lane, 'a tick', async (pass) => {
+    const passing = withLane(dispatcher, lane, 'a tick', async (pass) => {
       // A timer may fire a millisecond early. If the clock has been set back, the slot is not waited for.
       const early = slot - clock.now();
       if (early <= 2 * LEAD) await clock.sleep(early + 1, stop);
       return runPass(pass);
     });
-    if (!passed || passes === 'once') return;
-    const wake = nextWake(lane, passed.rules, started, passed.now, overlap);
+    const passed = await lanes.during(passing);
+    if (!passed) return;
+    const wake = passes === 'once' ? undefined : nextWake(lane, passed.rules, started, passed.now, overlap);
+    if (await lanes.shouldPassAgain(passed, wake && wake - LEAD)) continue;
     if (wake === undefined) return;
     slot = wake;
     await dispatcher.loadCaller(passed.rules.settings);

@@ -94,7 +94,14 @@ function startTick(
       () => waits && world.locks.has(lane),
     );
   const send = async ({ job, record }) => {
-    const call = { job: job.name, slot: record.slot?.at, lane: record.lane, host, tick };
+    const call = {
+      job: job.name,
+      slot: record.slot?.at,
+      trigger: record.trigger,
+      lane: record.lane,
+      host,
+      tick,
+    };
     await steps.take(() => {
       world.calls.push(Object.assign(call, { reply: world.reply, beside: [...world.inFlight] }));
       world.inFlight.add(call);

@@ -4,7 +4,7 @@ import type { Settings } from '../../config/settings.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { upcomingSlots } from '../../operate/upcoming.ts';
 import { describeMove } from '../../record/moved.ts';
-import { readStates } from '../../store/tables/cursors.ts';
+import { readWholeStates } from '../../tick/read-upstream.ts';
 
 import { parseInstant } from '../../time/moment.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
@@ -38,7 +38,7 @@ async function next(flags: Flags & { from?: string; count: string }, names: stri
 
   const slots = await withRules(settings, async (rules, sql, now) => {
     // What the store knows holds for now, and for no other time.
-    const states = after === undefined ? await readStates(sql, now) : new Map();
+    const states = after === undefined ? await readWholeStates(sql, rules.settings, now) : new Map();
     return upcomingSlots(jobsOf(rules.settings), states, rules, { after: after ?? now, count });
   });
   const rows = slots.map((slot) => [

@@ -114,6 +114,11 @@ const SECOND: Table[] = [
     indexes: ['claimed_at'],
   },
   {
+    name: 'dispatch_passings',
+    columns: { id: 'id', job_name: 'key', slot: 'integer', due: 'integer', noted_at: 'integer' },
+    indexes: ['job_name, due', 'noted_at'],
+  },
+  {
     name: 'dispatch_gaps',
     columns: { id: 'id', job_name: 'key', starts_at: 'integer', judged_at: 'integer', data: 'text' },
     indexes: ['judged_at', 'job_name'],

@@ -21,7 +21,8 @@ export interface Difference {
     | 'ack'
     | 'calendar-sync'
     | 'manifest'
-    | 'run';
+    | 'run'
+    | 'backfill';
   /** Null for every job. */
   job_name: string | null;
   before: object | null;

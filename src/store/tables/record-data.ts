@@ -21,6 +21,7 @@ export interface Details {
   due?: number | undefined;
   projected?: true | undefined;
   settledBy?: 'receipt' | undefined;
+  isRerun?: true | undefined;
 }
 
 export interface RecordData {
@@ -38,6 +39,7 @@ export function toData(record: StoredRecord): RecordData {
     due: slot?.due === slot?.at ? undefined : slot?.due,
     projected: record.projected,
     settledBy: record.settledBy,
+    isRerun: record.isRerun,
   };
   return {
     record: Object.fromEntries(RECORD_COLUMNS.map((column) => [column, json[column]])) as RecordFields,
@@ -69,6 +71,7 @@ export function fromData({ record, schedule, cause, details = {} }: RecordData):
     error: record.error,
     errorCode: record.error_code,
     requestId: record.request_id,
+    ...(details.isRerun && { isRerun: true }),
     ...(details.settledBy && { settledBy: details.settledBy }),
     schedule,
     timezone: record.timezone,

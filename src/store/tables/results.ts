@@ -11,6 +11,8 @@ export interface RecordOptions {
   now: number;
   history: boolean;
   alerts: boolean;
+  /** The names of the jobs that others wait for. */
+  awaited?: ReadonlySet<string>;
 }
 
 /** How a job is doing. It is kept apart from the history, which may be off or pruned. */

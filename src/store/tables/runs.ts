@@ -1,8 +1,6 @@
 /** The history. */
 import type { Outcome } from '../../record/reasons.ts';
 import type { StoredRecord } from '../../record/record.ts';
-import { slotAt } from '../../record/slot.ts';
-import { countSlots, previousSlot, timetableOf } from '../../schedule/slots.ts';
 import { first, type Queries, type Value, write } from '../engine/sql.ts';
 import { fromData, RECORD_COLUMNS, type RecordFields, toData } from './record-data.ts';
 
@@ -91,21 +89,6 @@ export async function findRunBefore(queries: Queries, job: string, instant: numb
   return (await selectRuns(queries, 'job_name = ? AND slot < ? ORDER BY slot DESC LIMIT 1', job, instant))[0];
 }
 
-/** Takes out the records of the unclaimed slots after an own instant, which are going to be judged again. */
-export async function retractSkips(tx: Queries, job: string, after: number): Promise<void> {
-  const claim =
-    'SELECT 1 FROM dispatch_claims c WHERE c.job_name = dispatch_runs.job_name AND c.slot = dispatch_runs.slot';
-  const ahead = `job_name = ? AND slot > ? AND NOT EXISTS (${claim})`;
-  const oldest = await findRun(tx, job, after + 1, after);
-  await tx.run(`DELETE FROM dispatch_runs WHERE ${ahead}`, job, after);
-  if (oldest?.firstAt == null) return;
-  // It was continued from before, and keeps those slots.
-  const timetable = timetableOf(oldest);
-  const slot = slotAt(previousSlot(timetable, after) ?? oldest.firstAt);
-  const count = countSlots(timetable, oldest.firstAt - 1, after);
-  await writeRun(tx, { ...oldest, slot, count }, Math.min(after, oldest.finishedAt ?? after));
-}
-
 /** How many records of each job and outcome fall into each `step` of a span. */
 export async function countRuns(queries: Queries, from: number, until: number, step: number) {
   const offset = 'COALESCE(slot, filed_at) - ?';
@@ -117,7 +100,11 @@ export async function countRuns(queries: Queries, from: number, until: number, s
   return rows.map(({ start, ...cell }): TimelineCell => ({ ...cell, bucket: start / step }));
 }
 
-async function selectRuns(queries: Queries, where: string, ...values: Value[]): Promise<StoredRecord[]> {
+export async function selectRuns(
+  queries: Queries,
+  where: string,
+  ...values: Value[]
+): Promise<StoredRecord[]> {
   return (await queries.all<Row>(`${SELECT} WHERE ${where}`, ...values)).map(fromRow);
 }
 
