@@ -18,7 +18,7 @@ export const PERIODS = { a: MINUTE, b: 20_000, c: MINUTE, d: 2 * MINUTE, e: MINU
 export const MANIFEST = { defaults: { retries: 1, schedule_policy: { mode: 'always' } }, jobs: JOBS };
 
 /** Numbers from 0 up to `limit`. The seed fixes the faults; where each one lands is up to the scheduler. */
-function seeded(seed) {
+export function seeded(seed) {
   let state = seed;
   return (limit) => {
     state = (state * 48_271) % 2_147_483_647;

@@ -1,6 +1,7 @@
 /** `npm run chaos`, or `npm run chaos -- kills` for some scenarios. It exits 1 unless every count is zero. */
 import { cpus } from 'node:os';
 import { referee } from '../crontab/referee/referee.ts';
+import { receipts } from './receipts.ts';
 import { fullDisk, kills, restarts, stampede, threeHosts } from './scenarios.ts';
 import { silence } from './silence.ts';
 
@@ -11,6 +12,7 @@ const SCENARIOS = {
   disk: () => fullDisk(200),
   hosts: () => threeHosts(300),
   silence: () => silence(400),
+  receipts: () => receipts(5000),
   async import() {
     const { silent, leaked, ...lines } = await referee(2000, 1);
     for (const { command } of [...silent, ...leaked]) console.log(command);
