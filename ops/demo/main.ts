@@ -35,6 +35,11 @@ async function showBasics({ show, api }: Stage): Promise<void> {
     { manifest: 'office' },
   );
   await show('Every slot and every manual run has a record.', ['history']);
+
+  const guarded = { manifest: 'guarded' };
+  await show('A call times out. Did its handler run?', ['--job', 'closeBooks'], { ...guarded, exit: 1 });
+  await sleep(SECOND);
+  await show("The next tick asks the API's guard for the receipt, and settles the record.", [], guarded);
   console.log(`\nThe API ran: ${api.handled.join(', ')}.`);
 }
 

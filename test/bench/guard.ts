@@ -1,43 +1,86 @@
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { createPool } from 'mysql2/promise';
 import { Client } from 'undici';
+import { parse } from 'yaml';
 import { createCronGuard } from '../../dist/guard.mjs';
 import { startDatabase } from '../../ops/demo/database.ts';
+import released from '../fixtures/guards/1.0.0/guard.cjs';
+import { startApi } from '../support/api.ts';
 import { createProject, TOKEN } from '../support/project.ts';
-import { interleaved, must, report } from './measure.ts';
+import { interleaved, must, report, reportRatio } from './measure.ts';
+import { fourteen, tickCase, tickedProject } from './ticks.ts';
 
 export async function guard() {
+  await requests();
+  await ticks();
+}
+
+async function requests() {
   const database = await startDatabase();
   const project = createProject([], { DEV_CRON_TOKEN: TOKEN });
   const pool = createPool(await database.create());
   await pool.query('CREATE TABLE t_member (email VARCHAR(255))');
-  const fence = {
-    pool,
-    lockName: 'dev-data',
-    syntheticRootsSql: "SELECT COUNT(*) FROM t_member WHERE email LIKE 'devdata+%'",
+  const syntheticRootsSql = "SELECT COUNT(*) FROM t_member WHERE email LIKE 'devdata+%'";
+  const options = {
+    envFile: project.path('dispatch.env'),
+    fence: { pool, lockName: 'dev-data', syntheticRootsSql },
   };
   const handler = (_, response) => response.end('done');
   const routes = {
     '/bare': handler,
-    '/guarded': createCronGuard({ envFile: project.path('dispatch.env'), fence })(handler),
+    '/released': released.createCronGuard(options)(handler),
+    '/fenced': createCronGuard(options)(handler),
+    '/_dispatch/call/job': createCronGuard({ ...options, receipts: { pool } }).router({
+      'GET /job': handler,
+    }),
   };
   const server = createServer((request, response) => routes[request.url](request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
 
   const client = new Client(`http://127.0.0.1:${server.address().port}`);
   const caseOf = (path) => ({
-    run: async () =>
-      (await client.request({ method: 'GET', path, headers: { 'x-dev-cron-token': TOKEN } })).body.text(),
+    async run() {
+      const headers = { 'x-dev-cron-token': TOKEN, 'idempotency-key': randomUUID(), 'x-dispatch-lane': 'aa' };
+      return (await client.request({ method: 'GET', path, headers })).body.text();
+    },
     after: (body) => must(body === 'done', body),
   });
-  const { bare, guarded } = await interleaved(2000, { bare: caseOf('/bare'), guarded: caseOf('/guarded') });
-  report(
-    'guard with its fence: ms added to the median request',
-    guarded - bare,
-    3,
-    `${guarded.toFixed(2)} ms - ${bare.toFixed(2)} ms`,
+  const times = await interleaved(
+    2000,
+    Object.fromEntries(Object.keys(routes).map((path) => [path, caseOf(path)])),
   );
+  const [, before, fenced, kept] = Object.values(times).map((ms) => ms - times['/bare']);
+  report('guard with its fence: ms added to the median request', fenced, 3);
+  const detail = `${kept.toFixed(2)} ms / ${before.toFixed(2)} ms`;
+  report('the same with MySQL receipts / what 1.0.0 adds', kept / before, 2, detail);
   await Promise.all([pool.end(), project.remove()]);
   await database.remove();
+}
+
+/** Both ticks call one router, which forgets its receipts before each, as the store forgets its claims. */
+async function ticks() {
+  const manifest = parse(fourteen('* * * * *'));
+  const [api, handled] = [await startApi(), []];
+  const handlerOf =
+    ({ name }) =>
+    (_, response) =>
+      response.end(String(handled.push(name)));
+  const routes = Object.fromEntries(manifest.jobs.map((job) => [`GET ${job.path}`, handlerOf(job)]));
+  const restart = () => {
+    const router = createCronGuard({ env: { DEV_CRON_TOKEN: TOKEN }, receipts: 'memory' }).router(routes);
+    api.handle = (_, response) => router(response.req, response);
+  };
+  restart();
+  const caseOf = async (whole) => {
+    const measured = tickCase({ requests: handled }, await tickedProject(api, whole), 14);
+    return { ...measured, before: () => restart() ?? measured.before() };
+  };
+  const { plain, guarded } = await interleaved(61, {
+    plain: await caseOf(manifest),
+    guarded: await caseOf({ ...manifest, guard: {} }),
+  });
+  reportRatio('tick of 14 jobs under guard / without', guarded, plain, 1.1);
+  api.stop();
 }

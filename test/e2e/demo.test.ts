@@ -15,10 +15,11 @@ function startDemo(...flags) {
   return { child, leftovers: () => readdirSync(dir) };
 }
 
-test('the demo ticks, runs by hand, skips a holiday and cleans up', async () => {
+test('the demo ticks, runs by hand, skips a holiday, settles a time-out and cleans up', async () => {
   const { child, leftovers } = startDemo();
   const { stdout } = await child;
   expect(stdout).toMatch(/PASS +remindMatchCard.*manual +PASS +checkSignup.*SKIP +morningBriefing +holiday/s);
+  expect(stdout).toMatch(/FAIL +closeBooks +timeout.*PASS +closeBooks +ok .*settled by receipt/s);
   expect(leftovers()).toEqual([]);
 });
 
