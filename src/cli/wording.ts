@@ -26,6 +26,7 @@ export function detailOf(record: PlannedRecord): string {
     (slots ?? 0) > 1 && `${slots} slots since ${shortTime(first_scheduled_at)}`,
     duration_ms !== null && `${duration_ms} ms`,
     attempts > 1 && `${attempts} attempts`,
+    record.settled_by && 'settled by receipt',
     error_code,
     error,
   ];

@@ -2,6 +2,7 @@
 import { type Job, urlOf } from '../config/manifest.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import type { MissedRecord } from '../record/job-state.ts';
+import type { StoredRecord } from '../record/record.ts';
 import { nextSlot } from '../schedule/slots.ts';
 import type { Streak } from '../store/tables/alerts.ts';
 import { DAY, formatDuration, HOUR, SECOND } from '../time/duration.ts';
@@ -58,13 +59,19 @@ export function failureOf(job: Job, { last, count, since }: Streak, { settings }
     job,
     text: `is failing: ${[reason, errorCode, error].filter(Boolean).join(': ')}`,
     ...{ since, runId, host, errorCode: errorCode ?? undefined },
-    command: `dispatch history ${job.name}`,
+    command: reason === 'unguarded' ? 'dispatch verify' : `dispatch history ${job.name}`,
     isQuiet: count < job.alertAfter,
-    cause:
-      reason === 'unreachable'
-        ? { key: api, text: `${api} is down`, ended: `${api} has recovered`, command: 'dispatch doctor' }
-        : undefined,
+    cause: sharedCause(last, api),
   };
+}
+
+/** What may stop many jobs at once. An `unreachable` with a code is a guard's word about one request. */
+function sharedCause({ reason, errorCode, error }: StoredRecord, api: string): Finding['cause'] {
+  if (reason === 'unreachable' && !errorCode)
+    return { key: api, text: `${api} is down`, ended: `${api} has recovered`, command: 'dispatch doctor' };
+  if (reason !== 'unguarded') return undefined;
+  const text = `${api} is unguarded (${[errorCode, error].filter(Boolean).join(': ')})`;
+  return { key: text, text, ended: `${api} is guarded again`, command: 'dispatch verify' };
 }
 
 export function lossOf(job: Pick<Job, 'id' | 'name' | 'timezone'>, missed: MissedRecord): Finding {

@@ -86,6 +86,6 @@ async function listWith(pass: Pass, { job, retrying }: Question, url: string): P
     lists.set(url, list);
   }
   if ('routes' in list && routeOf(settings, job, list)) return list;
-  const error = `not called, since ${describeRoute(job, settings)} is not on the list of ${url}`;
+  const error = `${describeRoute(job, settings)} is not on the list of routes at ${url}`;
   return { result: 'routes' in list ? failure('unguarded', error) : list, count: 0, mayHaveRun: false };
 }

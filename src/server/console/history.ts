@@ -70,6 +70,7 @@ function rowOf(run: RecordJson) {
     (run.slots ?? 0) > 1 && `${run.slots} slots`,
     run.attempts > 1 && `${run.attempts} attempts`,
     run.http_status && `HTTP ${run.http_status}`,
+    run.settled_by && 'settled by receipt',
     run.error_code,
     run.request_id && `request ${run.request_id}`,
   ];
