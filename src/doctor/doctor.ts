@@ -24,6 +24,7 @@ import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts
 import { checkBlock, checkDaemon, checkDuplicateLines, checkNode } from './cron-checks.ts';
 import { checkShellReading } from './sh-check.ts';
 import { checkStore } from './store-check.ts';
+import { verifyGuards } from './verify.ts';
 
 export async function diagnose(locations: Locations, account: Account, now: number): Promise<Check[]> {
   const crontab = readCrontab(account);
@@ -45,6 +46,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
     Object.assign(checks, {
       strays: async () => checkDuplicateLines(await crontab, settings, now),
       api: () => checkApi(settings),
+      ...(settings.jobs.some((job) => job.guardPath) && { guard: () => checkGuards(settings) }),
       fence: () => checkFence(settings),
       store: () => checkStore(address),
       'store-place': () => {
@@ -87,6 +89,17 @@ async function checkApi(settings: Settings): Promise<Diagnosis> {
     return fail(`nothing listens at ${silent}`, unused?.message ?? 'start the API, or correct the base URL');
   if (unused) return warn(unused.message, 'remove the one that is wrong');
   return ok(origins.length > 0 ? `${origins.join(', ')} accepts connections` : 'no job calls one');
+}
+
+async function checkGuards(settings: Settings): Promise<Diagnosis> {
+  const guards = await verifyGuards(settings);
+  const [first, ...others] = guards.flatMap(({ problems }) => problems);
+  if (first)
+    return fail(first.message + (others.length > 0 ? `, and ${others.length} more` : ''), 'dispatch verify');
+  if (guards.length === 0) return warn('not checked: there is no base URL');
+  return ok(
+    `${guards.map(({ url }) => url).join(', ')} takes only the token, and has each guarded job's route`,
+  );
 }
 
 async function checkFence(settings: Settings): Promise<Diagnosis> {

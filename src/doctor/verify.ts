@@ -1,0 +1,80 @@
+/** Compares the manifest with what the API's guards say of themselves. It calls no job. */
+import { randomBytes } from 'node:crypto';
+import { describeRoute, type GuardError, guardUrlOf, readList, routeOf } from '../call/guard-client.ts';
+import type { Job } from '../config/manifest.ts';
+import type { Settings } from '../config/settings.ts';
+import type { ListedRoute, RouteList } from '../http/guard-wire.ts';
+
+export interface Mismatch {
+  code:
+    | 'unreachable'
+    | 'token-refused'
+    | 'list-unreadable'
+    | 'token-unchecked'
+    | 'unguarded'
+    | 'destructive-differs';
+  job_name: string | null;
+  message: string;
+}
+
+export interface GuardReport {
+  url: string;
+  /** How many enabled jobs are called through it. */
+  jobs: number;
+  /** Null when its list could not be read. */
+  keeps_receipts: boolean | null;
+  problems: Mismatch[];
+  /** Its routes that no job calls. */
+  unused: ListedRoute[];
+}
+
+/** One report for each guard that a job is called through. */
+export async function verifyGuards(settings: Settings): Promise<GuardReport[]> {
+  const guarded = settings.jobs.filter((job) => job.guardPath && (job.baseUrl ?? settings.env.baseUrl));
+  const firstJobs = new Map(guarded.map((job) => [guardUrlOf(settings, job), job]));
+  return Promise.all([...firstJobs].map(([url, job]) => verifyGuard(settings, url, job)));
+}
+
+async function verifyGuard(settings: Settings, url: string, anyJob: Job): Promise<GuardReport> {
+  const { guardPath } = anyJob;
+  const callers = settings.jobs.filter((job) => guardUrlOf(settings, { ...job, guardPath }) === url);
+  const jobs = callers.filter((job) => job.guardPath && job.enabled);
+  const list = await readList(settings, anyJob).catch((error: GuardError) => error.result);
+  if (!('routes' in list)) {
+    const isRefused = list.status === 401 || list.status === 403;
+    const code =
+      list.reason === 'unreachable' ? list.reason : isRefused ? 'token-refused' : 'list-unreadable';
+    const problems: Mismatch[] = [{ code, job_name: null, message: `${list.error}` }];
+    return { url, jobs: jobs.length, keeps_receipts: null, problems, unused: [] };
+  }
+  const used = new Set(callers.map((job) => routeOf(settings, job, list)));
+  return {
+    url,
+    jobs: jobs.length,
+    keeps_receipts: list.receipts !== null,
+    problems: [
+      ...(await checkToken(settings, anyJob)),
+      ...jobs.flatMap((job) => checkJob(settings, job, list)),
+    ],
+    unused: list.routes.filter((route) => !used.has(route)),
+  };
+}
+
+async function checkToken(settings: Settings, job: Job): Promise<Mismatch[]> {
+  const wrong = { ...settings, env: { ...settings.env, token: randomBytes(32).toString('hex') } };
+  const isAccepted = await readList(wrong, job).then(Boolean, () => false);
+  const message = `${guardUrlOf(settings, job)} accepts a wrong token`;
+  return isAccepted ? [{ code: 'token-unchecked', job_name: null, message }] : [];
+}
+
+function checkJob(settings: Settings, job: Job, list: RouteList): Mismatch[] {
+  const [route, name] = [routeOf(settings, job, list), describeRoute(job, settings)];
+  if (!route) {
+    const message = `${job.name}: ${name} is not a guarded route; add it to the router, or set guarded: false`;
+    return [{ code: 'unguarded', job_name: job.name, message }];
+  }
+  if (route.destructive === job.destructive) return [];
+  const [does, doesNot] = job.destructive ? ['manifest', 'API'] : ['API', 'manifest'];
+  const message = `${job.name}: the ${does} calls ${name} destructive, and the ${doesNot} does not`;
+  return [{ code: 'destructive-differs', job_name: job.name, message }];
+}
