@@ -32,6 +32,7 @@ const COMMANDS: Record<string, () => Promise<{ register(program: Command): void 
   install: () => import('./commands/install.ts'),
   uninstall: () => import('./commands/uninstall.ts'),
   import: () => import('./commands/import.ts'),
+  verify: () => import('./commands/verify.ts'),
   doctor: () => import('./commands/doctor.ts'),
   store: () => import('./commands/store.ts'),
   run: () => import('./commands/run.ts'),

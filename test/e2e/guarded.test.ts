@@ -1,0 +1,203 @@
+/** The dispatcher against each implementation of docs/guard-protocol.md, through a proxy that can lose things. */
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { stall, useDatabase } from '../support/fixtures.ts';
+import { job } from '../support/project.ts';
+import { passOn, startProxy } from '../support/proxy.ts';
+import { clientOf } from '../support/routed.ts';
+import { useWatched } from '../support/watched.ts';
+import { startWorker } from '../support/workers/start.ts';
+
+const database = useDatabase();
+const HOURLY = '0 * * * *';
+const refusing = (status, error_code) => (_, response) =>
+  response.writeHead(status).end(JSON.stringify({ ok: false, error: { error_code } }));
+
+describe.each([
+  ['Node', 'relay.mjs', () => database.create()],
+  ['Python', 'relay.py', (project) => project.path(`${crypto.randomUUID()}.db`)],
+])('behind the %s guard', (_, file, newReceipts) => {
+  /** `api` is where the handlers do their work, so it has a request for each start. */
+  async function guarded(jobs, { routes = jobs.map(({ name }) => `GET /${name}`), destructive = [] } = {}) {
+    const watched = await useWatched({ guard: {}, jobs });
+    const { api, project } = watched;
+    const settings = { routes, destructive, receipts: await newReceipts(project), work: api.url };
+    let worker = await startWorker(`test/support/workers/${file}`, settings);
+    const proxy = await startProxy(() => worker.port);
+    onTestFinished(() => Promise.all([proxy.stop(), worker.kill()]));
+    project.setEnv({ DEV_CRON_BASE_URL: proxy.url });
+    const held = {};
+    return {
+      ...watched,
+      proxy,
+      /** The records that a tick wrote. */
+      async records(time) {
+        const from = project.log().length;
+        await watched.tick(time);
+        return project
+          .log()
+          .slice(from)
+          .map(
+            ({ job_name, reason, settled_by, message }) =>
+              message ?? [job_name, reason, settled_by].join(' ').trim(),
+          );
+      },
+      /** The caller of the next call is cut off once `until` has resolved. Gives that request. */
+      cutNextCall(until = () => {}) {
+        proxy.handle = async (request) => {
+          if (!request.isCall) return passOn(request);
+          proxy.handle = passOn;
+          await until(Object.assign(held, request));
+          request.reply();
+        };
+        return held;
+      },
+      async restart({ forgets = false } = {}) {
+        await worker.kill();
+        if (forgets) settings.receipts = await newReceipts(project);
+        worker = await startWorker(`test/support/workers/${file}`, settings);
+      },
+      receiptIs: (state) =>
+        expect
+          .poll(() => clientOf(proxy.url).receipt(held.headers['idempotency-key']))
+          .toMatchObject({ state }),
+    };
+  }
+
+  test('a call that is cut off keeps its lane, and is settled when its handler has passed', async () => {
+    const jobs = [job('slow', HOURLY, { expect: { body_contains: 'x' } }), job('next', HOURLY)];
+    const { api, project, records, cutNextCall, receiptIs, problems, messages } = await guarded(jobs);
+    const gate = stall(api, 'slow');
+    cutNextCall(({ forward }) => forward() && gate.reached());
+    expect(await records('10:00:01')).toEqual(['slow connection-lost', 'next already-running']);
+    expect(messages.join()).toContain('no receipt has settled it');
+    expect(await records('10:01:01')).toEqual(['next already-running']);
+    gate.release();
+    await receiptIs('passed');
+    expect(await records('10:02:01')).toEqual(['slow ok receipt', 'next ok']);
+    expect([await records('10:03:01'), api.jobs(), await problems()]).toEqual([[], ['slow', 'next'], []]);
+    const [first, settled] = project.log().filter(({ job_name }) => job_name === 'slow');
+    expect(settled).toMatchObject({ run_id: first.run_id, http_status: 200, attempts: 1 });
+    expect(settled.error).toContain('expect.body_contains was not judged');
+  });
+
+  test('a lost reply is settled as it would have been judged', async () => {
+    const { api, project, records, cutNextCall } = await guarded([
+      job('a', HOURLY, { expect: { status: [200, 404] } }),
+    ]);
+    const status = (code) => (_, response) => response.writeHead(code).end();
+    const replies = [
+      refusing(500, 'DB_DOWN'),
+      refusing(200, undefined),
+      status(502),
+      status(404),
+      status(201),
+    ];
+    for (const [index, handle] of replies.entries()) {
+      api.handle = handle;
+      cutNextCall(({ forward }) => forward());
+      await records(`1${index}:00:01`);
+      await records(`1${index}:01:01`);
+    }
+    const settled = project.log().filter(({ settled_by }) => settled_by);
+    expect(settled.map(({ reason, http_status, error_code }) => [reason, http_status, error_code])).toEqual([
+      ['api-error', 500, 'DB_DOWN'],
+      ['api-error', 200, null],
+      ['http-status', 502, null],
+      ['ok', 404, null],
+      ['http-status', 201, null],
+    ]);
+  });
+
+  test('a request that was lost is sent again, and starts nothing if it arrives after all', async () => {
+    const { api, project, records, cutNextCall } = await guarded([job('a', HOURLY)]);
+    const first = cutNextCall();
+    expect(await records('10:00:01')).toEqual(['a connection-lost']);
+    expect(await records('10:01:01')).toEqual(['a unreachable receipt', 'a ok']);
+    expect([(await first.forward()).headers['x-dispatch-receipt'], api.jobs()]).toEqual(['replay', ['a']]);
+    expect(await project.json('history')).toMatchObject([{ reason: 'ok', attempts: 2, settled_by: null }]);
+  });
+
+  test('one whose window has closed is missed, until it arrives after all', async () => {
+    const { api, records, cutNextCall, problems, messages } = await guarded([
+      job('a', HOURLY, { misfire: { window: '5m' } }),
+    ]);
+    const first = cutNextCall();
+    await records('10:00:01');
+    expect([await records('10:10:01'), api.jobs()]).toEqual([['a unreachable receipt'], []]);
+    expect(await problems()).toContain('job-missed');
+    expect(messages.join()).not.toContain('is down');
+    await first.forward();
+    expect([await records('10:11:01'), await problems()]).toEqual([['a ok receipt'], []]);
+  });
+
+  test('a handler that dies with its API is abandoned, and is not started again', async () => {
+    const { api, records, cutNextCall, restart, receiptIs, status } = await guarded([job('a', HOURLY)]);
+    const gate = stall(api, 'a');
+    const first = cutNextCall(({ forward }) => forward() && gate.reached());
+    await records('10:00:01');
+    await restart();
+    await receiptIs('abandoned');
+    expect([await records('10:01:01'), await records('10:02:01')]).toEqual([['a abandoned receipt'], []]);
+    expect([(await first.forward()).status, api.jobs()]).toEqual([409, ['a']]);
+    expect((await status()).problems).toMatchObject([
+      { code: 'job-failed', error_code: 'CRON_RUN_ABANDONED' },
+    ]);
+  });
+
+  test('a guard that has lost its receipts settles nothing', async () => {
+    const { api, records, cutNextCall, restart } = await guarded([job('a', HOURLY)]);
+    cutNextCall(({ forward }) => forward());
+    await records('10:00:01');
+    await restart({ forgets: true });
+    expect([await records('10:01:01'), api.jobs()]).toEqual([[], ['a']]);
+  });
+
+  test('if it loses them just before a call, a first attempt stays owed and a resend stays unknown', async () => {
+    const { api, proxy, records, cutNextCall, restart } = await guarded([job('a', HOURLY)]);
+    const forgetBefore = (isDue) => {
+      proxy.handle = async (request) => {
+        if (isDue(request)) await restart({ forgets: true });
+        passOn(request);
+      };
+    };
+    forgetBefore(({ isCall }) => isCall);
+    expect(await records('10:00:01')).toEqual(['a unguarded']);
+    cutNextCall(({ forward }) => forward());
+    await records('10:01:01');
+    expect(await records('10:02:01')).toEqual(['a ok receipt']);
+
+    cutNextCall();
+    await records('11:00:01');
+    forgetBefore(({ url }) => url === '/_dispatch');
+    expect(await records('11:01:01')).toEqual(['a unreachable receipt', 'a connection-lost']);
+    expect([await records('11:02:01'), api.jobs()]).toEqual([[], ['a']]);
+  });
+
+  test("an idempotent job's retry starts its handler again, once though it arrives twice", async () => {
+    const { api, proxy, records } = await guarded([job('a', HOURLY, { idempotent: true, retries: 1 })]);
+    api.handle = (_, response) => response.writeHead(api.requests.length === 1 ? 503 : 200).end();
+    proxy.handle = (request) => request.forward().then(() => passOn(request));
+    expect([await records('10:00:01'), api.jobs()]).toEqual([['a ok receipt'], ['a', 'a']]);
+  });
+
+  test('verify names what differs, and a job that is not on the list is not called', async () => {
+    const jobs = [job('a?x=1', HOURLY, { name: 'a' }), job('absent', HOURLY), job('wipe', '0 0 1 1 *')];
+    const { api, project, records } = await guarded(jobs, {
+      routes: ['GET /a', 'POST /absent', 'GET /wipe'],
+      destructive: ['GET /wipe'],
+    });
+    const { code, stdout } = await project.run('verify --json');
+    const [{ problems, unused, keeps_receipts }] = JSON.parse(stdout).guards;
+    expect([code, keeps_receipts, api.requests]).toEqual([1, true, []]);
+    expect(problems.map(({ job_name, code }) => `${job_name} ${code}`)).toEqual([
+      'absent unguarded',
+      'wipe destructive-differs',
+    ]);
+    expect(unused).toEqual([{ method: 'POST', path: '/absent', destructive: false }]);
+    expect([await records('10:00:01'), await records('10:01:01')]).toEqual([
+      ['a ok', 'absent unguarded'],
+      ['absent unguarded'],
+    ]);
+    expect(api.requests.map(({ url }) => url)).toEqual(['/a?x=1']);
+  });
+});
