@@ -33,10 +33,11 @@ export interface Passed {
 /** Plans a locked lane from one reading of the clock, and calls its due jobs in order. */
 export async function runPass(pass: Pass): Promise<Passed> {
   const { dispatcher, lock, journal } = pass;
-  // First, since a receipt may make a slot owed.
-  if (pass.settings.jobs.some((job) => job.guardPath)) await (await import('./settle.ts')).settleLane(pass);
   const now = dispatcher.clock.now();
   const share = await shareOf(pass, now);
+  // Before the states are read, since a receipt may make a slot owed.
+  const guarded = share.jobs.filter((job) => job.guardPath);
+  if (guarded.length > 0) await (await import('./settle.ts')).settleCalls(pass, guarded);
   const [states, rules] = [await readStates(lock.sql, now), await currentRules(pass)];
 
   const planned: { job: Job; state: JobState; start: Progress; decision: Decision }[] = [];

@@ -24,12 +24,12 @@ const NEVER_STARTED: Result = {
   settledBy: 'receipt',
 };
 
-export async function settleLane(pass: Pass): Promise<void> {
-  const { dispatcher, settings, lane, lock, journal } = pass;
+export async function settleCalls(pass: Pass, jobs: Job[]): Promise<void> {
+  const { dispatcher, settings, lock, journal } = pass;
   const silent = new Set<string>();
   for (const asked of await unsettledSince(lock.sql, dispatcher.clock.now() - DAY)) {
-    const job = settings.jobs.find(({ id }) => id === asked.record.jobId);
-    if (job?.lane !== lane || job.guardPath === undefined || dispatcher.stop.aborted) continue;
+    const job = jobs.find(({ id }) => id === asked.record.jobId);
+    if (!job || dispatcher.stop.aborted) continue;
     const url = guardUrlOf(settings, job);
     if (silent.has(url)) continue;
 
