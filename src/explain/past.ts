@@ -10,9 +10,8 @@ import { isClaimed } from '../store/tables/claims.ts';
 import { openCalls } from '../store/tables/pending.ts';
 import { findPeriod } from '../store/tables/periods.ts';
 import { findRun, findRunBefore } from '../store/tables/runs.ts';
-import { lastTick, ticksOfMinute } from '../store/tables/ticks.ts';
-import { floorTo, MINUTE } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
+import { findObstacle } from './obstacle.ts';
 import { type Answer, type Question, slotToday } from './question.ts';
 
 /** Undefined when the slot is still to come. */
@@ -80,7 +79,7 @@ async function readRecord(
     record.cause ??
     error ??
     (reason === 'maintenance' ? 'the fence was closed' : 'its handler was still running');
-  const obstacle = reason === 'misfire' ? await findObstacle(queries, question, due, lane) : undefined;
+  const obstacle = reason === 'misfire' ? await explainObstacle(queries, question, due, lane) : undefined;
   return obstacle ?? { answer: 'skipped', summary: `It was skipped (${reason}): ${cause}.` };
 }
 
@@ -97,7 +96,7 @@ async function withoutRecord(
   if (current && due < now - current.rules.settings.history.retention) {
     return { answer: 'no-record', summary: 'That is longer ago than history.retention_days.' };
   }
-  const obstacle = await findObstacle(queries, question, due, current?.job.lane);
+  const obstacle = await explainObstacle(queries, question, due, current?.job.lane);
   if (obstacle) return obstacle;
   return isJudged
     ? {
@@ -107,35 +106,14 @@ async function withoutRecord(
     : { answer: 'pending', summary: 'It is due, and no tick has reached it yet.' };
 }
 
-/** What kept the tick of the due minute from judging it. */
-async function findObstacle(
+async function explainObstacle(
   queries: Queries,
   { now, timetable }: Question,
   due: number,
   lane: string | undefined,
 ): Promise<Answer | undefined> {
-  const until = floorTo(due, MINUTE) + MINUTE;
-  const ticks = await ticksOfMinute(queries, due);
-  if (ticks.length === 0 && now >= until) {
-    const last = await lastTick(queries, due);
-    const before = last
-      ? `The one before came at ${formatInstant(last.at, timetable.timezone)}.`
-      : 'None had come before.';
-    return { answer: 'no-tick', summary: `It did not run: no tick came in that minute. ${before}` };
-  }
-  if (ticks[0] && ticks.every(({ refusal }) => refusal)) {
-    return {
-      answer: 'manifest-refused',
-      summary: `It did not run: the tick refused the manifest: ${ticks[0].refusal}`,
-    };
-  }
-  const busy = lane && (await findPeriod(queries, 'lock-busy', lane, { from: due, until }));
-  if (busy)
-    return {
-      answer: 'lock-busy',
-      summary: `It did not run: the lock of lane ${lane} was held by ${busy.detail}.`,
-    };
-  return undefined;
+  const obstacle = await findObstacle(queries, { due, lane, timezone: timetable.timezone }, now);
+  return obstacle && { answer: obstacle.kind, summary: `It did not run: ${obstacle.cause}` };
 }
 
 function notDue(timetable: Timetable): Answer {

@@ -1,7 +1,7 @@
-import { type Blackout, intervalOf } from '../calendar/blackout.ts';
+import { type Blackout, formatRange, intervalOf } from '../calendar/blackout.ts';
 import type { Job } from '../config/manifest.ts';
-import { NotFoundError } from '../errors/expected.ts';
-import type { Rules } from '../plan/rules.ts';
+import { InputError, NotFoundError } from '../errors/expected.ts';
+import { blackoutsOf, type Rules } from '../plan/rules.ts';
 import type { StoredBlackout } from '../record/controls.ts';
 import type { Change, Difference } from '../store/tables/audit.ts';
 import { deleteBlackout, insertBlackout, readBlackouts } from '../store/tables/controls.ts';
@@ -26,6 +26,24 @@ export function addBlackout(job: Job | undefined, blackout: Blackout): Change {
     const after = viewBlackout({ ...added, id }, job, timezone);
     return [{ action: 'blackout-add', job_name: after.job_name, before: null, after }];
   };
+}
+
+/** Refuses one that would stop nothing: it is over, or it lies within another. */
+export function refuseIdleBlackout(
+  job: Job | undefined,
+  blackout: Blackout,
+  rules: Rules,
+  now: number,
+): void {
+  const zone = job?.timezone ?? rules.settings.site.timezone;
+  const { from, until } = intervalOf(blackout, zone);
+  if (until <= now)
+    throw new InputError('That range is wholly in the past, so it would stop nothing.', 'start');
+  const wider = blackoutsOf(job, rules).find((each) => {
+    const other = intervalOf(each, zone);
+    return other.from <= from && until <= other.until;
+  });
+  if (wider) throw new InputError(`The blackout ${formatRange(wider)} covers that range already.`, 'start');
 }
 
 export function removeBlackout(id: number, jobs: Job[]): Change {

@@ -3,12 +3,14 @@ import type { Move } from '../calendar/roll.ts';
 import type { Job } from '../config/manifest.ts';
 import { restsOnProjection } from '../plan/due.ts';
 import { nextRun } from '../plan/preview.ts';
-import { calendarOf, pauseAt, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
+import { calendarOf, overridden, pauseAt, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
+import { isInForce } from '../record/controls.ts';
 import { NEW_JOB } from '../record/job-state.ts';
 import type { RecordJson } from '../record/json.ts';
 import { jsonOf } from '../record/json.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readStates } from '../store/tables/cursors.ts';
+import { openCalls } from '../store/tables/pending.ts';
 import { readResults } from '../store/tables/results.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type BlackoutView, listBlackouts } from './blackouts.ts';
@@ -29,12 +31,19 @@ export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'la
     timezone: string;
     blackout_ranges: BlackoutView[];
   };
+  /** What the manifest says, whatever overrides it. */
+  manifest_policy: Policy;
   policy_overridden: boolean;
   enabled: boolean;
   destructive: boolean;
-  state: 'active' | (typeof STATES)[number];
+  /** Only the API knows `manifest-refused`. */
+  state: 'active' | 'manifest-refused' | (typeof STATES)[number];
   paused: boolean;
+  /** The latest in force, which may be that of every job. */
   pause: PauseView | null;
+  own_pause: PauseView | null;
+  /** When the call that is in flight began. */
+  running_since: string | null;
   last_result: RecordJson | null;
   /** When the next slot that will be called is due. */
   next_run: string | null;
@@ -43,10 +52,13 @@ export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'la
 
 export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now: number): Promise<JobView[]> {
   const [results, states] = [await readResults(queries), await readStates(queries, now)];
+  const calls = (await openCalls(queries)).filter(({ deadline }) => deadline > now);
   return jobs.map((job) => {
     const { name, description, type, lane, method, path, enabled, destructive, timezone } = job;
     const [pause, next] = [pauseAt(job, now, rules), nextRun(job, states.get(job.id) ?? NEW_JOB, rules, now)];
     const [cause, latest] = [skipCauseOfSlot(job, now, rules), results.get(job.id)?.latest];
+    const own = rules.controls.pauses.find((each) => each.job === job.id && isInForce(each, now));
+    const started = calls.find(({ record }) => record.jobId === job.id)?.record.startedAt;
     return {
       ...{ name, description, type, lane, method, path, enabled, destructive },
       schedule: job.schedule.text,
@@ -59,10 +71,13 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
         timezone,
         blackout_ranges: listBlackouts(rules, [job]),
       },
+      manifest_policy: overridden(job, undefined),
       policy_overridden: rules.controls.policies.has(job.id),
       state: STATES.find((state) => state === cause?.reason) ?? 'active',
       paused: pause !== undefined,
       pause: pause ? viewPause(pause, timezone) : null,
+      own_pause: own ? viewPause(own, timezone) : null,
+      running_since: started ? formatInstant(started, timezone) : null,
       last_result: latest ? jsonOf(latest) : null,
       next_run: next ? formatInstant(next.due, timezone) : null,
       next_run_projected: next !== undefined && restsOnProjection(job, next, rules),

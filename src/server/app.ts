@@ -65,7 +65,7 @@ export function createApp(state: ServerState, binding: Binding): Hono<Node> {
       const right = rightOf(c.env.incoming.headers.authorization, snapshot);
       if (right === 'read' && !['GET', 'HEAD'].includes(c.req.method))
         return refusal(403, 'READ_ONLY', 'DISPATCH_READ_TOKEN opens only the GET routes.');
-      if (right) return handler(c, contextOf(c, state, snapshot));
+      if (right) return handler(c, contextOf(c, state, snapshot, right === 'read'));
       if (isExposed) await systemClock.sleep(WRONG_TOKEN_DELAY);
       const response = refusal(401, 'UNAUTHORIZED', 'Send `Authorization: Bearer <DISPATCH_API_TOKEN>`.');
       response.headers.set('www-authenticate', 'Bearer');
@@ -124,12 +124,18 @@ async function answer(route: Route, c: HonoContext, context: Context): Promise<R
   return response;
 }
 
-function contextOf(c: HonoContext, state: ServerState, snapshot: Context['snapshot']): Context {
+function contextOf(
+  c: HonoContext,
+  state: ServerState,
+  snapshot: Context['snapshot'],
+  isReadOnly: boolean,
+): Context {
   const now = Date.now();
   return {
     state,
     snapshot,
     now,
+    isReadOnly,
     id: c.req.param('id') ?? '',
     async change(...changes) {
       const source = c.req.header('x-dispatch-source') === 'console' ? 'console' : 'api';

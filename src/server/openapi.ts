@@ -1,6 +1,7 @@
 import * as z from 'zod/mini';
 import { version } from '../../package.json';
 import { hasBody, type Route, route } from './route.ts';
+import { NAMED } from './schemas.ts';
 
 const text = { type: 'string' };
 const REFUSAL = {
@@ -30,6 +31,7 @@ export function withOpenApi(routes: Route[]): Route[] {
       path: '/api/openapi.json',
       summary: 'This document',
       returns: 'OpenAPI 3.1',
+      reply: z.record(z.string(), z.unknown()),
       handle: async () => documentOf(all),
     }),
   ];
@@ -37,17 +39,18 @@ export function withOpenApi(routes: Route[]): Route[] {
 }
 
 function documentOf(routes: Route[]): object {
+  const schemas = {};
   const paths: Record<string, object> = {
     '/healthz': {
       get: {
         summary: 'Whether the server is up',
         security: [],
-        responses: { 200: { description: '{"ok":true}' } },
+        responses: { 200: successOf('It is up', z.looseObject({ ok: z.literal(true) }), schemas) },
       },
     },
   };
   for (const each of routes)
-    paths[each.path] = { ...paths[each.path], [each.method.toLowerCase()]: operationOf(each) };
+    paths[each.path] = { ...paths[each.path], [each.method.toLowerCase()]: operationOf(each, schemas) };
   return {
     openapi: '3.1.0',
     info: { title: 'dispatch operations API', version },
@@ -55,12 +58,13 @@ function documentOf(routes: Route[]): object {
     components: {
       securitySchemes: { bearer: { type: 'http', scheme: 'bearer' } },
       responses: { Refusal: REFUSAL },
+      schemas,
     },
     paths,
   };
 }
 
-function operationOf(each: Route): object {
+function operationOf(each: Route, schemas: object): object {
   const schema = each.input && z.toJSONSchema(each.input, { io: 'input', unrepresentable: 'any' });
   const inPath = [...each.path.matchAll(/\{(\w+)\}/g)].map(([, name]) => ({
     name,
@@ -78,8 +82,20 @@ function operationOf(each: Route): object {
     parameters: [...inPath, ...inQuery],
     ...(hasBody(each) ? { requestBody: { content: { 'application/json': { schema } } } } : {}),
     responses: {
-      [each.status ?? 200]: { description: each.returns },
+      [each.status ?? 200]: successOf(each.returns, each.reply, schemas),
       default: { $ref: '#/components/responses/Refusal' },
     },
+  };
+}
+
+/** The named schemas that it refers to are added to `schemas`. */
+function successOf(description: string, reply: z.ZodMiniType, schemas: object): object {
+  // In a list, so that a reply which is itself named becomes a reference too.
+  const written = JSON.stringify(z.toJSONSchema(z.array(reply), { metadata: NAMED }));
+  const { items: schema, $defs } = JSON.parse(written.replaceAll('#/$defs/', '#/components/schemas/'));
+  Object.assign(schemas, $defs);
+  return {
+    description,
+    content: { [schema.type === 'string' ? 'text/plain' : 'application/json']: { schema } },
   };
 }

@@ -1,6 +1,6 @@
 /** A route is data, so that one definition serves the validation, the handler and the OpenAPI document. */
 import type * as z from 'zod/mini';
-import { formatPath, issuesOf } from '../config/values.ts';
+import { formatPath, issuesOf, matching, refined } from '../config/values.ts';
 import { InputError } from '../errors/expected.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Store } from '../store/store.ts';
@@ -11,6 +11,8 @@ export interface Context {
   state: ServerState;
   snapshot: Snapshot;
   now: number;
+  /** Whether the request came with the read token. */
+  isReadOnly: boolean;
   /** The one parameter in the path, if it has one. */
   id: string;
   /** Commits changes with their audit entries, and gives the rules that result. */
@@ -22,8 +24,9 @@ export interface Route<Input = unknown> {
   /** As OpenAPI writes it: `/api/blackouts/{id}`. */
   path: string;
   summary: string;
-  /** What a success holds. */
+  /** What a success holds, in words and as a schema. */
   returns: string;
+  reply: z.ZodMiniType;
   status?: 201;
   /** The query of a GET or a DELETE, and the JSON body of the others. */
   input?: z.ZodMiniType<Input>;
@@ -45,4 +48,14 @@ export function validated<T>(schema: z.ZodMiniType<T>, value: unknown, root: str
   if (!issue) return data as T;
   const field = formatPath(issue.path) || root;
   throw new InputError(`${field}: ${issue.message}`, field);
+}
+
+/** A whole number in a query, where everything is text. */
+export function numeral(min: number, max: number) {
+  const what = `a whole number from ${min} to ${max}`;
+  return refined(matching(/^\d{1,15}$/, what), (digits) => {
+    if (Number(digits) < min || Number(digits) > max)
+      throw new InputError(`expected ${what}, found "${digits}"`);
+    return Number(digits);
+  });
 }

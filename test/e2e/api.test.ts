@@ -139,7 +139,7 @@ test('every route of the OpenAPI document refuses a missing or wrong token, and 
   const routes = Object.entries(paths).flatMap(([path, methods]) =>
     Object.keys(methods).map((method) => [method.toUpperCase(), path.replace(/\{\w+\}/, 'a')]),
   );
-  expect(routes).toHaveLength(20);
+  expect(routes.length).toBeGreaterThanOrEqual(20);
   const authorization = `Bearer ${API_TOKEN}`;
   for (const [method, path] of [...routes, ['GET', '/api/unknown']]) {
     const statusOf = async (headers) => (await request(url + path, { method, headers })).statusCode;

@@ -1,14 +1,8 @@
 import type { Command } from 'commander';
-import { findJob } from '../../config/manifest.ts';
-import { settingsOf } from '../../config/settings.ts';
 import { inField } from '../../errors/expected.ts';
-import { latestSpanOf } from '../../explain/either-time.ts';
-import { type Explanation, explain } from '../../explain/explain.ts';
-import { NEW_JOB } from '../../record/job-state.ts';
-import { timetableOf } from '../../schedule/slots.ts';
+import { explainNamed } from '../../explain/ask.ts';
+import type { Explanation } from '../../explain/explain.ts';
 import { withStore } from '../../store/open.ts';
-import { readStates } from '../../store/tables/cursors.ts';
-import { readRules } from '../../tick/read-rules.ts';
 import { parseSpan } from '../../time/moment.ts';
 import { action, define, type Flags } from '../command.ts';
 import { loadLeniently } from '../load.ts';
@@ -30,20 +24,11 @@ export function register(program: Command): void {
 
 async function run(flags: Flags & { at?: string }, typed: string): Promise<void> {
   const inspection = loadLeniently(flags);
-  const { settings, site } = inspection;
-  const [name, now, { at }] = [typed.normalize(), Date.now(), flags];
-  const explanation = await withStore(inspection, 'read', async ({ sql }) => {
-    const job = settings?.jobs.find((each) => each.name === name);
-    const id = job?.id ?? name;
-    const state = (await readStates(sql, now)).get(id) ?? NEW_JOB;
-    const timetable =
-      !job && state.cursor ? timetableOf(state.cursor) : findJob(settingsOf(inspection), name);
-    const current = job && settings && { job, rules: await readRules(sql, settings, now) };
-    const question = { name, id, state, current, timetable, now };
-    const span =
-      at === undefined ? latestSpanOf(question) : inField('--at', () => parseSpan(at, site.timezone));
-    return explain(sql, { ...question, span });
-  });
+  const { at } = flags;
+  const span = at === undefined ? undefined : inField('--at', () => parseSpan(at, inspection.site.timezone));
+  const explanation = await withStore(inspection, 'read', ({ sql }) =>
+    explainNamed(sql, inspection, { typed, span, now: Date.now() }),
+  );
   answer(flags, explanation, () => wording(explanation));
 }
 

@@ -2,13 +2,14 @@ import * as z from 'zod/mini';
 import { parseBlackout } from '../../calendar/blackout.ts';
 import { findJob, type Job } from '../../config/manifest.ts';
 import { blackoutSchema } from '../../config/schema.ts';
-import { map, text } from '../../config/values.ts';
+import { flag, map, text } from '../../config/values.ts';
 import { InputError, inField } from '../../errors/expected.ts';
-import { addBlackout, listBlackouts, removeBlackout } from '../../operate/blackouts.ts';
+import { addBlackout, listBlackouts, refuseIdleBlackout, removeBlackout } from '../../operate/blackouts.ts';
 import { pause, resume } from '../../operate/pauses.ts';
 import type { Change } from '../../store/tables/audit.ts';
 import { parseUntil } from '../../time/moment.ts';
 import { type Context, route } from '../route.ts';
+import * as reply from '../schemas.ts';
 
 export const PAUSE_FIELDS = { until: z.optional(text(64)), note: z.optional(text(1000)) };
 
@@ -18,6 +19,7 @@ export const CONTROL_ROUTES = [
     path: '/api/blackouts',
     summary: "Every blackout, the manifest's too",
     returns: 'A list of blackouts',
+    reply: z.array(reply.blackout),
     handle: async ({ snapshot }) => listBlackouts((await snapshot.open).rules),
   }),
   route({
@@ -25,15 +27,16 @@ export const CONTROL_ROUTES = [
     path: '/api/blackouts',
     summary: 'Add a blackout for one job, or for all',
     returns: 'The blackout, with its id',
+    reply: reply.blackout,
     status: 201,
-    input: map({ ...blackoutSchema.shape, job: z.nullish(text(128)) }),
-    async handle({ snapshot, change }, { job, ...range }) {
-      const { settings } = (await snapshot.open).rules;
+    input: map({ ...blackoutSchema.shape, job: z.nullish(text(128)), strict: z.optional(flag) }),
+    async handle({ snapshot, now, change }, { job: name, strict, ...range }) {
+      const { rules } = await snapshot.open;
+      const { settings } = rules;
       const blackout = inField('end', () => parseBlackout(range, settings.site.timezone));
-      const { entries } = await change(
-        addBlackout(job == null ? undefined : findJob(settings, job), blackout),
-      );
-      return entries[0]?.after;
+      const job = name == null ? undefined : findJob(settings, name);
+      if (strict) refuseIdleBlackout(job, blackout, rules, now);
+      return (await change(addBlackout(job, blackout))).entries[0]?.after;
     },
   }),
   route({
@@ -41,6 +44,7 @@ export const CONTROL_ROUTES = [
     path: '/api/blackouts/{id}',
     summary: 'Remove a stored blackout',
     returns: 'The blackout that was removed',
+    reply: reply.blackout,
     async handle({ id, snapshot, change }) {
       if (!/^\d{1,15}$/.test(id)) throw new InputError('id: expected a whole number', 'id');
       const { jobs } = (await snapshot.open).rules.settings;
@@ -52,6 +56,7 @@ export const CONTROL_ROUTES = [
     path: '/api/pause',
     summary: 'Pause every job',
     returns: 'The pause',
+    reply: reply.pause,
     input: map(PAUSE_FIELDS),
     handle: async (context, fields) =>
       (await context.change(pauseFrom(context, null, fields))).entries[0]?.after,
@@ -61,6 +66,7 @@ export const CONTROL_ROUTES = [
     path: '/api/pause',
     summary: 'End the pause of every job',
     returns: 'The pause that was ended, or null',
+    reply: z.nullable(reply.pause),
     handle: async ({ change }) => (await change(resume(null))).entries[0]?.after ?? null,
   }),
 ];

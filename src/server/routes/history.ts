@@ -10,6 +10,7 @@ import { DAY, floorTo, MINUTE } from '../../time/duration.ts';
 import { parseSince } from '../../time/moment.ts';
 import { formatInstant } from '../../time/zone.ts';
 import { route } from '../route.ts';
+import * as reply from '../schemas.ts';
 
 export interface Timeline {
   /** When each bucket starts. */
@@ -30,6 +31,7 @@ export const HISTORY_ROUTES = [
     path: '/api/runs',
     summary: 'Records, skips included, newest first',
     returns: 'runs, and next_cursor, which is null on the last page',
+    reply: reply.pageOf('runs', reply.record),
     input: map({
       job: z.optional(text(128)),
       outcome: z.optional(parsed('an outcome', parseOutcome)),
@@ -56,6 +58,7 @@ export const HISTORY_ROUTES = [
     path: '/api/audit',
     summary: 'Changes to the controls, newest first',
     returns: 'entries, and next_cursor, which is null on the last page',
+    reply: reply.pageOf('entries', reply.auditEntry),
     input: map(PAGE),
     async handle({ snapshot }, { cursor, limit = PAGE_SIZE }) {
       const found = await listAudit((await snapshot.open).store.sql, limit + 1, cursor);
@@ -70,6 +73,7 @@ export const HISTORY_ROUTES = [
     path: '/api/timeline',
     summary: 'How many records of each job and outcome fall in each half hour of the last 24',
     returns: 'buckets, and cells that point into them',
+    reply: z.looseObject({ buckets: z.array(reply.text), cells: z.array(z.looseObject({})) }),
     async handle({ snapshot, now }): Promise<Timeline> {
       const from = floorTo(now, BUCKET) + BUCKET - DAY;
       const zone = snapshot.settings.site.timezone;

@@ -2,18 +2,26 @@ import * as z from 'zod/mini';
 import { parseBlackout } from '../../calendar/blackout.ts';
 import { findJob, type Job } from '../../config/manifest.ts';
 import { blackoutSchema, daysSchema, modeSchema } from '../../config/schema.ts';
-import { choice, expecting, flag, list, map, text } from '../../config/values.ts';
+import { settingsOf } from '../../config/settings.ts';
+import { choice, expecting, flag, list, map, parsed, text } from '../../config/values.ts';
 import { InputError, inField } from '../../errors/expected.ts';
+import { explainNamed } from '../../explain/ask.ts';
 import { acknowledge } from '../../operate/ack.ts';
 import { replaceBlackouts } from '../../operate/blackouts.ts';
 import { viewJobs } from '../../operate/jobs.ts';
 import { resume } from '../../operate/pauses.ts';
-import { patchPolicy, preferenceOf, setPreference } from '../../operate/policy.ts';
+import { patchPolicy, preferenceOf, refuseDeadPolicy, setPreference } from '../../operate/policy.ts';
+import { upcomingSlots } from '../../operate/upcoming.ts';
 import type { Rules } from '../../plan/rules.ts';
 import type { Store } from '../../store/store.ts';
 import type { Change } from '../../store/tables/audit.ts';
-import { type Context, route } from '../route.ts';
+import { readStates } from '../../store/tables/cursors.ts';
+import { parseDuration } from '../../time/duration.ts';
+import { parseSpan } from '../../time/moment.ts';
+import { asItStands } from '../job-views.ts';
+import { type Context, numeral, route } from '../route.ts';
 import { runJob } from '../run-job.ts';
+import * as reply from '../schemas.ts';
 import { PAUSE_FIELDS, pauseFrom } from './controls.ts';
 
 const policyPatch = map({
@@ -28,9 +36,11 @@ export const JOB_ROUTES = [
     path: '/api/scheduler/jobs',
     summary: 'Every job, with its effective schedule_policy',
     returns: 'A list of jobs, as `dispatch list --json` prints',
+    reply: z.array(reply.job),
     async handle({ snapshot, now }) {
       const { store, rules } = await snapshot.open;
-      return viewJobs(store.sql, rules, rules.settings.jobs, now);
+      const views = await viewJobs(store.sql, rules, rules.settings.jobs, now);
+      return views.map((view) => asItStands(snapshot, view));
     },
   }),
   route({
@@ -38,18 +48,57 @@ export const JOB_ROUTES = [
     path: '/api/scheduler/jobs/{name}',
     summary: 'One job',
     returns: 'The job',
+    reply: reply.job,
     handle: async (context) => viewJob(context, await context.snapshot.open),
+  }),
+  route({
+    method: 'GET',
+    path: '/api/scheduler/jobs/{name}/next',
+    summary: "A job's coming slots, with those that will be skipped",
+    returns: 'What `dispatch next --json` prints',
+    reply: z.array(reply.upcoming),
+    input: map({ count: z.optional(numeral(1, 500)) }),
+    async handle(context, { count = 5 }) {
+      const { snapshot, now } = context;
+      // Under a refused manifest nothing is coming, and this says why.
+      settingsOf(snapshot.inspection);
+      const { store, rules } = await snapshot.open;
+      return upcomingSlots([await jobOf(context)], await readStates(store.sql, now), rules, {
+        after: now,
+        count,
+      });
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/scheduler/jobs/{name}/explain',
+    summary: "Why a job's slot ran, did not or will not. By default, the latest",
+    returns: 'What `dispatch explain --json` prints',
+    reply: reply.explanation,
+    input: map({ at: z.optional(text(64)) }),
+    async handle({ id, snapshot, now }, { at }) {
+      const span =
+        at === undefined ? undefined : inField('at', () => parseSpan(at, snapshot.settings.site.timezone));
+      return explainNamed((await snapshot.open).store.sql, snapshot.inspection, { typed: id, span, now });
+    },
   }),
   route({
     method: 'PATCH',
     path: '/api/scheduler/jobs/{name}',
     summary: "Override a job's policy key by key, where null resets, or pause or resume it",
     returns: 'The job as it now is',
-    input: map({ schedule_policy: z.nullish(policyPatch), paused: z.optional(flag), ...PAUSE_FIELDS }),
-    async handle(context, { schedule_policy: patch, paused, ...fields }) {
+    reply: reply.job,
+    input: map({
+      schedule_policy: z.nullish(policyPatch),
+      paused: z.optional(flag),
+      strict: z.optional(flag),
+      ...PAUSE_FIELDS,
+    }),
+    async handle(context, { schedule_policy: patch, paused, strict, ...fields }) {
       const job = await jobOf(context);
       const stray = Object.keys(fields)[0];
       if (stray && !paused) throw new InputError(`${stray}: expected only with "paused": true`, stray);
+      if (strict && patch) refuseDeadPolicy(job, patch, (await context.snapshot.open).rules, context.now);
       const changes =
         patch === undefined
           ? []
@@ -63,14 +112,16 @@ export const JOB_ROUTES = [
     path: '/api/scheduler/jobs/{name}/run',
     summary: 'Run a job now, as `dispatch --job` does',
     returns: 'Its record, whether it is PASS, SKIP or FAIL',
-    input: map({ force: z.optional(flag) }),
-    handle: async (context, { force = false }) => runJob(context, (await jobOf(context)).name, force),
+    reply: reply.explainedRecord,
+    input: map({ force: z.optional(flag), wait: z.optional(parsed('a duration', parseDuration)) }),
+    handle: async (context, options) => runJob(context, await jobOf(context), options),
   }),
   route({
     method: 'POST',
     path: '/api/scheduler/jobs/{name}/ack',
     summary: "Clear a job's failure or missed slot from the status, as `dispatch ack` does",
     returns: 'The audit entry as `change`, which is null when nothing stood',
+    reply: z.looseObject({ change: z.nullable(reply.auditEntry) }),
     input: map({ note: PAUSE_FIELDS.note }),
     async handle(context, { note }) {
       const { entries } = await context.change(acknowledge(await jobOf(context), note || null));
@@ -82,6 +133,7 @@ export const JOB_ROUTES = [
     path: '/api/preferences/{name}',
     summary: "A job's mode and days, as a preference",
     returns: 'schedule_type and schedule_days',
+    reply: reply.preference,
     handle: async (context) => preferenceOf(await jobOf(context), (await context.snapshot.open).rules),
   }),
   route({
@@ -89,6 +141,7 @@ export const JOB_ROUTES = [
     path: '/api/preferences/{name}',
     summary: "Set a job's mode and days from a preference",
     returns: 'schedule_type and schedule_days',
+    reply: reply.preference,
     input: map({
       schedule_type: choice('workday', 'everyday', 'weekdays', 'weekends', 'custom'),
       schedule_days: z.nullish(list(text(64)).check(z.maxLength(7, expecting('at most 7 days')))),
@@ -107,8 +160,9 @@ async function jobOf({ snapshot, id }: Context): Promise<Job> {
   return findJob((await snapshot.open).rules.settings, id);
 }
 
-async function viewJob({ id, now }: Context, { store, rules }: { store: Store; rules: Rules }) {
-  return (await viewJobs(store.sql, rules, [findJob(rules.settings, id)], now))[0];
+async function viewJob({ id, now, snapshot }: Context, { store, rules }: { store: Store; rules: Rules }) {
+  const [view] = await viewJobs(store.sql, rules, [findJob(rules.settings, id)], now);
+  return view && asItStands(snapshot, view);
 }
 
 function policyChanges(

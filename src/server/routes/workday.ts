@@ -1,13 +1,26 @@
 import * as z from 'zod/mini';
 import { type Blackout, parseBlackout, parseRange } from '../../calendar/blackout.ts';
-import { coverageOf, findCalendar, holidaysIn } from '../../calendar/holidays.ts';
+import { coverageOf, findCalendar, type Holiday, holidaysIn } from '../../calendar/holidays.ts';
 import { parseCountry, type Verdict, verdictOn } from '../../calendar/verdict.ts';
+import type { Weekday } from '../../calendar/weekdays.ts';
 import { blackoutSchema } from '../../config/schema.ts';
 import { list, map, matching, parsed, text } from '../../config/values.ts';
 import { InputError, inField } from '../../errors/expected.ts';
-import { blackoutsOf, type Rules } from '../../plan/rules.ts';
+import { movesIn } from '../../operate/moves.ts';
+import { blackoutsOf, calendarOf, type Rules } from '../../plan/rules.ts';
 import { dateAt, parseZone } from '../../time/zone.ts';
 import { route, validated } from '../route.ts';
+import * as reply from '../schemas.ts';
+
+export interface CalendarYear {
+  year: number;
+  known: boolean;
+  projected: boolean;
+  holidays: Holiday[];
+  weekend: readonly Weekday[];
+  workdays: string[];
+  calendars: string[];
+}
 
 const MAX_CACHED = 1000;
 
@@ -20,6 +33,7 @@ export const WORKDAY_ROUTES = [
     path: '/api/workday/check',
     summary: 'Whether work runs on a date, today by default',
     returns: 'date, country, timezone, is_workday, is_blackout, should_run and reason',
+    reply: reply.verdict,
     input: map({
       date: z.optional(text(64)),
       timezone: z.optional(parsed('a time zone', parseZone)),
@@ -59,11 +73,15 @@ export const WORKDAY_ROUTES = [
     summary: "A year's holidays, this year's by default",
     returns:
       'year; known, which is false without official data; projected; holidays; weekend; workdays from the manifest; and the names of all calendars',
+    reply: reply.shape<CalendarYear>('CalendarYear', {
+      ...{ year: reply.count, known: reply.flag, projected: reply.flag, holidays: z.array(reply.holiday) },
+      ...{ weekend: reply.weekdays, workdays: z.array(reply.date), calendars: z.array(reply.text) },
+    }),
     input: map({
       year: z.optional(matching(/^(19[7-9]|2[01]\d)\d$/, 'a year from 1970 to 2199')),
       calendar: z.optional(text(128)),
     }),
-    async handle({ snapshot, now }, query) {
+    async handle({ snapshot, now }, query): Promise<CalendarYear> {
       const { calendars, settings } = (await snapshot.open).rules;
       const calendar = findCalendar(calendars, query.calendar);
       const year = Number(query.year ?? dateAt(now, settings.site.timezone).slice(0, 4));
@@ -77,6 +95,24 @@ export const WORKDAY_ROUTES = [
         workdays,
         calendars: [...calendars.keys()],
       };
+    },
+  }),
+  route({
+    method: 'GET',
+    path: '/api/moves',
+    summary: "The runs that a calendar moves in a month, this month's by default",
+    returns: 'A list of slots, each with the time that it is due',
+    reply: z.array(reply.movedSlot),
+    input: map({
+      month: z.optional(matching(/^(19[7-9]|2[01]\d)\d-(0[1-9]|1[0-2])$/, 'a month such as 2027-02')),
+      calendar: z.optional(text(128)),
+    }),
+    async handle({ snapshot, now }, query) {
+      const { store, rules } = await snapshot.open;
+      const { jobs, site } = rules.settings;
+      const calendar = findCalendar(rules.calendars, query.calendar);
+      const own = jobs.filter((job) => calendarOf(job, rules) === calendar);
+      return movesIn(store.sql, own, rules, query.month ?? dateAt(now, site.timezone).slice(0, 7));
     },
   }),
 ];

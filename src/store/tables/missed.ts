@@ -1,6 +1,8 @@
 /** Slots that should have run and did not. Each row commits with the record that stands for them. */
+
 import type { MissedRecord } from '../../record/job-state.ts';
-import { type Queries, write } from '../engine/sql.ts';
+import type { StoredRecord } from '../../record/record.ts';
+import { marks, type Queries, write } from '../engine/sql.ts';
 
 type Row = Pick<MissedRecord, 'reason' | 'cause'> &
   Record<'job_name' | 'run_id', string> &
@@ -30,6 +32,31 @@ export async function readLatestMissed(queries: Queries): Promise<Map<string, Mi
      WHERE m.id = (SELECT id FROM dispatch_missed WHERE job_name = k.job_name ORDER BY due DESC LIMIT 1)`,
   );
   return new Map(rows.map((row) => [row.job_name, fromRow(row)]));
+}
+
+/** Those that a record stands for. */
+export async function findMissed(
+  queries: Queries,
+  { jobId, runId, slot, firstAt }: StoredRecord,
+): Promise<MissedRecord | undefined> {
+  if (!slot) return undefined;
+  const rows = await queries.all<Row>(
+    'SELECT * FROM dispatch_missed WHERE job_name = ? AND due BETWEEN ? AND ? AND run_id = ? ORDER BY due',
+    ...[jobId, Math.min(firstAt ?? slot.due, slot.due), slot.due, runId],
+  );
+  // A record that was continued has a row for each time.
+  const [first, last] = [rows[0], rows.at(-1)];
+  const slots = rows.reduce((sum, row) => sum + row.slots, 0);
+  return first && last && fromRow({ ...last, first_slot: first.first_slot, slots });
+}
+
+/** Those whose last was due from an instant on: of some jobs, or else of all. */
+export async function missedSince(queries: Queries, from: number, jobs?: string[]): Promise<MissedRecord[]> {
+  if (jobs?.length === 0) return [];
+  const chosen = jobs ? ` AND job_name IN (${marks(jobs)})` : '';
+  return (
+    await queries.all<Row>(`SELECT * FROM dispatch_missed WHERE due >= ?${chosen}`, from, ...(jobs ?? []))
+  ).map(fromRow);
 }
 
 /** Those that the alerts have not yet taken, oldest first. */

@@ -1,0 +1,34 @@
+import type { Queries } from '../store/engine/sql.ts';
+import { findPeriod } from '../store/tables/periods.ts';
+import { lastTick, ticksOfMinute } from '../store/tables/ticks.ts';
+import { floorTo, MINUTE } from '../time/duration.ts';
+import { formatInstant } from '../time/zone.ts';
+
+export interface Obstacle {
+  kind: 'no-tick' | 'manifest-refused' | 'lock-busy';
+  cause: string;
+}
+
+/** What kept the tick of a slot's due minute from judging it. */
+export async function findObstacle(
+  queries: Queries,
+  { due, lane, timezone }: { due: number; lane: string | undefined; timezone: string },
+  now: number,
+): Promise<Obstacle | undefined> {
+  const until = floorTo(due, MINUTE) + MINUTE;
+  const ticks = await ticksOfMinute(queries, due);
+  if (ticks.length === 0 && now >= until) {
+    const last = await lastTick(queries, due);
+    const before = last
+      ? `The one before came at ${formatInstant(last.at, timezone)}.`
+      : 'None had come before.';
+    return { kind: 'no-tick', cause: `no tick came in that minute. ${before}` };
+  }
+  if (ticks[0] && ticks.every(({ refusal }) => refusal)) {
+    return { kind: 'manifest-refused', cause: `the tick refused the manifest: ${ticks[0].refusal}` };
+  }
+  const busy = lane && (await findPeriod(queries, 'lock-busy', lane, { from: due, until }));
+  return busy
+    ? { kind: 'lock-busy', cause: `the lock of lane ${lane} was held by ${busy.detail}.` }
+    : undefined;
+}

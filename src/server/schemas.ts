@@ -1,0 +1,140 @@
+/**
+ * The replies, for the OpenAPI document. The compiler holds each to the fields of its type, and
+ * test/server/openapi.test.ts to what the server really sends.
+ */
+import * as z from 'zod/mini';
+import type { Holiday } from '../calendar/holidays.ts';
+import type { Policy } from '../calendar/open-day.ts';
+import type { Verdict } from '../calendar/verdict.ts';
+import { WEEKDAYS } from '../calendar/weekdays.ts';
+import type { ExplainedRecord } from '../explain/causes.ts';
+import type { Explanation } from '../explain/explain.ts';
+import type { FindingJson } from '../health/finding.ts';
+import type { Status } from '../health/status.ts';
+import type { BlackoutView } from '../operate/blackouts.ts';
+import type { JobView } from '../operate/jobs.ts';
+import type { MovedSlot } from '../operate/moves.ts';
+import type { PauseView } from '../operate/pauses.ts';
+import type { Upcoming } from '../operate/upcoming.ts';
+import type { Preference } from '../record/controls.ts';
+import type { RecordJson } from '../record/json.ts';
+import type { AuditEntry } from '../store/tables/audit.ts';
+
+/** Gives the schemas their names under `components`. */
+export const NAMED = z.registry<{ id: string }>();
+
+/** Later releases may add fields, and values to the lists of reasons, so neither is closed. */
+export function shape<T>(id: string, fields: Record<keyof T, z.ZodMiniType>) {
+  const schema = z.looseObject(fields);
+  NAMED.add(schema, { id });
+  return schema;
+}
+
+const { array, nullable, optional } = z;
+export const [text, flag, count, date] = [z.string(), z.boolean(), z.int(), z.iso.date()];
+const time = z.iso.datetime({ offset: true });
+const [anyText, anyTime, anyCount] = [nullable(text), nullable(time), nullable(count)];
+const outcome = z.enum(['PASS', 'SKIP', 'FAIL']);
+const mode = z.enum(['workday', 'always']);
+export const weekdays = array(z.enum(WEEKDAYS));
+
+export const record = shape<RecordJson>('Record', {
+  ...{ run_id: text, job_name: text, job_type: text, lane: text, host: text, trigger: text },
+  ...{
+    scheduled_at: anyTime,
+    due_at: anyTime,
+    started_at: anyTime,
+    finished_at: anyTime,
+    duration_ms: anyCount,
+  },
+  ...{ outcome, reason: text, slots: anyCount, first_scheduled_at: anyTime, attempts: count },
+  ...{ http_status: anyCount, error: anyText, error_code: anyText, request_id: anyText, settled_by: anyText },
+  ...{ policy_mode: mode, date, country: text, timezone: text, should_run: flag, projected: optional(flag) },
+});
+
+export const explainedRecord = shape<ExplainedRecord>('ExplainedRecord', {
+  ...record.shape,
+  cause: anyText,
+  missed: nullable(z.looseObject({ slots: count, first: time, last: time })),
+  first_slots: array(time),
+});
+
+export const pause = shape<PauseView>('Pause', {
+  job_name: anyText,
+  from: time,
+  until: anyTime,
+  by: text,
+  note: anyText,
+});
+
+export const blackout = shape<BlackoutView>('Blackout', {
+  ...{ id: anyCount, job_name: anyText, source: z.enum(['manifest', 'store']), by: anyText, note: anyText },
+  ...{ start: z.union([date, time]), end: z.union([date, time]), from: time, until: time },
+});
+
+const policy = shape<Policy>('Policy', { mode, days: nullable(weekdays) });
+
+export const job = shape<JobView>('Job', {
+  ...{ name: text, description: anyText, type: text, lane: text, method: text, path: text },
+  ...{ schedule: text, schedule_in_words: text, enabled: flag, destructive: flag, state: text },
+  schedule_policy: shape<JobView['schedule_policy']>('SchedulePolicy', {
+    ...policy.shape,
+    ...{ calendar: text, roll: text, offset: count, country: text, timezone: text },
+    blackout_ranges: array(blackout),
+  }),
+  ...{ manifest_policy: policy, policy_overridden: flag },
+  ...{ paused: flag, pause: nullable(pause), own_pause: nullable(pause), running_since: anyTime },
+  ...{ last_result: nullable(record), next_run: anyTime, next_run_projected: flag },
+});
+
+export const preference = shape<Preference>('Preference', {
+  schedule_type: text,
+  schedule_days: array(text),
+});
+
+export const upcoming = shape<Upcoming>('Upcoming', {
+  ...{ job_name: text, scheduled_at: time, due_at: time },
+  ...{ projected: flag, should_run: flag, reason: text, detail: anyText },
+});
+
+export const movedSlot = shape<MovedSlot>('MovedSlot', { job_name: text, scheduled_at: time, due_at: time });
+
+export const explanation = shape<Explanation>('Explanation', {
+  ...{ job_name: text, at: time, answer: text, summary: text, command: anyText, schedule: text },
+  ...{ scheduled_at: anyTime, due_at: anyTime, previous_slot: anyTime, next_slot: anyTime },
+  rules_from: nullable(z.enum(['record', 'manifest'])),
+  rules: array(z.looseObject({ rule: text, passed: flag, detail: anyText })),
+  record: nullable(record),
+});
+
+export const verdict = shape<Verdict>('Verdict', {
+  ...{ date, country: text, timezone: text },
+  ...{ is_workday: flag, is_blackout: flag, should_run: flag, reason: text },
+});
+
+export const holiday = shape<Holiday>('Holiday', { date, name: text, source: text });
+
+export const auditEntry = shape<AuditEntry>('AuditEntry', {
+  ...{ id: count, at: time, user: text, source: text, host: text, action: text, job_name: anyText },
+  before: nullable(z.record(text, z.unknown())),
+  after: nullable(z.record(text, z.unknown())),
+});
+
+const finding = shape<FindingJson>('Finding', {
+  ...{ code: text, message: text, job_name: optional(text), since: optional(time) },
+  ...{ run_id: optional(text), error_code: optional(text), command: optional(text) },
+});
+const summary = {
+  ...{ healthy: flag, name: text, environment: text, timezone: text },
+  ...{ checked_at: time, last_tick_at: anyTime, tick_source: anyText, paused: flag },
+};
+
+export const status = shape<Status>('Status', {
+  ...summary,
+  problems: array(finding),
+  warnings: array(finding),
+});
+
+export function pageOf(field: string, item: z.ZodMiniType) {
+  return z.looseObject({ [field]: array(item), next_cursor: anyText });
+}
