@@ -1,12 +1,14 @@
 /** What is wrong with each job. */
+
 import { type Job, urlOf } from '../config/manifest.ts';
+import { backfillCommand } from '../plan/backfill.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import type { MissedRecord } from '../record/job-state.ts';
 import type { StoredRecord } from '../record/record.ts';
 import { nextSlot } from '../schedule/slots.ts';
 import type { Streak } from '../store/tables/alerts.ts';
 import { DAY, formatDuration, HOUR, SECOND } from '../time/duration.ts';
-import { formatInstant } from '../time/zone.ts';
+import { dependentsInWords, isHeldUp } from './chains.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
 import { troubleOf, unacknowledged } from './trouble.ts';
@@ -32,7 +34,11 @@ export function* checkJobs(facts: Facts, rules: Rules): Generator<Finding> {
       yield isApiBack ? { ...finding, cause: undefined, isQuiet: finding.isQuiet || Boolean(lost) } : finding;
     }
     // A frequent job that fails loses slots as it goes, and that is no second piece of news.
-    if (lost) yield { ...lossOf(job, lost), isQuiet: Boolean(trouble.failing) && isFrequent(job, lost) };
+    if (lost) {
+      const isQuiet =
+        (Boolean(trouble.failing) && isFrequent(job, lost)) || isHeldUp(job, lost, facts, rules.settings);
+      yield { ...lossOf(job, lost), isQuiet };
+    }
 
     // One skip says nothing of the hours since, so only the span between skips counts.
     const since = result?.maintenanceSince;
@@ -57,7 +63,7 @@ export function failureOf(job: Job, { last, count, since }: Streak, { settings }
   return {
     code: 'job-failed',
     job,
-    text: `is failing: ${[reason, errorCode, error].filter(Boolean).join(': ')}`,
+    text: `is failing: ${[reason, errorCode, error].filter(Boolean).join(': ')}${dependentsInWords(settings, job)}`,
     ...{ since, runId, host, errorCode: errorCode ?? undefined },
     command: reason === 'unguarded' ? 'dispatch verify' : `dispatch history ${job.name}`,
     isQuiet: count < job.alertAfter,
@@ -81,7 +87,7 @@ export function lossOf(job: Pick<Job, 'id' | 'name' | 'timezone'>, missed: Misse
     job,
     text: `was missed: ${cause ? `${reason}: ${cause}` : reason}`,
     ...{ slots: count, since: count > 1 ? firstAt : slot.due, runId },
-    command: `dispatch explain ${job.name} --at ${formatInstant(slot.at, job.timezone)}`,
+    command: backfillCommand(job, { from: count > 1 ? firstAt : slot.due, to: slot.due }),
   };
 }
 

@@ -1,7 +1,9 @@
 /** Turns what `status` finds into what the comparison takes. */
+
 import { hostname } from 'node:os';
 import { secretsOf } from '../config/env.ts';
 import { redact } from '../errors/redact.ts';
+import { dependentsInWords, isHeldUp } from '../health/chains.ts';
 import type { Facts } from '../health/facts.ts';
 import { counting, type Finding, keyOf, kindOf, wordsOf } from '../health/finding.ts';
 import { checkTicks, TICK_GAP } from '../health/host-findings.ts';
@@ -124,7 +126,8 @@ function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: Backlo
       const [from, until] = [gap.from, gap.until].map((at) => formatInstant(at, timezone));
       words.text = `was missed: no tick ran between ${from} and ${until}`;
     }
-    const isUrgent = isInGap || !job || !isFrequent(job, each);
+    if (job && each.reason !== 'upstream') words.text += dependentsInWords(settings, job);
+    const isUrgent = isInGap || !job || !(isFrequent(job, each) || isHeldUp(job, each, facts, settings));
     return { jobId: each.jobId, words: cleaned(words, facts), noticedAt: facts.now, isUrgent };
   });
 }

@@ -1,0 +1,46 @@
+import { startApi } from '../support/api.ts';
+import { job } from '../support/project.ts';
+import { interleaved, must, reportRatio } from './measure.ts';
+import { inStore, tickCase, tickedProject } from './ticks.ts';
+
+const MINUTE = 60_000;
+const manifestOf = (jobs) => ({ defaults: { schedule_policy: { mode: 'always' } }, jobs });
+const thousand = (more = () => ({})) =>
+  manifestOf(Array.from({ length: 1000 }, (_, index) => job(`job${index}`, '* * * * *', more(index))));
+
+export async function catchingUp() {
+  const api = await startApi();
+  const free = await tickedProject(api, thousand());
+  const chained = await tickedProject(
+    api,
+    thousand((index) => (index % 10 === 0 ? {} : { after: [`job${index - 1}`] })),
+  );
+  const late = await tickedProject(api, manifestOf([job('a')]));
+
+  const backfill = {
+    // A tick that finds 1,001 slots due runs the last, and records the rest as missed.
+    async before() {
+      const cursor = Math.floor(Date.now() / MINUTE - 1001) * MINUTE;
+      inStore(
+        late,
+        `DELETE FROM dispatch_claims; DELETE FROM dispatch_runs; UPDATE dispatch_cursors SET at = ${cursor}`,
+      );
+      await late.run('--quiet --once');
+      api.requests.length = 0;
+    },
+    run: () => late.run('backfill a --from 1d'),
+    after: ({ code }) =>
+      must(code === 0 && api.requests.length >= 1000, `exit ${code}, ${api.requests.length} calls`),
+  };
+  const times = await interleaved(5, { backfill, tick: tickCase(api, free, 1000) });
+  reportRatio('backfill of 1,000 slots / tick of 1,000 due jobs', times.backfill, times.tick, 1.5);
+
+  const plan = (project) => ({
+    before: tickCase(api, project, 1000).before,
+    run: () => project.json('--dry-run'),
+    after: (records) =>
+      must(records.filter(({ outcome }) => outcome === 'RUN').length === 1000, 'not every job would run'),
+  });
+  const plans = await interleaved(11, { chained: plan(chained), free: plan(free) });
+  reportRatio('plan of 1,000 due jobs in chains of ten / of 1,000 free ones', plans.chained, plans.free, 1.2);
+}
