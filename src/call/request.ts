@@ -6,6 +6,7 @@ import type { Settings } from '../config/settings.ts';
 import { HEADERS } from '../http/guard-wire.ts';
 import type { Outgoing } from '../http/options.ts';
 import type { StoredRecord } from '../record/record.ts';
+import type { Slot } from '../record/slot.ts';
 import { formatInstant } from '../time/zone.ts';
 
 export interface Call {
@@ -54,8 +55,12 @@ export function tokenHeaderOf({ site, env }: Settings): Record<string, string> {
   return { [ENVIRONMENTS[site.environment].tokenHeader]: env.token ?? '' };
 }
 
-export function keyOf({ site }: Settings, job: Job, { runId, slot }: StoredRecord): string {
-  return hashOf(slot ? [site.name, job.id, slot.at] : [runId]);
+export function keyOf(settings: Settings, job: Job, { runId, slot }: StoredRecord): string {
+  return slot ? keyOfSlot(settings, job, slot) : hashOf([runId]);
+}
+
+export function keyOfSlot({ site }: Settings, job: Job, { at }: Slot): string {
+  return hashOf([site.name, job.id, at]);
 }
 
 function hashOf(parts: (string | number)[]): string {

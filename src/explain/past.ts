@@ -72,9 +72,17 @@ async function readRecord(
   due: number,
 ): Promise<Answer> {
   const { outcome, reason, started_at, error, lane } = jsonOf(record);
-  if (outcome === 'PASS') return { answer: 'ran', summary: `It ran at ${started_at}, and passed.` };
+  const source = record.settledBy ? ", by the guard's receipt" : '';
+  if (outcome === 'PASS')
+    return {
+      answer: 'ran',
+      summary: `It ran at ${started_at}, and passed${source}${error ? `; ${error}` : ''}.`,
+    };
   if (outcome === 'FAIL')
-    return { answer: 'ran', summary: `It was tried at ${started_at}, and failed (${reason}): ${error}.` };
+    return {
+      answer: 'ran',
+      summary: `It was tried at ${started_at}, and failed (${reason}${source}): ${error}.`,
+    };
   const cause =
     record.cause ??
     error ??

@@ -46,7 +46,8 @@ export async function callJob(pass: Pass, caller: Caller, call: JobCall): Promis
   const { dispatcher, lock, journal, settings } = pass;
   const { job, run, rules, owed, move } = call;
   const isRerun = call.again === true || owed?.notBefore != null;
-  const question = { job, owed, isRerun, retrying: (send: Send) => attempt(pass, call, send) };
+  const claimed = owed || call.isClaimed ? run.slot : null;
+  const question = { job, claimed, isRerun, retrying: (send: Send) => attempt(pass, call, send) };
   const guard = job.guardPath
     ? await (await import('./guarded-call.ts')).askGuard(pass, question)
     : UNGUARDED;

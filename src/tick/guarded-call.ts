@@ -1,13 +1,13 @@
 /** What a guard adds to a call: its list comes before the claim, and a doubt is left for `settle.ts`. */
 import { describeRoute, type GuardError, guardUrlOf, readList, routeOf } from '../call/guard-client.ts';
-import { keyOf } from '../call/request.ts';
+import { keyOf, keyOfSlot } from '../call/request.ts';
 import { failure } from '../call/result.ts';
 import type { Attempts, Send } from '../call/retry.ts';
 import type { Job } from '../config/manifest.ts';
 import { CODES, type RouteList } from '../http/guard-wire.ts';
-import type { Owed } from '../record/job-state.ts';
 import { isUnstarted } from '../record/reasons.ts';
 import type { StoredRecord } from '../record/record.ts';
+import type { Slot } from '../record/slot.ts';
 import { isInDoubt } from '../record/unsettled.ts';
 import type { Write } from '../store/ledger.ts';
 import { leaving } from '../store/settlement.ts';
@@ -27,21 +27,23 @@ export interface GuardedCall {
 
 interface Question {
   job: Job;
-  owed: Owed | undefined;
+  /** Its slot, if that was claimed before. */
+  claimed: Slot | null;
   isRerun: boolean;
   /** Makes attempts as a call does, so that an API that is restarting gets the same retries. */
   retrying(send: Send): Promise<Attempts>;
 }
 
 export async function askGuard(pass: Pass, question: Question): Promise<GuardedCall> {
-  const { job, owed, isRerun } = question;
+  const { job, claimed, isRerun } = question;
   const { settings, lock, lists } = pass;
   const url = guardUrlOf(settings, job);
-  const before = owed && (await findUnsettled(lock.sql, keyOf(settings, job, owed.record)));
+  const before = claimed ? await findUnsettled(lock.sql, keyOfSlot(settings, job, claimed)) : undefined;
   const listed = await listWith(pass, question, url);
   const [list, refusal] = 'routes' in listed ? [listed] : [undefined, listed];
-  // Under another ID, a guard could start what it no longer remembers having started.
-  const receipts = (before?.doubt || !list ? before : list)?.receipts ?? undefined;
+  // Under another ID, a guard could start what it no longer remembers having started. A rerun asks for that.
+  const earlierDoubt = isRerun ? null : (before?.doubt ?? null);
+  const receipts = (earlierDoubt || !list ? before : list)?.receipts ?? undefined;
 
   return {
     refusal,
@@ -49,16 +51,16 @@ export async function askGuard(pass: Pass, question: Question): Promise<GuardedC
     conclude(attempts) {
       if (attempts.result.errorCode !== CODES.changed) return attempts;
       lists.delete(url);
-      if (!before?.doubt) return attempts;
+      if (!earlierDoubt) return attempts;
       const error = 'an earlier attempt may have run, and the guard has lost its receipts since';
-      return { ...attempts, mayHaveRun: true, result: { ...attempts.result, reason: before.doubt, error } };
+      return { ...attempts, mayHaveRun: true, result: { ...attempts.result, reason: earlierDoubt, error } };
     },
     write(plain, writeOf) {
-      if (receipts === undefined) return writeOf(plain);
+      const key = keyOf(settings, job, plain);
+      if (receipts === undefined) return leaving(writeOf(plain), key, undefined);
       const isDoubt = isInDoubt(plain);
       const record = isDoubt ? { ...plain, error: `${plain.error}; no receipt has settled it` } : plain;
-      const key = keyOf(settings, job, record);
-      const doubt = isDoubt ? record.reason : (before?.doubt ?? null);
+      const doubt = isDoubt ? record.reason : earlierDoubt;
       // A request that was turned away may have a twin, which something on the way repeated.
       const wasTurnedAway = record.httpStatus !== null && record.reason !== 'maintenance';
       const isOpen = isDoubt || (isUnstarted(record) && (before !== undefined || wasTurnedAway));

@@ -6,17 +6,21 @@ import { secretsOf } from '../config/env.ts';
 import type { Job } from '../config/manifest.ts';
 import { redact } from '../errors/redact.ts';
 import type { Receipt } from '../http/guard-wire.ts';
+import { hasSchedule } from '../plan/cursor.ts';
 import { firstDueAfter } from '../plan/due.ts';
+import { NEW_JOB } from '../record/job-state.ts';
 import { isInDoubt, type Unsettled } from '../record/unsettled.ts';
 import type { Ending, Write } from '../store/ledger.ts';
 import { leaving, writeSettlement } from '../store/settlement.ts';
-import { readCursors } from '../store/tables/cursors.ts';
+import { readStates } from '../store/tables/cursors.ts';
 import { unsettledSince } from '../store/tables/unsettled.ts';
 import { DAY, MINUTE } from '../time/duration.ts';
 import { currentRules, type Pass, recordOptionsOf, reportEvent } from './lane.ts';
 
 /** How long the twin of a request that was turned away may be on its way. */
 const TWIN_LIFE = 5 * MINUTE;
+
+const SETTLED: Ending = { kind: 'settled' };
 
 const NEVER_STARTED: Result = {
   ...failure('unreachable', 'the guard has no receipt of it, so its handler never started'),
@@ -88,22 +92,23 @@ async function writeFor(
 
   if (!doubt && now - started > TWIN_LIFE) return leaving(async () => [], key, undefined);
   if (answer.receipts !== asked.receipts || !isInDoubt(record)) return undefined;
+  const ending = await endingOfUnstarted(pass, job, asked);
   // It is still asked about, since the request may yet arrive.
-  return settle(NEVER_STARTED, await endingOfUnstarted(pass, job, asked), {});
+  return ending && settle(NEVER_STARTED, ending, {});
 }
 
-const SETTLED: Ending = { kind: 'settled' };
-
-/** Only a job's latest slot can be owed. The planner then judges it as any other that is. */
-async function endingOfUnstarted(
-  pass: Pass,
-  job: Job,
-  { record, isSuperseded, isRerun }: Unsettled,
-): Promise<Ending> {
-  const { trigger, slot, schedule } = record;
-  const cursor = (await readCursors(pass.lock.sql)).get(job.id);
-  if (trigger !== 'schedule' || !slot || isSuperseded || !cursor?.enabled) return { kind: 'not-run' };
+/**
+ * One slot of a job can be owed: its latest, or under `run-all` each in turn. The planner then judges it as any
+ * other that is. Undefined when its turn has not come.
+ */
+async function endingOfUnstarted(pass: Pass, job: Job, asked: Unsettled): Promise<Ending | undefined> {
+  const { trigger, slot, startedAt } = asked.record;
+  const { cursor, owed } =
+    (await readStates(pass.lock.sql, pass.dispatcher.clock.now())).get(job.id) ?? NEW_JOB;
+  if (trigger !== 'schedule' || !slot || asked.isSuperseded || !cursor?.enabled) return { kind: 'not-run' };
+  if (job.runsAll && owed) return undefined;
   const next = firstDueAfter(job, slot.due, await currentRules(pass));
-  const isLatest = cursor.schedule === schedule && (next === undefined || next.due > cursor.at);
-  return isLatest ? { kind: 'owed', notBefore: isRerun ? record.startedAt : null } : { kind: 'missed' };
+  const isOvertaken = !job.runsAll && next !== undefined && next.due <= cursor.at;
+  if (isOvertaken || !hasSchedule(asked.record, job)) return { kind: 'missed' };
+  return { kind: 'owed', notBefore: asked.isRerun ? startedAt : null };
 }

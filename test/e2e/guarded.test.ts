@@ -130,8 +130,10 @@ describe.each([
     expect([await records('10:11:01'), await problems()]).toEqual([['a ok receipt'], []]);
   });
 
-  test('a handler that dies with its API is abandoned, and is not started again', async () => {
-    const { api, records, cutNextCall, restart, receiptIs, status } = await guarded([job('a', HOURLY)]);
+  test('a handler that dies with its API is abandoned, and only backfill --again starts it again', async () => {
+    const { api, project, records, cutNextCall, restart, receiptIs, status } = await guarded([
+      job('a', HOURLY),
+    ]);
     const gate = stall(api, 'a');
     const first = cutNextCall(({ forward }) => forward() && gate.reached());
     await records('10:00:01');
@@ -142,6 +144,13 @@ describe.each([
     expect((await status()).problems).toMatchObject([
       { code: 'job-failed', error_code: 'CRON_RUN_ABANDONED' },
     ]);
+
+    gate.release();
+    const backfill = (...flags) =>
+      project.run(['backfill', 'a', '--from', '2026-03-10 10:00', ...flags], { at: '10:05:00' });
+    await backfill();
+    expect(api.jobs()).toEqual(['a']);
+    expect([(await backfill('--again')).code, api.jobs()]).toEqual([0, ['a', 'a']]);
   });
 
   test('a guard that has lost its receipts settles nothing', async () => {

@@ -1,0 +1,271 @@
+/** The dispatcher against guards that are old, absent or wrong. */
+import { describe, expect, test } from 'vitest';
+import { createCronGuard } from '../../src/guard/index.ts';
+import released from '../fixtures/guards/1.0.0/guard.cjs';
+import { setUp } from '../support/fixtures.ts';
+import { job, seoul, TOKEN } from '../support/project.ts';
+import { useWatched } from '../support/watched.ts';
+
+const HOURLY = '0 * * * *';
+const env = { DEV_CRON_TOKEN: TOKEN };
+const LIST = { version: 1, routes: [{ method: 'GET', path: '/a', destructive: false }], receipts: 'one' };
+const NONE = { receipts: 'one', state: 'none' };
+const json = (value) => (response) => response.end(JSON.stringify(value));
+const hangUp = (response) => response.destroy();
+const marked = (response) => response.setHeader('x-dispatch-guard', '1');
+const passes = (response) => marked(response).end();
+
+function endless(response) {
+  const timer = setInterval(() => response.write(' '.repeat(1 << 20)), 1);
+  response.on('close', () => clearInterval(timer));
+}
+
+/** A guard that says whatever the test puts into `says`. */
+async function useScripted(jobs = [job('a', HOURLY)], variables = {}) {
+  const watched = await useWatched({ guard: {}, jobs }, variables);
+  const { api, project } = watched;
+  const says = { list: json(LIST), receipts: json(NONE), call: passes };
+  api.handle = ({ url }, response) => says[url.split('/')[2] ?? 'list'](response);
+  const asked = (kind) => api.requests.filter(({ url }) => url.includes(`/${kind}/`));
+  const reasons = () => project.log().flatMap(({ reason }) => reason ?? []);
+  return { ...watched, says, asked, reasons };
+}
+
+test.each([
+  ['is a web page', (response) => response.end('<html>'), 'not a JSON object'],
+  ['is null', json(null), 'not a JSON object'],
+  ['has another version', json({ version: 2 }), 'version 2, and this release reads version 1'],
+  ['has a malformed route', json({ ...LIST, routes: [{ method: 'GET' }] }), 'routes.0.path is missing'],
+  [
+    'has an ID that no header can carry',
+    json({ ...LIST, receipts: 'a\nb' }),
+    'receipts is missing or malformed',
+  ],
+  ['is endless', endless, 'longer than'],
+  ['is absent', (response) => response.writeHead(404).end(), 'guard.router() mounted'],
+  ['refuses the token', (response) => response.writeHead(403).end(), 'refuses the token'],
+])('while the list %s, jobs stay owed, and one alert says why', async (_, list, words) => {
+  const { says, tick, asked, reasons } = await useScripted([
+    job('a', HOURLY),
+    job('b', HOURLY, { path: '/a' }),
+  ]);
+  says.list = list;
+  const lines = await tick('10:00:01');
+  expect([lines.length, asked('call')]).toEqual([1, []]);
+  for (const part of [words, '2 jobs', 'dispatch verify']) expect(lines[0]).toContain(part);
+  says.list = json(LIST);
+  await tick('10:01:01');
+  expect(reasons()).toEqual(['unguarded', 'unguarded', 'ok', 'ok']);
+});
+
+test('with no connection it is unreachable, and a job that opts out is called as ever', async () => {
+  const { api, tick, reasons } = await useScripted([
+    job('a', HOURLY),
+    job('out', HOURLY, { guarded: false }),
+  ]);
+  api.stop();
+  await tick('10:00:01');
+  await api.restart();
+  await tick('10:01:01');
+  expect(reasons()).toEqual(['unreachable', 'unreachable', 'ok', 'ok']);
+  expect(
+    api.requests.map(({ url, headers }) => [url, headers['x-dispatch-receipts'], headers['x-dispatch-lane']]),
+  ).toEqual([
+    ['/_dispatch', undefined, undefined],
+    ['/_dispatch/call/a', 'one', expect.stringMatching(/^[0-9a-f]{64}$/)],
+    ['/out', undefined, undefined],
+  ]);
+});
+
+describe('after a call was cut off', () => {
+  async function cutOff(jobs = undefined) {
+    const scripted = await useScripted(jobs);
+    scripted.says.call = hangUp;
+    await scripted.tick('10:00:01');
+    scripted.says.call = passes;
+    return scripted;
+  }
+  const passed = { receipts: 'one', state: 'passed', http_status: 200, finished_at: '2026-03-10T01:00:31Z' };
+
+  test('a receipt that cannot be read is a warning, and settles nothing', async () => {
+    const { says, tick, project, reasons, asked } = await cutOff();
+    const answers = [
+      ...[{}, { ...NONE, state: 'done' }, { ...NONE, version: 2 }, { state: 'none' }].map(json),
+      ...[{ http_status: '200' }, { finished_at: 'today' }].map((wrong) => json({ ...passed, ...wrong })),
+      (response) => json(NONE)(response.writeHead(404)),
+      endless,
+    ];
+    for (const [minute, receipts] of answers.entries()) {
+      says.receipts = receipts;
+      await tick(`10:0${minute + 1}:01`);
+    }
+    const warnings = project.log().filter(({ message }) => message?.includes('of a is not settled'));
+    expect([reasons(), asked('call').length, warnings.length]).toEqual([
+      ['connection-lost'],
+      1,
+      answers.length,
+    ]);
+    says.receipts = json(passed);
+    await tick('10:30:01');
+    expect(project.log().at(-1)).toMatchObject({ reason: 'ok', duration_ms: 30_000 });
+    expect((await project.json(['explain', 'a', '--at', '2026-03-10 10:00'])).summary).toMatch(
+      /passed.*receipt/,
+    );
+  });
+
+  test('it is asked about for 24 hours', async () => {
+    const { says, tick, asked } = await cutOff([job('a', '0 10 10 * *')]);
+    says.receipts = json({ ...NONE, state: 'running' });
+    for (const time of ['2026-03-11 09:59:01', '2026-03-11 10:01:01']) await tick(time);
+    expect(asked('receipts').length).toBe(1);
+  });
+
+  test('a manual run takes the place of a slot that never arrived', async () => {
+    const { project, tick, reasons, problems } = await cutOff();
+    await project.run('--job a', { at: '10:00:30' });
+    await tick('10:01:01');
+    expect([reasons(), await problems()]).toEqual([['connection-lost', 'ok', 'unreachable'], []]);
+  });
+
+  test('one that a later slot has overtaken is missed, and says nothing of the job as it is now', async () => {
+    const { says, tick, reasons, problems, messages } = await cutOff();
+    says.receipts = hangUp;
+    await tick('11:00:01');
+    says.receipts = json(NONE);
+    await tick('11:01:01');
+    expect([reasons(), await problems()]).toEqual([['connection-lost', 'ok', 'unreachable'], []]);
+    expect(messages.at(-1)).toMatch(/a was missed.*never started/);
+  });
+
+  test('under run-all, each slot that never arrived is sent again in its turn', async () => {
+    const { says, tick, asked } = await cutOff([
+      job('a', HOURLY, { misfire: { policy: 'run-all', window: '6h' } }),
+    ]);
+    Object.assign(says, { receipts: hangUp, call: hangUp });
+    await tick('11:00:01');
+    Object.assign(says, { receipts: json(NONE), call: passes });
+    for (const time of ['11:01:01', '11:02:01', '11:03:01']) await tick(time);
+    const hours = asked('call').map(({ headers }) => headers['x-dispatch-scheduled-at'].slice(11, 13));
+    expect(hours).toEqual(['10', '11', '10', '11']);
+  });
+
+  test('a receipt from before a backfill --again does not settle it', async () => {
+    const { says, tick, project, reasons } = await cutOff();
+    Object.assign(says, { receipts: json(passed), call: hangUp });
+    await tick('10:01:01');
+    await project.run(['backfill', 'a', '--from', '2026-03-10 10:00', '--again'], { at: '10:05:00' });
+    await tick('10:06:01');
+    expect(reasons()).toEqual(['connection-lost', 'ok', 'connection-lost', 'unreachable']);
+  });
+
+  test('a resend whose API is down stays owed, under the ID of its first attempt', async () => {
+    const { says, tick, asked } = await cutOff();
+    says.list = hangUp;
+    await tick('10:01:01');
+    says.list = json({ ...LIST, receipts: 'two' });
+    await tick('10:02:01');
+    expect(asked('call').map(({ headers }) => headers['x-dispatch-receipts'])).toEqual(['one', 'one']);
+  });
+});
+
+test('a dispatcher that is killed in a call leaves a record that the receipt settles', async () => {
+  const { says, project, tick, reasons } = await useScripted();
+  const child = project.start(['--once'], { at: '10:00:01' });
+  says.call = () => child.kill('SIGKILL');
+  await child;
+  const finished_at = new Date(seoul('10:00:02')).toISOString();
+  says.receipts = json({
+    receipts: 'one',
+    state: 'failed',
+    http_status: 500,
+    error_code: TOKEN,
+    finished_at,
+  });
+  await tick('10:01:01');
+  expect([reasons(), project.log().at(-1).error_code]).toEqual([['interrupted', 'api-error'], '[redacted]']);
+});
+
+test.each([
+  ['an old worker', (response) => response.writeHead(404).end(), ['unguarded', 'ok']],
+  ['a page for every path', (response) => response.end('<html>'), ['unguarded', 'ok']],
+  ['a gateway', (response) => response.writeHead(504).end(), ['connection-lost', 'unreachable', 'ok']],
+  [
+    'a guard that cannot write',
+    (response) => marked(response).writeHead(503, { 'x-dispatch-error': 'CRON_RECEIPTS_UNAVAILABLE' }).end(),
+    ['unguarded', 'ok'],
+  ],
+  [
+    'a guard whose fence failed before the handler',
+    (response) =>
+      json({ ok: false, error: { error_code: 'CRON_DEV_DATA_FENCE_UNAVAILABLE' } })(
+        marked(response).writeHead(503),
+      ),
+    ['fence-unavailable', 'unreachable', 'ok'],
+  ],
+])('a call that %s answers is made again', async (_, call, expected) => {
+  const { says, tick, reasons } = await useScripted();
+  says.call = call;
+  await tick('10:00:01');
+  says.call = passes;
+  await tick('10:01:01');
+  expect(reasons()).toEqual(expected);
+});
+
+test('verify and doctor see a token that is refused, and one that is not checked', async () => {
+  const { says, project, asked } = await useScripted();
+  const verified = async () => {
+    const { code, stdout } = await project.run('verify --json');
+    return [code, ...JSON.parse(stdout).guards[0].problems.map(({ code }) => code)];
+  };
+  expect(await verified()).toEqual([1, 'token-unchecked']);
+  says.list = (response) => response.writeHead(403).end();
+  expect(await verified()).toEqual([1, 'token-refused']);
+  expect(await project.json('doctor')).toContainEqual(
+    expect.objectContaining({ check: 'guard', status: 'fail' }),
+  );
+  says.list = (response) =>
+    json(LIST)(response.writeHead(response.req.headers['x-dev-cron-token'] === TOKEN ? 200 : 403));
+  expect([await verified(), asked('call')]).toEqual([[0], []]);
+});
+
+test('guarded needs a guard, and so does verify', async () => {
+  const { api, project } = await setUp([job('a', HOURLY, { guarded: true })]);
+  expect(await project.run('validate')).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining('jobs[0].guarded'),
+  });
+  project.setManifest([job('a')]);
+  expect([(await project.run('verify')).code, api.requests]).toEqual([2, []]);
+});
+
+describe('across releases', () => {
+  /** A handler that fails once. */
+  function flaky() {
+    const handler = (_, response) => response.writeHead(++handler.starts === 1 ? 503 : 200).end('done');
+    return Object.assign(handler, { starts: 0 });
+  }
+  const jobs = [job('a', HOURLY, { idempotent: true, retries: 1, expect: { body_contains: 'done' } })];
+
+  test('the guard of 1.0.0 runs nothing under `guard`, and works as ever without it', async () => {
+    const [{ api, project }, handler] = [await setUp({ guard: {}, jobs }), flaky()];
+    const guarded = released.createCronGuard({ env })(handler);
+    api.handle = ({ url }, response) =>
+      url === '/a' ? guarded(response.req, response) : response.writeHead(404).end();
+    expect([await project.tick('10:00:01'), handler.starts]).toEqual([['a FAIL unguarded'], 0]);
+    project.setManifest(jobs);
+    expect([await project.tick('10:01:01'), handler.starts]).toEqual([['a PASS ok'], 2]);
+  });
+
+  test('a router with receipts takes the requests of 1.0.0, whose retry repeats its key', async () => {
+    const [{ api, project }, handler] = [await setUp(jobs), flaky()];
+    const router = createCronGuard({ env, receipts: 'memory' }).router({ 'GET /a': handler });
+    api.handle = (_, response) => router(response.req, response);
+    expect([await project.tick('10:00:01'), handler.starts]).toEqual([['a PASS ok'], 2]);
+    // All that 1.0.0 sends.
+    expect(api.requests.map(({ url, headers }) => [url, ...Object.keys(headers).sort()].join(' '))).toEqual(
+      Array(2).fill(
+        '/a connection host idempotency-key user-agent x-dev-cron-token x-dispatch-run-id x-dispatch-scheduled-at x-dispatch-trigger',
+      ),
+    );
+  });
+});
