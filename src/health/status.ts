@@ -28,17 +28,27 @@ export interface Status {
 const CHECKS = [checkJobs, checkLocks, checkCalendar, checkControls, checkDeploys];
 
 export function statusOf(facts: Facts): Status {
-  const { inspection, controls, rules, now, tick } = facts;
-  const { name, environment, timezone } = inspection.site;
-  const findings = [
+  const findings = findingsOf(facts);
+  const shown = findings.map((finding) => findingJsonOf(finding, facts.inspection.site.timezone));
+  return {
+    ...summaryOf(facts, findings),
+    problems: shown.filter(({ code }) => kindOf(code).isProblem),
+    warnings: shown.filter(({ code }) => !kindOf(code).isProblem),
+  };
+}
+
+export function findingsOf(facts: Facts): Finding[] {
+  return [
     ...checkTicks(facts),
-    ...(rules ? sharedFindingsOf(facts, rules) : []),
+    ...(facts.rules ? sharedFindingsOf(facts, facts.rules) : []),
     ...checkDelivery(facts),
   ];
-  const shown = findings.map((finding) => findingJsonOf(finding, timezone));
-  const problems = shown.filter(({ code }) => kindOf(code).isProblem);
+}
+
+export function summaryOf({ inspection, controls, now, tick }: Facts, findings: Finding[]) {
+  const { name, environment, timezone } = inspection.site;
   return {
-    healthy: problems.length === 0,
+    healthy: !findings.some(({ code }) => kindOf(code).isProblem),
     name,
     environment,
     timezone,
@@ -46,8 +56,6 @@ export function statusOf(facts: Facts): Status {
     last_tick_at: tick ? formatInstant(tick.at, timezone) : null,
     tick_source: tick?.source ?? null,
     paused: controls.pauses.some((pause) => pause.job === null && isInForce(pause, now)),
-    problems,
-    warnings: shown.filter(({ code }) => !kindOf(code).isProblem),
   };
 }
 

@@ -15,6 +15,7 @@ import { type Binding, isAllowed } from './binding.ts';
 import { withOpenApi } from './openapi.ts';
 import { refusal, refusalFor, reply } from './replies.ts';
 import { type Context, hasBody, type Route, validated } from './route.ts';
+import { BACKFILL_ROUTES } from './routes/backfill.ts';
 import { CONTROL_ROUTES } from './routes/controls.ts';
 import { HEALTH_ROUTES } from './routes/health.ts';
 import { HISTORY_ROUTES } from './routes/history.ts';
@@ -25,6 +26,7 @@ import type { ServerState } from './state.ts';
 const ROUTES = withOpenApi([
   ...WORKDAY_ROUTES,
   ...JOB_ROUTES,
+  ...BACKFILL_ROUTES,
   ...CONTROL_ROUTES,
   ...HISTORY_ROUTES,
   ...HEALTH_ROUTES,
@@ -131,25 +133,23 @@ function contextOf(
   isReadOnly: boolean,
 ): Context {
   const now = Date.now();
-  return {
+  const context: Context = {
     state,
     snapshot,
     now,
     isReadOnly,
     id: c.req.param('id') ?? '',
-    async change(...changes) {
+    get author() {
       const source = c.req.header('x-dispatch-source') === 'console' ? 'console' : 'api';
-      const author = {
-        user: 'api-token',
-        source,
-        host: hostname(),
-        now,
-        timezone: snapshot.settings.site.timezone,
-      } as const;
-      const entries = await applyChanges((await snapshot.open).store.sql, author, ...changes);
+      const { timezone } = snapshot.settings.site;
+      return { user: 'api-token', source, host: hostname(), now, timezone } as const;
+    },
+    change: async (...changes) => {
+      const entries = await applyChanges((await snapshot.open).store.sql, context.author, ...changes);
       return { entries, ...(await (await state.snapshot()).open) };
     },
   };
+  return context;
 }
 
 /** A form sends its empty fields too. */

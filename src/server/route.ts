@@ -4,7 +4,7 @@ import { formatPath, issuesOf, matching, refined } from '../config/values.ts';
 import { InputError } from '../errors/expected.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Store } from '../store/store.ts';
-import type { AuditEntry, Change } from '../store/tables/audit.ts';
+import type { AuditEntry, Author, Change } from '../store/tables/audit.ts';
 import type { ServerState, Snapshot } from './state.ts';
 
 export interface Context {
@@ -15,6 +15,7 @@ export interface Context {
   isReadOnly: boolean;
   /** The one parameter in the path, if it has one. */
   id: string;
+  author: Author;
   /** Commits changes with their audit entries, and gives the rules that result. */
   change(...changes: Change[]): Promise<{ entries: AuditEntry[]; rules: Rules; store: Store }>;
 }

@@ -1,24 +1,23 @@
+import * as z from 'zod/mini';
 import { followConfig } from '../config/follow.ts';
 import type { Job } from '../config/manifest.ts';
+import { parsed } from '../config/values.ts';
 import { BusyError, ExpectedError } from '../errors/expected.ts';
 import type { ExplainedRecord } from '../explain/causes.ts';
 import { isRecord } from '../record/events.ts';
-import { run } from '../run/run.ts';
+import { type RunRequest, run } from '../run/run.ts';
 import { readResult } from '../store/tables/results.ts';
-import { SECOND } from '../time/duration.ts';
+import { parseDuration, SECOND } from '../time/duration.ts';
 import type { Context } from './route.ts';
 
 /** Shorter than the CLI's, since someone is looking at a button. */
 const WAIT = 10 * SECOND;
 
+export const WAIT_FIELD = z.optional(parsed('a duration', parseDuration));
+
 /** It never falls back on the last valid manifest: when the configuration is in doubt, nothing runs. */
-export async function runJob(
-  { state, snapshot }: Context,
-  { id, name }: Job,
-  { force = false, wait = WAIT }: { force?: boolean | undefined; wait?: number | undefined },
-): Promise<ExplainedRecord> {
-  const entries = await run({
-    work: { kind: 'manual', names: [name], force },
+export function requestOf({ state, snapshot }: Context, wait = WAIT): Omit<RunRequest, 'work'> {
+  return {
     config: followConfig(state.locations, 'calls'),
     isRuntimeDirNamed: true,
     borrowStore: async () => (await snapshot.open).store,
@@ -27,10 +26,18 @@ export async function runJob(
     stop: AbortSignal.any([state.stop]),
     show: () => {},
     warn: state.warn,
-  });
+  };
+}
+
+export async function runJob(
+  context: Context,
+  { id, name }: Job,
+  { force = false, wait }: { force?: boolean | undefined; wait?: number | undefined },
+): Promise<ExplainedRecord> {
+  const entries = await run({ ...requestOf(context, wait), work: { kind: 'manual', names: [name], force } });
   const last = entries.at(-1);
   if (last && isRecord(last) && last.trigger === 'manual') {
-    const latest = (await readResult((await snapshot.open).store.sql, id))?.latest;
+    const latest = (await readResult((await context.snapshot.open).store.sql, id))?.latest;
     return {
       ...last,
       cause: latest?.runId === last.run_id ? latest.cause : null,

@@ -2,11 +2,13 @@
  * The replies, for the OpenAPI document. The compiler holds each to the fields of its type, and
  * test/server/openapi.test.ts to what the server really sends.
  */
+
 import * as z from 'zod/mini';
 import type { Holiday } from '../calendar/holidays.ts';
 import type { Policy } from '../calendar/open-day.ts';
 import type { Verdict } from '../calendar/verdict.ts';
 import { WEEKDAYS } from '../calendar/weekdays.ts';
+import type { GuardReport } from '../doctor/verify.ts';
 import type { ExplainedRecord } from '../explain/causes.ts';
 import type { Explanation } from '../explain/explain.ts';
 import type { FindingJson } from '../health/finding.ts';
@@ -18,7 +20,9 @@ import type { PauseView } from '../operate/pauses.ts';
 import type { Upcoming } from '../operate/upcoming.ts';
 import type { Preference } from '../record/controls.ts';
 import type { RecordJson } from '../record/json.ts';
+import type { BackfillResult } from '../run/backfill.ts';
 import type { AuditEntry } from '../store/tables/audit.ts';
+import { type FindingGroup, type JobRow, type Overview, SHOWS, type ShownFinding } from './overview.ts';
 
 /** Gives the schemas their names under `components`. */
 export const NAMED = z.registry<{ id: string }>();
@@ -124,6 +128,7 @@ const finding = shape<FindingJson>('Finding', {
   ...{ code: text, message: text, job_name: optional(text), since: optional(time) },
   ...{ run_id: optional(text), error_code: optional(text), command: optional(text) },
 });
+const shownFinding = shape<ShownFinding>('ShownFinding', { ...finding.shape, text, slots: optional(count) });
 const summary = {
   ...{ healthy: flag, name: text, environment: text, timezone: text },
   ...{ checked_at: time, last_tick_at: anyTime, tick_source: anyText, paused: flag },
@@ -133,6 +138,43 @@ export const status = shape<Status>('Status', {
   ...summary,
   problems: array(finding),
   warnings: array(finding),
+});
+
+export const overview = shape<Overview>('Overview', {
+  ...summary,
+  ...{ read_only: flag, guarded: flag, running: array(text), page: count, pages: count },
+  findings: array(
+    shape<FindingGroup>('FindingGroup', {
+      key: text,
+      is_problem: flag,
+      cause: anyText,
+      count,
+      first: array(shownFinding),
+    }),
+  ),
+  counts: z.looseObject(Object.fromEntries(SHOWS.map((show) => [show, count]))),
+  jobs: array(
+    shape<JobRow>('JobRow', {
+      ...job.shape,
+      last_result: nullable(explainedRecord),
+      findings: array(shownFinding),
+    }),
+  ),
+});
+
+export const backfill = shape<BackfillResult>('Backfill', {
+  job_name: text,
+  records: array(
+    z.union([record, z.looseObject({ ...record.shape, outcome: z.literal('RUN'), reason: z.null() })]),
+  ),
+  left: array(z.looseObject({ scheduled_at: time, due_at: time, reason: text, detail: text })),
+  stopped: nullable(z.looseObject({ reason: text, detail: text, remaining: count })),
+});
+
+export const guardReport = shape<GuardReport>('GuardReport', {
+  ...{ url: text, jobs: count, keeps_receipts: nullable(flag) },
+  problems: array(z.looseObject({ code: text, job_name: anyText, message: text })),
+  unused: array(z.looseObject({ method: text, path: text, destructive: flag })),
 });
 
 export function pageOf(field: string, item: z.ZodMiniType) {

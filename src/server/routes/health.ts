@@ -1,10 +1,30 @@
+import * as z from 'zod/mini';
+import { inspect, settingsOf } from '../../config/settings.ts';
+import { choice, map, text } from '../../config/values.ts';
+import { verifyGuards } from '../../doctor/verify.ts';
 import { gatherFacts } from '../../health/facts.ts';
 import { metricsOf } from '../../health/metrics.ts';
 import { statusOf } from '../../health/status.ts';
-import { type Context, route } from '../route.ts';
+import { overviewOf, SHOWS } from '../overview.ts';
+import { type Context, numeral, route } from '../route.ts';
 import * as reply from '../schemas.ts';
 
 export const HEALTH_ROUTES = [
+  route({
+    method: 'GET',
+    path: '/api/overview',
+    summary: 'The status in short, with a page of the jobs that match a search',
+    returns: 'Findings by cause, and jobs with those in trouble first',
+    reply: reply.overview,
+    input: map({
+      job: z.optional(text(128)),
+      q: z.optional(text(128)),
+      show: z.optional(choice(...SHOWS)),
+      page: z.optional(numeral(1, 1_000_000)),
+      limit: z.optional(numeral(0, 500)),
+    }),
+    handle: async (context, query) => overviewOf(context, await factsOf(context), query),
+  }),
   route({
     method: 'GET',
     path: '/api/status',
@@ -20,6 +40,18 @@ export const HEALTH_ROUTES = [
     returns: 'The Prometheus text format',
     reply: reply.text,
     handle: async (context) => metricsOf(await factsOf(context)),
+  }),
+  route({
+    // Not a GET, since it sends requests to the API, which the read token must not be able to cause.
+    method: 'POST',
+    path: '/api/verify',
+    summary: "Compare the manifest with the API's guarded routes, as `dispatch verify` does. It calls no job",
+    returns: 'ok, and a report on each guard that a job is called through',
+    reply: z.looseObject({ ok: reply.flag, guards: z.array(reply.guardReport) }),
+    async handle({ state }) {
+      const guards = await verifyGuards(settingsOf(inspect(state.locations, 'calls')));
+      return { ok: guards.every(({ problems }) => problems.length === 0), guards };
+    },
   }),
 ];
 

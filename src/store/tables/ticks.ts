@@ -46,3 +46,12 @@ export async function lastAcceptedTick(queries: Queries, upTo: number): Promise<
     'SELECT at FROM dispatch_ticks WHERE minute <= ? AND refusal IS NULL ORDER BY minute DESC LIMIT 1';
   return (await first<{ at: number }>(queries, text, upTo))?.at;
 }
+
+/** Each minute of a span that had a tick, in order. It has a refusal only if every host refused. */
+export function ticksBetween(queries: Queries, from: number, upTo: number) {
+  return queries.all<{ minute: number; refusal: string | null }>(
+    `SELECT minute, CASE WHEN COUNT(refusal) = COUNT(*) THEN MAX(refusal) END AS refusal
+     FROM dispatch_ticks WHERE minute BETWEEN ? AND ? GROUP BY minute ORDER BY minute`,
+    ...[from, upTo],
+  );
+}

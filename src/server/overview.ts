@@ -1,0 +1,146 @@
+/** The console's first screen in one reply, whose size does not grow with the number of jobs. */
+import type { Job } from '../config/manifest.ts';
+import { type ExplainedRecord, explainRecord } from '../explain/causes.ts';
+import type { Facts } from '../health/facts.ts';
+import { type Finding, type FindingJson, findingJsonOf, kindOf } from '../health/finding.ts';
+import { findingsOf, type Status, summaryOf } from '../health/status.ts';
+import { type JobView, viewJobs } from '../operate/jobs.ts';
+import { isInForce } from '../record/controls.ts';
+import { asItStands } from './job-views.ts';
+import type { Context } from './route.ts';
+
+export const SHOWS = ['all', 'trouble', 'running', 'paused', 'disabled'] as const;
+export type Show = (typeof SHOWS)[number];
+
+export interface ShownFinding extends FindingJson {
+  /** What `message` says before its details. */
+  text: string;
+  slots?: number | undefined;
+}
+
+/** Findings that have one cause, or else one code. */
+export interface FindingGroup {
+  key: string;
+  is_problem: boolean;
+  cause: string | null;
+  count: number;
+  first: ShownFinding[];
+}
+
+export interface JobRow extends JobView {
+  last_result: ExplainedRecord | null;
+  /** Its problems. */
+  findings: ShownFinding[];
+}
+
+export interface Overview extends Omit<Status, 'problems' | 'warnings'> {
+  read_only: boolean;
+  /** Whether any job is called through a guard. */
+  guarded: boolean;
+  findings: FindingGroup[];
+  /** The names of the jobs that are being called. */
+  running: string[];
+  /** Of the jobs that match the search. `paused` are those with a pause of their own. */
+  counts: Record<Show, number>;
+  page: number;
+  pages: number;
+  /** Those in trouble first, and then in manifest order. */
+  jobs: JobRow[];
+}
+
+export interface JobQuery {
+  job?: string | undefined;
+  q?: string | undefined;
+  show?: Show | undefined;
+  page?: number | undefined;
+  limit?: number | undefined;
+}
+
+const PAGE_SIZE = 25;
+const FINDINGS_SHOWN = 3;
+
+export async function overviewOf(context: Context, facts: Facts, query: JobQuery): Promise<Overview> {
+  const { snapshot, now, isReadOnly } = context;
+  const { show = 'all', limit = PAGE_SIZE } = query;
+  const findings = findingsOf(facts);
+  const shown = (finding: Finding): ShownFinding => ({
+    ...findingJsonOf(finding, facts.inspection.site.timezone),
+    text: finding.text,
+    slots: finding.slots,
+  });
+  const problems = groupBy(findings.filter(isProblem), ({ job }) => job?.id);
+  const calls = facts.calls.filter(({ deadline }) => deadline > now).map(({ record }) => record);
+  const running = new Set(calls.map(({ jobId }) => jobId));
+  const paused = new Set(
+    facts.controls.pauses.filter((pause) => isInForce(pause, now)).map(({ job }) => job),
+  );
+
+  const open = facts.storeError ? undefined : await snapshot.open;
+  const found = search(open?.rules.settings.jobs ?? [], query);
+  const trouble = found.filter(({ id }) => problems.has(id));
+  const lists: Record<Show, Job[]> = {
+    all: [...trouble, ...found.filter(({ id }) => !problems.has(id))],
+    trouble,
+    running: found.filter(({ id }) => running.has(id)),
+    paused: found.filter(({ id }) => paused.has(id)),
+    disabled: found.filter(({ enabled }) => !enabled),
+  };
+  const pages = Math.ceil(lists[show].length / (limit || Infinity)) || 1;
+  const page = Math.min(query.page ?? 1, pages);
+  const chosen = lists[show].slice((page - 1) * limit, page * limit);
+
+  const jobs: JobRow[] = [];
+  for (const [index, view] of (open
+    ? await viewJobs(open.store.sql, open.rules, chosen, now)
+    : []
+  ).entries()) {
+    const id = chosen[index]?.id ?? '';
+    const latest = facts.results.get(id)?.latest;
+    jobs.push({
+      ...asItStands(snapshot, view),
+      last_result: open && latest ? await explainRecord(open.store.sql, latest, now) : null,
+      findings: (problems.get(id) ?? []).map(shown),
+    });
+  }
+  const groups = [...groupBy(findings, ({ cause, code }) => cause?.key ?? code)].map(([key, alike]) => ({
+    key,
+    is_problem: alike.some(isProblem),
+    cause: alike[0]?.cause?.text ?? null,
+    count: alike.length,
+    first: alike.slice(0, FINDINGS_SHOWN).map(shown),
+  }));
+  return {
+    ...summaryOf(facts, findings),
+    read_only: isReadOnly,
+    guarded: snapshot.settings.jobs.some(({ guardPath }) => guardPath),
+    findings: groups.sort((a, b) => Number(b.is_problem) - Number(a.is_problem)),
+    running: calls.map(({ jobName }) => jobName),
+    counts: Object.fromEntries(SHOWS.map((each) => [each, lists[each].length])) as Overview['counts'],
+    ...{ page, pages, jobs },
+  };
+}
+
+/** Every word must be somewhere in the job's name, description, path or lane. */
+function search(jobs: Job[], { job, q = '' }: JobQuery): Job[] {
+  if (job !== undefined) return jobs.filter(({ name }) => name === job.normalize());
+  const words = q.normalize().toLowerCase().match(/\S+/g);
+  if (!words) return jobs;
+  return jobs.filter(({ name, description, path, lane }) => {
+    const text = [name, description, path, lane].join(' ').normalize().toLowerCase();
+    return words.every((word) => text.includes(word));
+  });
+}
+
+function isProblem({ code }: Finding): boolean {
+  return kindOf(code).isProblem;
+}
+
+/** Node 20 has no `Map.groupBy`. */
+function groupBy<T, Key>(items: T[], keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}

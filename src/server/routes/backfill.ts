@@ -1,0 +1,40 @@
+import * as z from 'zod/mini';
+import { findJob } from '../../config/manifest.ts';
+import { flag, map, text } from '../../config/values.ts';
+import { backfill, parseBackfillRange, previewBackfill } from '../../run/backfill.ts';
+import { route } from '../route.ts';
+import { requestOf, WAIT_FIELD } from '../run-job.ts';
+import * as reply from '../schemas.ts';
+import { PAUSE_FIELDS } from './controls.ts';
+
+export const BACKFILL_ROUTES = [
+  route({
+    method: 'POST',
+    path: '/api/scheduler/jobs/{name}/backfill',
+    summary: "Make up a job's past slots, as `dispatch backfill` does",
+    returns: 'The records of the calls, the slots that were left, and why it stopped early, if it did',
+    reply: reply.backfill,
+    input: map({
+      from: text(64),
+      to: z.optional(text(64)),
+      again: z.optional(flag),
+      dry_run: z.optional(flag),
+      note: PAUSE_FIELDS.note,
+      wait: WAIT_FIELD,
+    }),
+    async handle(context, { again = false, dry_run, note, wait, ...range }) {
+      const { snapshot, id, now, author } = context;
+      const { store, rules } = await snapshot.open;
+      const job = findJob(rules.settings, id);
+      const asked = {
+        ...parseBackfillRange(job, range, ['from', 'to'], now),
+        name: job.name,
+        again,
+        note: note || null,
+      };
+      return dry_run
+        ? previewBackfill(store.sql, rules, asked, now)
+        : backfill(requestOf(context, wait), asked, author);
+    },
+  }),
+];
