@@ -32,8 +32,9 @@ export function parseNumber(name: string, text: string, min: number, max: number
 }
 
 /** A note is stored and served, so a secret that was pasted into it is blanked. */
-export function parseNote(text: string | undefined, env: Env): string | null {
+/** Without `env`, the caller blanks the secrets. */
+export function parseNote(text: string | undefined, env?: Env): string | null {
   if (text !== undefined && text.length > 1000)
     throw new InputError('--note: expected at most 1000 characters');
-  return text ? redact(text, secretsOf(env)) : null;
+  return text ? redact(text, env ? secretsOf(env) : []) : null;
 }

@@ -8,6 +8,7 @@ const PLAIN = new Set([
   ...['name', 'id', 'schedule', 'schedule_policy', 'misfire', 'enabled', 'lane', 'after', 'type'],
   ...['method', 'destructive', 'idempotent', 'guarded', 'timeout', 'retries', 'alert'],
 ]);
+const LABELS = new Set(['name', 'id', 'description']);
 const NOT_COMPARED = new Set(['$schema', 'version', 'env_file', 'runtime_dir', 'lock', 'defaults', 'jobs']);
 
 export function outlineOf({ source, jobs }: Settings): Outline {
@@ -15,7 +16,7 @@ export function outlineOf({ source, jobs }: Settings): Outline {
   const keys = keysOf(data, (key) => !NOT_COMPARED.has(key));
   const shared = hashOf(keys);
   const outlined = jobs.map((job, index) => outlineJob(job, merged(data.defaults, data.jobs[index]), shared));
-  return { digest: hashOf([shared, ...outlined.map(({ digest }) => digest)]), keys, jobs: outlined };
+  return { digest: hashOf([keys, outlined.map((job) => [job.keys, job.hashed])]), keys, jobs: outlined };
 }
 
 /** A manifest whose jobs are due when the outlined one's were. It calls nothing that is real. */
@@ -33,7 +34,7 @@ function outlineJob(job: Job, typed: Keys, shared: string): OutlinedJob {
     id: job.id,
     keys,
     hashed,
-    digest: hashOf([shared, keys, hashed]),
+    conduct: hashOf([shared, keysOf({ ...keys, ...hashed }, (key) => !LABELS.has(key))]),
     request: hashOf([job.method, job.baseUrl, job.path, job.body]),
     endpoint: hashOf(job.path.split('?')[0]),
   };

@@ -75,7 +75,7 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
       policy_overridden: rules.controls.policies.has(job.id),
       state: STATES.find((state) => state === cause?.reason) ?? 'active',
       paused: pause !== undefined,
-      pause: pause ? viewPause(pause, timezone) : null,
+      pause: pause ? viewPause(pause, timezone, job.name) : null,
       own_pause: own ? viewPause(own, timezone) : null,
       running_since: started ? formatInstant(started, timezone) : null,
       last_result: latest ? jsonOf(latest) : null,

@@ -18,8 +18,10 @@ export interface OutlinedJob {
   keys: Keys;
   /** The keys whose values may hold a secret, each with a hash in place of it. */
   hashed: Record<string, string>;
-  /** Hashes: of all that concerns the job; of its method, address and body; and of its path without the query. */
-  digest: string;
+  /** A hash of all that bears on when and how it is called. Hosts that have the same agree about the job. */
+  conduct: string;
+  /** A hash of its method, address and body. */
   request: string;
+  /** A hash of its path, without the query. */
   endpoint: string;
 }

@@ -33,6 +33,9 @@ export async function shareOf(pass: Pass, now: number): Promise<Share> {
 async function agreedJobs({ lock, settings }: Pass, self: Host, leader: Host): Promise<Job[]> {
   if (leader.digest === self.digest) return settings.jobs;
   const [ours, theirs] = [await readOutline(lock.sql, self), await readOutline(lock.sql, leader)];
-  const digests = new Set(theirs?.jobs.map(({ digest }) => digest));
-  return settings.jobs.filter((_, index) => digests.has(ours?.jobs[index]?.digest ?? ''));
+  const conducts = new Map(theirs?.jobs.map(({ id, conduct }) => [id, conduct]));
+  const agreed = new Set(
+    ours?.jobs.filter(({ id, conduct }) => conducts.get(id) === conduct).map(({ id }) => id),
+  );
+  return settings.jobs.filter(({ id }) => agreed.has(id));
 }

@@ -1,6 +1,7 @@
 /** `npm run chaos`, or `npm run chaos -- kills` for some scenarios. It exits 1 unless every count is zero. */
 import { cpus } from 'node:os';
 import { referee } from '../crontab/referee/referee.ts';
+import { deploys } from './deploys.ts';
 import { receipts } from './receipts.ts';
 import { fullDisk, kills, restarts, stampede, threeHosts } from './scenarios.ts';
 import { silence } from './silence.ts';
@@ -11,6 +12,7 @@ const SCENARIOS = {
   restarts: () => restarts(100),
   disk: () => fullDisk(200),
   hosts: () => threeHosts(300),
+  deploys: () => deploys(200),
   silence: () => silence(400),
   receipts: () => receipts(5000),
   async import() {

@@ -135,3 +135,12 @@ test('a pause by either name holds on both while one has renamed the job, and on
   ).toEqual(['old 09:00', 'old 09:01']);
   expect(receiver.requests.map(({ body }) => body)).toEqual([expect.stringContaining('broken is failing')]);
 });
+
+test('history says how late a run was, and on which host once there are several', async () => {
+  const { project } = await setUp([job('a', '0 * * * *')]);
+  for (const at of ['09:00:01', '10:07:30']) await project.tick(at);
+  expect((await project.run('history')).stdout).toMatch(/^TIME +JOB +TRIGGER.*\n.* 7m late, .*\n(?!.*late)/);
+  project.write('rename.cjs', "require('node:os').hostname = () => 'second';");
+  await project.tick('11:00:01', { node: ['--require', project.path('rename.cjs')] });
+  expect((await project.run('history')).stdout).toMatch(/^TIME +JOB +HOST.*\n.* a +second /);
+});

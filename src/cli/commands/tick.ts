@@ -3,13 +3,15 @@ import { InputError, inField } from '../../errors/expected.ts';
 import { didYouMean } from '../../errors/nearest.ts';
 import { quote } from '../../errors/quote.ts';
 import { parseWait } from '../../time/duration.ts';
-import { action, examplesText } from '../command.ts';
+import { action, examplesText, parseNote } from '../command.ts';
 import { dispatch, type RunFlags } from '../dispatching.ts';
+import { userName } from '../user.ts';
 
 interface TickFlags extends RunFlags {
   wait: string;
   job?: string[];
   force?: boolean;
+  note?: string;
   dryRun?: boolean;
   at?: string;
 }
@@ -26,6 +28,7 @@ export function register(program: Command, others: string[]): void {
     .option('--quiet', 'print only failures')
     .option('--job <name>', 'run this job now (repeatable)', (name, names: string[] = []) => [...names, name])
     .option('--force', 'with --job: override the calendar, blackouts, pauses and enabled: false')
+    .option('--note <text>', 'with --job: why, for the audit trail')
     .option('--dry-run', 'show the records that would be made, and write nothing')
     .option('--at <time>', 'with --dry-run: at this time, ignoring cursors')
     .addHelpText('after', EXAMPLES)
@@ -49,10 +52,16 @@ export function register(program: Command, others: string[]): void {
 async function run(flags: TickFlags): Promise<unknown> {
   if (flags.force && !flags.job)
     throw new InputError('--force needs --job: a tick always follows the policy.');
+  if (flags.note !== undefined && !flags.job)
+    throw new InputError('--note needs --job: a tick is not audited.');
   if (flags.at !== undefined && !flags.dryRun)
     throw new InputError('--at needs --dry-run: a real tick runs at the real time.');
   const wait = inField('--wait', () => parseWait(flags.wait));
-  const manual = flags.job && { names: [...new Set(flags.job)], force: flags.force ?? false };
+  const manual = flags.job && {
+    names: [...new Set(flags.job)],
+    force: flags.force ?? false,
+    by: { user: userName(), source: 'cli' as const, note: parseNote(flags.note) },
+  };
   return flags.dryRun
     ? (await import('../dry-run.ts')).dryRun(flags, flags.at, manual)
     : dispatch(flags, wait, manual);
