@@ -10,10 +10,11 @@ Usage: ops/install-dev-ec2.sh install|remove [options]
   --manifest FILE    the manifest (default: manifests/development.yaml)
   --runtime-dir DIR  the runtime directory (default: the manifest's)
   --base-url URL     the API, for an env file that is created (default: http://127.0.0.1:3002)
+  --systemd          install: a systemd unit in place of the crontab line
   --replace          install: comment out the crontab lines that call the same paths
   --restore          remove: revive those lines
 
-It uses the crontab of the user who runs it, and sudo only to create the env file.
+It uses the crontab or the systemd of the user who runs it, and sudo only to create the env file.
 END
 }
 
@@ -35,7 +36,7 @@ flag=
 while [ $# -gt 0 ]; do
   case $1 in
     install | remove) action=$1 ;;
-    --replace | --restore) flag=$1 ;;
+    --replace | --restore | --systemd) flag=$flag$1 ;;
     --env | --manifest | --runtime-dir | --base-url)
       [ $# -gt 1 ] || die "$1 needs a value" 2
       case $1 in
@@ -52,7 +53,7 @@ while [ $# -gt 0 ]; do
   shift
 done
 case $action$flag in
-  install | install--replace | remove | remove--restore) ;;
+  install | install--replace | install--systemd | remove | remove--systemd | remove--restore) ;;
   *) usage >&2 && exit 2 ;;
 esac
 
@@ -74,8 +75,10 @@ check_host() {
     v20.*) can_compile || die "SQLite must be compiled for Node 20, with g++ 10 or later. Run: $get python3 make $compiler" ;;
   esac
   has flock || die "flock is missing. Run: $get util-linux"
-  has crontab || die "cron is missing. Run: $get $cron_package && sudo systemctl enable --now $cron_service"
-  grep -qsxE 'crond?' /proc/[0-9]*/comm || die "cron is not running. Run: sudo systemctl enable --now $cron_service"
+  if [ "$flag" = --systemd ]; then return; fi
+  if has systemctl; then or=' To do without cron, run this again with --systemd.'; else or=; fi
+  has crontab || die "cron is missing.$or To get it, run: $get $cron_package && sudo systemctl enable --now $cron_service"
+  grep -qsxE 'crond?' /proc/[0-9]*/comm || die "cron is not running.$or To start it, run: sudo systemctl enable --now $cron_service"
 }
 
 # The token goes through a pipe into a file that is private from the start, never through an argument.
@@ -111,4 +114,4 @@ check_host
 sh "$root/ops/setup.sh"
 ensure_env_file
 dispatch install ${flag:+"$flag"}
-dispatch doctor || die 'The line is installed, and doctor found the faults above. Mend them, and run this again.'
+dispatch doctor || die 'It is installed, and doctor found the faults above. Mend them, and run this again.'

@@ -13,7 +13,8 @@ fi
 
 missing=
 for part in mariadbd:mariadb-server cron:cron chromium:chromium shellcheck:shellcheck faketime:faketime \
-  fakeroot:fakeroot curl:curl wget:wget openssl:openssl time:time g++:g++ make:make python3:python3; do
+  fakeroot:fakeroot curl:curl wget:wget openssl:openssl time:time g++:g++ make:make python3:python3 \
+  systemd-analyze:systemd; do
   # `env`, since some shells have a `time` of their own.
   env which "${part%:*}" >/dev/null || missing="$missing ${part#*:}"
 done

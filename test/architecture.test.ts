@@ -14,7 +14,7 @@ const LAYERS = [
   ['call'],
   ['plan'],
   ['store'],
-  ['config', 'crontab', 'fence', 'http'],
+  ['config', 'crontab', 'systemd', 'fence', 'http'],
   ['record', 'mysql'],
   ['calendar', 'schedule'],
   ['time'],

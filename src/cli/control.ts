@@ -1,9 +1,10 @@
 /** What the commands that change a control share. */
 
-import { hostname, userInfo } from 'node:os';
+import { hostname } from 'node:os';
 import { findJob, type Job } from '../config/manifest.ts';
 import type { Inspection, Settings } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
+import { ownUser } from '../config/user.ts';
 import { openInstalledStore } from '../operate/installed.ts';
 import { nextRun } from '../plan/preview.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
@@ -30,7 +31,7 @@ interface Control<Subject> {
 }
 
 export function authorAt({ timezone }: Site): Author {
-  const { username } = userInfo();
+  const username = ownUser().name;
   const invoker = process.env.SUDO_USER;
   const user = invoker && invoker !== username ? `${invoker} (sudo as ${username})` : username;
   return { user, source: 'cli', host: hostname(), now: Date.now(), timezone };

@@ -1,7 +1,15 @@
 /** The marked block that holds a manifest's crontab line. */
-import { existsSync, readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
-import { areOfTwoReleases, asTyped, isSamePlace } from '../config/links.ts';
+import { readFileSync } from 'node:fs';
+import {
+  arePathsOf,
+  findInstallation,
+  type Installation,
+  isOfAnotherProject,
+  PACKAGE,
+  type Paths,
+  pathsFor,
+  pathsIn,
+} from '../config/installation.ts';
 import type { Site } from '../config/site.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
 import { shellCommand } from '../errors/quote.ts';
@@ -9,21 +17,12 @@ import { readEntries } from './entries.ts';
 import { parseShell } from './shell.ts';
 import { type Line, lineOf } from './table.ts';
 
-export interface Block {
-  name: string;
+export interface Block extends Installation {
   /** The indexes of its first line and of the line after its last. */
   start: number;
   end: number;
-  /** What its line says, if it has a live one. */
-  paths: Paths | undefined;
-  /** A line that release 1.0.0 wrote names none. */
-  storeId: string | undefined;
 }
 
-type Paths = Record<'node' | 'binary' | 'manifest' | 'env' | 'runtimeDir', string>;
-
-/** Both `src/crontab` and `dist/cli` are two levels down. */
-const PACKAGE = new URL('../../', import.meta.url);
 const MAX_COMMAND_BYTES = 998;
 const STORE_ID = /export DISPATCH_STORE_ID=(?:([\w-]+)|''); /;
 
@@ -56,53 +55,23 @@ export function renderBlock(site: Site, paths = pathsFor(site)): Line[] {
 
 /** Whether a block is what `install` would write, but for its store and for the links in its paths. */
 export function isCurrent(lines: Line[], { start, end, paths, storeId }: Block, site: Site): boolean {
-  const wanted = pathsFor(site);
-  if (
-    !paths ||
-    !(Object.keys(wanted) as (keyof Paths)[]).every((key) => isSamePlace(paths[key], wanted[key]))
-  )
-    return false;
+  if (!paths || !arePathsOf(site, paths)) return false;
   const textOf = (block: Line[]) => block.map(({ text }) => text.replace(STORE_ID, '')).join('\n');
   return textOf(lines.slice(start, end)) === textOf(renderBlock({ ...site, storeId }, paths));
 }
 
-/** The block that runs this manifest's file, since its name may have changed, or else the one of its name. */
 export function findBlock(lines: Line[], site: Site): Block | undefined {
-  const blocks = blocksOf(lines);
-  const named = blocks.find(({ name }) => name === site.name);
-  return blocks.find(({ paths }) => paths && isSamePlace(paths.manifest, site.manifestPath)) ?? named;
+  return findInstallation(blocksOf(lines), site);
 }
 
 /** Two projects that both call their manifest dispatch.yaml must not take each other's block. */
 export function refuseNamesake(lines: Line[], site: Site): void {
-  const paths = blocksOf(lines).find(({ name }) => name === site.name)?.paths;
-  if (paths && isOfAnotherProject(paths, site)) {
+  const block = blocksOf(lines).find(({ name }) => name === site.name);
+  if (block && isOfAnotherProject(block, site)) {
     throw new InputError(
-      `The crontab's block "${site.name}" belongs to ${paths.manifest}. Give this manifest another \`name\`, or uninstall that one.`,
+      `The crontab's block "${site.name}" belongs to ${block.paths?.manifest}. Give this manifest another \`name\`, or uninstall that one.`,
     );
   }
-}
-
-/** Any release of a manifest is the same project, and so is one that has moved. */
-export function isOfAnotherProject({ manifest, runtimeDir }: Paths, site: Site): boolean {
-  const isOurs =
-    isSamePlace(manifest, site.manifestPath) ||
-    isSamePlace(runtimeDir, site.runtimeDir) ||
-    areOfTwoReleases(manifest, site.manifestPath);
-  return !isOurs && existsSync(manifest);
-}
-
-function pathsFor(site: Site): Paths {
-  const binary = fileURLToPath(new URL('bin/dispatch', PACKAGE));
-  // The program too may be part of a release, and have been started through the link.
-  const typed = asTyped(process.argv[1] ?? binary);
-  return {
-    node: process.execPath,
-    binary: isSamePlace(typed, binary) ? typed : binary,
-    manifest: site.manifestPath,
-    env: site.envFile.path,
-    runtimeDir: site.runtimeDir,
-  };
 }
 
 function blocksOf(lines: Line[]): Block[] {
@@ -135,18 +104,9 @@ function blocksOf(lines: Line[]): Block[] {
 
 function pathsOf(line: string): Paths | undefined {
   try {
-    const commands = parseShell(line, new Map());
-    const words = commands.find((command) => command.words.includes('--manifest'))?.words;
-    if (!words) return undefined;
-    const [node = '', binary = ''] = words;
-    const flag = (name: string) => words[words.indexOf(name) + 1] ?? '';
-    return {
-      node,
-      binary,
-      manifest: flag('--manifest'),
-      env: flag('--env'),
-      runtimeDir: flag('--runtime-dir'),
-    };
+    return parseShell(line, new Map())
+      .map(({ words }) => pathsIn(words))
+      .find(Boolean);
   } catch {
     // Someone has edited it into something else. `install` will write it anew.
     return undefined;

@@ -10,7 +10,7 @@ import { findBlock } from './block.ts';
 import { surveyHost } from './duplicate-lines.ts';
 import { type Edit, withBlock, withoutBlock } from './edit.ts';
 import { inspectAsCron } from './system.ts';
-import { type Account, bytesOf, type Line, readCrontab, writeCrontab } from './table.ts';
+import { type Account, bytesOf, type Line, readCrontab, readCrontabIfAny, writeCrontab } from './table.ts';
 
 export interface Request {
   locations: Locations;
@@ -25,10 +25,12 @@ export interface Outcome {
   difference: string[];
   backup: string | null;
   warnings?: string[];
+  /** Set when it concerns a systemd unit: its path, or null if there is none. */
+  unit?: string | null;
 }
 
 /** Gives the id of the store for the line to name, given the one that it names now. */
-type Adopt = (
+export type Adopt = (
   settings: Settings,
   before: string | undefined,
 ) => Promise<{ storeId: string | undefined; warnings: string[] }>;
@@ -58,13 +60,14 @@ export async function install(
 /** Needs nothing of the manifest but its path or its name, and nothing of the store. */
 export async function uninstall(request: Request, replaced: 'keep' | 'restore'): Promise<Outcome> {
   const { site } = inspect(request.locations, 'preview');
-  const before = await readCrontab(request.account);
+  const before = await readCrontabIfAny(request.account);
   return apply(request, site, before, withoutBlock(before, site, replaced));
 }
 
 export function checkEnvOwner({ envFile: { path } }: Site, { name, uid }: Account): void {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new InputError(`The crontab line needs the env file ${path}. Create it, with mode 600.`);
+  if (!stats)
+    throw new InputError(`An installed dispatch needs the env file ${path}. Create it, with mode 600.`);
   if (uid !== 0 && stats.uid !== uid) {
     throw new InputError(`${name} cannot read ${path}. Run: ${shellCommand(['chown', name, path])}`);
   }

@@ -1,6 +1,6 @@
 /** A user's crontab, through the `crontab` program. */
-import { userInfo } from 'node:os';
 import { execa } from 'execa';
+import { ownUser } from '../config/user.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 
@@ -19,10 +19,13 @@ export interface Line {
 /** In the words of Debian's cron and cronie, and in those of busybox. */
 const NO_CRONTAB = /^(crontab: )?(no crontab for |can't open '[^'/]+': No such file or directory$)/m;
 
+export class NoCronError extends ExpectedError {}
+
 export async function accountOf(name: string | undefined): Promise<Account> {
-  const { username, uid, gid } = userInfo();
-  if (name === undefined || name === username) return { name: username, uid, gid };
-  if (uid !== 0) throw new InputError(`Only root may use the crontab of ${quote(name)}. Run it with sudo.`);
+  const own = ownUser();
+  if (name === undefined || name === own.name) return own;
+  if (own.uid !== 0)
+    throw new InputError(`Only root may use the crontab of ${quote(name)}. Run it with sudo.`);
   const idOf = async (flag: string) => {
     const { failed, stdout } = await execa('id', [flag, '--', name], { reject: false });
     if (failed) throw new InputError(`--user: there is no user ${quote(name)}`);
@@ -48,6 +51,11 @@ export async function readCrontab(account: Account): Promise<Line[]> {
   return lines.map((bytes) => ({ bytes, text: Buffer.from(bytes, 'latin1').toString() }));
 }
 
+/** For what needs no cron: where there is none, no line runs. */
+export function readCrontabIfAny(account: Account): Promise<Line[]> {
+  return readCrontab(account).catch((error) => (error instanceof NoCronError ? [] : Promise.reject(error)));
+}
+
 /** Replaces `before` with `after`, and makes sure of both. */
 export async function writeCrontab(account: Account, before: Line[], after: Line[], backup: string) {
   const holds = async (lines: Line[]) => bytesOf(await readCrontab(account)).equals(bytesOf(lines));
@@ -66,7 +74,7 @@ export async function writeCrontab(account: Account, before: Line[], after: Line
 }
 
 async function crontab({ name }: Account, action: string, input: Buffer = Buffer.alloc(0)) {
-  const user = name === userInfo().username ? [] : ['-u', name];
+  const user = name === ownUser().name ? [] : ['-u', name];
   const { failed, code, stdout, stderr, shortMessage } = await execa('crontab', [...user, action], {
     input,
     encoding: 'latin1',
@@ -75,6 +83,10 @@ async function crontab({ name }: Account, action: string, input: Buffer = Buffer
     timeout: 30_000,
     reject: false,
   });
-  const cause = code === 'ENOENT' ? 'there is no such program; install cron' : stderr?.trim() || shortMessage;
-  return { failed, stdout, stderr: stderr ?? '', cause };
+  if (code === 'ENOENT') {
+    throw new NoCronError(
+      'There is no `crontab` here. Install cron, or use `dispatch install --systemd` or `dispatch run`.',
+    );
+  }
+  return { failed, stdout, stderr: stderr ?? '', cause: stderr?.trim() || shortMessage };
 }

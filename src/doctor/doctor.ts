@@ -1,5 +1,5 @@
-/** Checks the whole set-up as cron will see it. It calls no job and changes nothing. */
-import { lstatSync, readdirSync } from 'node:fs';
+/** Checks the whole set-up as a tick will see it. It calls no job and changes nothing. */
+import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { firstSilent, originsOf } from '../call/listening.ts';
 import { unusedBaseUrl } from '../config/notes.ts';
@@ -8,8 +8,7 @@ import { checkRuntimeDir } from '../config/runtime-dir.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
 import { checkEnvOwner } from '../crontab/install.ts';
-import { inspectAsCron } from '../crontab/system.ts';
-import { type Account, readCrontab } from '../crontab/table.ts';
+import { type Account, readCrontabIfAny } from '../crontab/table.ts';
 import { shellCommand } from '../errors/quote.ts';
 import { withOwnFence } from '../fence/own.ts';
 import { fenceStatus } from '../fence/status.ts';
@@ -21,30 +20,31 @@ import { asInstalled } from '../operate/installed.ts';
 import { withStore } from '../store/open.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts';
-import { checkBlock, checkDaemon, checkDuplicateLines, checkNode } from './cron-checks.ts';
+import { checkDuplicateLines } from './cron-checks.ts';
 import { checkShellReading } from './sh-check.ts';
 import { checkStore } from './store-check.ts';
+import { findTickSource } from './tick-source.ts';
 import { verifyGuards } from './verify.ts';
 
 export async function diagnose(locations: Locations, account: Account, now: number): Promise<Check[]> {
-  const crontab = readCrontab(account);
-  const inspection = inspectAsCron(locations, await crontab.catch(() => []));
+  const source = await findTickSource(locations, account, now);
+  const { inspection } = source;
   const { site, settings, problems } = inspection;
+  const hasEnvFile = source.needsEnvFile || existsSync(site.envFile.path);
   const checks: Record<string, () => Diagnosis | Promise<Diagnosis>> = {
     configuration: () =>
       settings ? ok(`${site.manifestPath} is valid`) : fail(problems.map(formatProblem).join('; ')),
-    'env-file': () => checkShellReading(site, settings?.secrets ?? []),
-    permissions: () => checkPermissions(site, account),
-    crontab: async () => checkBlock(await crontab, site, account),
-    node: async () => checkNode(await crontab, site, account),
-    cron: checkDaemon,
+    'env-file': () =>
+      hasEnvFile ? checkShellReading(site, settings?.secrets ?? []) : ok('there is none, and none is needed'),
+    permissions: () => checkPermissions(site, account, hasEnvFile),
+    ...source.checks,
   };
   if (settings) {
     let gathered: Promise<Facts> | undefined;
     const address = await asInstalled({ ...inspection, owner: account }, account);
     const facts = () => (gathered ??= gatherFacts(inspection, (use) => withStore(address, 'read', use), now));
     Object.assign(checks, {
-      strays: async () => checkDuplicateLines(await crontab, settings, now),
+      strays: async () => checkDuplicateLines(await readCrontabIfAny(account), settings, now),
       api: () => checkApi(settings),
       ...(settings.jobs.some((job) => job.guardPath) && { guard: () => checkGuards(settings) }),
       fence: () => checkFence(settings),
@@ -54,7 +54,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
         return risk ? warn(risk) : ok('no deploy and no `git clean` would take the store');
       },
       holidays: async () => checkHolidays(await facts()),
-      'last-tick': async () => checkLastTick(await facts()),
+      'last-tick': async () => checkLastTick(await facts(), source.whenSilent),
     });
   }
   const results: Check[] = [];
@@ -62,8 +62,8 @@ export async function diagnose(locations: Locations, account: Account, now: numb
   return results;
 }
 
-function checkPermissions(site: Site, account: Account): Diagnosis {
-  checkEnvOwner(site, account);
+function checkPermissions(site: Site, account: Account, hasEnvFile: boolean): Diagnosis {
+  if (hasEnvFile) checkEnvOwner(site, account);
   const dir = site.runtimeDir;
   if (!checkRuntimeDir(site, account.uid)) return warn(`${dir} does not exist yet`, 'dispatch install');
   for (const path of [dir, ...readdirSync(dir).map((name) => join(dir, name))]) {
@@ -78,7 +78,7 @@ function checkPermissions(site: Site, account: Account): Diagnosis {
         shellCommand(['chmod', stats.isDirectory() ? '700' : '600', path]),
       );
   }
-  return ok(`the env file and ${dir} are private to ${account.name}`);
+  return ok(`${hasEnvFile ? `the env file and ${dir} are` : `${dir} is`} private to ${account.name}`);
 }
 
 async function checkApi(settings: Settings): Promise<Diagnosis> {
@@ -121,14 +121,13 @@ function checkHolidays(facts: Facts): Diagnosis {
   return finding.code === 'calendar-unknown' ? fail(finding.text) : warn(finding.text);
 }
 
-function checkLastTick(facts: Facts): Diagnosis {
+function checkLastTick(facts: Facts, whenSilent: string): Diagnosis {
   const { tick, storeError, inspection } = facts;
   if (!tick)
     return warn(storeError ? 'unknown without the store' : 'none has come yet', 'look again in a minute');
   const when = `the last came at ${formatInstant(tick.at, inspection.site.timezone)}`;
   const [finding] = checkTicks(facts);
-  if (finding?.code === 'no-tick')
-    return fail(when, `see ${join(inspection.site.runtimeDir, 'cron.out')} and cron's own log`);
+  if (finding?.code === 'no-tick') return fail(when, whenSilent);
   if (finding?.code === 'tick-failing') return fail(finding.text);
   return finding ? warn(finding.text, 'look again in a minute') : ok(when);
 }

@@ -1,14 +1,17 @@
-/** A pause in a store that cron's ticks never read stops nothing, so controls keep to the installed line's. */
+/** A pause in a store that ticks never read stops nothing, so controls keep to that of the installed line or unit. */
 import { parse } from 'node:path';
+import { isOfAnotherProject } from '../config/installation.ts';
 import { isSamePlace } from '../config/links.ts';
 import type { Locations, Site } from '../config/site.ts';
-import { findBlock, isOfAnotherProject } from '../crontab/block.ts';
-import { type Account, accountOf, readCrontab } from '../crontab/table.ts';
+import { ownUser } from '../config/user.ts';
+import { findBlock } from '../crontab/block.ts';
+import { type Account, readCrontab } from '../crontab/table.ts';
 import { InputError } from '../errors/expected.ts';
 import { shellCommand } from '../errors/quote.ts';
 import { VanishedStoreError } from '../store/identity.ts';
 import { openStore } from '../store/open.ts';
 import type { Address, Store } from '../store/store.ts';
+import { findOwnUnit } from '../systemd/unit.ts';
 
 /** Opens the store to change it. Only `--runtime-dir` can make that another than the line's. */
 export async function openInstalledStore(
@@ -20,7 +23,7 @@ export async function openInstalledStore(
   const line = await installedLine(address);
   const isBinding = line !== undefined && !line.isNamesake && locations.runtimeDir === undefined;
   if (line?.otherDirectory) {
-    const cause = `the installed crontab line uses the runtime directory ${line.otherDirectory}, not ${site.runtimeDir}`;
+    const cause = `the installed ${line.kind} uses the runtime directory ${line.otherDirectory}, not ${site.runtimeDir}`;
     const fix = `Run it again with ${shellCommand(['--runtime-dir', line.otherDirectory])}`;
     if (isBinding)
       throw new InputError(`Nothing was done: ${cause}. ${fix}, or with this one if it is meant.`);
@@ -41,18 +44,23 @@ export async function asInstalled<T extends Address>(address: T, account?: Accou
   return { ...address, site: { ...address.site, storeId: line.storeId } };
 }
 
-async function installedLine({ site, env }: Address, account?: Account) {
-  const block = await readCrontab(account ?? (await accountOf(undefined)))
-    .then((lines) => findBlock(lines, site))
-    // Without a crontab to read there is nothing to compare, and `doctor` will say why.
-    .catch(() => undefined);
-  if (!block?.paths) return undefined;
-  const { paths, storeId } = block;
+async function installedLine({ site, env }: Address, given?: Account) {
+  const account = given ?? ownUser();
+  const unit = findOwnUnit(site, account);
+  const installed =
+    unit ??
+    (await readCrontab(account)
+      .then((lines) => findBlock(lines, site))
+      // Without a crontab to read there is nothing to compare, and `doctor` will say why.
+      .catch(() => undefined));
+  if (!installed?.paths) return undefined;
+  const { paths, storeId } = installed;
   const isElsewhere = !env.storeUrl && !isSamePlace(paths.runtimeDir, site.runtimeDir);
   return {
+    kind: unit ? 'unit' : 'crontab line',
     storeId,
     otherDirectory: isElsewhere ? paths.runtimeDir : undefined,
-    isNamesake: hasDefaultName(site) && isOfAnotherProject(paths, site),
+    isNamesake: hasDefaultName(site) && isOfAnotherProject(installed, site),
   };
 }
 

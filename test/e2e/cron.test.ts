@@ -133,7 +133,7 @@ test('the EC2 installer takes a host to ticking, keeps its token, and undoes it'
       `PATH='${dirname(process.execPath)}':$PATH checkout/ops/install-dev-ec2.sh ${words} --manifest dispatch.yaml --env etc/dev-cron.env`,
     );
 
-  await expect(installer('install')).rejects.toThrow('cron is not running');
+  await expect(installer('install')).rejects.toThrow(/cron is not running.*--systemd/);
   await startCron();
   await expect.poll(() => sh('cat /proc/[0-9]*/comm 2>/dev/null || true')).toContain('cron');
   const output = await installer(`install --base-url ${api.url}`);
@@ -153,5 +153,7 @@ test('the EC2 installer takes a host to ticking, keeps its token, and undoes it'
 
 test('the shell scripts pass shellcheck', async () => {
   const { sh } = await sandboxed([]);
-  expect(await sh(`cd '${ROOT}' && shellcheck ops/*.sh .ci/run test/support/bin/*`)).toBe('');
+  expect(
+    await sh(`cd '${ROOT}' && shellcheck ops/*.sh ops/container/dispatch .ci/run test/support/bin/*`),
+  ).toBe('');
 });

@@ -8,8 +8,8 @@ import { EXIT } from '../exit.ts';
 import { answer, hide } from '../output.ts';
 
 export function register(program: Command): void {
-  define(program, 'doctor', 'Check the whole set-up as cron will see it. It calls no job.', 'doctor')
-    .option('--user <name>', "check this user's crontab (as root)")
+  define(program, 'doctor', 'Check the whole set-up as a tick will see it. It calls no job.', 'doctor')
+    .option('--user <name>', "check this user's crontab or unit (as root)")
     .action(action(doctor));
 }
 

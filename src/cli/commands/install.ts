@@ -1,21 +1,25 @@
-import type { Command } from 'commander';
-import { install } from '../../crontab/install.ts';
+import { type Command, Option } from 'commander';
+import { type Adopt, install } from '../../crontab/install.ts';
 import { adoptStore } from '../../operate/adopt-store.ts';
+import { installUnit, refuseUnit } from '../../systemd/install.ts';
 import { action, define } from '../command.ts';
-import { type CrontabFlags, editCrontab, withCrontabFlags } from '../crontab-command.ts';
+import { type InstallFlags, requestOf, showOutcome, withInstallFlags } from '../installing.ts';
 
 export function register(program: Command): void {
-  withCrontabFlags(
-    define(program, 'install', "Put this manifest's line in the crontab.", 'install --replace --dry-run'),
-  )
+  const examples = ['install --replace --dry-run', 'install --systemd'];
+  withInstallFlags(define(program, 'install', "Put this manifest's line in the crontab.", ...examples))
     .option('--replace', 'comment out the lines that its jobs stand in for')
+    .addOption(
+      new Option('--systemd', 'write and start a unit for `dispatch run` instead').conflicts('replace'),
+    )
     .action(action(run));
 }
 
-function run(flags: CrontabFlags & { replace?: boolean }): Promise<void> {
-  return editCrontab(flags, (request) =>
-    install(request, flags.replace ? 'replace' : 'refuse', (settings, before) =>
-      adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'write'),
-    ),
-  );
+async function run(flags: InstallFlags & { replace?: boolean }): Promise<void> {
+  const request = await requestOf(flags);
+  const adopt: Adopt = (settings, before) =>
+    adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'write');
+  if (flags.systemd) return showOutcome(flags, await installUnit(request, adopt));
+  refuseUnit(request);
+  showOutcome(flags, await install(request, flags.replace ? 'replace' : 'refuse', adopt));
 }
