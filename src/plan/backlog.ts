@@ -4,9 +4,8 @@ import type { Cursor, JobState } from '../record/job-state.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { previousSlot } from '../schedule/slots.ts';
-import { DAY } from '../time/duration.ts';
-import { cursorPast, judgedUpTo } from './cursor.ts';
-import { leadOf, slotsFrom } from './due.ts';
+import { cursorPast, JUDGED_ONE_BY_ONE, judgedUpTo, unjudgedCalls } from './cursor.ts';
+import { leadOf, slotOf } from './due.ts';
 import { isLate, judgePast, lateUpTo, whyLost } from './judge-slot.ts';
 import { controlInForce, type Rules } from './rules.ts';
 import { mergedSkips, type Skip, skipOf, skipsOfSpan, skipsTogether } from './skips.ts';
@@ -38,9 +37,6 @@ export interface Situation {
  * them. Those are not misfires, and this many are judged one by one.
  */
 const MAX_JUDGED = 120;
-
-/** Slots that move get a record each, as far back as this. No roll and offset reach so far. */
-const JUDGED_ONE_BY_ONE = 3 * 366 * DAY;
 
 /** The turn is the latest slot's, or under `run-all` that of the oldest that can still run. */
 export function backlogOf(cursor: Cursor, situation: Situation): Backlog | undefined {
@@ -90,15 +86,14 @@ function movedBacklog(cursor: Cursor, { job, state, rules, now, moment }: Situat
   const { claimed } = state;
   const after = judgedUpTo(cursor);
   const recent = Math.max(after, now - JUDGED_ONE_BY_ONE);
-  const byDue = new Map<number, Slot[]>();
-  for (const slot of slotsFrom(job, recent, rules)) {
-    if (slot.due > now) break;
-    if (slot.at <= (cursor.earlyUpTo ?? 0) && slot.due <= cursor.at) continue;
-    byDue.set(slot.due, [...(byDue.get(slot.due) ?? []), slot]);
-  }
+  const byDue = unjudgedCalls(job, cursor, rules, now);
   if (byDue.size === 0) return undefined;
 
   const skips = skipsOfSpan(job, after, recent, claimed, whyLost(job));
+  // The last call counts where it was made, and where today's calendar would have put it before that.
+  const isLastCall = (due: number) =>
+    claimed.includes(after) &&
+    (due === cursor.at || (due < cursor.at && due === slotOf(job, after, rules).due));
   let [before, past] = [cursor, cursor];
   let turn: Backlog['turn'];
   for (const [due, together] of byDue) {
@@ -110,7 +105,7 @@ function movedBacklog(cursor: Cursor, { job, state, rules, now, moment }: Situat
     [before, past] = [past, together.reduce((each, slot) => cursorPast(job, each, slot), past)];
     const open = together.filter(({ at }) => !claimed.includes(at));
     // An edit has moved them onto a call that was made already.
-    const isCalled = open.length < together.length || (due <= cursor.at && claimed.includes(after));
+    const isCalled = open.length < together.length || isLastCall(due);
     if (isCalled) skips.push(...mergedSkips(job, open, due));
     const slot = isCalled ? undefined : leadOf(open);
     turn = slot && { slot, others: open.filter((each) => each !== slot) };

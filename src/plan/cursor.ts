@@ -2,11 +2,11 @@ import type { Job } from '../config/manifest.ts';
 import type { Gap } from '../record/job-state.ts';
 import { CLOCK_TOLERANCE, type Cursor, type JobState } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
-import { nextSlot, timetableOf } from '../schedule/slots.ts';
-import { floorTo, HOUR, MINUTE, SECOND } from '../time/duration.ts';
-import { firstDueAfter } from './due.ts';
+import { nextSlot, slotsAfter, type Timetable, timetableOf } from '../schedule/slots.ts';
+import { DAY, floorTo, HOUR, MINUTE, SECOND } from '../time/duration.ts';
+import { firstDueAfter, leadOf, slotsFrom } from './due.ts';
 import type { Rules } from './rules.ts';
-import { type Skip, skipsOfSpan, type Why } from './skips.ts';
+import { type Skip, skipOf, skipsOfSpan, type Why } from './skips.ts';
 
 /** How far a job has been judged, and the records that this makes. */
 export interface Progress {
@@ -20,6 +20,9 @@ export interface Progress {
   /** Set when the job has just been disabled or enabled: from when. */
   switchedAt?: number;
 }
+
+/** Slots that move get a record each, as far back as this. No roll and offset reach so far. */
+export const JUDGED_ONE_BY_ONE = 3 * 366 * DAY;
 
 const EDITED: Why = {
   reason: 'misfire',
@@ -62,13 +65,41 @@ export function startFrom(job: Job, state: JobState, rules: Rules, now: number):
       owedSlot: 'dropped',
       reset: { from: cursor.at },
     };
-  const before = { ...job, ...timetableOf(cursor), move: cursor.upTo === undefined ? undefined : job.move };
-  const upTo = judgedUpTo(cursorAt(before, minute - 1, rules));
-  return {
-    cursor: restarted,
-    skips: skipsOfSpan(before, judgedUpTo(cursor), upTo, claimed, EDITED),
-    owedSlot: 'missed',
-  };
+  const skips = editedSkips(job, { old: cursor, restarted }, claimed, rules, minute - 1);
+  return { cursor: restarted, skips, owedSlot: 'missed' };
+}
+
+/** The slots of the old schedule that were due by `upTo`, and that no tick judged. */
+function editedSkips(
+  job: Job,
+  { old, restarted }: Record<'old' | 'restarted', Cursor>,
+  claimed: number[],
+  rules: Rules,
+  upTo: number,
+): Skip[] {
+  const before = { ...job, ...timetableOf(old) };
+  const after = judgedUpTo(old);
+  if (!job.move || old.upTo === undefined) return skipsOfSpan(before, after, upTo, claimed, EDITED);
+
+  // A slot that the new schedule has too, and is still to judge, is left to it.
+  const isLeft = (at: number) => at > judgedUpTo(restarted) && hasSlot(job, at);
+  const recent = [...unjudgedCalls(before, old, rules, upTo).values()].flatMap((together) =>
+    together
+      .filter(({ at }) => !claimed.includes(at) && !isLeft(at))
+      .map((slot) => skipOf(before, slot, { ...EDITED, isLost: slot === leadOf(together) })),
+  );
+  return [...skipsOfSpan(before, after, upTo - JUDGED_ONE_BY_ONE, claimed, EDITED), ...recent];
+}
+
+/** For a job whose slots move: those after the cursor that are due by `now`, grouped by their due time. */
+export function unjudgedCalls(job: Job, cursor: Cursor, rules: Rules, now: number): Map<number, Slot[]> {
+  const byDue = new Map<number, Slot[]>();
+  for (const slot of slotsFrom(job, Math.max(judgedUpTo(cursor), now - JUDGED_ONE_BY_ONE), rules)) {
+    if (slot.due > now) break;
+    if (slot.at <= (cursor.earlyUpTo ?? 0) && slot.due <= cursor.at) continue;
+    byDue.set(slot.due, [...(byDue.get(slot.due) ?? []), slot]);
+  }
+  return byDue;
 }
 
 /** Nobody saw when the edit was made, so it counts from the first slot that was never judged. */
@@ -114,10 +145,22 @@ export function hasSchedule(
 /** After an edit, nothing is judged twice, and a slot whose own instant is still ahead does not vanish. */
 function restart(job: Job, old: Cursor, fresh: Cursor): Cursor {
   const at = Math.max(fresh.at, old.at);
-  const judged = hasSchedule(old, job) ? judgedUpTo(old) : Math.min(judgedUpTo(old), at);
+  let judged = Math.min(judgedUpTo(old), at);
+  // Slots that moved back were judged ahead of time, and the new schedule may have them too.
+  for (const slot of slotsAfter(job, judged, judgedUpTo(old))) {
+    if (hasSlot(timetableOf(old), slot)) judged = slot;
+  }
+  // Where the edit leaves the last judged slot and all after it alone, a slot can still merge with its call.
+  if (job.move && judged === old.upTo && hasSlot(job, judged) && !nextSlot(job, judged, judgedUpTo(fresh))) {
+    return { ...fresh, at: old.at, upTo: judged, earlyUpTo: undefined };
+  }
   // Half a second on, since a cursor that stands on a claimed slot says that a call was made at `at`.
   const upTo = Math.max(judgedUpTo(fresh), judged + (judged % SECOND === 0 ? SECOND / 2 : 0));
   return { ...fresh, at, upTo: job.move || upTo > at + SECOND ? upTo : undefined, earlyUpTo: undefined };
+}
+
+function hasSlot(timetable: Timetable, at: number): boolean {
+  return nextSlot(timetable, at - 1, at) !== undefined;
 }
 
 /** It has judged no slot yet, so no claim and no record stands behind it. */

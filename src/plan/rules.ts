@@ -15,7 +15,6 @@ import { addDays, dateAt, startOfDate } from '../time/zone.ts';
 export interface Rules {
   settings: Settings;
   controls: Controls;
-  calendar: Calendar;
   /** The manifest's, with what came from KASI. */
   calendars: ReadonlyMap<string, Calendar>;
 }
@@ -63,7 +62,6 @@ export function makeRules(settings: Settings, controls: Controls, now: number): 
   return {
     settings,
     controls: { ...controls, pauses },
-    calendar: { ...findCalendar(settings.calendars), synced: controls.synced },
     calendars: new Map(
       [...settings.calendars].map(([name, own]) => [name, { ...own, synced: controls.synced }]),
     ),

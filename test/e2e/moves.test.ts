@@ -132,6 +132,16 @@ test("a new job's slots are those due from its start, and a restarted job's do n
   expect(await problemsAt(project, '2027-04-23 12:01:30')).toEqual(['job-missed']);
 });
 
+test('a payday that no tick met before its schedule was edited is missed, although its own day is a Sunday', async () => {
+  const { project } = await setUp([rolled('preceding')]);
+  await project.tick('2027-04-22 09:00:01');
+  project.setManifest([rolled('preceding', '0 9 20 * *')]);
+  expect(await project.json('--once', { at: '2027-04-26 09:00:01' })).toMatchObject([
+    { reason: 'misfire', due_at: nine('2027-04-23') },
+  ]);
+  expect(await problemsAt(project, '2027-04-26 09:00:30')).toEqual(['job-missed']);
+});
+
 test('a move that rests on projected holidays says so, before and after', async () => {
   const { project } = await setUp([rolled('following', '0 9 1 3 *')]);
   const before = { at: '2045-02-20 09:00' };

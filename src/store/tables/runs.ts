@@ -91,7 +91,8 @@ export async function findRunBefore(queries: Queries, job: string, instant: numb
 
 /** How many records of each job and outcome fall into each `step` of a span. */
 export async function countRuns(queries: Queries, from: number, until: number, step: number) {
-  const offset = 'COALESCE(slot, filed_at) - ?';
+  // A slot that moved has another date than its record, and counts when it was judged.
+  const offset = 'CASE WHEN SUBSTR(scheduled_at, 1, 10) = `date` THEN slot ELSE filed_at END - ?';
   const rows = await queries.all<Omit<TimelineCell, 'bucket'> & { start: number }>(
     `SELECT job_name, (${offset}) - (${offset}) % ? AS start, outcome, COUNT(*) AS count FROM dispatch_runs
      WHERE filed_at >= ? AND filed_at < ? AND ${offset} >= 0 GROUP BY 1, 2, 3`,
