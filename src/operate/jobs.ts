@@ -2,16 +2,17 @@ import type { Policy } from '../calendar/open-day.ts';
 import type { Move } from '../calendar/roll.ts';
 import type { Job } from '../config/manifest.ts';
 import { restsOnProjection } from '../plan/due.ts';
-import { nextRun } from '../plan/preview.ts';
+import { findUnfinished, nextRun } from '../plan/preview.ts';
 import { calendarOf, overridden, pauseAt, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
+import type { JobState } from '../record/job-state.ts';
 import { NEW_JOB } from '../record/job-state.ts';
 import type { RecordJson } from '../record/json.ts';
 import { jsonOf } from '../record/json.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { readStates } from '../store/tables/cursors.ts';
 import { openCalls } from '../store/tables/pending.ts';
 import { readResults } from '../store/tables/results.ts';
+import { readWholeStates } from '../tick/read-upstream.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type BlackoutView, listBlackouts } from './blackouts.ts';
 import { timingInWords } from './move-words.ts';
@@ -44,6 +45,9 @@ export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'la
   own_pause: PauseView | null;
   /** When the call that is in flight began. */
   running_since: string | null;
+  /** The jobs that must pass first, and those that a due slot is waiting for. */
+  after: string[];
+  waiting_for: string[];
   last_result: RecordJson | null;
   /** When the next slot that will be called is due. */
   next_run: string | null;
@@ -51,7 +55,7 @@ export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'la
 }
 
 export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now: number): Promise<JobView[]> {
-  const [results, states] = [await readResults(queries), await readStates(queries, now)];
+  const [results, states] = [await readResults(queries), await readWholeStates(queries, rules.settings, now)];
   const calls = (await openCalls(queries)).filter(({ deadline }) => deadline > now);
   return jobs.map((job) => {
     const { name, description, type, lane, method, path, enabled, destructive, timezone } = job;
@@ -78,9 +82,16 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
       pause: pause ? viewPause(pause, timezone, job.name) : null,
       own_pause: own ? viewPause(own, timezone) : null,
       running_since: started ? formatInstant(started, timezone) : null,
+      after: job.after,
+      waiting_for: awaitedBy(job, states.get(job.id) ?? NEW_JOB, rules, now),
       last_result: latest ? jsonOf(latest) : null,
       next_run: next ? formatInstant(next.due, timezone) : null,
       next_run_projected: next !== undefined && restsOnProjection(job, next, rules),
     };
   });
+}
+
+function awaitedBy(job: Job, state: JobState, rules: Rules, now: number): string[] {
+  const unfinished = job.after.length > 0 ? findUnfinished(job, state, rules, now) : undefined;
+  return unfinished?.kind === 'wait' ? unfinished.awaited.map(({ name }) => name) : [];
 }

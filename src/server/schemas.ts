@@ -88,6 +88,7 @@ export const job = shape<JobView>('Job', {
   }),
   ...{ manifest_policy: policy, policy_overridden: flag },
   ...{ paused: flag, pause: nullable(pause), own_pause: nullable(pause), running_since: anyTime },
+  ...{ after: array(text), waiting_for: array(text) },
   ...{ last_result: nullable(record), next_run: anyTime, next_run_projected: flag },
 });
 

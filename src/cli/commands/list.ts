@@ -21,6 +21,8 @@ async function list(flags: Flags): Promise<void> {
       schedule_policy,
       policy_overridden,
       state,
+      after,
+      waiting_for,
       last_result,
       next_run,
       next_run_projected,
@@ -31,10 +33,11 @@ async function list(flags: Flags): Promise<void> {
         describePolicy(schedule_policy),
         schedule_policy.calendar !== DEFAULT_CALENDAR.name && `calendar ${schedule_policy.calendar}`,
         policy_overridden && 'overridden',
+        after.length > 0 && `after ${after.join(' and ')}`,
       ]
         .filter(Boolean)
         .join(', '),
-      state,
+      waiting_for.length > 0 ? `waits for ${waiting_for.join(' and ')}` : state,
       last_result && `${last_result.outcome} ${last_result.reason}`,
       next_run &&
         (schedule_policy.timezone === settings.site.timezone ? shortTime(next_run) : next_run) +

@@ -15,7 +15,7 @@ import { upcomingSlots } from '../../operate/upcoming.ts';
 import type { Rules } from '../../plan/rules.ts';
 import type { Store } from '../../store/store.ts';
 import type { Change } from '../../store/tables/audit.ts';
-import { readStates } from '../../store/tables/cursors.ts';
+import { readWholeStates } from '../../tick/read-upstream.ts';
 import { parseDuration } from '../../time/duration.ts';
 import { parseSpan } from '../../time/moment.ts';
 import { asItStands } from '../job-views.ts';
@@ -63,10 +63,15 @@ export const JOB_ROUTES = [
       // Under a refused manifest nothing is coming, and this says why.
       settingsOf(snapshot.inspection);
       const { store, rules } = await snapshot.open;
-      return upcomingSlots([await jobOf(context)], await readStates(store.sql, now), rules, {
-        after: now,
-        count,
-      });
+      return upcomingSlots(
+        [await jobOf(context)],
+        await readWholeStates(store.sql, rules.settings, now),
+        rules,
+        {
+          after: now,
+          count,
+        },
+      );
     },
   }),
   route({
