@@ -2,6 +2,7 @@
 import { hostname } from 'node:os';
 import { isTicking, leaderOf } from '../plan/hosts.ts';
 import type { Host } from '../record/host.ts';
+import { findHost } from '../tick/arrive.ts';
 import { MINUTE } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
@@ -31,9 +32,7 @@ export function* checkDeploys({ hosts, notices, now }: Facts): Generator<Finding
 
 /** A host that stands back, or is behind, would see other jobs than the deciding one, and undo what that has told. */
 export function speaksForStore({ hosts, inspection, now }: Facts): boolean {
-  const self = hosts.find(
-    ({ name, runtimeDir }) => name === hostname() && runtimeDir === inspection.site.runtimeDir,
-  );
+  const self = findHost(hosts, hostname(), inspection.site);
   const leader = self && leaderOf(self, hosts, now);
   return leader?.digest === self?.digest && leader?.state === self?.state;
 }

@@ -15,7 +15,7 @@ export interface Identified {
   unclear: UnclearRename[];
 }
 
-/** `earlier` has the latest first. `formerNames` has the id that a name once stood for, where that was another. */
+/** `earlier` has the latest first. `formerNames` has the id that each name known to the store last stood for. */
 export function identify(
   outline: Outline,
   earlier: Outline[],
@@ -47,6 +47,8 @@ export function identify(
       job,
       namesakes(job).map(({ id }) => id),
     );
+  // An `id` that names a job of the store is meant as it is written, whatever has come in between.
+  for (const job of arrivals()) if (job.declaredId !== job.name) give(job, [formerNames.get(job.declaredId)]);
 
   for (const before of earlier) {
     const left = groupBy(leavers(before), 'request');

@@ -12,7 +12,7 @@ export interface Host {
   /** Of the manifest's file, by which a tick knows it again without hashing it. */
   stamp: string;
   digest: string;
-  /** The store's revision when its manifest changed, which orders changes whatever the clocks say. */
+  /** Higher for a manifest that changed later, whatever the clocks say. */
   rank: number;
   /** Each job that the store knows by another id than the declared one, as name and id. */
   ids: [string, string][];

@@ -1,5 +1,8 @@
 /** A tick's first write: that it came, how its host stands, and which manifest it has. */
+
+import { isSamePlace } from '../config/links.ts';
 import { isSwitchedOn, type Settings } from '../config/settings.ts';
+import type { Site } from '../config/site.ts';
 import { isTicking } from '../plan/hosts.ts';
 import { eventAt } from '../record/events.ts';
 import type { Host, HostState } from '../record/host.ts';
@@ -37,8 +40,17 @@ export async function arrive(
 
 export async function hostsAround(queries: Queries, hostName: string, { site }: Settings) {
   const hosts = await readHosts(queries);
-  const self = hosts.find(({ name, runtimeDir }) => name === hostName && runtimeDir === site.runtimeDir);
+  const self = findHost(hosts, hostName, site);
   return { self, others: hosts.filter((each) => each !== self) };
+}
+
+/** A tick that is typed by hand may reach the line's runtime directory by another path. */
+export function findHost<T extends Host>(hosts: T[], hostName: string, { runtimeDir }: Site): T | undefined {
+  const namesakes = hosts.filter(({ name }) => name === hostName);
+  return (
+    namesakes.find((host) => host.runtimeDir === runtimeDir) ??
+    namesakes.find((host) => isSamePlace(host.runtimeDir, runtimeDir))
+  );
 }
 
 async function writeArrival(

@@ -7,7 +7,6 @@ import type { Host } from '../record/host.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { type Difference, writeAudit } from '../store/tables/audit.ts';
 import { readOutline, writeOutline } from '../store/tables/hosts.ts';
-import { readMeta } from '../store/tables/meta.ts';
 import { writeNames } from '../store/tables/names.ts';
 import { addNotice } from '../store/tables/notices.ts';
 import { identifyAmong, idsOf } from './identities.ts';
@@ -23,7 +22,8 @@ interface Arrival {
 const MAX_AUDITED = 100;
 
 export async function meetManifest(tx: Queries, settings: Settings, { host, now, before, others }: Arrival) {
-  const { outline, unclear } = await identifyAmong(tx, settings, before ? [before, ...others] : others);
+  const known = before ? [before, ...others] : others;
+  const { outline, unclear } = await identifyAmong(tx, settings, known);
   const { digest } = outline;
   // A new host that brings what another has already makes no change, so one from an old image does not take over.
   const previous =
@@ -42,7 +42,7 @@ export async function meetManifest(tx: Queries, settings: Settings, { host, now,
   await writeNames(tx, outline.jobs);
   const warnings = unclear.slice(0, MAX_AUDITED).map(describeUnclear);
   for (const message of warnings) await addNotice(tx, { code: 'rename-unclear', message, at: now });
-  const rank = isChanged ? Number(await readMeta(tx, 'revision')) : previous.rank;
+  const rank = isChanged ? Math.max(0, ...known.map((each) => each.rank)) + 1 : previous.rank;
   return { stamp: settings.source.stamp, digest, rank, ids: idsOf(outline), warnings };
 }
 

@@ -99,3 +99,13 @@ test('a job that has left can be named in history, explain and resume, and a mis
     { ok: false },
   ]);
 });
+
+test('after a rename that was not clear, adding id brings the pause back', async () => {
+  const { project } = await setUp([OLD]);
+  await project.tick('10:00:01');
+  await project.run('pause purge', { at: '10:00:30' });
+  project.setManifest([renamed({ path: '/purge?all' })]);
+  expect(await project.tick('10:01:01')).toEqual(['cleanUp PASS ok']);
+  project.setManifest([renamed({ path: '/purge?all', id: 'purge' })]);
+  expect(await project.tick('10:02:01')).toEqual(['cleanUp SKIP paused']);
+});

@@ -9,7 +9,7 @@ import { InputError } from '../../errors/expected.ts';
 import { type Diff, diffManifests, type JobDiff } from '../../operate/diff.ts';
 import type { Queries } from '../../store/engine/sql.ts';
 import { withStore } from '../../store/open.ts';
-import { readOutline } from '../../store/tables/hosts.ts';
+import { readHosts, readOutline } from '../../store/tables/hosts.ts';
 import { hostsAround } from '../../tick/arrive.ts';
 import { identifyAmong } from '../../tick/identities.ts';
 import { DAY } from '../../time/duration.ts';
@@ -45,9 +45,7 @@ async function run(flags: Flags & { days: string }, file: string | undefined): P
   const settings = { ...loaded, env };
   const now = Date.now();
   const diff = await withStore(settings, 'read', async ({ sql }) => {
-    const old = await (file === undefined
-      ? lastUsed(sql, settings, flags)
-      : fromFile(sql, file, settings, flags));
+    const old = await (file === undefined ? lastUsed(sql, settings, flags) : fromFile(sql, file, flags));
     const span = { from: now, until: now + days * DAY };
     return diffManifests(sql, { ...old, settings: { ...old.settings, env } }, settings, span);
   });
@@ -81,13 +79,12 @@ async function lastUsed(queries: Queries, settings: Settings, flags: Flags) {
   };
 }
 
-async function fromFile(queries: Queries, file: string, current: Settings, flags: Flags) {
+async function fromFile(queries: Queries, file: string, flags: Flags) {
   const own = inspect({ manifest: file }, 'preview');
   // A copy that was taken out of version control has its calendar files where the manifest has them.
   const inPlace = () => inspectSource(readManifest(file), flags, 'preview', process.env).settings;
   const settings = own.settings ?? (own.calendarFiles.size > 0 ? inPlace() : undefined) ?? settingsOf(own);
-  const { self, others } = await hostsAround(queries, hostname(), current);
-  const { outline } = await identifyAmong(queries, settings, self ? [self, ...others] : others);
+  const { outline } = await identifyAmong(queries, settings, await readHosts(queries));
   return { settings, outline };
 }
 
