@@ -3,14 +3,11 @@ import { type ClockChange, changeNear } from '../time/zone.ts';
 import { firesOn } from './days.ts';
 import type { Schedule } from './schedule.ts';
 
-/** A sorted list of instants. An ordinary day computes them on demand, as there may be 86,400. */
+/** A sorted list of instants. They are computed on demand, as there may be 86,400. */
 export interface DaySlots {
   length: number;
   at(index: number): number | undefined;
 }
-
-/** The last day with a clock change that each schedule was asked about, since that one is written out. */
-const written = new WeakMap<Schedule, { day: number; zone: string; slots: number[] }>();
 
 /** The slots of the day that starts at the wall time `day`. */
 export function slotsOfDay(schedule: Schedule, zone: string, day: number): DaySlots {
@@ -23,11 +20,7 @@ export function slotsOfDay(schedule: Schedule, zone: string, day: number): DaySl
   if (isAhead || Math.max(...walls) < day) {
     return fires ? timesOfDay(schedule, day - (isAhead ? change.before : change.after)) : [];
   }
-  const known = written.get(schedule);
-  if (known?.day === day && known.zone === zone) return known.slots;
-  const slots = acrossChange(schedule, day, change);
-  written.set(schedule, { day, zone, slots });
-  return slots;
+  return acrossChange(schedule, day, change);
 }
 
 /** How many of the slots are at or before `instant`. */
@@ -54,20 +47,23 @@ function timesOfDay({ hours, minutes, seconds }: Schedule, midnight: number): Da
 }
 
 /** Debian's rule: a fixed time that is skipped runs at the change, and one that is repeated runs once. */
-function acrossChange(schedule: Schedule, day: number, { at, before, after }: ClockChange): number[] {
+function acrossChange(schedule: Schedule, day: number, { at, before, after }: ClockChange): DaySlots {
   const wallsOf = (midnight: number) => (firesOn(schedule, midnight) ? timesOfDay(schedule, midnight) : []);
   const isFixed = schedule.timing === 'fixed';
-  const slots = new Set<number>();
   const walls = wallsOf(day);
-  for (let index = 0; index < walls.length; index++) {
-    const wall = walls.at(index) ?? 0;
-    const isBefore = wall - before < at;
-    if (isBefore) slots.add(wall - before);
-    if (wall - after >= at && !(isBefore && isFixed)) slots.add(wall - after);
-  }
+  // The day is the walls that the old clock showed, then maybe the change, then those that the new clock shows.
+  const early = countUpTo(walls, at + before - 1);
+  const firstLate = countUpTo(walls, at + (isFixed ? Math.max(before, after) : after) - 1);
   const wasSkipped = (times: DaySlots) =>
     countUpTo(times, at + after - 1) > countUpTo(times, at + before - 1);
-  if (isFixed && floorTo(at + after, DAY) === day && [wallsOf(day - DAY), walls].some(wasSkipped))
-    slots.add(at);
-  return [...slots].sort((a, b) => a - b);
+  const isMadeUp =
+    isFixed && floorTo(at + after, DAY) === day && [wallsOf(day - DAY), walls].some(wasSkipped);
+  const lateFrom = early + Number(isMadeUp && countUpTo(walls, at + after) === firstLate);
+  return {
+    length: lateFrom + walls.length - firstLate,
+    at(index) {
+      if (index < early) return (walls.at(index) ?? 0) - before;
+      return index < lateFrom ? at : (walls.at(firstLate + index - lateFrom) ?? 0) - after;
+    },
+  };
 }

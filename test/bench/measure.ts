@@ -24,6 +24,16 @@ export async function interleaved(rounds, cases) {
   return Object.fromEntries(Object.entries(times).map(([name, values]) => [name, percentile(values, 0.5)]));
 }
 
+/** The most memory that a case takes in a few runs. `caseOf` gets the words to run its command under. */
+export async function peakMiB(rounds, caseOf) {
+  const peaks = [];
+  const { after, ...rest } = caseOf(['time', '-f', '%M']);
+  await interleaved(rounds, {
+    only: { ...rest, after: (result) => after(result) ?? peaks.push(result.stderr / 1024) },
+  });
+  return Math.max(...peaks);
+}
+
 export function report(what, value, limit, detail = '', direction = 'at most') {
   const holds = direction === 'at most' ? value <= limit : value >= limit;
   if (!holds) process.exitCode = 1;

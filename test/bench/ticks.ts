@@ -3,7 +3,7 @@ import Database from 'better-sqlite3';
 import { execa } from 'execa';
 import { startApi } from '../support/api.ts';
 import { createProject, job, shipped, TOKEN } from '../support/project.ts';
-import { BARE_ENV, curls, interleaved, must, report, reportRatio } from './measure.ts';
+import { BARE_ENV, curls, interleaved, must, peakMiB, report, reportRatio } from './measure.ts';
 
 const DAY = 86_400_000;
 const projects = [];
@@ -69,12 +69,7 @@ export async function tick() {
     ['tick with 14 due jobs', busy, 14],
     ['idle tick', idle, 0],
   ]) {
-    const peaks = [];
-    const measured = tickCase(api, project, calls, { under: ['time', '-f', '%M'] });
-    await interleaved(4, {
-      only: { ...measured, after: (result) => measured.after(result) ?? peaks.push(result.stderr / 1024) },
-    });
-    report(`${name}: peak MiB`, Math.max(...peaks), 80);
+    report(`${name}: peak MiB`, await peakMiB(4, (under) => tickCase(api, project, calls, { under })), 80);
   }
 }
 
@@ -97,16 +92,27 @@ export async function scale() {
 export async function downtime() {
   const api = await startApi();
   const always = { schedule_policy: { mode: 'always' } };
+  const aYearAgo = () => Date.now() - 365 * DAY;
   const [late, idle] = [
     await tickedProject(api, [job('a', '1s', always)]),
     await tickedProject(api, [job('a', '0 0 29 2 *')]),
   ];
   const times = await interleaved(21, {
-    late: tickCase(api, late, 1, { cursor: () => Date.now() - 365 * DAY }),
+    late: tickCase(api, late, 1, { cursor: aYearAgo }),
     idle: tickCase(api, idle, 0),
   });
   must(late.log().at(-2).slots >= 365 * 86_400 - 1, 'the misfire does not count a year of slots');
   reportRatio('1s job after a year down, with its call / idle tick', times.late, times.idle, 2);
+
+  const hundredIn = async (timezone) => {
+    const jobs = Array.from({ length: 100 }, (_, index) => job(`job${index}`, '1s', always));
+    return tickCase(api, await tickedProject(api, { timezone, jobs }), 100, { cursor: aYearAgo });
+  };
+  const { newYork, seoul } = await interleaved(7, {
+    newYork: await hundredIn('America/New_York'),
+    seoul: await hundredIn('Asia/Seoul'),
+  });
+  reportRatio("100 such jobs in New York's zone / in Seoul's", newYork, seoul, 1.25);
 }
 
 export async function limits() {
