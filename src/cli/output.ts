@@ -42,8 +42,23 @@ export function print(lines: string[]): void {
 }
 
 export function printJson(value: unknown): void {
-  const text = JSON.stringify(value, (_, each) => (typeof each === 'string' ? blanked(each) : each));
-  write(process.stdout, [printable(text)]);
+  write(process.stdout, [jsonText(value)]);
+}
+
+/** One JSON list from pages, each of which is written out before the next is read. */
+export async function printJsonPages(pages: AsyncIterable<unknown[]>): Promise<void> {
+  let before = '[';
+  for await (const page of pages) {
+    if (page.length === 0) continue;
+    write(process.stdout, [before + page.map(jsonText).join(',')], '');
+    before = ',';
+    await flushed();
+  }
+  write(process.stdout, [before === '[' ? '[]' : ']']);
+}
+
+function jsonText(value: unknown): string {
+  return printable(JSON.stringify(value, (_, each) => (typeof each === 'string' ? blanked(each) : each)));
 }
 
 /** The result of a command: its value with `--json`, and otherwise its wording. */
@@ -73,8 +88,8 @@ export async function flushed(): Promise<void> {
   for (const stream of used) await new Promise((resolve) => stream.write('', resolve));
 }
 
-function write(stream: NodeJS.WriteStream, lines: string[]): void {
+function write(stream: NodeJS.WriteStream, lines: string[], end = '\n'): void {
   // A reader that has gone, as `head` does, or a full disk, must not end a tick between two jobs.
   if (!used.has(stream)) used.add(stream.on('error', () => {}));
-  stream.write(`${lines.join('\n')}\n`);
+  stream.write(lines.join('\n') + end);
 }

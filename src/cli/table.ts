@@ -3,19 +3,28 @@ import { printable } from './output.ts';
 
 type Cell = string | number | null | undefined;
 
-/** Lines up by display width, in which a Korean syllable counts for two. */
 export function table(header: string[], rows: Cell[][], whenEmpty: string): string[] {
-  if (rows.length === 0) return [whenEmpty];
-  const cells = [header, ...rows].map((row) => row.map((cell) => printable(String(cell ?? '-'))));
+  return [...tableLines(header, rows, whenEmpty)];
+}
+
+/** Lines up by display width, in which a Korean syllable counts for two. */
+export function* tableLines(header: string[], rows: Cell[][], whenEmpty: string): Generator<string> {
+  if (rows.length === 0) return yield whenEmpty;
+  const all = [header, ...rows];
   const widths = header.map((_, column) =>
-    cells.reduce((widest, row) => Math.max(widest, widthOf(row[column] ?? '')), 0),
+    all.reduce((widest, row) => Math.max(widest, widthOf(textOf(row[column]))), 0),
   );
-  return cells.map((row) =>
-    row
+  for (const row of all) {
+    yield row
+      .map(textOf)
       .map((cell, column) => cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell)))
       .join('  ')
-      .trimEnd(),
-  );
+      .trimEnd();
+  }
+}
+
+function textOf(cell: Cell): string {
+  return printable(String(cell ?? '-'));
 }
 
 function widthOf(text: string): number {

@@ -1,6 +1,6 @@
 import { startApi } from '../support/api.ts';
 import { API_TOKEN, serve } from '../support/project.ts';
-import { interleaved, must, reportRatio } from './measure.ts';
+import { interleaved, must, peakMiB, report, reportRatio } from './measure.ts';
 import { fourteen, inStore, tickCase, tickedProject } from './ticks.ts';
 
 const RECORDS = 2_000_000;
@@ -50,6 +50,16 @@ export async function history() {
         after: ({ code, stderr }) => must(code === 0, `${words}: ${stderr}`),
       }),
     );
+  }
+  for (const [words, limit, countOf] of [
+    ['history --limit 100000', 200, (text) => text.split('\n').length - 1],
+    ['history --limit 100000 --json', 150, (text) => JSON.parse(text).length],
+  ]) {
+    const peak = await peakMiB(1, (under) => ({
+      run: () => large.run(words, { under }),
+      after: ({ stdout }) => must(countOf(stdout) === 100_000, `${words}: records are missing`),
+    }));
+    report(`${words}: peak MiB`, peak, limit);
   }
   await compare('100 pages of /api/runs', 1.5, 11, async (project) => {
     const { get } = await serve(project);

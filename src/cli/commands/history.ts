@@ -3,15 +3,16 @@ import { inField } from '../../errors/expected.ts';
 import { findNamed, resolveName } from '../../operate/named-job.ts';
 import { jsonOf, type RecordJson } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
+import type { Queries } from '../../store/engine/sql.ts';
 import { withStore } from '../../store/open.ts';
 import { readHosts } from '../../store/tables/hosts.ts';
-import { listRuns } from '../../store/tables/runs.ts';
+import { listRuns, type RunFilter } from '../../store/tables/runs.ts';
 import { floorTo, formatDuration, MINUTE } from '../../time/duration.ts';
 import { parseSince } from '../../time/moment.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
 import { loadLeniently } from '../load.ts';
-import { answer, printWarning } from '../output.ts';
-import { table } from '../table.ts';
+import { flushed, print, printJsonPages, printWarning } from '../output.ts';
+import { tableLines } from '../table.ts';
 import { detailOf, shortTime } from '../wording.ts';
 
 interface HistoryFlags extends Flags {
@@ -19,6 +20,9 @@ interface HistoryFlags extends Flags {
   since?: string;
   limit: string;
 }
+
+/** Records are read and let go in pages, since 100,000 of them at once take hundreds of megabytes. */
+const PAGE = 200;
 
 export function register(program: Command): void {
   define(
@@ -45,37 +49,51 @@ async function history(flags: HistoryFlags, name: string | undefined): Promise<v
         : inField('--since', () => parseSince(since, site.timezone, Date.now())),
     limit: parseNumber('--limit', flags.limit, 1, 100_000),
   };
-  const { runs, hosts } = await withStore(inspection, 'read', async ({ sql }) => {
-    const job =
-      name === undefined ? undefined : await (settings ? findNamed : resolveName)(sql, inspection, name);
-    const { runs } = await listRuns(sql, { ...filter, job: job?.id });
-    return { runs: runs.map(jsonOf), hosts: await readHosts(sql) };
-  });
-  const hasSeveralHosts =
-    new Set([...runs.map(({ host }) => host), ...hosts.map(({ name }) => name)]).size > 1;
   if (settings?.history.enabled === false)
     printWarning('history.enabled is false, so new records go only to dispatch.log');
-  answer(flags, runs, () => {
-    const rows = runs.map((run) => [
-      shortTime(run.due_at ?? run.started_at ?? run.finished_at),
-      run.job_name,
-      ...(hasSeveralHosts ? [run.host] : []),
-      run.trigger,
-      run.outcome,
-      run.reason,
-      [latenessOf(run), detailOf(run)].filter(Boolean).join(', '),
-    ]);
-    const header = [
-      'TIME',
-      'JOB',
-      ...(hasSeveralHosts ? ['HOST'] : []),
-      'TRIGGER',
-      'OUTCOME',
-      'REASON',
-      'DETAIL',
-    ];
-    return table(header, rows, 'No records.');
+  await withStore(inspection, 'read', async ({ sql }) => {
+    const job =
+      name === undefined ? undefined : await (settings ? findNamed : resolveName)(sql, inspection, name);
+    const pages = pagesOf(sql, { ...filter, job: job?.id });
+    if (flags.json) await printJsonPages(pages);
+    else await printTable(pages, await readHosts(sql));
   });
+}
+
+async function* pagesOf(queries: Queries, filter: RunFilter): AsyncGenerator<RecordJson[]> {
+  let before: number | null | undefined;
+  for (let left = filter.limit; left > 0 && before !== null; left -= PAGE) {
+    const { runs, cursor } = await listRuns(queries, { ...filter, before, limit: Math.min(left, PAGE) });
+    yield runs.map(jsonOf);
+    before = cursor;
+  }
+}
+
+/** The columns' widths depend on every row, so of each record its cells are kept. */
+async function printTable(pages: AsyncIterable<RecordJson[]>, hosts: { name: string }[]): Promise<void> {
+  const header = ['TIME', 'JOB', 'HOST', 'TRIGGER', 'OUTCOME', 'REASON', 'DETAIL'];
+  const hostNames = new Set(hosts.map(({ name }) => name));
+  const rows = [];
+  for await (const page of pages) {
+    for (const run of page) {
+      hostNames.add(run.host);
+      rows.push([
+        shortTime(run.due_at ?? run.started_at ?? run.finished_at),
+        run.job_name,
+        run.host,
+        run.trigger,
+        run.outcome,
+        run.reason,
+        [latenessOf(run), detailOf(run)].filter(Boolean).join(', '),
+      ]);
+    }
+  }
+  const hostColumn = header.indexOf('HOST');
+  if (hostNames.size <= 1) for (const row of [header, ...rows]) row.splice(hostColumn, 1);
+  for (const line of tableLines(header, rows, 'No records.')) {
+    print([line]);
+    if (process.stdout.writableNeedDrain) await flushed();
+  }
 }
 
 /** Within its own minute a run is on time. */
