@@ -4,7 +4,6 @@ import { hostname } from 'node:os';
 import { findJob, type Job } from '../config/manifest.ts';
 import type { Inspection, Settings } from '../config/settings.ts';
 import type { Locations, Site } from '../config/site.ts';
-import { ownUser } from '../config/user.ts';
 import { openInstalledStore } from '../operate/installed.ts';
 import { nextRun } from '../plan/preview.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
@@ -19,6 +18,7 @@ import { readRules } from '../tick/read-rules.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Flags } from './command.ts';
 import { answer, printWarning } from './output.ts';
+import { userName } from './user.ts';
 
 interface Control<Subject> {
   target: Pick<Inspection, 'site' | 'env' | 'settings'>;
@@ -31,10 +31,7 @@ interface Control<Subject> {
 }
 
 export function authorAt({ timezone }: Site): Author {
-  const username = ownUser().name;
-  const invoker = process.env.SUDO_USER;
-  const user = invoker && invoker !== username ? `${invoker} (sudo as ${username})` : username;
-  return { user, source: 'cli', host: hostname(), now: Date.now(), timezone };
+  return { user: userName(), source: 'cli', host: hostname(), now: Date.now(), timezone };
 }
 
 export function targetOf(settings: Settings): Control<unknown>['target'] {

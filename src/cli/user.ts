@@ -1,8 +1,8 @@
-import { userInfo } from 'node:os';
+import { ownUser } from '../config/user.ts';
 
 /** Who is typing, for the audit trail. */
 export function userName(): string {
-  const { username } = userInfo();
+  const username = ownUser().name;
   const invoker = process.env.SUDO_USER;
   return invoker && invoker !== username ? `${invoker} (sudo as ${username})` : username;
 }

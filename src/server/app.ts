@@ -7,6 +7,7 @@ import { type Env, secretsOf } from '../config/env.ts';
 import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
 import { redact } from '../errors/redact.ts';
+import { keepingMark } from '../store/mark.ts';
 import { applyChanges } from '../store/tables/audit.ts';
 import { systemClock } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
@@ -145,7 +146,10 @@ function contextOf(
       return { user: 'api-token', source, host: hostname(), now, timezone } as const;
     },
     change: async (...changes) => {
-      const entries = await applyChanges((await snapshot.open).store.sql, context.author, ...changes);
+      const { sql } = (await snapshot.open).store;
+      const entries = await keepingMark(sql, snapshot.settings.site, { now, warn: state.warn }, () =>
+        applyChanges(sql, context.author, ...changes),
+      );
       return { entries, ...(await (await state.snapshot()).open) };
     },
   };

@@ -32,9 +32,18 @@ export function requestOf({ state, snapshot }: Context, wait = WAIT): Omit<RunRe
 export async function runJob(
   context: Context,
   { id, name }: Job,
-  { force = false, wait }: { force?: boolean | undefined; wait?: number | undefined },
+  {
+    force = false,
+    wait,
+    note,
+  }: { force?: boolean | undefined; wait?: number | undefined; note?: string | undefined },
 ): Promise<ExplainedRecord> {
-  const entries = await run({ ...requestOf(context, wait), work: { kind: 'manual', names: [name], force } });
+  const { user, source } = context.author;
+  const by = { user, source, note: note || null };
+  const entries = await run({
+    ...requestOf(context, wait),
+    work: { kind: 'manual', names: [name], force, by },
+  });
   const last = entries.at(-1);
   if (last && isRecord(last) && last.trigger === 'manual') {
     const latest = (await readResult((await context.snapshot.open).store.sql, id))?.latest;

@@ -118,7 +118,11 @@ export const JOB_ROUTES = [
     summary: 'Run a job now, as `dispatch --job` does',
     returns: 'Its record, whether it is PASS, SKIP or FAIL',
     reply: reply.explainedRecord,
-    input: map({ force: z.optional(flag), wait: z.optional(parsed('a duration', parseDuration)) }),
+    input: map({
+      force: z.optional(flag),
+      note: PAUSE_FIELDS.note,
+      wait: z.optional(parsed('a duration', parseDuration)),
+    }),
     handle: async (context, options) => runJob(context, await jobOf(context), options),
   }),
   route({
