@@ -11,33 +11,39 @@ import { flushed, printFailure, printJson } from './output.ts';
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
   init: () => import('./commands/init.ts'),
   validate: () => import('./commands/validate.ts'),
-  diff: () => import('./commands/diff.ts'),
-  list: () => import('./commands/list.ts'),
   next: () => import('./commands/next.ts'),
-  workday: () => import('./commands/workday.ts'),
+  install: () => import('./commands/install.ts'),
+  doctor: () => import('./commands/doctor.ts'),
+  status: () => import('./commands/status.ts'),
+  list: () => import('./commands/list.ts'),
   history: () => import('./commands/history.ts'),
   explain: () => import('./commands/explain.ts'),
-  status: () => import('./commands/status.ts'),
-  backfill: () => import('./commands/backfill.ts'),
-  ack: () => import('./commands/ack.ts'),
-  alert: () => import('./commands/alert.ts'),
+  audit: () => import('./commands/audit.ts'),
+  diff: () => import('./commands/diff.ts'),
+  workday: () => import('./commands/workday.ts'),
+  calendar: () => import('./commands/calendar.ts'),
+  serve: () => import('./commands/serve.ts'),
   pause: () => import('./commands/pause.ts'),
   resume: () => import('./commands/resume.ts'),
   hold: () => import('./commands/hold.ts'),
+  backfill: () => import('./commands/backfill.ts'),
+  ack: () => import('./commands/ack.ts'),
   blackout: () => import('./commands/blackout.ts'),
   policy: () => import('./commands/policy.ts'),
-  audit: () => import('./commands/audit.ts'),
-  calendar: () => import('./commands/calendar.ts'),
-  fence: () => import('./commands/fence.ts'),
-  install: () => import('./commands/install.ts'),
-  uninstall: () => import('./commands/uninstall.ts'),
   import: () => import('./commands/import.ts'),
-  verify: () => import('./commands/verify.ts'),
-  doctor: () => import('./commands/doctor.ts'),
-  store: () => import('./commands/store.ts'),
   run: () => import('./commands/run.ts'),
-  serve: () => import('./commands/serve.ts'),
+  verify: () => import('./commands/verify.ts'),
+  alert: () => import('./commands/alert.ts'),
+  fence: () => import('./commands/fence.ts'),
+  store: () => import('./commands/store.ts'),
+  uninstall: () => import('./commands/uninstall.ts'),
 };
+
+const DESCRIPTION = `Calls your API's periodic endpoints: in order, at most once, around holidays.
+
+To start:      dispatch init, then validate, next, install and doctor
+Did it run?    dispatch status, history, explain JOB
+To step in:    dispatch pause, resume, --job JOB, backfill JOB`;
 
 export async function main(words: string[]): Promise<never> {
   const own = words.includes('--') ? words.slice(0, words.indexOf('--')) : words;
@@ -53,7 +59,7 @@ export async function main(words: string[]): Promise<never> {
 
 async function programFor(words: string[]): Promise<Command> {
   const program = new Command('dispatch')
-    .description("Calls your API's periodic endpoints: in order, at most once, and not on Korean holidays.")
+    .description(DESCRIPTION)
     .option('-m, --manifest <file>', 'the manifest (default: $DISPATCH_MANIFEST, or ./dispatch.yaml)')
     .option('--env <file>', "the env file, instead of the manifest's env_file")
     .option('--runtime-dir <dir>', "the runtime directory, instead of the manifest's runtime_dir")
