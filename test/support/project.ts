@@ -32,6 +32,7 @@ export function createProject(manifest, variables = {}) {
   let clockFile;
   const project = {
     dir,
+    bin: BIN,
     path: (name) => join(dir, name),
     read: (name) => readFileSync(join(dir, name), 'utf8'),
     write: (name, content) => writeFileSync(join(dir, name), content, { mode: 0o600 }),
@@ -60,7 +61,7 @@ export function createProject(manifest, variables = {}) {
           ? clockFile
           : `${shift < 0 ? '' : '+'}${shift}`;
       const preload = clock ? ['--require', join(ROOT, 'test/support/clock.cjs')] : [];
-      const [file, ...rest] = [...under, process.execPath, ...node, ...preload, BIN, ...words];
+      const [file, ...rest] = [...under, process.execPath, ...node, ...preload, project.bin, ...words];
       const cron = {
         HOME: dir,
         LOGNAME: userInfo().username,
