@@ -119,7 +119,8 @@ async function attempt(
   };
   const pause = async (ms: number) => {
     await dispatcher.clock.sleep(ms, dispatcher.stop);
-    return !dispatcher.stop.aborted && !lock.lost.aborted && mayRetry();
+    // If the rules cannot be read there is no retry, and what has happened so far is still recorded.
+    return !dispatcher.stop.aborted && !lock.lost.aborted && mayRetry().catch(() => false);
   };
   return fenced((fenceLost) =>
     withRetries(job, sendAndNote, async (ms) => (await pause(ms)) && !fenceLost?.aborted),

@@ -1,12 +1,13 @@
 import type { Result } from '../call/result.ts';
-import type { Settings } from '../config/settings.ts';
+import type { Job } from '../config/manifest.ts';
+import { isSwitchedOn, type Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
 import type { RouteList } from '../http/guard-wire.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { TickEvent } from '../record/events.ts';
 import { eventAt } from '../record/events.ts';
 import { writeEnd } from '../store/ledger.ts';
-import { describeHolder, HOLD } from '../store/locks/hold.ts';
+import { describeHolder, GATE, HOLD, passGate } from '../store/locks/hold.ts';
 import type { LaneLock } from '../store/store.ts';
 import { openCalls } from '../store/tables/pending.ts';
 import { noteBusy, noteHold } from '../store/tables/periods.ts';
@@ -38,11 +39,9 @@ export async function withLane<T>(
   const { store, clock, host, wait, stop } = dispatcher;
   const { site, env } = dispatcher.settings();
   const asked = clock.now();
-  const lock = await store.lock(lane, {
-    holder: { purpose, pid: process.pid, host, since: asked },
-    wait,
-    stop,
-  });
+  const request = { holder: { purpose, pid: process.pid, host, since: asked }, wait, stop };
+  const left = await passGate(store, request);
+  const lock = left === undefined ? undefined : await store.lock(lane, { ...request, wait: left });
   if (!lock) {
     if (!stop.aborted) await reportBusy(dispatcher, lane, asked, site.timezone);
     return undefined;
@@ -62,9 +61,22 @@ export async function withLane<T>(
   }
 }
 
-/** Read anew before each call, so that a pause takes effect in a pass that is already running. */
+/**
+ * Read anew before each call, so that a pause or a switch takes effect in a pass that is already running. The rest of
+ * an edit waits for the next pass. It throws when an edit is refused, since that may have been meant as a switch.
+ */
 export async function currentRules({ dispatcher, settings, lock }: Pass): Promise<Rules> {
-  return dispatcher.rules(lock.sql, settings, dispatcher.clock.now());
+  const { source, enabled, env } = dispatcher.settings();
+  const switches = { enabled, env: { ...settings.env, enabled: env.enabled, destructive: env.destructive } };
+  const switched = source === settings.source ? settings : { ...settings, ...switches };
+  return dispatcher.rules(lock.sql, switched, dispatcher.clock.now());
+}
+
+/** Whether an edit since the pass began has switched off the job, or the dispatcher. */
+export function hasBeenSwitchedOff({ dispatcher, settings }: Pass, { name }: Job): boolean {
+  const edited = dispatcher.settings();
+  if (edited.source === settings.source) return false;
+  return !isSwitchedOn(edited) || edited.jobs.some((job) => job.name === name && !job.enabled);
 }
 
 export function recordOptionsOf({ history, env, awaited }: Settings, now: number): RecordOptions {
@@ -88,7 +100,7 @@ async function recover({ dispatcher, lane, lock, journal, settings }: Pass): Pro
 }
 
 async function reportBusy({ store, clock, report }: Dispatcher, lane: string, asked: number, zone: string) {
-  const found = await store.holderOf(lane);
+  const found = (await store.holderOf(lane)) ?? (await store.holderOf(GATE));
   const holder = describeHolder(found, zone);
   if (found?.purpose === HOLD)
     await noteHold(store.sql, { from: Math.min(found.since, asked), until: clock.now() });

@@ -11,7 +11,7 @@ import { type JobState, NEW_JOB } from '../record/job-state.ts';
 import { readStates } from '../store/tables/cursors.ts';
 import { callJob } from './call-job.ts';
 import { cursorMoveOf } from './cursor-move.ts';
-import { currentRules, type Pass } from './lane.ts';
+import { currentRules, hasBeenSwitchedOff, type Pass } from './lane.ts';
 import { withUpstream } from './read-upstream.ts';
 import { shareOf } from './share.ts';
 import { warnOfClock, warnOfUnknownYear } from './warnings.ts';
@@ -91,7 +91,8 @@ async function lookAgain(pass: Pass, job: Job, before: JobState, passed: Passed)
   const { clock, stop } = dispatcher;
   // Loaded before the claim: a broken install must not use up a slot.
   const caller = await dispatcher.loadCaller(settings);
-  if (stop.aborted) return;
+  // The cursor is left alone, since another host may be on and take the slot.
+  if (stop.aborted || hasBeenSwitchedOff(pass, job)) return;
 
   const rules = await currentRules(pass);
   passed.rules = rules;

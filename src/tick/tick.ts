@@ -7,6 +7,7 @@ import { writeCursorMove } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
 import { readCursors } from '../store/tables/cursors.ts';
 import { openCalls } from '../store/tables/pending.ts';
+import { MINUTE } from '../time/duration.ts';
 import { arrive } from './arrive.ts';
 import { type Dispatcher, failureAt } from './dispatcher.ts';
 import { withIds } from './identities.ts';
@@ -78,6 +79,8 @@ async function serveLane(
     const passed = await lanes.during(passing);
     if (!passed) return;
     const wake = passes === 'once' ? undefined : nextWake(lane, passed.rules, started, passed.now, overlap);
+    // The clock was set back during the pass. The ticks of the time that it shows now will do the work.
+    if (wake !== undefined && wake - clock.now() > 2 * MINUTE) return;
     if (await lanes.shouldPassAgain(passed, wake && wake - LEAD)) continue;
     if (wake === undefined) return;
     slot = wake;

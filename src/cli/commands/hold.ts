@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { lanesOf } from '../../config/manifest.ts';
 import { inField } from '../../errors/expected.ts';
-import { HOLD, holdingLanes, notingHold } from '../../store/locks/hold.ts';
+import { behindGate, GATE, HOLD, holdingLanes, notingHold } from '../../store/locks/hold.ts';
 import { parseWait } from '../../time/duration.ts';
 import { runChild } from '../child.ts';
 import { action, define, type Flags } from '../command.ts';
@@ -24,13 +24,15 @@ async function hold(flags: Flags & { wait: string }, words: string[]): Promise<n
   const settings = loadSettings(flags, 'operates');
   const wait = inField('--wait', () => parseWait(flags.wait));
   const request = {
-    lanes: lanesOf(settings.jobs),
+    lanes: [...lanesOf(settings.jobs), GATE],
     purpose: HOLD,
     wait,
     timezone: settings.site.timezone,
   };
   const code = await withInstalledStore(settings, flags, (store) =>
-    holdingLanes(store, request, (lost) => notingHold(store.sql, () => runChild(flags, words, lost))),
+    holdingLanes(store, request, (lost) =>
+      behindGate(store.sql, () => notingHold(store.sql, () => runChild(flags, words, lost))),
+    ),
   );
   answer(flags, { exit_code: code }, () => []);
   return code;

@@ -3,11 +3,15 @@ import { BusyError } from '../../errors/expected.ts';
 import { SECOND } from '../../time/duration.ts';
 import { formatInstant } from '../../time/zone.ts';
 import type { Queries } from '../engine/sql.ts';
-import type { Holder, LaneLock, Store } from '../store.ts';
+import type { Holder, LaneLock, LockRequest, Store } from '../store.ts';
+import { readMeta, writeMeta } from '../tables/meta.ts';
 import { noteHold } from '../tables/periods.ts';
 
 /** The purpose that `dispatch hold` gives. */
 export const HOLD = 'dispatch hold';
+
+/** `dispatch hold` takes this with the lanes, for any lane that its deploy adds. It sorts after every lane's name. */
+export const GATE = '~gate';
 
 export interface Hold {
   lanes: string[];
@@ -56,6 +60,26 @@ export async function notingHold<T>(queries: Queries, work: () => Promise<T>): P
     clearInterval(timer);
     await note();
   }
+}
+
+/** Makes passes wait at the gate, which the caller holds. A store that takes no write takes no claim either. */
+export async function behindGate<T>(queries: Queries, work: () => Promise<T>): Promise<T> {
+  const set = (state: string) => writeMeta(queries, 'gate', state).catch(() => {});
+  await set('closed');
+  return work().finally(() => set('open'));
+}
+
+/**
+ * Gives what is left of the wait, or undefined if a hold outlasted it. Taking a lock starts a process, so it is tried
+ * only while the gate is said to be closed. Whoever gets it then has outlived the hold, and says so.
+ */
+export async function passGate(store: Store, request: LockRequest): Promise<number | undefined> {
+  if ((await readMeta(store.sql, 'gate')) !== 'closed') return request.wait;
+  const deadline = performance.now() + request.wait;
+  const lock = await store.lock(GATE, request);
+  if (!lock) return undefined;
+  await writeMeta(lock.sql, 'gate', 'open').finally(lock.release);
+  return Math.max(0, Math.ceil(deadline - performance.now()));
 }
 
 export function describeHolder(holder: Holder | undefined, zone: string): string {

@@ -9,6 +9,7 @@ type Key =
   | 'revision'
   | 'moved_to'
   | 'kasi'
+  | 'gate'
   | `holder:${string}`
   | `copied:${string}`;
 
