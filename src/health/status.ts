@@ -60,6 +60,6 @@ export function summaryOf({ inspection, controls, now, tick }: Facts, findings: 
 }
 
 /** What every host of a store finds alike. */
-export function sharedFindingsOf(facts: Facts, rules: Rules): Finding[] {
-  return CHECKS.flatMap((check) => [...check(facts, rules)]);
+export function sharedFindingsOf(facts: Facts, rules: Rules, except?: (typeof CHECKS)[number]): Finding[] {
+  return CHECKS.filter((check) => check !== except).flatMap((check) => [...check(facts, rules)]);
 }

@@ -24,6 +24,7 @@ export interface Sight {
   /** What has stood at some time since the last comparison. */
   passed: Found[];
   losses: Loss[];
+  calendarStamp?: string;
   endingOf(topic: Topic): Ending;
 }
 
@@ -31,7 +32,7 @@ const FLAPPING_CHANGES = 3;
 const STEADY = 30 * MINUTE;
 
 export function compare(before: Told, sight: Sight): Told {
-  const { now } = sight;
+  const { now, calendarStamp } = sight;
   const copy = structuredClone(before);
   const topics = new Map(copy.topics.map((topic) => [topic.key, topic]));
   const standing = new Map(sight.standing.map((found) => [found.key, found]));
@@ -45,7 +46,12 @@ export function compare(before: Told, sight: Sight): Told {
     if (topic.isFlapping && !isWithin(STEADY, topic.changes.at(-1) ?? 0, now)) settle(topic);
   }
 
-  const told = { ...copy, topics: [...topics.values()], losses: joined(copy.losses, sight.losses) };
+  const told = {
+    ...copy,
+    calendarStamp,
+    topics: [...topics.values()],
+    losses: joined(copy.losses, sight.losses),
+  };
   remind(told, now);
   letLossesSpeak(told, now);
   // A topic's words change with each run. They are kept only when needed, so that most ticks write nothing.

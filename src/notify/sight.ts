@@ -3,6 +3,7 @@
 import { hostname } from 'node:os';
 import { secretsOf } from '../config/env.ts';
 import { redact } from '../errors/redact.ts';
+import { checkCalendar } from '../health/calendar-findings.ts';
 import { dependentsInWords, isHeldUp } from '../health/chains.ts';
 import type { Facts } from '../health/facts.ts';
 import { counting, type Finding, keyOf, kindOf, wordsOf } from '../health/finding.ts';
@@ -14,6 +15,7 @@ import { isTicking } from '../plan/hosts.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Loss, Topic, Words } from '../record/told.ts';
 import type { Backlog } from '../store/backlog.ts';
+import { HOUR } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Ending, Found, Sight } from './compare.ts';
 import { shortened } from './message.ts';
@@ -43,13 +45,17 @@ export function sightOfHost(facts: Facts): Sight {
 
 /** All that hosts which share a store have in common. */
 export function sightOfStore(facts: Facts, rules: Rules, backlog: Backlog): Sight {
-  const findings = sharedFindingsOf(facts, rules);
+  const calendarStamp = calendarStampOf(facts);
+  // Loading the holiday table costs more than all the rest of the comparison, so most ticks leave it alone.
+  const skipsCalendar = calendarStamp === facts.told.store.calendarStamp;
+  const findings = sharedFindingsOf(facts, rules, skipsCalendar ? checkCalendar : undefined);
   const losses = lossesOf(facts, rules, backlog);
   const standing = topicsOf(findings, facts);
-  const ticking = backlog.hosts
+  const ticking = facts.hosts
     .filter((host) => isTicking(host, facts.now))
     .map(({ name, runtimeDir }) => `${name} ${runtimeDir}`);
   const endingOf = (topic: Topic): Ending => {
+    if (skipsCalendar && /^(calendar|kasi)-/.test(topic.code)) return { kind: 'unknown' };
     // Hosts read a job's records alike. They may differ in the rest, which is left to the one that found it.
     const isOfRecords =
       topic.code in TROUBLES && rules.settings.jobs.some(({ id, enabled }) => enabled && id === topic.jobId);
@@ -59,7 +65,18 @@ export function sightOfStore(facts: Facts, rules: Rules, backlog: Backlog): Sigh
       ? { kind: 'superseded' }
       : endOf(topic, facts, rules);
   };
-  return { now: facts.now, standing, passed: passedOf(facts, rules, backlog), losses, endingOf };
+  return {
+    now: facts.now,
+    standing,
+    passed: passedOf(facts, rules, backlog),
+    losses,
+    calendarStamp,
+    endingOf,
+  };
+}
+
+function calendarStampOf({ now, sync, hosts }: Facts): string {
+  return [Math.floor(now / HOUR), sync?.attemptedAt, ...hosts.map(({ stamp }) => stamp).sort()].join(' ');
 }
 
 /** Findings with one cause become one topic. */

@@ -50,6 +50,8 @@ export interface Told {
   version: number;
   topics: Topic[];
   losses: Loss[];
+  /** The hour, and the state of the manifests, in which the calendars were last looked at. */
+  calendarStamp?: string | undefined;
   /** Since when a message has been waiting. */
   waitingSince?: number | undefined;
 }

@@ -1,12 +1,10 @@
 /** What ticks have written for the alerts since the last comparison. */
 import type { Interval } from '../calendar/blackout.ts';
-import type { Host } from '../record/host.ts';
 import type { MissedRecord } from '../record/job-state.ts';
 import type { Told } from '../record/told.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 import type { Queries, Sql } from './engine/sql.ts';
 import { markQueueSeen, type Recovery, readQueue, writeTold } from './tables/alerts.ts';
-import { readHosts } from './tables/hosts.ts';
 import { markMissedSeen, readUnseenMissed } from './tables/missed.ts';
 import { lastAcceptedTick } from './tables/ticks.ts';
 
@@ -15,7 +13,6 @@ export interface Backlog {
   missed: MissedRecord[];
   /** From the last tick that did its work to this one. Only looked up when slots were missed. */
   silence: Interval | undefined;
-  hosts: Host[];
   ids: { queue: number[]; missed: number[] };
 }
 
@@ -27,7 +24,6 @@ export async function readBacklog(queries: Queries, startedAt: number): Promise<
     recoveries: queue.recoveries,
     missed,
     silence: before === undefined ? undefined : { from: before, until: startedAt },
-    hosts: await readHosts(queries),
     ids: { queue: queue.ids, missed: missed.map(({ id }) => id) },
   };
 }
