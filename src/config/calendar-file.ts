@@ -2,13 +2,13 @@
  * Reads an `.ics` file. Parsing a large one takes as long as the rest of a tick, so a tick leaves the years
  * around today in the runtime directory, for as long as the file and the date stay the same.
  */
-import { readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type CalendarFile, type HolidayYear, type Years, yearOf } from '../calendar/holidays.ts';
 import { parseIcs } from '../calendar/ics.ts';
 import { dateAt } from '../time/zone.ts';
 import type { Site } from './site.ts';
-import { MIB, readTextFile, stampOf } from './text-file.ts';
+import { decodeText, MIB, readBytes, stampOf } from './text-file.ts';
 
 interface Digest {
   key: string;
@@ -30,11 +30,11 @@ export function openCalendarFiles(site: Site, keepsDigests: boolean): CalendarFi
 
   const load = (path: string): CalendarFile => {
     stamps.set(path, stampOf(path));
-    const text = readTextFile(path, 4 * MIB);
+    const bytes = readBytes(path, 4 * MIB);
     const today = dateAt(Date.now(), site.timezone);
     const [key, year] = [`${today} ${stamps.get(path)}`, yearOf(today)];
     let parsed: CalendarFile | undefined;
-    const parse = () => (parsed ??= parseIcs(text, year + 1));
+    const parse = () => (parsed ??= parseIcs(decodeText(unfold(bytes)), year + 1));
 
     digests ??= readDigests(store, today);
     if (digests[path]?.key !== key) {
@@ -53,6 +53,11 @@ export function openCalendarFiles(site: Site, keepsDigests: boolean): CalendarFi
   return { read, stamps };
 }
 
+/** Long lines are folded by their length in bytes, which can part a letter, so they are joined before decoding. */
+function unfold(bytes: Buffer): Buffer {
+  return Buffer.from(bytes.toString('latin1').replace(/\r?\n[ \t]/g, ''), 'latin1');
+}
+
 function readDigests(store: string, today: string): Record<string, Digest> {
   try {
     const all: Record<string, Digest> = JSON.parse(readFileSync(store, 'utf8'));
@@ -64,9 +69,9 @@ function readDigests(store: string, today: string): Record<string, Digest> {
 
 function writeDigests(store: string, digests: Record<string, Digest>): void {
   try {
-    // Two ticks that write at once leave text that does not parse, which the next one replaces.
-    writeFileSync(`${store}.new`, JSON.stringify(digests), { mode: 0o600 });
-    renameSync(`${store}.new`, store);
+    // Made anew, so that no link is followed. A reader that meets half of one parses the calendar itself.
+    rmSync(store, { force: true });
+    writeFileSync(store, JSON.stringify(digests), { mode: 0o600, flag: 'wx' });
   } catch {
     // Before the first tick there is no runtime directory. Without a digest, the file is parsed again.
   }

@@ -5,12 +5,16 @@ export const MIB = 1024 * 1024;
 
 /** The text of a regular UTF-8 file, less any byte order mark. */
 export function readTextFile(path: string, maxBytes: number): string {
+  return decodeText(readBytes(path, maxBytes));
+}
+
+export function readBytes(path: string, maxBytes: number): Buffer {
   const stats = statSync(path);
   if (!stats.isFile()) throw new InputError('expected a regular file');
   if (stats.size > maxBytes) {
     throw new InputError(`expected at most ${maxBytes / MIB} MiB, found ${stats.size} bytes`);
   }
-  return decodeText(readFileSync(path));
+  return readFileSync(path);
 }
 
 export function decodeText(bytes: Uint8Array): string {

@@ -58,6 +58,14 @@ test.each([
   ]);
 });
 
+test('a name that was folded in the middle of a letter, as exporters that count bytes do, is read whole', () => {
+  const bytes = Buffer.from(icsOf(dayOff('2027-01-04', '창립기념일')));
+  const middle = bytes.indexOf('기') + 1;
+  const folded = Buffer.concat([bytes.subarray(0, middle), Buffer.from('\r\n '), bytes.subarray(middle)]);
+  const { settings } = read({ calendar: { ics: ['days.ics'] } }, { 'days.ics': folded });
+  expect(settings.calendars.get('default').files[0].daysOff(2027)).toEqual({ '2027-01-04': '창립기념일' });
+});
+
 test("a job's `roll: none` sets aside the roll and the offset of the defaults", () => {
   const { settings } = read({
     defaults: { schedule_policy: { roll: 'following', offset: 2 } },
