@@ -165,7 +165,8 @@ test('a tick refreshes after its jobs, once a day, and after a failure once an h
     await asks(`${day} 01:00:01`),
   ]).toEqual([true, false, true]);
   expect(await project.json('status', { at: `${day} 01:00:30` })).toMatchObject({
-    healthy: true,
+    // The two days without a tick are a problem, and KASI is not.
+    problems: [{ code: 'job-missed' }],
     warnings: [{ code: 'kasi-stale' }],
   });
 });
