@@ -19,8 +19,9 @@ export async function findObstacle(
   const ticks = await ticksOfMinute(queries, due);
   if (ticks.length === 0 && now >= until) {
     const last = await lastTick(queries, due);
+    const source = last?.source === 'run' ? `, from \`dispatch run\` on ${last.host}` : '';
     const before = last
-      ? `The one before came at ${formatInstant(last.at, timezone)}.`
+      ? `The one before came at ${formatInstant(last.at, timezone)}${source}.`
       : 'None had come before.';
     return { kind: 'no-tick', cause: `no tick came in that minute. ${before}` };
   }
