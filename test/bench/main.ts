@@ -6,10 +6,25 @@ import { catchingUp } from './catching-up.ts';
 import { deploys } from './deploys.ts';
 import { guard } from './guard.ts';
 import { history } from './history.ts';
-import { plant } from './plant.ts';
+import { plant, runPlant } from './plant.ts';
+import * as run from './run.ts';
 import { downtime, limits, removeProjects, scale, tick } from './ticks.ts';
 
-const PARTS = { catchingUp, tick, scale, downtime, calendars, deploys, limits, history, guard, api, plant };
+const PARTS = {
+  catchingUp,
+  tick,
+  scale,
+  downtime,
+  calendars,
+  deploys,
+  limits,
+  history,
+  guard,
+  api,
+  plant,
+  runPlant,
+  ...run,
+};
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (chosen.some((name) => !PARTS[name])) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}`);
 

@@ -1,4 +1,4 @@
-/** The plant manifest in real time, with a tick started at second 1 of each minute, as cron does. */
+/** The plant manifest in real time, under cron's ticks and under `dispatch run`. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parse } from 'yaml';
 import { parseDuration } from '../../src/time/duration.ts';
@@ -11,17 +11,26 @@ const SEOUL = 9 * 60 * MINUTE;
 const { jobs } = parse(shipped('plant'));
 const laneOf = new Map(jobs.map(({ name, lane }) => [name, lane]));
 
-/** A minute to start up in, which is not counted, and then three. */
-async function live(onRequest) {
-  const start = Math.ceil(Date.now() / MINUTE) * MINUTE;
-  const api = await startApi((request, response) => onRequest(request, response, start + MINUTE));
-  const project = createProject(shipped('plant'), { DEV_CRON_BASE_URL: api.url, DEV_CRON_TOKEN: TOKEN });
+async function likeCron(project, start) {
   const ticks = [];
   for (let minute = 0; minute < 4; minute++) {
     await sleep(start + minute * MINUTE + 1000 - Date.now());
     ticks.push(project.run('--quiet'));
   }
   await Promise.all(ticks);
+}
+
+function resident(project, start) {
+  project.start(['run'], { stdout: 'ignore' });
+  return sleep(start + 4 * MINUTE - Date.now());
+}
+
+/** A minute to start up in, which is not counted, and then three. */
+async function live(tickUntilDone, onRequest) {
+  const start = Math.ceil(Date.now() / MINUTE) * MINUTE;
+  const api = await startApi((request, response) => onRequest(request, response, start + MINUTE));
+  const project = createProject(shipped('plant'), { DEV_CRON_BASE_URL: api.url, DEV_CRON_TOKEN: TOKEN });
+  await tickUntilDone(project, start);
   await project.remove();
   const [from, until] = [start + MINUTE, start + 4 * MINUTE];
   const calls = api.requests
@@ -46,10 +55,10 @@ function miscounted({ calls, from, until }, counted) {
   return wrong;
 }
 
-export async function plant() {
-  const calm = await live((_, response) => response.end());
+async function reportCalm(name, ticks, limit) {
+  const calm = await live(ticks, (_, response) => response.end());
   report(
-    'plant, three minutes: slots lost or repeated',
+    `${name}, three minutes: slots lost or repeated`,
     miscounted(calm, jobs),
     0,
     `${calm.calls.length} calls`,
@@ -59,14 +68,19 @@ export async function plant() {
   );
   const late = [...firsts.values()];
   report(
-    "plant: ms by which a lane's first call is late, p99",
+    `${name}: ms by which a lane's first call is late, p99`,
     percentile(late, 0.99),
-    50,
+    limit,
     `median ${percentile(late, 0.5)}, of ${late.length}`,
   );
+}
 
+export const runPlant = () => reportCalm('run, plant', resident, 10);
+
+export async function plant() {
+  await reportCalm('plant', likeCron, 50);
   let hasStuck = false;
-  const stuck = await live(({ job }, response, from) => {
+  const stuck = await live(likeCron, ({ job }, response, from) => {
     const sticks = !hasStuck && job === 'asset-alarm-evaluate' && Date.now() >= from;
     hasStuck ||= sticks;
     setTimeout(() => response.end(), sticks ? 90_000 : 0);
