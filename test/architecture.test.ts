@@ -21,7 +21,7 @@ const LAYERS = [
   ['errors'],
 ];
 
-const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((file) => file.endsWith('.ts'));
+const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((file) => /\.tsx?$/.test(file));
 const imports = files.flatMap((file) =>
   [
     ...readFileSync(join(ROOT, 'src', file), 'utf8').matchAll(
@@ -33,7 +33,7 @@ const imports = files.flatMap((file) =>
     target: target.startsWith('.') ? join(dirname(file), target) : target,
   })),
 );
-const own = imports.filter(({ target }) => target.endsWith('.ts'));
+const own = imports.filter(({ target }) => /\.tsx?$/.test(target));
 const layerOf = (file) => LAYERS.findIndex((layer) => layer.includes(file.split('/')[0]));
 
 /** All that loading these files loads. */

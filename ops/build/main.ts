@@ -18,7 +18,7 @@ const builds = await Promise.all([
   buildCli(),
   buildGuard(),
   build({
-    entryPoints: ['app.ts', 'style.css', 'index.html', 'icon.svg'].map(
+    entryPoints: ['app.tsx', 'style.css', 'index.html', 'icon.svg'].map(
       (name) => `src/server/console/${name}`,
     ),
     outdir: 'dist/console',

@@ -1,5 +1,3 @@
-export { redact } from './redact.ts';
-
 const MAX_SHOWN = 60;
 
 /** A user's text as a message shows it: quoted, escaped and short. */

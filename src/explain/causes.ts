@@ -12,11 +12,11 @@ export interface ExplainedRecord extends RecordJson {
   cause: string | null;
   /** Those of its slots that should have run. */
   missed: { slots: number; first: string; last: string } | null;
-  /** Of a record of several slots, the first few before the last. */
+  /** Of a record of several slots, those before the last, or the first alone if they are many. */
   first_slots: string[];
 }
 
-const LISTED = 6;
+const MOST_LISTED = 8;
 
 export async function explainRecord(
   queries: Queries,
@@ -27,9 +27,10 @@ export async function explainRecord(
   const shown = (instant: number) => formatInstant(instant, timezone);
   const missed = outcome === 'PASS' ? undefined : await findMissed(queries, record);
   const earlier: number[] = [];
+  const listed = (count ?? 1) > MOST_LISTED ? 1 : MOST_LISTED;
   if (slot && firstAt !== null && (count ?? 1) > 1) {
     for (const at of slotsAfter(timetableOf(record), firstAt - 1, slot.at - 1))
-      if (earlier.push(at) === LISTED) break;
+      if (earlier.push(at) === listed) break;
   }
   const due = earlier[0] ?? slot?.due;
   const obstacle =

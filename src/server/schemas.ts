@@ -22,7 +22,9 @@ import type { Preference } from '../record/controls.ts';
 import type { RecordJson } from '../record/json.ts';
 import type { BackfillResult } from '../run/backfill.ts';
 import type { AuditEntry } from '../store/tables/audit.ts';
+import type { TimelineCell } from '../store/tables/timeline.ts';
 import { type FindingGroup, type JobRow, type Overview, SHOWS, type ShownFinding } from './overview.ts';
+import type { Span, Timeline } from './timeline.ts';
 
 /** Gives the schemas their names under `components`. */
 export const NAMED = z.registry<{ id: string }>();
@@ -123,6 +125,15 @@ export const auditEntry = shape<AuditEntry>('AuditEntry', {
   ...{ id: count, at: time, user: text, source: text, host: text, action: text, job_name: anyText },
   before: nullable(z.record(text, z.unknown())),
   after: nullable(z.record(text, z.unknown())),
+});
+
+export const timeline = shape<Timeline>('Timeline', {
+  buckets: array(time),
+  until: time,
+  cells: array(shape<TimelineCell>('TimelineCell', { job_name: text, bucket: count, outcome, count })),
+  spans: array(
+    shape<Span>('Span', { kind: text, job_name: anyText, from: time, until: time, detail: anyText }),
+  ),
 });
 
 const finding = shape<FindingJson>('Finding', {

@@ -17,8 +17,9 @@ import { moveCursor, readCursors } from '../../src/store/tables/cursors.ts';
 import { writeYear } from '../../src/store/tables/holidays.ts';
 import { writeMeta } from '../../src/store/tables/meta.ts';
 import { openCalls } from '../../src/store/tables/pending.ts';
-import { countRuns, listRuns } from '../../src/store/tables/runs.ts';
+import { listRuns } from '../../src/store/tables/runs.ts';
 import { noteTick } from '../../src/store/tables/ticks.ts';
+import { countSlotsBy } from '../../src/store/tables/timeline.ts';
 import { useDatabase, useProject } from '../support/fixtures.ts';
 import { job, seoul } from '../support/project.ts';
 import { settingsIn } from '../support/simulation.ts';
@@ -120,7 +121,7 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     expect(
       (await listRuns(sql, { job: 'a', outcome: 'FAIL', since: START + 1, limit: 9 })).runs,
     ).toHaveLength(2);
-    expect(await countRuns(sql, START, START + DAY, 3 * MINUTE)).toContainEqual({
+    expect(await countSlotsBy(sql, { from: START, until: START + DAY }, 3 * MINUTE)).toContainEqual({
       job_name: 'a',
       bucket: 1,
       outcome: 'FAIL',

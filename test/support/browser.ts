@@ -18,3 +18,8 @@ export async function launchBrowser() {
     args: [...quiet, '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
   });
 }
+
+/** Gives the console its token before it loads. */
+export function signIn(page, token) {
+  return page.addInitScript((token) => sessionStorage.setItem('dispatch-token', token), token);
+}

@@ -1,36 +1,54 @@
 /** The token lives in this tab alone, and goes when it is closed. */
 const KEY = 'dispatch-token';
 
-export class SignedOut extends Error {}
+/** The server's answer that it did nothing. After any other error, nobody knows. */
+export class Refusal extends Error {}
 
 export function hasToken(): boolean {
   return sessionStorage.getItem(KEY) !== null;
 }
 
-export function setToken(token: string | null): void {
-  if (token === null) sessionStorage.removeItem(KEY);
-  else sessionStorage.setItem(KEY, token);
+export function signIn(token: string): void {
+  sessionStorage.setItem(KEY, token);
 }
 
-export async function api<T>(path: string, method = 'GET', body?: object): Promise<T> {
-  const token = sessionStorage.getItem(KEY) ?? '';
-  // A header cannot hold anything else, and neither can a token.
-  if (!/^[ -~]+$/.test(token)) throw new SignedOut();
-  const response = await fetch(`/api/${path}`, {
-    method,
-    headers: {
-      authorization: `Bearer ${token}`,
-      'content-type': 'application/json',
-      'x-dispatch-source': 'console',
-    },
-    body: body ? JSON.stringify(body) : null,
-  });
-  if (response.status === 401) throw new SignedOut();
-  const value = await response.json();
-  if (!response.ok) throw new Error(value.error.message);
-  return value;
+export function signOut(why = ''): void {
+  sessionStorage.removeItem(KEY);
+  dispatchEvent(new CustomEvent('signed-out', { detail: why }));
+}
+
+export function read<T>(path: string, signal: AbortSignal | null = null): Promise<T> {
+  return request(path, { signal });
+}
+
+export function send<T>(method: string, path: string, body?: object): Promise<T> {
+  return request(path, { method, body: body ? JSON.stringify(body) : null });
 }
 
 export function jobPath(name: string): string {
   return `scheduler/jobs/${encodeURIComponent(name)}`;
+}
+
+/** Empty values are left out. */
+export function withQuery(path: string, values: Record<string, string | undefined>): string {
+  const query = new URLSearchParams(
+    Object.entries(values).filter((pair): pair is [string, string] => !!pair[1]),
+  );
+  return query.size > 0 ? `${path}?${query}` : path;
+}
+
+async function request<T>(path: string, options: RequestInit): Promise<T> {
+  const response = await fetch(`/api/${path}`, {
+    ...options,
+    headers: {
+      // A header cannot hold anything else, and neither can a token.
+      authorization: `Bearer ${sessionStorage.getItem(KEY)?.replace(/[^ -~]/g, '?')}`,
+      'content-type': 'application/json',
+      'x-dispatch-source': 'console',
+    },
+  });
+  if (response.status === 401) signOut('That token is not accepted.');
+  const value = await response.json();
+  if (!response.ok) throw new Refusal(value.error.message);
+  return value;
 }

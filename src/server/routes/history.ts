@@ -1,29 +1,22 @@
 import * as z from 'zod/mini';
 import { map, matching, parsed, refined, text } from '../../config/values.ts';
 import { inField } from '../../errors/expected.ts';
+import { explainRecord } from '../../explain/causes.ts';
 import { resolveName } from '../../operate/named-job.ts';
-import { jsonOf } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
 import { listAudit } from '../../store/tables/audit.ts';
-import { countRuns, listRuns, type TimelineCell } from '../../store/tables/runs.ts';
-import { DAY, floorTo, MINUTE } from '../../time/duration.ts';
-import { parseSince } from '../../time/moment.ts';
-import { formatInstant } from '../../time/zone.ts';
-import { route } from '../route.ts';
+import { listRuns } from '../../store/tables/runs.ts';
+import { DAY, floorTo } from '../../time/duration.ts';
+import { parseDate, parseEnd, parseSince, parseSpan } from '../../time/moment.ts';
+import { numeral, route } from '../route.ts';
 import * as reply from '../schemas.ts';
-
-export interface Timeline {
-  /** When each bucket starts. */
-  buckets: string[];
-  cells: TimelineCell[];
-}
+import { BUCKET, timelineOf } from '../timeline.ts';
 
 const PAGE = {
   cursor: z.optional(refined(matching(/^\d{1,15}$/, 'the next_cursor of the page before'), Number)),
-  limit: z.optional(refined(matching(/^([1-9]\d?|[1-4]\d\d|500)$/, 'a whole number from 1 to 500'), Number)),
+  limit: z.optional(numeral(1, 500)),
 };
 const PAGE_SIZE = 50;
-const BUCKET = 30 * MINUTE;
 
 export const HISTORY_ROUTES = [
   route({
@@ -31,26 +24,33 @@ export const HISTORY_ROUTES = [
     path: '/api/runs',
     summary: 'Records, skips included, newest first',
     returns: 'runs, and next_cursor, which is null on the last page',
-    reply: reply.pageOf('runs', reply.record),
+    reply: reply.pageOf('runs', reply.explainedRecord),
     input: map({
       job: z.optional(text(128)),
       outcome: z.optional(parsed('an outcome', parseOutcome)),
       since: z.optional(text(64)),
+      from: z.optional(text(64)),
+      to: z.optional(text(64)),
       ...PAGE,
     }),
-    async handle({ snapshot, now }, { job, outcome, since: typed, cursor: before, limit = PAGE_SIZE }) {
-      const since = typed
-        ? inField('since', () => parseSince(typed, snapshot.settings.site.timezone, now))
-        : undefined;
+    async handle({ snapshot, now }, { job, outcome, since, from, to, cursor: before, limit = PAGE_SIZE }) {
+      const { site, jobs } = snapshot.settings;
+      const instantOf = (field: string, typed: string | undefined, parse: typeof parseSince) =>
+        typed === undefined ? undefined : inField(field, () => parse(typed, site.timezone, now));
+      const until = instantOf('to', to, parseEnd);
       const { sql } = (await snapshot.open).store;
       const { runs, cursor } = await listRuns(sql, {
         job: job && (await resolveName(sql, snapshot, job)).id,
-        outcome,
-        since,
-        before,
-        limit,
+        since: instantOf('since', since, parseSince),
+        dueFrom: instantOf('from', from, parseSince),
+        dueBefore:
+          until === undefined ? undefined : { until, zones: new Set(jobs.map(({ timezone }) => timezone)) },
+        ...{ outcome, before, limit },
       });
-      return { runs: runs.map(jsonOf), next_cursor: cursor?.toString() ?? null };
+      return {
+        runs: await Promise.all(runs.map((record) => explainRecord(sql, record, now))),
+        next_cursor: cursor?.toString() ?? null,
+      };
     },
   }),
   route({
@@ -71,21 +71,19 @@ export const HISTORY_ROUTES = [
   route({
     method: 'GET',
     path: '/api/timeline',
-    summary: 'How many records of each job and outcome fall in each half hour of the last 24',
-    returns: 'buckets, and cells that point into them',
-    reply: z.looseObject({ buckets: z.array(reply.text), cells: z.array(z.looseObject({})) }),
-    async handle({ snapshot, now }): Promise<Timeline> {
-      const from = floorTo(now, BUCKET) + BUCKET - DAY;
-      const zone = snapshot.settings.site.timezone;
+    summary: "Each job's outcomes by half hour, on a date or in the last 24 hours",
+    returns:
+      'buckets, cells that point into them, and the spans of outages, pauses, blackouts and missed slots',
+    reply: reply.timeline,
+    input: map({ date: z.optional(parsed('a date', parseDate)), jobs: z.optional(text(16_000)) }),
+    async handle({ snapshot, now }, { date, jobs }) {
       const { store, rules } = await snapshot.open;
-      const names = new Map(rules.settings.jobs.map(({ id, name }) => [id, name]));
-      const cells = await countRuns(store.sql, from, from + DAY, BUCKET);
-      return {
-        buckets: Array.from({ length: DAY / BUCKET }, (_, index) =>
-          formatInstant(from + index * BUCKET, zone),
-        ),
-        cells: cells.map((cell) => ({ ...cell, job_name: names.get(cell.job_name) ?? cell.job_name })),
-      };
+      const end = floorTo(now, BUCKET) + BUCKET;
+      const day = date ? parseSpan(date, rules.settings.site.timezone) : { from: end - DAY, until: end };
+      const names = new Set(jobs?.normalize().split(','));
+      const chosen =
+        jobs === undefined ? undefined : rules.settings.jobs.filter(({ name }) => names.has(name));
+      return timelineOf(store.sql, rules, { day, chosen, now });
     },
   }),
 ];

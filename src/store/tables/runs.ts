@@ -1,6 +1,8 @@
 /** The history. */
+
 import type { Outcome } from '../../record/reasons.ts';
 import type { StoredRecord } from '../../record/record.ts';
+import { formatInstant } from '../../time/zone.ts';
 import { first, type Queries, type Value, write } from '../engine/sql.ts';
 import { fromData, RECORD_COLUMNS, type RecordFields, toData } from './record-data.ts';
 
@@ -8,7 +10,12 @@ export interface RunFilter {
   /** A job's id. */
   job?: string | undefined;
   outcome?: Outcome | undefined;
+  /** When it was written. */
   since?: number | undefined;
+  /** These two go by when its slots were due, which after an outage is long before that. */
+  dueFrom?: number | undefined;
+  /** The time of a record's first slot is kept as text, so it can only be compared in the `zones` that are named. */
+  dueBefore?: { until: number; zones: Set<string> } | undefined;
   /** The `cursor` of the page before. */
   before?: number | undefined;
   limit: number;
@@ -20,13 +27,7 @@ export interface RunPage {
   cursor: number | null;
 }
 
-export interface TimelineCell {
-  job_name: string;
-  /** Counted from the start of the timeline. */
-  bucket: number;
-  outcome: Outcome;
-  count: number;
-}
+type Condition = [text: string, ...values: Value[]];
 
 interface Row extends Omit<RecordFields, 'should_run'> {
   id: number;
@@ -38,6 +39,11 @@ interface Row extends Omit<RecordFields, 'should_run'> {
 
 const SELECT = `SELECT id, schedule, cause, ${RECORD_COLUMNS.map((column) => `\`${column}\``).join(', ')},
   (SELECT data FROM dispatch_run_details d WHERE d.run_id = r.run_id) AS details FROM dispatch_runs r`;
+
+/** When the last slot of the record `r` was due, or a manual run was made. Only a slot that moved has another date. */
+export const DUE = `CASE WHEN r.date = SUBSTR(scheduled_at, 1, 10) THEN slot ELSE COALESCE(
+  (SELECT CAST(JSON_EXTRACT(data, '$.due') AS SIGNED) FROM dispatch_run_details d WHERE d.run_id = r.run_id),
+  slot, filed_at) END`;
 
 /** With fewer records than this since a time, they are found through that time's index. */
 const FEW = 2000;
@@ -58,21 +64,25 @@ export async function writeRun(tx: Queries, stored: StoredRecord, now: number): 
 /** Newest first, by the order of writing and not by the clock, which may once have been wrong. */
 export async function listRuns(
   queries: Queries,
-  { job, outcome, since, before, limit }: RunFilter,
+  { job, outcome, dueFrom, dueBefore, before, limit, ...filter }: RunFilter,
 ): Promise<RunPage> {
-  const conditions: [string, Value | undefined][] = [
+  // No record is written before it is due.
+  const since = dueFrom === undefined ? filter.since : Math.max(dueFrom, filter.since ?? 0);
+  const conditions: [string, ...(Value | undefined)[]][] = [
     ['job_name = ?', job],
     ['outcome = ?', outcome],
     // The sum keeps the engine walking an index in id order, which ends as soon as the page is full.
     ['filed_at + 0 >= ?', since],
     ['id >= ?', since === undefined ? undefined : await firstIdSince(queries, since)],
     ['id < ?', before],
+    [`${DUE} >= ?`, dueFrom],
+    ...(dueBefore ? [beginsBefore(dueBefore.until, [...dueBefore.zones])] : []),
   ];
-  const given = conditions.filter((condition): condition is [string, Value] => condition[1] !== undefined);
+  const given = conditions.filter((condition): condition is Condition => condition[1] !== undefined);
   const where = ['1 = 1', ...given.map(([text]) => text)].join(' AND ');
   const rows = await queries.all<Row>(
     `${SELECT} WHERE ${where} ORDER BY id DESC LIMIT ?`,
-    ...[...given.map(([, value]) => value), limit + 1],
+    ...[...given.flatMap(([, ...values]) => values), limit + 1],
   );
   const page = rows.slice(0, limit);
   return { runs: page.map(fromRow), cursor: rows.length > limit ? (page.at(-1)?.id ?? null) : null };
@@ -89,16 +99,9 @@ export async function findRunBefore(queries: Queries, job: string, instant: numb
   return (await selectRuns(queries, 'job_name = ? AND slot < ? ORDER BY slot DESC LIMIT 1', job, instant))[0];
 }
 
-/** How many records of each job and outcome fall into each `step` of a span. */
-export async function countRuns(queries: Queries, from: number, until: number, step: number) {
-  // A slot that moved has another date than its record, and counts when it was judged.
-  const offset = 'CASE WHEN SUBSTR(scheduled_at, 1, 10) = `date` THEN slot ELSE filed_at END - ?';
-  const rows = await queries.all<Omit<TimelineCell, 'bucket'> & { start: number }>(
-    `SELECT job_name, (${offset}) - (${offset}) % ? AS start, outcome, COUNT(*) AS count FROM dispatch_runs
-     WHERE filed_at >= ? AND filed_at < ? AND ${offset} >= 0 GROUP BY 1, 2, 3`,
-    ...[from, from, step, from, until, from],
-  );
-  return rows.map(({ start, ...cell }): TimelineCell => ({ ...cell, bucket: start / step }));
+function beginsBefore(until: number, zones: string[]): Condition {
+  const several = ' OR (slots > 1 AND timezone = ? AND first_scheduled_at < ?)'.repeat(zones.length);
+  return [`(${DUE} < ?${several})`, until, ...zones.flatMap((zone) => [zone, formatInstant(until, zone)])];
 }
 
 export async function selectRuns(

@@ -1,0 +1,41 @@
+import { render } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import { hasToken, signIn } from './api.ts';
+import { Field } from './parts/fields.tsx';
+import { Shell } from './shell.tsx';
+
+function App() {
+  /** Why the token is asked for, or null while there is one. */
+  const [why, setWhy] = useState(hasToken() ? null : '');
+  useEffect(() => addEventListener('signed-out', (event) => setWhy((event as CustomEvent).detail)), []);
+  if (why === null) return <Shell />;
+  return (
+    <main>
+      <form
+        class="sign-in"
+        onSubmit={(event) => {
+          event.preventDefault();
+          signIn(String(new FormData(event.currentTarget).get('token')).trim());
+          setWhy(null);
+        }}
+      >
+        <h1>dispatch</h1>
+        <Field label="DISPATCH_API_TOKEN" hint="Or DISPATCH_READ_TOKEN, to look without changing anything.">
+          <input name="token" type="password" required autocomplete="current-password" ref={focus} />
+        </Field>
+        <p role="alert" class="FAIL">
+          {why}
+        </p>
+        <button type="submit" class="primary">
+          Sign in
+        </button>
+      </form>
+    </main>
+  );
+}
+
+function focus(input: HTMLInputElement | null): void {
+  input?.focus();
+}
+
+render(<App />, document.body);

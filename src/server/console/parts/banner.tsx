@@ -1,0 +1,103 @@
+import type { FindingGroup, ShownFinding } from '../../overview.ts';
+import { PauseAll } from '../actions/pause.tsx';
+import { linkTo } from '../address.ts';
+import { useSite } from '../site.ts';
+import { JobLink } from './job-link.tsx';
+import { Time, Words } from './time.tsx';
+
+/** With a `doubt`, what was last heard is no longer claimed. */
+export function Banner({ doubt }: { doubt: string | undefined }) {
+  const { healthy, checked_at, last_tick_at, findings, running } = useSite().overview;
+  if (doubt) {
+    return (
+      <section class="health SKIP" aria-label="Health">
+        <div class="bar">
+          <h2 aria-live="polite">? Unknown</h2>
+          <span>
+            {doubt} What follows is from <Time at={checked_at} />.
+          </span>
+        </div>
+      </section>
+    );
+  }
+  return (
+    <section class={`health ${healthy ? 'PASS' : 'FAIL'}`} aria-label="Health">
+      <div class="bar">
+        <h2 aria-live="polite">{healthy ? '✓ Healthy' : '✕ Unhealthy'}</h2>
+        <span>
+          Last tick <Time at={last_tick_at} />
+          {running.length > 0 && (
+            <>
+              {' · '}
+              <a href={linkTo('jobs', { show: 'running' })}>
+                {running.length === 1 ? running[0] : `${running.length} jobs`} running
+              </a>
+            </>
+          )}
+        </span>
+        <PauseAll />
+      </div>
+      {findings.length > 0 && (
+        <ul>
+          {findings.map((group) => (
+            <Group key={group.key} group={group} />
+          ))}
+        </ul>
+      )}
+    </section>
+  );
+}
+
+function Group({ group: { is_problem, cause, count, first } }: { group: FindingGroup }) {
+  const tone = is_problem ? 'FAIL' : 'SKIP';
+  const list = linkTo('jobs', { show: is_problem ? 'trouble' : 'paused' });
+  if (cause && count > 1) {
+    return (
+      <li class={tone}>
+        <Words text={cause} />
+        {first[0]?.job_name && (
+          <>
+            : <a href={list}>{count} jobs</a>
+          </>
+        )}
+      </li>
+    );
+  }
+  return (
+    <>
+      {first.map((finding) => (
+        <li key={finding.job_name ?? finding.text} class={tone}>
+          <Finding finding={finding} />
+        </li>
+      ))}
+      {count > first.length && (
+        <li class={tone}>
+          <a href={list}>and {count - first.length} more like these</a>
+        </li>
+      )}
+    </>
+  );
+}
+
+export function Finding({ finding }: { finding: ShownFinding }) {
+  const { job_name, text, slots, since, command } = finding;
+  return (
+    <>
+      {job_name && <JobLink name={job_name} at={slots ? since : null} />}{' '}
+      <Words text={text.replace(/\.$/, '')} />
+      {since && (
+        <span class="muted">
+          {' · '}
+          {slots && slots > 1 ? `${slots} slots ` : ''}
+          {slots === 1 ? 'due' : 'since'} <Time at={since} />
+        </span>
+      )}
+      {command && !job_name && (
+        <span class="muted">
+          {' · '}
+          <code>{command}</code>
+        </span>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,83 @@
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import type { Explanation } from '../../../explain/explain.ts';
+import type { JobRow } from '../../overview.ts';
+import { Backfill } from '../actions/backfill.tsx';
+import { change, linkWith } from '../address.ts';
+import { jobPath, withQuery } from '../api.ts';
+import { useReading } from '../polling.ts';
+import { filled } from './fields.tsx';
+import { Call } from './record.tsx';
+import { Time, Words } from './time.tsx';
+import { Waiting } from './waiting.tsx';
+
+/** `dispatch explain`, for the slot in the address or else the latest. */
+export function Explain({
+  name,
+  job,
+  at,
+}: {
+  name: string;
+  job: JobRow | undefined;
+  at: string | undefined;
+}) {
+  const reading = useReading<Explanation>(withQuery(`${jobPath(name)}/explain`, { at }));
+  // The link that names a slot may be far down the page.
+  const section = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    if (at) section.current?.scrollIntoView({ block: 'nearest' });
+  }, [at]);
+  return (
+    <section ref={section} class="explain">
+      <h2>Why it ran, or did not</h2>
+      <form
+        class="actions"
+        onSubmit={(event) => {
+          event.preventDefault();
+          change({ at: filled(new FormData(event.currentTarget)).at });
+        }}
+      >
+        <input name="at" aria-label="A slot's date or time" placeholder="2027-02-05, or 2027-02-05 18:00" />
+        <button type="submit">Explain</button>
+      </form>
+      <div aria-live="polite">
+        {reading.data ? <Answer explanation={reading.data} job={job} /> : <Waiting for={reading} />}
+      </div>
+    </section>
+  );
+}
+
+function Answer({ explanation, job }: { explanation: Explanation; job: JobRow | undefined }) {
+  const { at, due_at, answer, summary, command, record, rules, rules_from, previous_slot, next_slot } =
+    explanation;
+  return (
+    <div class="answer">
+      <h3>
+        <Time at={due_at ?? at} /> <span class={`badge ${record?.outcome ?? ''}`}>{answer}</span>
+      </h3>
+      <p>
+        <Words text={summary.replace(` To make it up, run \`${command}\`.`, '')} />{' '}
+        {record?.error_code && <code>{record.error_code}</code>}
+        {record && <Call record={record} />}
+      </p>
+      {rules_from && (
+        <>
+          <small>
+            The rules, {rules_from === 'record' ? 'as the tick found them' : 'as they stand today'}:
+          </small>
+          <ul>
+            {rules.map(({ rule, passed, detail }) => (
+              <li key={rule} class={passed ? 'muted' : 'SKIP'}>
+                {passed ? `✓ ${rule}` : <Words text={`– ${rule}: ${detail}`} />}
+              </li>
+            ))}
+          </ul>
+        </>
+      )}
+      <div class="steps">
+        {previous_slot && <a href={linkWith({ at: previous_slot })}>‹ Slot before</a>}
+        {next_slot && <a href={linkWith({ at: next_slot })}>Slot after ›</a>}
+        {command && job && <Backfill job={job} label="Make it up" from={due_at} to={due_at} />}
+      </div>
+    </div>
+  );
+}

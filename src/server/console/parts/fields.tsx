@@ -1,0 +1,61 @@
+import type { ComponentChildren } from 'preact';
+import { change } from '../address.ts';
+
+export function Field({
+  label,
+  hint,
+  children,
+}: {
+  label: string;
+  hint?: string;
+  children: ComponentChildren;
+}) {
+  return (
+    // biome-ignore lint/a11y/noLabelWithoutControl: the control is among the children
+    <label>
+      <span>{label}</span>
+      {children}
+      {hint && <small>{hint}</small>}
+    </label>
+  );
+}
+
+export function NoteField() {
+  return (
+    <Field label="Note" hint="For the audit trail.">
+      <input name="note" maxLength={1000} />
+    </Field>
+  );
+}
+
+export function Checkbox(props: { label: string; name: string; value?: string; checked?: boolean }) {
+  return (
+    <label class="choice">
+      <input type="checkbox" name={props.name} value={props.value ?? 'yes'} defaultChecked={props.checked} />
+      {props.label}
+    </label>
+  );
+}
+
+/** A filter in the address. A value that is none of the `options` becomes one, so that it is always shown. */
+export function Filter(props: { label: string; name: string; value: string | undefined; options: string[] }) {
+  const { label, name, value = '', options } = props;
+  return (
+    <Field label={label}>
+      <select value={value} onChange={(event) => change({ [name]: event.currentTarget.value })}>
+        {[...new Set(['', ...options, value])].map((option) => (
+          <option key={option} value={option}>
+            {option || 'Any'}
+          </option>
+        ))}
+      </select>
+    </Field>
+  );
+}
+
+/** What was typed into a form, without its empty fields. */
+export function filled(form: FormData): Record<string, string> {
+  return Object.fromEntries(
+    [...form].map(([key, value]) => [key, String(value).trim()]).filter(([, value]) => value),
+  );
+}

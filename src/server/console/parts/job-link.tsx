@@ -1,0 +1,15 @@
+import type { ComponentChildren } from 'preact';
+import { linkTo } from '../address.ts';
+
+interface Props {
+  /** Null for every job. */
+  name: string | null;
+  /** The slot to explain there. */
+  at?: string | null | undefined;
+  children?: ComponentChildren;
+}
+
+export function JobLink({ name, at, children }: Props) {
+  if (name === null) return <>every job</>;
+  return <a href={linkTo('job', { name, at: at ?? '' })}>{children ?? name}</a>;
+}

@@ -1,0 +1,87 @@
+import type { ExplainedRecord } from '../../../explain/causes.ts';
+import type { RecordJson } from '../../../record/json.ts';
+import { formatDuration, MINUTE } from '../../../time/duration.ts';
+import { JobLink } from './job-link.tsx';
+import { Day, OwnTime, Time, Words } from './time.tsx';
+
+export const SYMBOLS = { PASS: '✓', SKIP: '–', FAIL: '✕' } as const;
+
+export function Outcome({ record: { outcome, reason, missed } }: { record: ExplainedRecord }) {
+  return (
+    <>
+      <span class={`badge ${outcome}`}>
+        {SYMBOLS[outcome]} {outcome} {reason}
+      </span>{' '}
+      {missed && <span class="badge FAIL">{missed.slots > 1 && `${missed.slots} `}missed</span>}
+    </>
+  );
+}
+
+/** When it was due, linked to its explanation. A record of several slots names them. */
+export function When({ record }: { record: ExplainedRecord }) {
+  const { job_name, scheduled_at, due_at, slots, first_slots, trigger, timezone } = record;
+  const unlisted = (slots ?? 1) - first_slots.length - 1;
+  return (
+    <>
+      {first_slots.map((at) => (
+        <div key={at}>
+          <JobLink name={job_name} at={at}>
+            <Time at={at} />
+          </JobLink>
+        </div>
+      ))}
+      {unlisted > 0 && <small>{unlisted} more slots, up to</small>}
+      {scheduled_at ? (
+        <JobLink name={job_name} at={scheduled_at}>
+          <Time at={due_at} />
+        </JobLink>
+      ) : (
+        <Time at={record.started_at ?? record.finished_at} />
+      )}
+      <OwnTime at={due_at} zone={timezone} />
+      <Moved slot={record} />
+      {trigger !== 'schedule' && <small>{trigger}</small>}
+    </>
+  );
+}
+
+export function Moved({ slot }: { slot: Pick<RecordJson, 'scheduled_at' | 'due_at'> }) {
+  if (!slot.scheduled_at || slot.scheduled_at === slot.due_at) return null;
+  return (
+    <small>
+      moved from <Day date={slot.scheduled_at} />
+    </small>
+  );
+}
+
+/** Why it did not simply pass on time. */
+export function Cause({ record }: { record: ExplainedRecord }) {
+  const { due_at, started_at, error_code, error, cause } = record;
+  const lateness = due_at && started_at ? Date.parse(started_at) - Date.parse(due_at) : 0;
+  return (
+    <>
+      {lateness >= MINUTE && <div class="SKIP">started {formatDuration(lateness)} late</div>}
+      {(error_code ?? error ?? cause) && (
+        <div>
+          {error_code && <code>{error_code}</code>} <Words text={error ?? cause ?? ''} />
+        </div>
+      )}
+    </>
+  );
+}
+
+/** What one needs to find the call in the API's logs. */
+export function Call({ record }: { record: RecordJson }) {
+  const { duration_ms, attempts, http_status, request_id, settled_by, host, run_id } = record;
+  if (!record.started_at) return null;
+  const facts = [
+    duration_ms !== null && formatDuration(duration_ms),
+    attempts > 1 && `${attempts} attempts`,
+    http_status && `HTTP ${http_status}`,
+    settled_by && `settled by its ${settled_by}`,
+    request_id && `request ${request_id}`,
+    `on ${host}`,
+    `run ${run_id}`,
+  ];
+  return <small>{facts.filter(Boolean).join(' · ')}</small>;
+}

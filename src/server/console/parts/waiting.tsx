@@ -1,0 +1,12 @@
+import type { Reading } from '../polling.ts';
+
+/** Stands in for a reading that has no data. */
+export function Waiting({ for: { problem } }: { for: Reading<unknown> }) {
+  return problem ? (
+    <p role="alert" class="FAIL">
+      {problem}
+    </p>
+  ) : (
+    <p class="muted">Loading…</p>
+  );
+}

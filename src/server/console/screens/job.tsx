@@ -1,0 +1,141 @@
+/** One job: what is wrong and the cure for it, then why, then what comes and what has been. */
+
+import type { Upcoming } from '../../../operate/upcoming.ts';
+import type { JobRow } from '../../overview.ts';
+import { Acknowledge } from '../actions/ack.tsx';
+import { Backfill } from '../actions/backfill.tsx';
+import type { Query } from '../address.ts';
+import { jobPath } from '../api.ts';
+import { Finding } from '../parts/banner.tsx';
+import { Blackouts } from '../parts/blackouts.tsx';
+import { Explain } from '../parts/explain.tsx';
+import { Controls, LastResult, NextRun, Schedule, State } from '../parts/job.tsx';
+import { JobLink } from '../parts/job-link.tsx';
+import { Moved } from '../parts/record.tsx';
+import { Table } from '../parts/table.tsx';
+import { OwnTime, Time, Words } from '../parts/time.tsx';
+import { Waiting } from '../parts/waiting.tsx';
+import { useReading } from '../polling.ts';
+import { useSite } from '../site.ts';
+import { HistoryScreen } from './history.tsx';
+
+export function JobScreen({ query }: { query: Query }) {
+  const { name = '', at } = query;
+  const job = useSite().overview.jobs.find((each) => each.name === name.normalize());
+  return (
+    <>
+      <div class="bar">
+        <h2 class="title">
+          {name}
+          <small>
+            {job ? job.description : 'No job of this name can be shown. It may have left the manifest.'}
+          </small>
+        </h2>
+        <div class="actions">
+          {job && <Controls job={job} />}
+          {job && <Backfill job={job} label="Backfill" />}
+        </div>
+      </div>
+      {job && <Troubles job={job} />}
+      {job && <Facts job={job} />}
+      <div class="columns">
+        <Explain name={name} job={job} at={at} />
+        {job && <Coming job={job} />}
+      </div>
+      {job && <Blackouts blackouts={job.schedule_policy.blackout_ranges} job={name} />}
+      <section>
+        <h2>History</h2>
+        <HistoryScreen query={query} job={name} />
+      </section>
+    </>
+  );
+}
+
+function Troubles({ job }: { job: JobRow }) {
+  const { name, findings } = job;
+  if (findings.length === 0) return null;
+  const missed = findings.find(({ code }) => code === 'job-missed');
+  return (
+    <section class="health FAIL" aria-label="Trouble">
+      <ul>
+        {findings.map((finding) => (
+          <li key={finding.code} class="FAIL">
+            <Finding finding={finding} />
+          </li>
+        ))}
+      </ul>
+      <div class="actions">
+        {missed && <Backfill job={job} label="Make up what was missed" from={missed.since} />}
+        {findings.some(({ code }) => code === 'job-failed' || code === 'job-missed') && (
+          <Acknowledge name={name} />
+        )}
+      </div>
+    </section>
+  );
+}
+
+function Facts({ job }: { job: JobRow }) {
+  const facts = {
+    State: <State job={job} />,
+    Schedule: <Schedule job={job} />,
+    'Last result': <LastResult job={job} />,
+    'Next run': <NextRun job={job} />,
+    Call: (
+      <>
+        <code>{`${job.method} ${job.path}`}</code>
+        <small>
+          lane {job.lane}
+          {job.destructive && ', destructive'}
+        </small>
+      </>
+    ),
+  };
+  return (
+    <dl class="facts">
+      {Object.entries(facts).map(([title, fact]) => (
+        <div key={title}>
+          <dt>{title}</dt>
+          <dd>{fact}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Coming({ job: { name, schedule_policy } }: { job: JobRow }) {
+  const reading = useReading<Upcoming[]>(`${jobPath(name)}/next`);
+  return (
+    <section>
+      <h2>Coming runs</h2>
+      {reading.data ? (
+        <Table
+          rows={reading.data}
+          keyOf={({ scheduled_at }) => scheduled_at}
+          whenEmpty="Its schedule has no more slots."
+          columns={{
+            Due: (slot) => (
+              <>
+                <JobLink name={name} at={slot.scheduled_at}>
+                  <Time at={slot.due_at} />
+                </JobLink>
+                <OwnTime at={slot.due_at} zone={schedule_policy.timezone} />
+                <Moved slot={slot} />
+              </>
+            ),
+            Plan: ({ should_run, reason, detail, projected }) => (
+              <>
+                <span class={should_run ? 'badge' : 'badge SKIP'}>
+                  {should_run ? 'run' : `skip ${reason}`}
+                </span>
+                <small>{detail && <Words text={detail} />}</small>
+                {projected && <small>by projected holidays</small>}
+              </>
+            ),
+          }}
+        />
+      ) : (
+        <Waiting for={reading} />
+      )}
+    </section>
+  );
+}

@@ -1,0 +1,148 @@
+import type { Span, Timeline } from '../../timeline.ts';
+import { linkTo, linkWith, type Query } from '../address.ts';
+import { withQuery } from '../api.ts';
+import { JobLink } from '../parts/job-link.tsx';
+import { JobPages, JobPicker } from '../parts/job-picker.tsx';
+import { SYMBOLS } from '../parts/record.tsx';
+import { clockOf, Day, shifted, Time, Words } from '../parts/time.tsx';
+import { Waiting } from '../parts/waiting.tsx';
+import { useReading } from '../polling.ts';
+import { useSite } from '../site.ts';
+
+const GRAVEST_FIRST = ['FAIL', 'SKIP', 'PASS'] as const;
+const BUCKETS_PER_LABEL = 4;
+const SPAN_WORDS = { 'no-tick': 'No tick came', 'manifest-refused': 'The manifest was refused' };
+
+export function TimelineScreen({ query }: { query: Query }) {
+  const { jobs, checked_at } = useSite().overview;
+  const { date } = query;
+  const names = jobs.map(({ name }) => name);
+  const reading = useReading<Timeline>(withQuery('timeline', { date, jobs: names.join() || ',' }));
+  const today = checked_at.slice(0, 10);
+  const shown = (date && reading.data?.buckets[0]?.slice(0, 10)) || today;
+  const after = shifted(shown, 0, 1);
+  return (
+    <>
+      <div class="bar">
+        <JobPicker query={query} />
+        <div class="steps">
+          <a href={linkWith({ date: shifted(shown, 0, -1) })}>‹ Day before</a>
+          <h2>{date ? <Day date={shown} /> : 'Last 24 hours'}</h2>
+          {date && <a href={linkWith({ date: after < today ? after : '' })}>Day after ›</a>}
+        </div>
+      </div>
+      {reading.data ? <Grid timeline={reading.data} names={names} /> : <Waiting for={reading} />}
+      <JobPages />
+    </>
+  );
+}
+
+function Grid({ timeline, names }: { timeline: Timeline; names: string[] }) {
+  const { buckets, spans } = timeline;
+  const days = [...new Set(buckets.map((start) => start.slice(0, 10)))];
+  const labelled = buckets.filter((_, index) => index % BUCKETS_PER_LABEL === 0);
+  return (
+    <>
+      <section class="scroll" aria-label="Timeline" ref={scrollToEnd}>
+        <table class="timeline">
+          <thead>
+            <tr>
+              <th scope="col" rowSpan={2}>
+                Job
+              </th>
+              {days.map((day) => (
+                <th key={day} scope="col" colSpan={buckets.filter((start) => start.startsWith(day)).length}>
+                  <Day date={day} />
+                </th>
+              ))}
+            </tr>
+            <tr>
+              {labelled.map((start) => (
+                <th key={start} scope="col" colSpan={BUCKETS_PER_LABEL}>
+                  {clockOf(start)}
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {names.map((name) => (
+              <Row key={name} name={name} timeline={timeline} />
+            ))}
+          </tbody>
+        </table>
+      </section>
+      <p class="legend">
+        <span class="PASS">✓ passed</span>
+        <span class="SKIP">– skipped</span>
+        <span class="FAIL">✕ failed</span>
+        <span class="FAIL">! missed</span>
+        <span class="outage">no tick, or a refused manifest</span>
+        <span class="stopped">pause or blackout</span>
+      </p>
+      <ul>
+        {spans.filter(isOutage).map(({ kind, from, until, detail }) => (
+          <li key={from}>
+            {SPAN_WORDS[kind as keyof typeof SPAN_WORDS]} from <Time at={from} /> until <Time at={until} />
+            {detail && <Words text={`: ${detail}`} />}
+          </li>
+        ))}
+      </ul>
+    </>
+  );
+}
+
+function Row({ name, timeline: { buckets, until, cells, spans } }: { name: string; timeline: Timeline }) {
+  const own = cells.filter(({ job_name }) => job_name === name);
+  const met = spans.filter(({ job_name }) => job_name === null || job_name === name);
+  let last = '';
+  const marks = buckets.map((start, index) => {
+    const end = buckets[index + 1] ?? until;
+    const here = own.filter(({ bucket }) => bucket === index);
+    const over = met.filter(
+      (span) => Date.parse(span.from) < Date.parse(end) && Date.parse(span.until) > Date.parse(start),
+    );
+    const stops = over.filter(({ kind }) => kind !== 'missed');
+    const gravest = GRAVEST_FIRST.find((outcome) => here.some((cell) => cell.outcome === outcome));
+    const isMissed = gravest === 'SKIP' && stops.length < over.length;
+    const symbol = gravest && (isMissed ? '!' : SYMBOLS[gravest]);
+    const words = [
+      ...here.map(({ count, outcome }) => `${count} ${outcome}`),
+      ...new Set(over.map(({ kind }) => kind)),
+    ];
+    const title = words.length > 0 ? `${clockOf(start)}: ${words.join(', ')}` : undefined;
+    // Tab stops only where the outcome changes, or a row would take 48 presses.
+    const isNews = symbol !== last;
+    last = symbol ?? last;
+    return (
+      <td key={start} title={title} class={stops.some(isOutage) ? 'outage' : stops[0] && 'stopped'}>
+        {gravest && (
+          <a
+            href={linkTo('history', { job: name, since: start, until: end })}
+            class={isMissed ? 'FAIL missed' : gravest}
+            aria-label={`${name} ${title}`}
+            tabIndex={isNews ? 0 : -1}
+          >
+            {symbol}
+          </a>
+        )}
+      </td>
+    );
+  });
+  return (
+    <tr>
+      <th scope="row">
+        <JobLink name={name} />
+      </th>
+      {marks}
+    </tr>
+  );
+}
+
+function isOutage({ kind }: Span): boolean {
+  return kind in SPAN_WORDS;
+}
+
+/** A narrow screen starts at the newest. */
+function scrollToEnd(element: HTMLElement | null): void {
+  element?.scrollTo({ left: element.scrollWidth });
+}

@@ -1,0 +1,101 @@
+/** The frame around every screen. One reading serves the banner and the jobs, so that they cannot disagree. */
+import { type ComponentChild, Fragment } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { Overview } from '../overview.ts';
+import { type Address, linkTo, useAddress } from './address.ts';
+import { signOut, withQuery } from './api.ts';
+import { Banner } from './parts/banner.tsx';
+import { Notices, useNotices } from './parts/notices.tsx';
+import { Waiting } from './parts/waiting.tsx';
+import { useReading } from './polling.ts';
+import { AuditScreen } from './screens/audit.tsx';
+import { CalendarScreen } from './screens/calendar.tsx';
+import { HistoryScreen } from './screens/history.tsx';
+import { JobScreen } from './screens/job.tsx';
+import { JobsScreen } from './screens/jobs.tsx';
+import { TimelineScreen } from './screens/timeline.tsx';
+import { SiteContext } from './site.ts';
+
+const TABS = new Map(
+  Object.entries({
+    jobs: JobsScreen,
+    timeline: TimelineScreen,
+    history: HistoryScreen,
+    calendar: CalendarScreen,
+    audit: AuditScreen,
+  }),
+);
+
+export function Shell() {
+  const address = useAddress();
+  const { screen, query } = address;
+  const wanted = overviewFor(address);
+  const reading = useReading<Overview>(wanted);
+  const [dialog, setDialog] = useState<ComponentChild>(null);
+  // A key of its own, so that no dialog inherits what was typed into the one before.
+  const open = (next: ComponentChild) => setDialog(<Fragment key={{}}>{next}</Fragment>);
+  const { notices, tell } = useNotices();
+
+  // A new page starts at its top, for the eye and for the keyboard.
+  const main = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    scrollTo(0, 0);
+    if (screen === 'job' || document.activeElement === document.body || query.page)
+      main.current?.focus({ preventScroll: true });
+  }, [screen, query.name, query.page]);
+
+  const { data: overview, path, problem } = reading;
+  if (!overview) {
+    return (
+      <main>
+        <Waiting for={reading} />
+      </main>
+    );
+  }
+  const Screen = screen === 'job' ? JobScreen : (TABS.get(screen) ?? JobsScreen);
+  // The jobs that were read for one screen must not pass for those of another.
+  const isReady = path === wanted || wanted === NO_JOBS || (isList(path) && isList(wanted));
+  return (
+    <SiteContext.Provider value={{ overview, open, tell }}>
+      <header class="bar">
+        <h1>
+          {overview.name}
+          <small>
+            {overview.environment} · times in {overview.timezone}
+          </small>
+        </h1>
+        <nav class="tabs" aria-label="Screens">
+          {[...TABS.keys()].map((tab) => (
+            <a key={tab} href={linkTo(tab)} aria-current={tab === screen ? 'page' : undefined}>
+              {tab}
+            </a>
+          ))}
+        </nav>
+        <div class="actions">
+          {overview.read_only && <span class="badge">read-only</span>}
+          <button type="button" onClick={() => signOut()}>
+            Sign out
+          </button>
+        </div>
+      </header>
+      <Banner doubt={problem} />
+      <main ref={main} tabIndex={-1} class={problem && 'stale'}>
+        {isReady ? <Screen key={query.name} query={query} /> : <Waiting for={{}} />}
+      </main>
+      {dialog}
+      <Notices notices={notices} />
+    </SiteContext.Provider>
+  );
+}
+
+const NO_JOBS = 'overview?limit=0';
+
+function overviewFor({ screen, query: { name, q, show, page } }: Address): string {
+  if (screen === 'job') return withQuery('overview', { job: name });
+  const hasJobs = screen === 'timeline' || screen === 'jobs' || !TABS.has(screen);
+  return hasJobs ? withQuery('overview', { q, show, page }) : NO_JOBS;
+}
+
+function isList(path = NO_JOBS): boolean {
+  return !/\?(job|limit)=/.test(path);
+}

@@ -1,0 +1,23 @@
+import { type ComponentChild, createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { Overview } from '../overview.ts';
+
+export interface Notice {
+  tone: 'PASS' | 'SKIP' | 'FAIL';
+  text: ComponentChild;
+}
+
+/** What every part of a signed-in page can reach. */
+export interface Site {
+  overview: Overview;
+  /** Shows a dialog, in place of any other. */
+  open(dialog: ComponentChild): void;
+  /** Shows a notice, and gives the means to take it away. */
+  tell(notice: Notice): () => void;
+}
+
+export const SiteContext = createContext<Site>(undefined as never);
+
+export function useSite(): Site {
+  return useContext(SiteContext);
+}

@@ -1,0 +1,109 @@
+/** A day by half hour: what became of the slots, and what stood in their way. */
+import type { Interval } from '../calendar/blackout.ts';
+import type { Job } from '../config/manifest.ts';
+import { TICK_GAP } from '../health/host-findings.ts';
+import { listBlackouts } from '../operate/blackouts.ts';
+import type { Rules } from '../plan/rules.ts';
+import type { Queries } from '../store/engine/sql.ts';
+import { missedSince } from '../store/tables/missed.ts';
+import { lastTick, ticksBetween } from '../store/tables/ticks.ts';
+import { countSlotsBy, type TimelineCell } from '../store/tables/timeline.ts';
+import { floorTo, MINUTE } from '../time/duration.ts';
+import { formatInstant } from '../time/zone.ts';
+
+export interface Span {
+  kind: 'no-tick' | 'manifest-refused' | 'pause' | 'blackout' | 'missed';
+  /** Null for every job. */
+  job_name: string | null;
+  from: string;
+  until: string;
+  detail: string | null;
+}
+
+export interface Timeline {
+  /** When each bucket starts. */
+  buckets: string[];
+  /** When the last one ends. */
+  until: string;
+  cells: TimelineCell[];
+  spans: Span[];
+}
+
+type Found = Interval & Pick<Span, 'kind' | 'job_name' | 'detail'>;
+
+export const BUCKET = 30 * MINUTE;
+
+/** Without `chosen`, it is of every job. */
+export async function timelineOf(
+  queries: Queries,
+  rules: Rules,
+  { day, chosen, now }: { day: Interval; chosen: Job[] | undefined; now: number },
+): Promise<Timeline> {
+  const { jobs: all, site } = rules.settings;
+  const jobs = chosen ?? all;
+  const ids = chosen?.map(({ id }) => id);
+  const names = new Map(jobs.map(({ id, name }) => [id, name]));
+  const nameOf = (id: string) => names.get(id) ?? id;
+  const shown = (instant: number) => formatInstant(instant, site.timezone);
+
+  const found: Found[] = [
+    ...(await outagesIn(queries, day, now)),
+    ...rules.controls.pauses
+      .filter(({ job }) => job === null || names.has(job))
+      .map(({ job, from, until, note }): Found => {
+        return { kind: 'pause', job_name: job && nameOf(job), from, until: until ?? day.until, detail: note };
+      }),
+    ...listBlackouts(rules, jobs).map(({ job_name, from, until, note }): Found => {
+      return { kind: 'blackout', job_name, from: Date.parse(from), until: Date.parse(until), detail: note };
+    }),
+    ...(await missedSince(queries, day.from, ids)).map(({ jobId, firstAt, slot, count, cause }): Found => {
+      const from = count > 1 ? firstAt : slot.due;
+      return { kind: 'missed', job_name: nameOf(jobId), from, until: slot.due + 1, detail: cause };
+    }),
+  ];
+  const cells = await countSlotsBy(queries, day, BUCKET, ids);
+  return {
+    buckets: Array.from({ length: (day.until - day.from) / BUCKET }, (_, index) =>
+      shown(day.from + index * BUCKET),
+    ),
+    until: shown(day.until),
+    cells: cells.map((cell) => ({ ...cell, job_name: nameOf(cell.job_name) })),
+    spans: found
+      .filter(({ from, until }) => from < day.until && until > day.from)
+      .map((span) => ({ ...span, from: shown(span.from), until: shown(span.until) })),
+  };
+}
+
+/** The time before the first tick of all is no outage. */
+async function outagesIn(queries: Queries, day: Interval, now: number): Promise<Found[]> {
+  const end = Math.min(day.until, now);
+  const outages: Found[] = [];
+  let last = (await lastTick(queries, day.from - 1))?.at;
+  const noteGap = (until: number) => {
+    if (last === undefined || until - last <= TICK_GAP) return;
+    outages.push({
+      kind: 'no-tick',
+      job_name: null,
+      from: floorTo(last, MINUTE) + MINUTE,
+      until,
+      detail: null,
+    });
+  };
+  for (const { minute, refusal } of await ticksBetween(queries, day.from, end)) {
+    noteGap(minute);
+    const open = outages.at(-1);
+    if (refusal && open?.kind === 'manifest-refused' && open.until > (last ?? 0))
+      open.until = minute + MINUTE;
+    else if (refusal)
+      outages.push({
+        kind: 'manifest-refused',
+        job_name: null,
+        from: minute,
+        until: minute + MINUTE,
+        detail: refusal,
+      });
+    last = minute;
+  }
+  noteGap(end);
+  return outages;
+}

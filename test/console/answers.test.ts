@@ -1,0 +1,168 @@
+/** What the console tells an operator. All but the last test leave the site as they found it. */
+import axe from 'axe-core';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { READ_TOKEN, startBadWeek } from '../support/bad-week.ts';
+import { row, useConsole } from '../support/console.ts';
+
+const { visit } = useConsole();
+let week;
+beforeAll(async () => {
+  week = await startBadWeek();
+});
+afterAll(() => week?.stop());
+
+test('the banner and the rows give the cause, with jobs in trouble first and times in words', async () => {
+  const { page, sees, textOf } = await visit(week.server);
+  await sees('syncOrders is failing: api-error: SHOP_TIMEOUT', '.health');
+  await sees('SHOP_TIMEOUT', row('syncOrders'));
+  await sees('missed', row('dailyReport'));
+  expect((await textOf('[data-label=Job] a')).split(' ').slice(0, 4)).toEqual([
+    'syncOrders',
+    'dailyReport',
+    'nyseClose',
+    'backup',
+  ]);
+  await sees('At 16:00 (America/New_York)', row('nyseClose'));
+  await sees('Sun 15 Mar 05:00 Sat 14 Mar 16:00 in America/New_York', row('nyseClose'));
+  expect(await textOf('body')).not.toMatch(/\dT\d/);
+
+  await page.keyboard.press('/');
+  await page.keyboard.type('SALAR');
+  await expect.poll(() => textOf('[data-label=Job] a')).toBe('payroll');
+});
+
+test('history shows each slot of a record, why it was lost, and what ran late', async () => {
+  const { page, go, sees, textOf } = await visit(week.server, 'history?job=dailyReport');
+  await sees(
+    'Thu 12 Mar 09:00 Fri 13 Mar 09:00 dailyReport – SKIP misfire 2 missed no tick came in that minute',
+  );
+  await sees('SKIP weekend 2026-03-14 is on a weekend');
+  await go('history?job=backup');
+  await sees('PASS ok started 47m late');
+  await go('history?job=warmCache');
+  await sees('waiting for the new CDN', 'tbody');
+
+  await go('history?job=backup&since=6h');
+  await expect.poll(() => textOf('[data-label=Time]')).toBe('Sat 14 Mar 09:00');
+  await go('history?job=backup');
+  await page.getByLabel('Up to').fill('2026-03-12');
+  await expect
+    .poll(() => textOf('[data-label=Time]'))
+    .toBe('Thu 12 Mar 09:00 Fri 13 Mar 09:00 Wed 11 Mar 09:00');
+
+  await go('history?job=gone&since=90m&outcome=fail&until=2026-03-14 09:30');
+  await sees('No records');
+  const values = await page
+    .locator('.filters :is(input, select)')
+    .evaluateAll((all) => all.map(({ value }) => value));
+  expect(values).toEqual(['gone', 'fail', '90m', '2026-03-14 09:30']);
+});
+
+test('the timeline marks the whole of an outage and a pause, goes back a day and leads to its records', async () => {
+  const { page, sees } = await visit(week.server, 'timeline');
+  await sees('Fri 13 Mar Sat 14 Mar', 'thead');
+  await sees('No tick came from Wed 11 Mar 09:01 until Sat 14 Mar 09:47');
+  expect(await page.locator(`${row('payroll')} .outage`).count()).toBe(47);
+  expect(await page.locator(`${row('warmCache')} td[title*=pause]`).count()).toBe(2);
+  expect(await page.locator(`${row('syncOrders')} td a`).count()).toBe(48);
+
+  await page.getByRole('link', { name: 'Day before' }).click();
+  await page
+    .getByRole('link', { name: /^dailyReport 09:00: 1 SKIP.*missed/ })
+    .filter({ hasText: '!' })
+    .click();
+  await sees('2 missed', 'tbody');
+  expect(await page.getByLabel('Since').inputValue()).toBe('2026-03-13T09:00:00+09:00');
+});
+
+test('moved runs are on the calendar and on the page of their job, which explains any slot', async () => {
+  const { page, go, sees } = await visit(week.server, 'calendar');
+  await sees('20 payroll from 22 Mar 21 22 payroll moved to 20 Mar');
+  await page.getByRole('link', { name: 'office' }).click();
+  await sees('16 invoices from 14 Mar');
+  await go('calendar?month=2040-05');
+  await sees('projected from the statute');
+
+  await go('job?name=payroll');
+  await sees('Fri 20 Mar 09:00 moved from Sun 22 Mar run', '.columns');
+  await page.getByLabel("A slot's date or time").fill('2026-03-20');
+  await page.keyboard.press('Enter');
+  await sees('It will run, if a tick comes. Its slot moved', '.answer');
+});
+
+test.each([
+  ['a laptop', { viewport: { width: 1280, height: 800 } }],
+  ['a dark phone', { viewport: { width: 360, height: 700 }, colorScheme: 'dark' }],
+])('axe finds nothing serious on any screen of %s, and none is too wide', async (_, options) => {
+  const { page, go, press, sees } = await visit(week.server, '', options);
+  await page.evaluate(axe.source);
+  const check = async (screen) => {
+    const { violations } = await page.evaluate(() => window.axe.run({ resultTypes: ['violations'] }));
+    const grave = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+    expect(
+      grave.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+      screen,
+    ).toEqual([]);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth), screen).toBe(
+      options.viewport.width,
+    );
+  };
+  for (const [screen, text] of Object.entries({
+    jobs: 'Pay salaries',
+    'timeline?q=r': 'No tick came',
+    history: '47m late',
+    calendar: 'payroll from',
+    audit: 'Paused until',
+    'job?name=dailyReport': 'The rules',
+  })) {
+    await go(screen);
+    await sees(text, 'main');
+    await check(screen);
+  }
+  await press('Make up what was missed');
+  await sees('would be called');
+  await check('a dialog');
+  await press('Cancel');
+  await press('Sign out');
+  await sees('Sign in');
+  await check('sign in');
+});
+
+test('the read token sees everything and is offered no change', async () => {
+  const { go, sees, textOf } = await visit(week.server, '', { token: READ_TOKEN });
+  for (const [screen, text] of [
+    ['jobs', 'Pay salaries'],
+    ['job?name=dailyReport&at=2026-03-12', 'no tick came'],
+    ['calendar', 'No blackouts'],
+  ]) {
+    await go(screen);
+    await sees(text, 'main');
+    expect((await textOf('button')).replace(' Explain', '')).toBe('Sign out');
+  }
+  await sees('read-only', 'header');
+});
+
+test('three clicks lead from the banner to the cause and the cure', async () => {
+  const { page, button, press, go, sees } = await visit(week.server);
+  week.api.requests.length = 0;
+  await page.locator('.health').getByRole('link', { name: 'dailyReport' }).click();
+  await sees('It did not run: no tick came in that minute. The one before came at Wed 11 Mar 09:00:01.');
+  await button('Make up what was missed').click();
+  await sees('2 would be called, oldest first. Thu 12 Mar 09:00 Fri 13 Mar 09:00', 'dialog');
+  expect(week.api.requests).toEqual([]);
+  await button('Call them').click();
+  await sees('dailyReport: 2 made up');
+  expect(week.api.requests.map(({ headers }) => headers['x-dispatch-scheduled-at'].slice(0, 10))).toEqual([
+    '2026-03-12',
+    '2026-03-13',
+  ]);
+
+  await go('job?name=syncOrders');
+  await press('Acknowledge syncOrders');
+  await page.getByLabel('Note').fill('the shop knows');
+  await press('Acknowledge');
+  await go('audit');
+  await sees('Acknowledged a failure: the shop knows');
+  await sees('Backfilled Thu 12 Mar 09:00 through');
+  await expect.poll(() => page.locator('.health').innerText()).not.toMatch(/syncOrders|dailyReport/);
+});

@@ -1,0 +1,284 @@
+/** The console does only what was asked for, and says only what is so. */
+import { expect, test } from 'vitest';
+import { row, useConsole } from '../support/console.ts';
+import { stall } from '../support/fixtures.ts';
+import { API_TOKEN, job } from '../support/project.ts';
+
+const { visitNew } = useConsole();
+const html = (where) => `<img src=x onerror="document.title='${where}'"><b>${where}</b>`;
+
+test('an operator signs in and pauses by keyboard; what users and the API wrote stays text', async () => {
+  const jobs = [job('a', '1m', { description: html('description') }), job('aLongerName')];
+  const { api, project, server, page, go, press, sees, focused } = await visitNew(jobs, '', { token: null });
+  expect((await fetch(server.url)).headers.get('content-security-policy')).toContain("default-src 'none'");
+  for (const token of ['wrong', API_TOKEN]) {
+    await page.getByLabel('DISPATCH_API_TOKEN').fill(token);
+    await page.keyboard.press('Enter');
+    await sees(token === 'wrong' ? 'not accepted' : html('description'));
+  }
+  const note = `${html('note')} ${'long'.repeat(200)}`;
+  await press('Pause aLongerName');
+  await page.getByLabel('Note').fill(note);
+  await page.keyboard.press('Enter');
+  await expect.poll(focused).toBe('Resume aLongerName');
+  const linesOfName = () =>
+    page
+      .locator('main a:text-is("aLongerName")')
+      .first()
+      .evaluate(({ offsetHeight }) => Math.round(offsetHeight / 22));
+  expect(await linesOfName()).toBe(1);
+
+  api.handle = (_, response) =>
+    response.end(JSON.stringify({ ok: false, error: { error_code: html('error') } }));
+  await project.tick('10:00:06');
+  await project.run('resume aLongerName');
+  await go('history');
+  await sees(html('error'), 'tbody');
+  await go('audit');
+  await sees(`api-token console on`, `tr:has-text("Paused until resumed")`);
+  await sees(
+    `Resumed It had been paused by api-token until resumed: ${html('note')}`,
+    'tr:has-text("cli on")',
+  );
+  expect([await linesOfName(), await page.title(), await page.locator('img').count()]).toEqual([
+    1,
+    'dispatch',
+    0,
+  ]);
+});
+
+test('a running job is shown, no run waits unseen, and a result outlives its dialog', async () => {
+  const { api, page, button, press, sees, refresh } = await visitNew([job('slow'), job('other')]);
+  await press('Run other');
+  await press('Cancel');
+  const { reached } = stall(api, 'slow');
+  await press('Run slow');
+  await press('Run now');
+  await reached();
+  await sees('It can no longer be cancelled', 'dialog');
+  expect(await button('Cancel').count()).toBe(0);
+  await press('Hide');
+  await refresh();
+  await sees('running since', row('slow'));
+  await sees('slow running', '.health');
+  expect(await button('Run slow').isEnabled()).toBe(false);
+
+  await press('Run other');
+  await press('Run now');
+  await sees('is busy: held by a manual run', 'dialog');
+  await press('Run now');
+  await page.keyboard.press('Escape');
+  await sees('Run other: Lane main is busy', '.notices .FAIL');
+
+  api.stop();
+  await sees('slow: FAIL connection-lost', '.notices .FAIL');
+  expect(api.jobs()).toEqual(['slow']);
+  await expect.poll(() => page.locator('.notices > div').count()).toBe(2);
+});
+
+test('a double tap confirms nothing, and a destructive job needs its name', async () => {
+  const jobs = [job('plain'), job('purge', '1m', { destructive: true })];
+  const { api, page, button, press, sees } = await visitNew(jobs, '', {
+    ...{ viewport: { width: 360, height: 700 }, hasTouch: true },
+    variables: { DEV_CRON_DESTRUCTIVE_ENABLED: true },
+  });
+  await button('Run plain').waitFor();
+  // The dialog is held at the instant that it appears, however slow this machine is.
+  const devTools = await page.context().newCDPSession(page);
+  await devTools.send('Animation.setPlaybackRate', { playbackRate: 0 });
+  await button('Run plain').tap();
+  const { x, y } = await button('Run now').boundingBox();
+  await page.touchscreen.tap(x + 9, y + 9);
+  await devTools.send('Animation.setPlaybackRate', { playbackRate: 1 });
+  await button('Cancel').tap();
+
+  await press('Run purge');
+  const name = page.getByLabel('to confirm');
+  await name.fill('plain');
+  await name.press('Enter');
+  expect([await button('Run now').isEnabled(), api.jobs()]).toEqual([false, []]);
+  await name.fill('purge');
+  await press('Run now');
+  await sees('purge: PASS ok', '.notices .PASS');
+  expect(api.jobs()).toEqual(['purge']);
+});
+
+test('the banner does not stay healthy behind a dialog or before a stopped server, and slow replies arrive', async () => {
+  const { project, server, page, press, sees, textOf } = await visitNew([job('a')], '', {
+    before: (page) => page.clock.install(),
+  });
+  const after = async (ms, text) => {
+    const seen = async () => {
+      await page.clock.runFor(ms);
+      return textOf('.health');
+    };
+    await expect.poll(seen).toContain(text);
+  };
+  await project.tick('10:00:05');
+  await after(1000, '✓ Healthy');
+  await press('Pause a');
+  await page.getByLabel('Note').fill('half a th');
+  server.child.kill('SIGSTOP');
+  await after(1000, '? Unknown The server does not answer. What follows is from Tue 10 Mar 10:00:05');
+  project.setClock('10:30:00');
+  server.child.kill('SIGCONT');
+  await after(1000, 'No tick has come');
+  expect(await page.getByLabel('Note').inputValue()).toBe('half a th');
+
+  // Every reply takes longer than the time between two polls.
+  await page.route('**/api/**', async (route) => {
+    await page.clock.runFor(6000);
+    await route.continue();
+  });
+  await page.reload();
+  await sees('Every minute', 'main');
+  await page.unrouteAll({ behavior: 'ignoreErrors' });
+});
+
+test('a policy overrides only what was changed, and one that can never run is refused', async () => {
+  const { project, page, press, sees } = await visitNew([job('a', '0 9 * * mon')]);
+  await press('Policy a');
+  await press('Save');
+  await sees('Nothing was changed');
+  expect(await project.json('audit')).toEqual([]);
+
+  await press('Policy a');
+  await page.getByLabel('mon').press('Space');
+  await press('Save');
+  await sees('a would never run', 'dialog');
+  await page.getByLabel('mon').press('Space');
+  await page.getByLabel('sun').press('Space');
+  await press('Save');
+  await sees('workdays only, mon tue wed thu fri sat, overridden', row('a'));
+  project.setManifest([job('a', '0 9 * * mon', { schedule_policy: { mode: 'always' } })]);
+  expect(await project.json('policy a')).toMatchObject({ mode: 'always' });
+
+  await press('Policy a');
+  await page.getByLabel('Go back to the manifest').press('Space');
+  await press('Save');
+  await sees('a now runs on holidays too, as in the manifest');
+});
+
+test('a row keeps its own pause under that of all, and a broken manifest shows in rows and records', async () => {
+  const { project, server, go, press, sees, refresh, textOf } = await visitNew([
+    job('a'),
+    job('b'),
+    job('c'),
+  ]);
+  for (const name of ['a', 'b'])
+    await server.call('PATCH', `/api/scheduler/jobs/${name}`, { paused: true, note: 'its own' });
+  await server.call('PUT', '/api/pause', { note: 'of all' });
+  await refresh();
+  await sees('every job is paused paused by api-token until resumed: its own', row('a'));
+  await press('Resume a');
+  await press('Resume');
+  await sees('a stays paused, since every job is', '.notices');
+  await press('Resume every job');
+  await press('Resume');
+  await sees('Jobs still under their own: 1', '.notices');
+
+  project.setManifest('jobs: [');
+  await refresh();
+  await sees('manifest-refused', row('c'));
+  expect(await textOf('[data-label="Next run"]')).toBe('– – –');
+
+  project.setManifest([job('c')]);
+  await project.tick('10:00:06');
+  project.setManifest('jobs: [');
+  await project.run('--once', { at: '10:01:01' });
+  project.setManifest([job('c')]);
+  await project.tick('10:02:01');
+  await go('history?job=c');
+  await sees('SKIP misfire missed the tick refused the manifest');
+});
+
+test('a blackout reads the same wherever it is shown, and one that stops nothing is refused', async () => {
+  const jobs = [job('ny', '0 9 * * *', { schedule_policy: { timezone: 'America/New_York' } })];
+  const { project, page, go, press, sees, textOf } = await visitNew(jobs, 'calendar');
+  const add = async (fields) => {
+    await press('Add a blackout');
+    for (const [name, value] of Object.entries(fields))
+      await page.locator(`dialog [name=${name}]`).fill(value);
+    await press('Add');
+  };
+  const words = 'for ny, Fri 20 Mar through Sun 22 Mar: audit';
+  await add({ start: '2026-03-20', end: '2026-03-22', job: 'ny', note: 'audit' });
+  await sees(`Added the blackout ${words}`, '.notices');
+  await expect.poll(() => textOf('.month td:has-text("blackout") b')).toBe('20 21 22');
+  for (const [start, refusal] of [
+    ['2026-03-21', 'covers that range already'],
+    ['2026-03-08', 'wholly in the past'],
+    ['2026-02-30', 'expected a real date'],
+  ]) {
+    await add({ start, job: 'ny' });
+    await sees(refusal, 'dialog');
+    await press('Cancel');
+  }
+  await press('Remove blackout 1');
+  await sees(words, 'dialog');
+  await press('Remove');
+  await sees('No blackouts');
+  await go('audit');
+  await expect
+    .poll(() => textOf('[data-label=Change]'))
+    .toBe(`Removed the blackout ${words} Added the blackout ${words}`);
+  const [removed, added] = await project.json('audit');
+  expect(removed.before).toEqual(added.after);
+});
+
+test('with 300 jobs the failing one comes first, and a refresh keeps the scroll, the focus and the selection', async () => {
+  const jobs = Array.from({ length: 300 }, (_, index) =>
+    job(`job${index}`, index < 299 ? '5 10 * * *' : '1m'),
+  );
+  const { api, project, page, button, sees, textOf, focused, refresh } = await visitNew(jobs);
+  await button('Run job14').focus();
+  await page
+    .locator(`${row('job14')} a`)
+    .evaluate((link) => getSelection().selectAllChildren(link.closest('tr').cells[1]));
+  const place = async () => [
+    Math.round((await button('Run job14').boundingBox()).y),
+    await focused(),
+    await page.evaluate(() => getSelection().toString()),
+  ];
+  const [y, ...rest] = await place();
+  api.handle = (_, response) => response.writeHead(500).end();
+  await project.tick('10:00:05');
+  await refresh();
+  await sees('job299', 'tbody tr:first-child');
+  expect(await place()).toEqual([expect.closeTo(y, -1), ...rest]);
+  expect(rest).toEqual(['Run job14', expect.stringContaining('At 10:05')]);
+
+  project.setClock('10:05:01');
+  await project.tick('10:05:01');
+  await refresh();
+  await sees('and 297 more like these', '.health');
+  expect(await page.locator('.health li').count()).toBeLessThan(7);
+  await page.getByRole('link', { name: 'Next' }).click();
+  await sees('Page 2 of 12');
+  expect([await page.evaluate(() => scrollY), await textOf('tbody tr:first-child a')]).toEqual([0, 'job25']);
+});
+
+test('older records join the foot of the list, and one that is continued does not slip away', async () => {
+  const others = Array.from({ length: 59 }, (_, index) => job(`job${index}`, '0 10 * * *'));
+  const { api, project, page, press, sees, refresh } = await visitNew(
+    [job('owed', '0 10 * * *'), ...others],
+    'history',
+  );
+  api.handle = ({ job }, response) =>
+    response.writeHead(job === 'owed' ? 503 : 200, { 'retry-after': '120' }).end();
+  project.setManifest([job('owed', '0 10 * * *', { idempotent: true }), ...others]);
+  await project.tick('10:00:06');
+  await refresh();
+  await expect.poll(() => page.locator('tbody tr').count()).toBe(50);
+  expect(await page.locator(row('owed')).count()).toBe(0);
+
+  api.handle = (_, response) => response.end();
+  expect(await project.tick('10:03:01')).toEqual(['owed PASS ok']);
+  await press('Show older');
+  await sees('PASS', row('owed'));
+  await expect.poll(() => page.locator('tbody tr').count()).toBe(60);
+  expect((await page.locator(row('job8')).boundingBox()).y).toBeGreaterThan(0);
+  expect(
+    await page.locator(row('job8')).evaluate((tr) => tr.getBoundingClientRect().top < innerHeight + 100),
+  ).toBe(true);
+});

@@ -1,0 +1,66 @@
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { launchBrowser, signIn } from './browser.ts';
+import { setUp } from './fixtures.ts';
+import { API_TOKEN, serve } from './project.ts';
+
+/** One browser for the file. A page fails its test if it throws, breaks its policy or asks another server. */
+export function useConsole() {
+  let browser;
+  beforeAll(async () => {
+    browser = await launchBrowser();
+  });
+  afterAll(() => browser?.close());
+
+  async function visit(server, hash = '', { token = API_TOKEN, before, ...options } = {}) {
+    const page = await browser.newPage(options);
+    const trouble = [];
+    page.on('pageerror', (error) => trouble.push(error.message));
+    page.on(
+      'console',
+      (message) => /Content Security|Trusted/.test(message.text()) && trouble.push(message.text()),
+    );
+    page.on(
+      'request',
+      (request) =>
+        /^data:/.test(request.url()) || request.url().startsWith(server.url) || trouble.push(request.url()),
+    );
+    onTestFinished(async () => {
+      await page.close();
+      expect(trouble).toEqual([]);
+    });
+    await before?.(page);
+    if (token) await signIn(page, token);
+    await page.goto(`${server.url}/#${hash}`);
+
+    const button = (name) => page.getByRole('button', { name, exact: true });
+    const textOf = async (selector) =>
+      (await page.locator(selector).allInnerTexts()).join('\n').replace(/\s+/g, ' ');
+    return {
+      ...{ page, button, textOf },
+      /** By keyboard, which a dialog takes at once. */
+      async press(name) {
+        await expect.poll(() => button(name).isEnabled()).toBe(true);
+        await button(name).press('Enter');
+      },
+      go: (to) => page.evaluate((to) => location.assign(`#${to}`), to),
+      sees: (text, within = 'body') => expect.poll(() => textOf(within)).toContain(text),
+      focused: () =>
+        page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent),
+      /** In place of waiting for the next poll. */
+      refresh: () => page.evaluate(() => dispatchEvent(new Event('refresh'))),
+    };
+  }
+
+  /** A site of the test's own, at 10:00 on a Tuesday. */
+  async function visitNew(manifest, hash, { variables, ...options } = {}) {
+    const site = await setUp(manifest, { DISPATCH_API_TOKEN: API_TOKEN, ...variables });
+    site.project.setClock('10:00:05');
+    const server = await serve(site.project);
+    return { ...site, server, ...(await visit(server, hash, options)) };
+  }
+  return { visit, visitNew };
+}
+
+export function row(name) {
+  return `tr:has(a:text-is("${name}"))`;
+}
