@@ -2,30 +2,38 @@
 
 const MINUTE = 60_000;
 
-/** `steady` and `paused` fire each minute. `edited` fires every five, at the `offset` of the host that is to decide. */
+/**
+ * `steady` and `paused` fire each minute. `edited` fires every five, at the `offset` of the host that is to decide.
+ * A host learns of the other's change within a minute, so the edge of a change belongs to either side.
+ */
 export function judgeDeploys(minutes, requests) {
-  const calls = new Map();
-  for (const { job, slot } of requests) calls.set(`${job} ${slot}`, (calls.get(`${job} ${slot}`) ?? 0) + 1);
+  const called = new Set(requests.map(({ job, slot }) => `${job} ${slot}`));
   const counts = {
     slots: 0,
-    repeated: [...calls.values()].filter((count) => count > 1).length,
+    repeated: requests.length - called.size,
     lost: 0,
     lifted: 0,
     unasked: 0,
+    spoilt: 0,
   };
+  const firesAt =
+    (slot) =>
+    ({ offset }) =>
+      (slot / MINUTE) % 5 === offset;
 
-  for (const [index, { at, isPaused }] of minutes.entries()) {
-    const wasCalled = (job) => calls.has(`${job} ${at}`);
-    const fires = ({ offset }) => (at / MINUTE) % 5 === offset;
-    // The other host learns of a change within a minute, so a slot at the edge of one belongs to either schedule.
-    const around = minutes.slice(Math.max(0, index - 1), index + 2);
-    const owed = ['steady', ...(isPaused ? [] : ['paused']), ...(around.every(fires) ? ['edited'] : [])];
+  for (const [index, { at, isPaused, isServed, sound, failures }] of minutes.entries()) {
+    const before = minutes[index - 1] ?? minutes[index];
+    const isDue = minutes.slice(Math.max(0, index - 1), index + 2).every(firesAt(at));
+    const minutely = isServed ? ['steady', ...(isPaused ? [] : ['paused'])] : [];
+    const owed = [...minutely, ...(isDue ? ['edited'] : [])];
     counts.slots += owed.length;
-    counts.lost += owed.filter((job) => !wasCalled(job)).length;
-    if (isPaused && wasCalled('paused')) counts.lifted++;
-    // A host that takes over may run the last slot that it had left alone.
-    if (wasCalled('edited') && !minutes.slice(Math.max(0, index - 1), index + 5).some(fires))
-      counts.unasked++;
+    counts.lost += owed.filter((job) => !called.has(`${job} ${at}`)).length;
+    if (isPaused && called.has(`paused ${at}`)) counts.lifted++;
+
+    const made = requests.filter((call) => call.job === 'edited' && call.at >= at && call.at < at + MINUTE);
+    counts.unasked += made.filter(({ slot }) => ![before, minutes[index]].some(firesAt(slot))).length;
+    // Calls that were tried on a dead API, though the other host was known to be sound.
+    if (sound.some((host) => before.sound.includes(host))) counts.spoilt += failures;
   }
   return counts;
 }

@@ -1,6 +1,6 @@
 /**
  * Two hosts on one MariaDB go through rolling deploys and rollbacks, while one or the other loses its API or is
- * switched off. Both tick each minute, in either order. The ticks are whole, but run in this process.
+ * switched off. They tick in either order. The ticks are whole, but run in this process.
  */
 import { renameSync, symlinkSync } from 'node:fs';
 import { startDatabase } from '../../ops/demo/database.ts';
@@ -39,6 +39,7 @@ async function play(hosts, size) {
     'dead APIs': 0,
     'hosts switched off': 0,
     'pauses and resumes': 0,
+    'minutes without a sound tick': 0,
   };
   const releases = [
     {
@@ -51,24 +52,37 @@ async function play(hosts, size) {
   const minutes = [];
   let isPaused = false;
 
-  const minute = async () => {
+  const tick = async (ticking) => {
     const at = FROM + minutes.length * MINUTE;
+    Date.now = () => at + 1000;
+    const failed = [];
+    for (const host of ticking)
+      failed.push(...(await host.tick()).filter(({ outcome }) => outcome === 'FAIL'));
+    const sound = hosts.filter(({ fault }) => !fault).sort((a, b) => b.deployedIn - a.deployedIn);
+    const isServed = ticking.includes(sound[0]);
+    minutes.push({ at, isPaused, isServed, offset: sound[0].release.offset, sound, failures: failed.length });
+  };
+  const minute = async () => {
     if (random(6) < 1) await changeFault(hosts, pick(hosts), random(2) < 1, faults);
-    if (minutes.length % 20 === 3) {
+    if (random(20) < 1 || minutes.length === 3) {
       const host = pick(hosts);
       isPaused = !isPaused;
       faults['pauses and resumes']++;
-      await host.command([isPaused ? 'pause' : 'resume', host.release.names.paused.name], at - 1000);
+      const at = FROM + minutes.length * MINUTE - 1000;
+      await host.command([isPaused ? 'pause' : 'resume', host.release.names.paused.name], at);
     }
-    Date.now = () => at + 1000;
-    for (const host of shuffled()) await host.tick();
-    const [decider] = hosts.filter(({ fault }) => !fault).sort((a, b) => b.deployedIn - a.deployedIn);
-    minutes.push({ at, isPaused, offset: decider.release.offset });
+    await tick(shuffled());
+    // A slot that must then be run late is one that the faulty host could spoil.
+    const faulty = hosts.filter(({ fault }) => fault);
+    if (faulty.length === 0 || random(3) >= 1) return;
+    faults['minutes without a sound tick']++;
+    await tick(faulty);
+    await tick(shuffled());
   };
   const roll = async (release, targets) => {
     for (const host of targets) {
       host.deploy(release, minutes.length);
-      for (let left = 1 + random(2); left >= 1; left--) await minute();
+      for (let left = 1 + random(3); left >= 1; left--) await minute();
     }
   };
 
@@ -86,7 +100,7 @@ async function play(hosts, size) {
 
   const requests = hosts
     .flatMap(({ api }) => api.requests)
-    .map(({ job, headers }) => ({ job, slot: Date.parse(headers['x-dispatch-scheduled-at']) }));
+    .map(({ job, at, headers }) => ({ job, at, slot: Date.parse(headers['x-dispatch-scheduled-at']) }));
   return { ...judgeDeploys(minutes, requests), calls: requests.length, faults };
 }
 
