@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { api } from './api.ts';
 import { calendars } from './calendars.ts';
 import { catchingUp } from './catching-up.ts';
+import { firstScreen } from './console.ts';
 import { deploys } from './deploys.ts';
 import { guard } from './guard.ts';
 import { history } from './history.ts';
@@ -14,6 +15,7 @@ const PARTS = {
   catchingUp,
   tick,
   scale,
+  console: firstScreen,
   downtime,
   calendars,
   deploys,
