@@ -2,7 +2,7 @@
 
 import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
-import { DeadlineError, exchange, NotSentError } from '../http/exchange.ts';
+import { DeadlineError, NotSentError, exchange as overHttp } from '../http/exchange.ts';
 import type { Fenced } from './fenced.ts';
 import { judgeGuardedReply } from './guard-judge.ts';
 import { judgeReply } from './judge.ts';
@@ -14,19 +14,27 @@ export interface Caller {
   send(call: Call, signals: AbortSignal[]): Promise<Result>;
   /** Makes the attempts of a call inside the fence, if the dispatcher is the one to hold it. */
   fenced: Fenced;
+  /** How it reaches the API. A guard's questions go the same way. */
+  exchange: typeof overHttp;
 }
 
 const MAX_REPLY = 64 * 1024;
 
-export async function loadCaller(settings: Settings): Promise<Caller> {
+export async function loadCaller(settings: Settings, exchange = overHttp): Promise<Caller> {
   const holdsFence = settings.fence?.heldBy === 'dispatcher';
   return {
-    send: (call, signals) => send(settings, call, signals),
+    exchange,
+    send: (call, signals) => send(exchange, settings, call, signals),
     fenced: holdsFence ? (await import('./fenced.ts')).fencedBy(settings) : (attempts) => attempts(),
   };
 }
 
-async function send(settings: Settings, call: Call, signals: AbortSignal[]): Promise<Result> {
+async function send(
+  exchange: typeof overHttp,
+  settings: Settings,
+  call: Call,
+  signals: AbortSignal[],
+): Promise<Result> {
   const { job } = call;
   try {
     const request = requestOf(settings, call);

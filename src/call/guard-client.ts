@@ -4,7 +4,7 @@ import { type Job, urlOf } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError } from '../errors/expected.ts';
-import { exchange, type HttpReply, NotSentError } from '../http/exchange.ts';
+import { type HttpReply, NotSentError, exchange as overHttp } from '../http/exchange.ts';
 import { type ListedRoute, type Receipt, type RouteList, WIRE_ID, WIRE_VERSION } from '../http/guard-wire.ts';
 import { readRefusal } from '../http/refusal.ts';
 import { SECOND } from '../time/duration.ts';
@@ -19,6 +19,12 @@ export class GuardError extends ExpectedError {
     super(message);
     this.result = { ...failure('unguarded', message), ...result };
   }
+}
+
+/** How a question travels, and what ends it. */
+interface Asking {
+  exchange?: typeof overHttp;
+  signals?: AbortSignal[];
 }
 
 const TIMEOUT = 10 * SECOND;
@@ -48,18 +54,18 @@ export function guardUrlOf({ env }: Settings, job: Job): string {
   return urlOf(job, env.baseUrl).origin + job.guardPath;
 }
 
-export function readList(settings: Settings, job: Job, signals: AbortSignal[] = []): Promise<RouteList> {
-  return ask(settings, { url: guardUrlOf(settings, job), what: 'list of routes', signals }, listSchema);
+export function readList(settings: Settings, job: Job, asking: Asking = {}): Promise<RouteList> {
+  return ask(settings, { url: guardUrlOf(settings, job), what: 'list of routes', ...asking }, listSchema);
 }
 
 export function readReceipt(
   settings: Settings,
   job: Job,
   key: string,
-  signals: AbortSignal[],
+  asking: Asking,
 ): Promise<Receipt & { receipts: string | null }> {
   const url = `${guardUrlOf(settings, job)}/receipts/${key}`;
-  return ask(settings, { url, what: 'receipt', signals }, receiptSchema);
+  return ask(settings, { url, what: 'receipt', ...asking }, receiptSchema);
 }
 
 export function routeOf(settings: Settings, job: Job, { routes }: RouteList): ListedRoute | undefined {
@@ -74,7 +80,7 @@ export function describeRoute({ method, path, baseUrl }: Job, { env }: Settings)
 
 async function ask<T>(
   settings: Settings,
-  { url, what, signals }: { url: string; what: string; signals: AbortSignal[] },
+  { url, what, signals = [], exchange = overHttp }: { url: string; what: string } & Asking,
   schema: z.ZodMiniType<T>,
 ): Promise<T> {
   const unread = (why: string, result?: Partial<Result>) =>

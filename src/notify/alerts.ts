@@ -27,11 +27,13 @@ interface Turn {
   release(): Promise<void>;
 }
 
+type Post = (text: string) => Promise<unknown>;
+
 /** Slack takes about one a second. What is left goes with the next tick. */
 const MAX_MESSAGES = 3;
 
 /** It throws when the receiver does not take a message, which then waits for the next tick. */
-export async function followStatus(address: string, occasion: Occasion): Promise<void> {
+export async function followStatus(post: Post, occasion: Occasion): Promise<void> {
   let { facts } = occasion;
   const turns: Turn[] = [];
   try {
@@ -42,7 +44,7 @@ export async function followStatus(address: string, occasion: Occasion): Promise
       facts = { ...facts, storeError: messageOf(error) };
     }
     turns.unshift(...(await turnOfHost({ ...occasion, facts })));
-    await deliver(address, turns, facts);
+    await deliver(post, turns, facts);
   } finally {
     for (const turn of turns) await turn.release();
   }
@@ -106,14 +108,14 @@ async function takeTurn(memory: Memory, before: Told, after: Told): Promise<Turn
 }
 
 /** A crash between a message and its write sends it again. */
-async function deliver(address: string, turns: Turn[], { inspection, now }: Facts): Promise<void> {
+async function deliver(post: Post, turns: Turn[], { inspection, now }: Facts): Promise<void> {
   for (let count = 0; count < MAX_MESSAGES; count++) {
     const message = nextMessage(
       turns.map(({ told }) => told),
       inspection.site,
     );
     if (!message) return;
-    await postAlert(address, message.text);
+    await post(message.text);
     for (const turn of turns) {
       turn.told = { ...delivered(turn.told, message.items, now), version: turn.told.version + 1 };
       await turn.write(turn.told);

@@ -3,7 +3,7 @@ import { lanesOf } from '../config/manifest.ts';
 import { messageOf } from '../errors/cause.ts';
 import { hostFacts, readFacts } from '../health/facts.ts';
 import { checkLocks } from '../health/lock-findings.ts';
-import { followStatus, type Occasion } from '../notify/alerts.ts';
+import { followStatus, type Occasion, postAlert } from '../notify/alerts.ts';
 import { isRecord } from '../record/events.ts';
 import { readBacklog } from '../store/backlog.ts';
 import type { TickEnds } from '../store/host-files.ts';
@@ -32,7 +32,7 @@ export async function alert(
   const seen = await look().catch((error) => ({
     facts: { ...hostFacts(inspection, now), storeError: messageOf(error) },
   }));
-  await followStatus(address, { ...seen, facts: { ...seen.facts, ends }, host });
+  await followStatus((text) => postAlert(address, text), { ...seen, facts: { ...seen.facts, ends }, host });
 }
 
 export async function beat(address: string, ending: RunEnding): Promise<void> {

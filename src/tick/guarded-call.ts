@@ -77,9 +77,10 @@ async function listWith(pass: Pass, { job, retrying }: Question, url: string): P
   if (!list) {
     // The last call's record must not wait for another API's answer.
     if (lists.size > 0) await journal.commit();
-    const signals = [dispatcher.cutOff, lock.lost];
+    const { exchange } = await dispatcher.loadCaller(settings);
+    const asking = { exchange, signals: [dispatcher.cutOff, lock.lost] };
     const tries = await retrying(async () => {
-      const answer = await readList(settings, job, signals).catch((error: GuardError) => error.result);
+      const answer = await readList(settings, job, asking).catch((error: GuardError) => error.result);
       if ('reason' in answer && answer.reason === 'unreachable') return answer;
       list = answer;
       return { outcome: 'PASS', reason: 'ok' };

@@ -37,8 +37,9 @@ export async function settleCalls(pass: Pass, jobs: Job[]): Promise<void> {
     const url = guardUrlOf(settings, job);
     if (silent.has(url)) continue;
 
-    const signals = [dispatcher.stop, lock.lost];
-    const answer = await readReceipt(settings, job, asked.key, signals).catch(
+    const { exchange } = await dispatcher.loadCaller(settings);
+    const asking = { exchange, signals: [dispatcher.stop, lock.lost] };
+    const answer = await readReceipt(settings, job, asked.key, asking).catch(
       (error: GuardError) => error.result,
     );
     if ('state' in answer) {

@@ -5,6 +5,7 @@
  * request or its reply. So a test decides how ticks interleave and where one dies, and a story replays exactly.
  */
 import { setImmediate as untilIdle } from 'node:timers/promises';
+import { loadCaller } from '../../src/call/caller.ts';
 import { inspect, settingsOf } from '../../src/config/settings.ts';
 import { withStore } from '../../src/store/open.ts';
 import { applyChanges } from '../../src/store/tables/audit.ts';
@@ -21,7 +22,8 @@ export const REPLIES = {
   maintenance: { outcome: 'SKIP', reason: 'maintenance' },
 };
 
-const KILLED = new Error('killed');
+const KILLED = new Error('simulated: killed');
+const STORE_FAILED = new Error('simulated: the store failed');
 
 export function settingsIn(project) {
   return settingsOf(inspect({ manifest: project.path('dispatch.yaml') }, 'operates', {}));
@@ -78,19 +80,36 @@ export function simulate({ manifest, variables, from = '10:00:01' }, story) {
   }).finally(project.remove);
 }
 
-/** `skew` is the error of its host's clock. `work` may be something else that a dispatcher does, such as a manual run. */
+/**
+ * `skew` is the error of its host's clock. `work` may be something else that a dispatcher does, such as a manual run.
+ * A `machine` has a clock and settings of its own, and an `exchange` that gets real requests in place of `world.reply`.
+ */
 function startTick(
   world,
-  { host = 'h', skew = 0, waits = true, work = (each) => runTick(each, 'once') } = {},
+  { host = 'h', skew = 0, machine, waits = true, work = (each) => runTick(each, 'once') } = {},
 ) {
   const steps = createSteps();
   const sql = { ...world.sql };
-  for (const method of ['all', 'run', 'transaction'])
-    sql[method] = (...values) => steps.take(() => world.sql[method](...values));
+  let storeFault;
+  for (const method of ['all', 'run', 'transaction']) {
+    sql[method] = (...values) =>
+      steps.take(async () => {
+        const query = () => world.sql[method](...values);
+        if (!storeFault || (storeFault !== 'query' && method !== 'transaction')) return query();
+        const hasCommitted = storeFault === 'commit, unheard';
+        storeFault = undefined;
+        tick.storeFaults++;
+        if (hasCommitted) await query();
+        throw STORE_FAILED;
+      });
+  }
 
   const lock = (lane, { holder }) =>
     steps.take(
-      () => (world.locks.has(lane) ? undefined : takeLock(world.locks, lane, { holder, tick, sql })),
+      () =>
+        world.locks.has(lane)
+          ? undefined
+          : takeLock(world.locks, lane, { holder, tick, sql, settings: machine?.settings }),
       () => waits && world.locks.has(lane),
     );
   const send = async ({ job, record }) => {
@@ -109,10 +128,10 @@ function startTick(
     return steps.take(() => call.reply).finally(() => world.inFlight.delete(call));
   };
   const dispatcher = createDispatcher({
-    settings: () => world.settings,
+    settings: () => settingsOf(machine ?? world),
     store: { sql, lock, holderOf: async (lane) => world.locks.get(lane)?.holder },
     clock: {
-      now: () => world.now + skew,
+      now: () => world.now + (machine?.skew ?? skew),
       async sleep(ms) {
         world.now += Math.max(0, ms);
       },
@@ -121,11 +140,14 @@ function startTick(
     wait: 0,
     stop: new AbortController().signal,
     onEntry: async () => {},
-    reachesApi: async () => true,
-    loadCaller: async () => ({ send, fenced: (attempts) => attempts() }),
+    reachesApi: async () => machine?.reachesApi() ?? true,
+    loadCaller: async (settings) =>
+      machine
+        ? loadCaller(settings, (request) => machine.exchange(request, tick))
+        : { send, fenced: (attempts) => attempts() },
   });
 
-  const ended = work(dispatcher)
+  const ended = work(dispatcher, steps.take)
     .then(
       () => dispatcher.entries.find(({ event }) => event === 'error')?.message,
       (error) => error.stack,
@@ -133,6 +155,9 @@ function startTick(
     .finally(() => world.running.splice(world.running.indexOf(tick), 1));
   const tick = {
     entries: dispatcher.entries,
+    /** Does something as one of its steps. */
+    step: steps.take,
+    storeFaults: 0,
     isKilled: false,
     hasLostLocks: false,
     /** False once it has run beside a tick that lost its locks, or is one. */
@@ -146,13 +171,17 @@ function startTick(
         await untilIdle();
       }
       const error = await ended;
-      if (error && !error.includes(KILLED.message)) throw new Error(`A tick failed: ${error}`);
+      if (error && !error.includes('simulated: ')) throw new Error(`A tick failed: ${error}`);
     },
     /** As by SIGKILL: it takes no more steps, and its lanes are free. */
     async kill() {
       tick.isKilled = true;
       steps.refuse(KILLED);
       await ended;
+    },
+    /** Its next `query` fails, or its next `commit`. A `commit, unheard` takes effect, and fails all the same. */
+    failStore(fault) {
+      storeFault = fault;
     },
     /** As under `lock: lockfile` after a stall: others can take its lanes, while it goes on and has not noticed. */
     loseLocks() {
