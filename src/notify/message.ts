@@ -1,5 +1,7 @@
 /** Words what is untold, and packs it into a message that any receiver takes. */
+import { type Env, secretsOf } from '../config/env.ts';
 import type { Site } from '../config/site.ts';
+import { redact } from '../errors/redact.ts';
 import { counting, sentenceOf } from '../health/finding.ts';
 import type { Loss, Told, Topic, Words } from '../record/told.ts';
 import { formatInstant } from '../time/zone.ts';
@@ -50,9 +52,9 @@ export function labelled({ name, environment }: Site, line: string): string {
   return clipped(defused, MAX_MESSAGE);
 }
 
-/** A text that somebody else wrote must leave room for the run id and the command. */
-export function shortened(words: Words): Words {
-  return { ...words, text: clipped(words.text, MAX_TEXT) };
+/** A text that somebody else wrote must show no secret, and leave room for the run id and the command. */
+export function cleaned(words: Words, env: Env): Words {
+  return { ...words, text: clipped(redact(words.text, secretsOf(env)), MAX_TEXT) };
 }
 
 function linesOf({ topics, losses }: Told): Line[] {

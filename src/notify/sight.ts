@@ -1,8 +1,6 @@
 /** Turns what `status` finds into what the comparison takes. */
 
 import { hostname } from 'node:os';
-import { secretsOf } from '../config/env.ts';
-import { redact } from '../errors/redact.ts';
 import { checkCalendar } from '../health/calendar-findings.ts';
 import { dependentsInWords, isHeldUp } from '../health/chains.ts';
 import type { Facts } from '../health/facts.ts';
@@ -10,7 +8,7 @@ import { counting, type Finding, keyOf, kindOf, wordsOf } from '../health/findin
 import { checkTicks, TICK_GAP } from '../health/host-findings.ts';
 import { failureOf, isFrequent, lossOf } from '../health/job-findings.ts';
 import { sharedFindingsOf } from '../health/status.ts';
-import { type Trouble, troubleOf, unacknowledged } from '../health/trouble.ts';
+import { unacknowledged } from '../health/trouble.ts';
 import { isTicking } from '../plan/hosts.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Loss, Topic, Words } from '../record/told.ts';
@@ -18,10 +16,10 @@ import type { Backlog } from '../store/backlog.ts';
 import { HOUR } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Ending, Found, Sight } from './compare.ts';
-import { shortened } from './message.ts';
+import { endOf, TROUBLES } from './ending.ts';
+import { cleaned } from './message.ts';
 
 const NAMES_SHOWN = 20;
-const TROUBLES: Record<string, keyof Trouble> = { 'job-failed': 'failing', 'job-missed': 'lost' };
 
 /** A full disk fails now the opening of the store and now a write, and is one trouble all the same. */
 const CANNOT_WORK = { key: 'ticks', ended: 'Ticks do their work again, and the store works' };
@@ -93,7 +91,7 @@ function topicsOf(findings: Finding[], facts: Facts): Found[] {
       code: first.code,
       jobId: first.job?.id,
       foundBy: thisHost(facts),
-      words: cleaned(wordsOfGroup(first, group), facts),
+      words: cleaned(wordsOfGroup(first, group), facts.inspection.env),
       ended: first.cause?.ended ?? kindOf(first.code).ended ?? '',
       isQuiet: group.every(({ isQuiet }) => isQuiet),
     };
@@ -145,32 +143,8 @@ function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: Backlo
     }
     if (job && each.reason !== 'upstream') words.text += dependentsInWords(settings, job);
     const isUrgent = isInGap || !job || !(isFrequent(job, each) || isHeldUp(job, each, facts, settings));
-    return { jobId: each.jobId, words: cleaned(words, facts), noticedAt: facts.now, isUrgent };
+    return { jobId: each.jobId, words: cleaned(words, facts.inspection.env), noticedAt: facts.now, isUrgent };
   });
-}
-
-function endOf({ key, code, jobId, words, ended }: Topic, facts: Facts, { settings }: Rules): Ending {
-  const { now, results, missed, acks } = facts;
-  if (jobId === undefined) return { kind: 'mended', words: { text: ended, at: now } };
-  const job = settings.jobs.find(({ id }) => id === jobId);
-  if (!job?.enabled) {
-    const text = job ? 'has been disabled' : 'has left the manifest';
-    return { kind: 'mended', words: { name: job?.name ?? words.name ?? jobId, text, at: now } };
-  }
-  const [result, ack] = [results.get(jobId), acks.get(jobId)];
-  const part = TROUBLES[code];
-  const trouble = troubleOf(result, missed.get(jobId), now);
-  if (ack && part && trouble[part] && !unacknowledged(trouble, ack)[part]) {
-    const text = `was acknowledged by ${ack.by}${ack.note ? `: ${ack.note}` : ''}`;
-    return { kind: 'acknowledged', words: cleaned({ name: job.name, text, at: ack.at }, facts) };
-  }
-  const isOwn = key === keyOf({ code: code as Finding['code'], job });
-  const at = part && !trouble[part] ? result?.ran?.until : undefined;
-  return { kind: 'mended', words: { name: isOwn ? job.name : undefined, text: ended, at: at ?? now } };
-}
-
-function cleaned(words: Words, { inspection }: Facts): Words {
-  return shortened({ ...words, text: redact(words.text, secretsOf(inspection.env)) });
 }
 
 function thisHost({ inspection }: Facts): string {

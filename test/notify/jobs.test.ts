@@ -127,6 +127,13 @@ describe('a missed slot', () => {
     ]);
   });
 
+  test('under a clock that had leapt ahead is taken back, and the slot runs', async () => {
+    const { api, tick } = await useWatched([job('a', '0 11 * * *')]);
+    const lines = [];
+    for (const at of ['10:00:01', '13:00:01', '10:02:01', '11:00:01']) lines.push(...(await tick(at)));
+    expect([lines, api.jobs()]).toEqual([like(/^a was missed/, /^a was not missed after all/), ['a']]);
+  });
+
   test('of a daily job is told three days running', async () => {
     const { tick } = await useWatched([job('a', '0 10 * * *')]);
     await tick('09:00:01');

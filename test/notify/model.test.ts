@@ -30,6 +30,12 @@ const fault = fc.record({
   commits: fc.noBias(fc.nat(5)),
 });
 
+/** Killed just after a claim. The next tick records that and runs a later slot, so no `status` ever shows it. */
+const UNSEEN_CRASH = [
+  { kind: 'crash', from: 2, minutes: 1, commits: 1 },
+  { kind: 'cron', from: 3, minutes: 1 },
+];
+
 async function openQuickly(config) {
   const store = await openStore(config(), 'write');
   onTestFinished(store.sql.close);
@@ -116,6 +122,7 @@ test('after any mix of faults, each slot has reached the API or has been told', 
   });
   await fc.assert(property, {
     seed: 20_260_310,
+    examples: [[UNSEEN_CRASH]],
     numRuns: Number(process.env.STORIES ?? 6),
     endOnFailure: true,
   });
@@ -147,8 +154,8 @@ test('a month with holidays, pauses and deploys sends only the reminders of a pa
       told.push(...(await tick(`${date} ${time}:01`, { borrowStore: async () => store })));
     setClock(`${date} 08:59`);
     if (day === 3) await control(pause(null, seoul('2026-02-06 08:00'), null));
-    if (day === 9) await control(pause('daily', null, null));
-    if (day === 12) await control(resume('daily'));
+    if (day === 9) await control(pause({ id: 'daily', name: 'daily' }, null, null));
+    if (day === 12) await control(resume({ id: 'daily', name: 'daily' }));
     const morning = async () => {
       for (const time of ['09:00', '09:10']) await tickAt(time);
     };
