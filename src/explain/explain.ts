@@ -20,6 +20,8 @@ import type { Answer, Question } from './question.ts';
 
 export interface Explanation extends Pick<Answer, 'answer' | 'summary'> {
   job_name: string;
+  /** True when `answer` is `ran` only in that it was sent: nobody knows whether its handler ran, or how it ended. */
+  outcome_unknown: boolean;
   at: string;
   schedule: string;
   scheduled_at: string | null;
@@ -61,6 +63,7 @@ export async function explain(queries: Queries, asked: Question): Promise<Explan
     job_name: question.name,
     at: formatInstant(asked.span.from, timetable.timezone),
     answer,
+    outcome_unknown: found.isUnknown ?? false,
     summary: [summary, ...remarks].filter(Boolean).join(' '),
     schedule: timetable.schedule.text,
     ...times,

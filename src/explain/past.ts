@@ -4,6 +4,7 @@ import { judgedUpTo } from '../plan/cursor.ts';
 import { jsonOf } from '../record/json.ts';
 import type { StoredRecord } from '../record/record.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
+import { isInDoubt } from '../record/unsettled.ts';
 import { nextSlot, type Timetable, timetableOf } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { isClaimed } from '../store/tables/claims.ts';
@@ -78,6 +79,10 @@ async function readRecord(
       answer: 'ran',
       summary: `It ran at ${started_at}, and passed${source}${error ? `; ${error}` : ''}.`,
     };
+  if (isInDoubt(record) || reason === 'abandoned') {
+    const summary = `It was sent at ${started_at}, and nobody knows whether it ran (${reason}${source}): ${error}. The API's own log may say.`;
+    return { answer: 'ran', isUnknown: true, summary };
+  }
   if (outcome === 'FAIL')
     return {
       answer: 'ran',
@@ -99,7 +104,11 @@ async function withoutRecord(
 ): Promise<Answer> {
   const { id, current, now } = question;
   if (await isClaimed(queries, id, at)) {
-    return { answer: 'ran', summary: 'It was claimed and called. The history does not have its result.' };
+    return {
+      answer: 'ran',
+      isUnknown: true,
+      summary: 'It was claimed and called. The history does not have its result.',
+    };
   }
   if (current && due < now - current.rules.settings.history.retention) {
     return { answer: 'no-record', summary: 'That is longer ago than history.retention_days.' };

@@ -35,6 +35,8 @@ export interface Answer {
     | 'will-run'
     | 'will-skip';
   summary: string;
+  /** Set when it was sent, and nobody knows what came of it. */
+  isUnknown?: boolean;
   slot?: Slot | undefined;
   record?: StoredRecord | undefined;
   /** The schedule that held at the time, where the store knows better than the manifest. */

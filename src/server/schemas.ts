@@ -107,6 +107,7 @@ export const upcoming = shape<Upcoming>('Upcoming', {
 export const movedSlot = shape<MovedSlot>('MovedSlot', { job_name: text, scheduled_at: time, due_at: time });
 
 export const explanation = shape<Explanation>('Explanation', {
+  outcome_unknown: flag,
   ...{ job_name: text, at: time, answer: text, summary: text, command: anyText, schedule: text },
   ...{ scheduled_at: anyTime, due_at: anyTime, previous_slot: anyTime, next_slot: anyTime },
   rules_from: nullable(z.enum(['record', 'manifest'])),

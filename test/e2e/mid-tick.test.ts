@@ -77,3 +77,14 @@ test.each(["schedule = 'R/P1D'", "timezone = 'Mars/Olympus'"])(
     expect(await project.tick('10:01:01')).toEqual(['kept PASS ok', 'other PASS ok']);
   },
 );
+
+test('explain says that nobody knows what came of a time-out', async () => {
+  const { api, project } = await setUp([job('slow', '1m', { timeout: '200ms' }), job('quick')]);
+  stall(api, 'slow');
+  await project.tick('10:00:01');
+  const explain = (name) => project.json(['explain', name], { at: '10:00:30' });
+  expect([await explain('slow'), await explain('quick')]).toMatchObject([
+    { answer: 'ran', outcome_unknown: true, summary: expect.stringContaining('nobody knows whether it ran') },
+    { answer: 'ran', outcome_unknown: false },
+  ]);
+});
