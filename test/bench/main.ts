@@ -1,5 +1,6 @@
 /** `npm run bench`, or `npm run bench -- tick guard` for some parts. It exits 1 if a figure misses its limit. */
 import { cpus } from 'node:os';
+import { alerts } from './alerts.ts';
 import { api } from './api.ts';
 import { calendars } from './calendars.ts';
 import { catchingUp } from './catching-up.ts';
@@ -21,6 +22,7 @@ const PARTS = {
   deploys,
   limits,
   history,
+  alerts,
   guard,
   api,
   plant,
