@@ -39,7 +39,7 @@ async function send(
   try {
     const request = requestOf(settings, call);
     const reply = await exchange({ ...request, timeout: job.timeout, maxBytes: MAX_REPLY, signals });
-    return (job.guardPath ? judgeGuardedReply : judgeReply)(job, reply, Date.now());
+    return job.guardPath ? judgeGuardedReply(call, reply, Date.now()) : judgeReply(job, reply, Date.now());
   } catch (error) {
     if (error instanceof DeadlineError) return failure('timeout', error.message);
     if (error instanceof NotSentError) return failure('unreachable', messageOf(error));

@@ -4,6 +4,7 @@ import type { HttpReply } from '../http/exchange.ts';
 import { CODES, type EndedReceipt, HEADERS, isSuccess } from '../http/guard-wire.ts';
 import { readRefusal } from '../http/refusal.ts';
 import { judgeRefusal, judgeReply } from './judge.ts';
+import type { Call } from './request.ts';
 import { failure, type Result } from './result.ts';
 
 export const ABANDONED: Result = {
@@ -24,12 +25,14 @@ const NOT_STARTED = new Map<string | undefined, string>([
   [CODES.unavailable, "the guard cannot write its receipts; see the API's log"],
 ]);
 
-export function judgeGuardedReply(job: Job, reply: HttpReply, now: number): Result {
+export function judgeGuardedReply({ job, receipts }: Call, reply: HttpReply, now: number): Result {
   const { status, headers, body } = reply;
   if (headers[HEADERS.guard] === undefined) {
-    const error = `HTTP ${status} came from something other than the guard`;
-    // A gateway may have given up on a handler that runs. Nothing else can have passed the call on.
-    return failure(status >= 500 ? 'connection-lost' : 'unguarded', error, status);
+    const error = `HTTP ${status} without ${HEADERS.guard}, so not from the guard`;
+    // A gateway may have given up on a handler that runs.
+    if (status >= 500) return failure('connection-lost', error, status);
+    // If the header was only lost on the way, nothing but a receipt would keep a resend from running.
+    return failure(status >= 400 || receipts ? 'unguarded' : 'unexpected-reply', error, status);
   }
   const refusal = readRefusal(body);
   const errorCode = refusal?.errorCode ?? headers[HEADERS.error]?.toString();

@@ -211,6 +211,13 @@ test.each([
   expect(reasons()).toEqual(expected);
 });
 
+test('without receipts, a 200 that lacks the mark of the guard may have run, and is not sent again', async () => {
+  const { says, tick, reasons } = await useScripted();
+  Object.assign(says, { list: json({ ...LIST, receipts: null }), call: json({ ok: true }) });
+  for (const time of ['10:00:01', '10:01:01']) await tick(time);
+  expect(reasons()).toEqual(['unexpected-reply']);
+});
+
 test('verify and doctor see a token that is refused, and one that is not checked', async () => {
   const { says, project, asked } = await useScripted();
   const verified = async () => {

@@ -13,7 +13,7 @@ const REPLAY = '200 {"ok":true} replay';
 const UNAVAILABLE = '503 CRON_RECEIPTS_UNAVAILABLE';
 
 function usePool(uri, create = createPool, options = {}) {
-  const pool = create({ uri, connectionLimit: 2, ...options });
+  const pool = create({ uri, connectionLimit: 2, allowPublicKeyRetrieval: true, ...options });
   onTestFinished(() => (pool.promise?.() ?? pool).end().catch(() => {}));
   return pool;
 }

@@ -4,7 +4,10 @@ import { createPool } from 'mysql2';
 import { createCronGuard } from '../../../dist/guard.mjs';
 
 const { token, routes, destructive, receipts, work } = JSON.parse(process.argv[2]);
-const guard = createCronGuard({ env: { DEV_CRON_TOKEN: token }, receipts: { pool: createPool(receipts) } });
+const guard = createCronGuard({
+  env: { DEV_CRON_TOKEN: token },
+  receipts: { pool: createPool({ uri: receipts, allowPublicKeyRetrieval: true }) },
+});
 
 const relay = () => async (request, response) => {
   const answer = await fetch(work + request.url);
