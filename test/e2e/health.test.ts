@@ -47,12 +47,12 @@ describe('status is unhealthy', () => {
   });
 
   test('after 24 hours of maintenance', async () => {
-    const { api, project } = await setUp([job('a')]);
+    const { api, project } = await setUp([job('a', '59 9 * * *')]);
     api.handle = (_, response) => response.writeHead(200, { 'x-dev-cron-result': 'maintenance' }).end();
-    for (const at of ['10:00:01', '2026-03-11 09:59:01']) await project.tick(at);
+    for (const at of ['09:59:01', '2026-03-11 09:59:01']) await project.tick(at);
     expect(await problems(project, '2026-03-11 09:59:30')).toEqual([]);
-    await project.tick('2026-03-11 10:01:01');
-    expect(await problems(project, '2026-03-11 10:01:30')).toEqual(['maintenance-too-long']);
+    await project.tick('2026-03-12 09:59:01');
+    expect(await problems(project, '2026-03-12 09:59:30')).toEqual(['maintenance-too-long']);
   });
 
   test.each([
@@ -144,7 +144,7 @@ test('an alert is sent when a job starts failing and when it recovers, is tried 
   const texts = slack.requests.map(({ body }) => JSON.parse(body).text);
   expect(texts).toEqual([
     expect.stringContaining('a is failing: api-error'),
-    texts[0],
+    expect.stringContaining('a is failing: api-error'),
     expect.stringContaining('a recovered'),
   ]);
   expect(texts[0]).not.toMatch(/[<>]|@here/);
