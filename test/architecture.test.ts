@@ -71,7 +71,7 @@ test("the store's tables are named only in store/", () => {
 
 test('the guard loads only the fence, the env reader and what they stand on', () => {
   const allowed =
-    /^(guard|fence|errors|time)\/|^config\/(env|env-file|problem|secret|text-file|urls)\.ts|^http\/(guard-wire|refusal)\.ts|^mysql\/(url|tls)\.ts|^node:|^dotenv$/;
+    /^(guard|fence|errors|time)\/|^config\/(env|env-file|problem|same-secret|secret|text-file|urls)\.ts|^http\/(guard-wire|refusal)\.ts|^mysql\/(url|tls)\.ts|^node:|^dotenv$/;
   expect(loadedBy('guard/index.ts').filter((file) => !allowed.test(file))).toEqual([]);
 });
 

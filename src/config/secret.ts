@@ -1,5 +1,3 @@
-import { timingSafeEqual } from 'node:crypto';
-
 /** For each format of a body. A URL is encoded like a form, and a header like text. */
 export const ENCODERS = {
   text: (value: string) => value,
@@ -16,12 +14,4 @@ export const ENCODERS = {
 export function spellingsOf(secret: string): string[] {
   const { json, form } = ENCODERS;
   return [secret, json(secret), form(secret), form(secret).replaceAll('%20', '+')];
-}
-
-/** Compares as many bytes as were offered, whatever they are, so that the time taken tells nothing of the secret. */
-export function isSameSecret(offered: unknown, secret: string): boolean {
-  if (typeof offered !== 'string') return false;
-  const bytes = Buffer.from(offered);
-  const isSameLength = bytes.length === Buffer.byteLength(secret);
-  return timingSafeEqual(bytes, Buffer.allocUnsafe(bytes.length).fill(secret)) && isSameLength;
 }

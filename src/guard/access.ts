@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { ENVIRONMENTS, type Environment, EnvReader, type Switches } from '../config/env.ts';
 import { emptyEnvFile, readEnvFile } from '../config/env-file.ts';
 import { ConfigError } from '../config/problem.ts';
-import { isSameSecret } from '../config/secret.ts';
+import { isSameSecret } from '../config/same-secret.ts';
 import type { CronGuardOptions } from './options.ts';
 
 export interface Access extends Switches {

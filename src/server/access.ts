@@ -1,4 +1,4 @@
-import { isSameSecret } from '../config/secret.ts';
+import { isSameSecret } from '../config/same-secret.ts';
 import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
 import type { Snapshot } from './state.ts';

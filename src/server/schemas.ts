@@ -4,6 +4,7 @@
  */
 
 import * as z from 'zod/mini';
+import { array, nullable, optional } from 'zod/mini';
 import type { Holiday } from '../calendar/holidays.ts';
 import type { Policy } from '../calendar/open-day.ts';
 import type { Verdict } from '../calendar/verdict.ts';
@@ -36,7 +37,6 @@ export function shape<T>(id: string, fields: Record<keyof T, z.ZodMiniType>) {
   return schema;
 }
 
-const { array, nullable, optional } = z;
 export const [text, flag, count, date] = [z.string(), z.boolean(), z.int(), z.iso.date()];
 const time = z.iso.datetime({ offset: true });
 const [anyText, anyTime, anyCount] = [nullable(text), nullable(time), nullable(count)];
