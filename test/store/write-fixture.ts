@@ -1,11 +1,12 @@
 /** Keeps a store of this release, on each engine, for later releases to open. Run it once for each new format. */
-import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 
 import mysql from 'mysql2';
 import { run, startDatabase } from '../../ops/demo/database.ts';
 import { version } from '../../package.json';
 import { startApi } from '../support/api.ts';
 import { createProject, job, ROOT, TOKEN } from '../support/project.ts';
+import { readTables } from '../support/tables.ts';
 
 const QUESTIONS = [
   'history',
@@ -15,38 +16,76 @@ const QUESTIONS = [
   'calendar 2026',
   'explain a --at 2026-03-10T10:01',
   'explain off --at 2026-03-10T10:00',
+  'explain moved --at 2026-03-10T10:00',
+  'explain missed --at 2026-03-10T08:00',
+  'history renamed',
 ];
 const KASI =
   '{"response":{"header":{"resultCode":"00"},"body":{"totalCount":1,"items":{"item":{"locdate":20260311,"dateName":"임시공휴일","isHoliday":"Y"}}}}}';
-const manifest = {
-  defaults: { retries: 0 },
+const ROUTES = {
+  version: 1,
+  routes: [{ method: 'GET', path: '/guarded', destructive: false }],
+  receipts: 'one',
+};
+const AT_TEN = '0 10 * * *';
+const manifestWith = (...jobs) => ({
+  guard: { path: '/_dispatch' },
+  defaults: { retries: 0, guarded: false },
   jobs: [
     job('a'),
     job('owed', '3 10 * * *'),
     job('한글', '10s', { path: '/k' }),
     job('off', '1m', { enabled: false }),
+    job('moved', '0 10 8 * *', { schedule_policy: { roll: 'following', offset: 1 } }),
+    job('chained', AT_TEN, { after: ['moved'] }),
+    job('missed', '0 8 * * *'),
+    job('guarded', AT_TEN, { guarded: true }),
+    ...jobs,
   ],
-};
+});
+// The edit renames one job clearly, and leaves unclear which of two another stands for.
+const twin = (name) => job(name, AT_TEN, { path: '/twin' });
+const beforeEdit = manifestWith(job('oldName', AT_TEN, { path: '/renamed' }), twin('one'), twin('other'));
+const manifest = manifestWith(job('renamed', AT_TEN), twin('either'));
+
+function reply({ job, url }, response) {
+  if (job === 'guarded') response.destroy();
+  else response.setHeader('x-dispatch-guard', '1').end(url === '/_dispatch' ? JSON.stringify(ROUTES) : KASI);
+}
+
 const dir = `${ROOT}test/fixtures/stores/${version}`;
-mkdirSync(dir, { recursive: true });
-writeFileSync(`${dir}/dispatch.yaml`, `${JSON.stringify(manifest)}\n`, { flag: 'wx' });
+if (existsSync(dir)) throw new Error(`${dir} exists, and a released fixture never changes.`);
+const files = { 'dispatch.yaml': `${JSON.stringify(manifest)}\n` };
 
 const database = await startDatabase();
-for (const [engine, url] of [['sqlite'], ['mysql', await database.create()]]) {
-  const api = await startApi((_, response) => response.end(KASI));
-  const project = createProject(manifest, {
+try {
+  await keep('sqlite');
+  await keep('mysql', await database.create());
+} finally {
+  await database.remove();
+}
+mkdirSync(dir);
+for (const [name, content] of Object.entries(files)) writeFileSync(`${dir}/${name}`, content);
+
+async function keep(engine, url) {
+  const api = await startApi(reply);
+  const project = createProject(beforeEdit, {
     DEV_CRON_BASE_URL: api.url,
     DEV_CRON_TOKEN: TOKEN,
     DISPATCH_STORE_URL: url,
+    DISPATCH_ALERT_URL: `${api.url}/alerts`,
   });
   const node = ['--import', 'data:text/javascript,import os from "node:os"; os.hostname = () => "api-1"'];
+  await project.tick('07:00:01', { node });
   await project.tick('10:00:01', { node });
+  project.setManifest(manifest);
   for (const words of [
     'pause 한글 --note 점검',
     'blackout add 2026-05-04 --job a',
     'policy a --days mon-fri',
     'calendar sync',
     '--job owed',
+    'ack missed',
   ]) {
     await project.run(words, {
       at: '10:00:30',
@@ -57,14 +96,16 @@ for (const [engine, url] of [['sqlite'], ['mysql', await database.create()]]) {
   api.stop();
   await project.tick('10:03:01', { node });
 
+  const empty = Object.entries(await readTables(project, url)).filter(([, rows]) => rows.length === 0);
+  if (empty.length > 0) throw new Error(`Nothing here fills ${empty.map(([name]) => name).join(', ')}.`);
+
   const answers = {};
   for (const words of QUESTIONS) answers[words] = await project.json(words, { at: '10:03:30' });
-  writeFileSync(`${dir}/${engine}.answers`, `${JSON.stringify(answers)}\n`);
-  if (url) writeFileSync(`${dir}/mysql.sql`, await dump(url));
-  else copyFileSync(project.path('.runtime/dispatch.db'), `${dir}/sqlite.db`);
+  files[`${engine}.answers`] = `${JSON.stringify(answers)}\n`;
+  if (url) files['mysql.sql'] = await dump(url);
+  else files['sqlite.db'] = readFileSync(project.path('.runtime/dispatch.db'));
   await project.remove();
 }
-await database.remove();
 
 async function dump(url) {
   let text = '';
