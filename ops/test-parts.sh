@@ -1,5 +1,6 @@
 #!/bin/sh
 # Gets the real programs that the tests need from Debian's packages and conda-forge, or says how to.
+# With --bench it also gets the benchmark's peer.
 set -eu
 cd "$(dirname "$0")/.."
 PATH="$PATH:/usr/sbin:/sbin:$PWD/.cache/promtool/usr/bin"
@@ -18,6 +19,9 @@ for part in mariadbd:mariadb-server cron:cron chromium:chromium shellcheck:shell
   # `env`, since some shells have a `time` of their own.
   env which "${part%:*}" >/dev/null || missing="$missing ${part#*:}"
 done
+if [ "${1:-}" = --bench ] && ! { has php && [ -d /usr/share/php/Illuminate ]; }; then
+  missing="$missing php-cli php-laravel-framework"
+fi
 if [ -z "$missing" ] && has promtool; then exit 0; fi
 
 if [ "$(id -u)" = 0 ]; then

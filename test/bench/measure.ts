@@ -1,5 +1,3 @@
-import { execa } from 'execa';
-
 export const BARE_ENV = { env: { PATH: '/usr/bin:/bin' }, extendEnv: false, stdin: 'ignore' };
 
 export function percentile(values, share) {
@@ -50,9 +48,4 @@ export function reportRatio(what, ms, baseline, limit) {
 /** A figure from a run that went wrong is worth nothing. */
 export function must(holds, what) {
   if (!holds) throw new Error(`the benchmark is invalid: ${what}`);
-}
-
-export function curls(api, count) {
-  const script = `i=0; while [ $i -lt ${count} ]; do curl -fsS -H 'x-dev-cron-token: token' ${api.url}/job$i; i=$((i+1)); done`;
-  return { run: () => execa('sh', ['-c', script], BARE_ENV) };
 }

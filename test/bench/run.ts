@@ -5,7 +5,8 @@ import { execa } from 'execa';
 import { startApi } from '../support/api.ts';
 import { API_TOKEN, job } from '../support/project.ts';
 import { startRunner } from '../support/runner.ts';
-import { BARE_ENV, curls, interleaved, must, percentile, report, reportRatio } from './measure.ts';
+import { BARE_ENV, interleaved, must, percentile, report, reportRatio } from './measure.ts';
+import { curls } from './peers.ts';
 import { fourteen, tickedProject } from './ticks.ts';
 
 const MINUTE = 60_000;

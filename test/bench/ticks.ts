@@ -3,7 +3,8 @@ import Database from 'better-sqlite3';
 import { execa } from 'execa';
 import { startApi } from '../support/api.ts';
 import { createProject, job, shipped, TOKEN } from '../support/project.ts';
-import { BARE_ENV, curls, interleaved, must, peakMiB, report, reportRatio } from './measure.ts';
+import { BARE_ENV, interleaved, must, peakMiB, report, reportRatio } from './measure.ts';
+import { curls, floor, laravel } from './peers.ts';
 
 const DAY = 86_400_000;
 const projects = [];
@@ -59,11 +60,15 @@ export async function tick() {
   const times = await interleaved(41, {
     busy: tickCase(api, busy, 14),
     curl: curls(api, 14),
+    laravel: laravel(api, 14, busy.path('laravel')),
     idle: tickCase(api, idle, 0),
+    idleLaravel: laravel(api, 0, idle.path('laravel')),
     node: { run: () => execa(process.execPath, ['-e', '0'], BARE_ENV) },
   });
-  reportRatio('tick with 14 due jobs / 14 curl processes', times.busy, times.curl, 1.25);
-  reportRatio('idle tick / node -e 0', times.idle, times.node, 3.25);
+  reportRatio('tick with 14 due jobs / 14 curl processes', times.busy, times.curl, 1.1);
+  reportRatio("tick with 14 due jobs / Laravel's schedule:run", times.busy, times.laravel, 1);
+  reportRatio('idle tick / node -e 0', times.idle, times.node, 2.6);
+  reportRatio("idle tick / Laravel's idle schedule:run", times.idle, times.idleLaravel, 1);
 
   for (const [name, project, calls] of [
     ['tick with 14 due jobs', busy, 14],
@@ -80,12 +85,17 @@ export async function scale() {
       { length: count },
       (_, index) => `  - name: job${index}\n    schedule: "* * * * *"\n    path: /job${index}\n`,
     ).join('')}`;
+  const project = await tickedProject(api, manifestOf(1000));
   const times = await interleaved(3, {
-    thousand: tickCase(api, await tickedProject(api, manifestOf(1000)), 1000),
+    thousand: tickCase(api, project, 1000),
     curl: curls(api, 1000),
+    laravel: laravel(api, 1000, project.path('laravel')),
+    floor: floor(api, 1000, project.dir),
     tenThousand: tickCase(api, await tickedProject(api, manifestOf(10_000)), 10_000),
   });
   reportRatio('1,000 due jobs / 1,000 curl processes', times.thousand, times.curl, 0.3);
+  reportRatio("1,000 due jobs / Laravel's schedule:run", times.thousand, times.laravel, 2);
+  reportRatio('1,000 due jobs / 1,000 syncs and round trips', times.thousand, times.floor, 3.5);
   reportRatio('10,000 due jobs / 1,000 due jobs', times.tenThousand, times.thousand, 12);
 }
 
