@@ -19,7 +19,7 @@ export async function explainNamed(
 ): Promise<Explanation> {
   const { settings } = inspection;
   const { id, name, job } = await findNamed(queries, inspection, typed);
-  const state = (await readStates(queries, now)).get(id) ?? NEW_JOB;
+  const state = (await readStates(queries, now, [id])).get(id) ?? NEW_JOB;
   const timetable = !job && state.cursor ? timetableOf(state.cursor) : findJob(settingsOf(inspection), name);
   const current = job && settings && { job, rules: await readRules(queries, settings, now) };
   const question = { name, id, state, current, timetable, now };

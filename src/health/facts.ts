@@ -54,12 +54,13 @@ export async function gatherFacts(
   inspection: Inspection,
   lend: (use: (store: Store) => Promise<Facts>) => Promise<Facts>,
   now: number,
+  wanted: 'findings' | 'metrics' = 'metrics',
 ): Promise<Facts> {
   try {
     return await lend(async (store) => ({
       ...(await readFacts(inspection, store, now, lanesOf(inspection.settings?.jobs ?? []))),
       // Only a metric needs them. If they are damaged, the ticks fail, and that is the finding.
-      states: await readStates(store.sql, now).catch(() => undefined),
+      states: wanted === 'metrics' ? await readStates(store.sql, now).catch(() => undefined) : undefined,
     }));
   } catch (error) {
     const isBadUsage = error instanceof InputError && !(error instanceof VanishedStoreError);

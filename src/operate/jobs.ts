@@ -55,7 +55,12 @@ export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'la
 }
 
 export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now: number): Promise<JobView[]> {
-  const [results, states] = [await readResults(queries), await readWholeStates(queries, rules.settings, now)];
+  const chosen = jobs === rules.settings.jobs ? undefined : jobs;
+  const results = await readResults(
+    queries,
+    chosen?.map(({ id }) => id),
+  );
+  const states = await readWholeStates(queries, rules.settings, now, chosen);
   const calls = (await openCalls(queries)).filter(({ deadline }) => deadline > now);
   return jobs.map((job) => {
     const { name, description, type, lane, method, path, enabled, destructive, timezone } = job;

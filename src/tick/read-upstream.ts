@@ -32,14 +32,19 @@ export async function withUpstream(
   return { ...state, upstream: await readUpstream(queries, settings, job, since, now) };
 }
 
-/** All that a preview needs to know of the jobs' past, by id. */
+/** All that a preview needs to know of the jobs' past, by id. A few `chosen` cost little among thousands. */
 export async function readWholeStates(
   queries: Queries,
   settings: Settings,
   now: number,
+  chosen?: Job[],
 ): Promise<Map<string, JobState>> {
-  const states = await readStates(queries, now);
-  for (const job of settings.jobs.filter(({ after }) => after.length > 0)) {
+  const states = await readStates(
+    queries,
+    now,
+    chosen?.map(({ id }) => id),
+  );
+  for (const job of (chosen ?? settings.jobs).filter(({ after }) => after.length > 0)) {
     states.set(job.id, await withUpstream(queries, settings, job, states.get(job.id) ?? NEW_JOB, now));
   }
   return states;

@@ -23,7 +23,7 @@ export const HEALTH_ROUTES = [
       page: z.optional(numeral(1, 1_000_000)),
       limit: z.optional(numeral(0, 500)),
     }),
-    handle: async (context, query) => overviewOf(context, await factsOf(context), query),
+    handle: async (context, query) => overviewOf(context, await factsOf(context, 'findings'), query),
   }),
   route({
     method: 'GET',
@@ -31,7 +31,7 @@ export const HEALTH_ROUTES = [
     summary: 'Whether all is well, and why not',
     returns: 'What `dispatch status --json` prints, healthy or not',
     reply: reply.status,
-    handle: async (context) => statusOf(await factsOf(context)),
+    handle: async (context) => statusOf(await factsOf(context, 'findings')),
   }),
   route({
     method: 'GET',
@@ -39,7 +39,7 @@ export const HEALTH_ROUTES = [
     summary: 'Metrics',
     returns: 'The Prometheus text format',
     reply: reply.text,
-    handle: async (context) => metricsOf(await factsOf(context)),
+    handle: async (context) => metricsOf(await factsOf(context, 'metrics')),
   }),
   route({
     // Not a GET, since it sends requests to the API, which the read token must not be able to cause.
@@ -55,6 +55,6 @@ export const HEALTH_ROUTES = [
   }),
 ];
 
-function factsOf({ snapshot, now }: Context) {
-  return gatherFacts(snapshot.inspection, async (use) => use((await snapshot.open).store), now);
+function factsOf({ snapshot, now }: Context, wanted: 'findings' | 'metrics') {
+  return gatherFacts(snapshot.inspection, async (use) => use((await snapshot.open).store), now, wanted);
 }

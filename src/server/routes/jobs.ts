@@ -3,7 +3,7 @@ import { parseBlackout } from '../../calendar/blackout.ts';
 import { findJob, type Job } from '../../config/manifest.ts';
 import { blackoutSchema, daysSchema, modeSchema } from '../../config/schema.ts';
 import { settingsOf } from '../../config/settings.ts';
-import { choice, expecting, flag, list, map, parsed, text } from '../../config/values.ts';
+import { choice, expecting, flag, list, map, text } from '../../config/values.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { explainNamed } from '../../explain/ask.ts';
 import { acknowledge } from '../../operate/ack.ts';
@@ -16,11 +16,10 @@ import type { Rules } from '../../plan/rules.ts';
 import type { Store } from '../../store/store.ts';
 import type { Change } from '../../store/tables/audit.ts';
 import { readWholeStates } from '../../tick/read-upstream.ts';
-import { parseDuration } from '../../time/duration.ts';
 import { parseSpan } from '../../time/moment.ts';
 import { asItStands } from '../job-views.ts';
 import { type Context, numeral, route } from '../route.ts';
-import { runJob } from '../run-job.ts';
+import { runJob, WAIT_FIELD } from '../run-job.ts';
 import * as reply from '../schemas.ts';
 import { PAUSE_FIELDS, pauseFrom } from './controls.ts';
 
@@ -63,15 +62,9 @@ export const JOB_ROUTES = [
       // Under a refused manifest nothing is coming, and this says why.
       settingsOf(snapshot.inspection);
       const { store, rules } = await snapshot.open;
-      return upcomingSlots(
-        [await jobOf(context)],
-        await readWholeStates(store.sql, rules.settings, now),
-        rules,
-        {
-          after: now,
-          count,
-        },
-      );
+      const jobs = [await jobOf(context)];
+      const states = await readWholeStates(store.sql, rules.settings, now, jobs);
+      return upcomingSlots(jobs, states, rules, { after: now, count });
     },
   }),
   route({
@@ -121,7 +114,7 @@ export const JOB_ROUTES = [
     input: map({
       force: z.optional(flag),
       note: PAUSE_FIELDS.note,
-      wait: z.optional(parsed('a duration', parseDuration)),
+      wait: WAIT_FIELD,
     }),
     handle: async (context, options) => runJob(context, await jobOf(context), options),
   }),

@@ -78,6 +78,12 @@ export function marks(values: readonly unknown[]): string {
   return values.map(() => '?').join(', ');
 }
 
+/** A condition with a mark for each key. Without keys, it holds for every row. */
+export function among(column: string, keys: readonly Value[] | undefined): string {
+  if (!keys) return '1 = 1';
+  return keys.length > 0 ? `${column} IN (${marks(keys)})` : '1 = 0';
+}
+
 function isDeadlock(error: unknown): boolean {
   return error instanceof StoreError && (error.cause as { code?: string }).code === 'ER_LOCK_DEADLOCK';
 }

@@ -1,4 +1,4 @@
-import { first, type Queries, write } from '../engine/sql.ts';
+import { among, first, type Queries, write } from '../engine/sql.ts';
 
 /** The primary key is the last line of defence: a second claim on a slot cannot commit. */
 export async function claimSlot(tx: Queries, job: string, at: number): Promise<void> {
@@ -21,13 +21,14 @@ export async function claimsOf(queries: Queries, job: string): Promise<number[]>
 }
 
 /** Each job's claims from its cursor on, or from `since` if that is earlier. Oldest first. */
-export async function claimsFromCursors(queries: Queries, since: number) {
+export async function claimsFromCursors(queries: Queries, since: number, jobs?: string[]) {
   const judged = 'COALESCE(d.up_to, k.at)';
   const rows = await queries.all<{ job_name: string; slot: number }>(
     `SELECT k.job_name, c.slot FROM dispatch_cursors k
      LEFT JOIN dispatch_cursor_details d ON d.job_name = k.job_name AND d.at = k.at CROSS JOIN dispatch_claims c
-     WHERE c.job_name = k.job_name AND c.slot >= CASE WHEN ${judged} < ? THEN ${judged} ELSE ? END`,
-    ...[since, since],
+     WHERE c.job_name = k.job_name AND c.slot >= CASE WHEN ${judged} < ? THEN ${judged} ELSE ? END
+       AND ${among('k.job_name', jobs)}`,
+    ...[since, since, ...(jobs ?? [])],
   );
   return rows.sort((a, b) => a.slot - b.slot);
 }

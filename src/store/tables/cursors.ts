@@ -1,6 +1,6 @@
 import type { Cursor, JobState } from '../../record/job-state.ts';
 import { floorTo, MINUTE } from '../../time/duration.ts';
-import { first, type Queries, write } from '../engine/sql.ts';
+import { among, first, type Queries, write } from '../engine/sql.ts';
 import { claimsFromCursors, claimsOf } from './claims.ts';
 import { gapsAround } from './gaps.ts';
 import { readOwed } from './pending.ts';
@@ -16,10 +16,12 @@ interface CursorRow {
 }
 
 /** By job id. Details count only for the cursor that they were written with: release 1.0.0 may have moved it since. */
-export async function readCursors(queries: Queries): Promise<Map<string, Cursor>> {
+export async function readCursors(queries: Queries, jobs?: string[]): Promise<Map<string, Cursor>> {
   const rows = await queries.all<CursorRow>(
     `SELECT k.job_name, k.at, k.schedule, k.timezone, k.enabled, d.data AS details
-     FROM dispatch_cursors k LEFT JOIN dispatch_cursor_details d ON d.job_name = k.job_name AND d.at = k.at`,
+     FROM dispatch_cursors k LEFT JOIN dispatch_cursor_details d ON d.job_name = k.job_name AND d.at = k.at
+     WHERE ${among('k.job_name', jobs)}`,
+    ...(jobs ?? []),
   );
   return new Map(
     rows.map(({ job_name, at, schedule, timezone, enabled, details }) => [
@@ -70,15 +72,19 @@ function detailsOf({ upTo, earlyUpTo, resume }: Cursor): string {
   return JSON.stringify({ upTo, earlyUpTo, resume });
 }
 
-/** The state of every job that has one, by id. */
-export async function readStates(queries: Queries, now: number): Promise<Map<string, JobState>> {
+/** The state of every job that has one, or of some `jobs`, by id. */
+export async function readStates(
+  queries: Queries,
+  now: number,
+  jobs?: string[],
+): Promise<Map<string, JobState>> {
   const holds = await readHolds(queries);
   const states = new Map<string, JobState>();
-  for (const [job, cursor] of await readCursors(queries))
+  for (const [job, cursor] of await readCursors(queries, jobs))
     states.set(job, { cursor, claimed: [], owed: undefined, holds });
 
   // A cursor that is reset goes back to the start of this minute.
-  for (const { job_name, slot } of await claimsFromCursors(queries, floorTo(now, MINUTE) - 1)) {
+  for (const { job_name, slot } of await claimsFromCursors(queries, floorTo(now, MINUTE) - 1, jobs)) {
     states.get(job_name)?.claimed.push(slot);
   }
   for (const owed of await readOwed(queries)) {

@@ -2,7 +2,7 @@
 
 import type { MissedRecord } from '../../record/job-state.ts';
 import type { StoredRecord } from '../../record/record.ts';
-import { marks, type Queries, write } from '../engine/sql.ts';
+import { among, type Queries, write } from '../engine/sql.ts';
 
 type Row = Pick<MissedRecord, 'reason' | 'cause'> &
   Record<'job_name' | 'run_id', string> &
@@ -52,11 +52,8 @@ export async function findMissed(
 
 /** Those whose last was due from an instant on: of some jobs, or else of all. */
 export async function missedSince(queries: Queries, from: number, jobs?: string[]): Promise<MissedRecord[]> {
-  if (jobs?.length === 0) return [];
-  const chosen = jobs ? ` AND job_name IN (${marks(jobs)})` : '';
-  return (
-    await queries.all<Row>(`SELECT * FROM dispatch_missed WHERE due >= ?${chosen}`, from, ...(jobs ?? []))
-  ).map(fromRow);
+  const text = `SELECT * FROM dispatch_missed WHERE due >= ? AND ${among('job_name', jobs)}`;
+  return (await queries.all<Row>(text, from, ...(jobs ?? []))).map(fromRow);
 }
 
 /** Those that the alerts have not yet taken, oldest first. */

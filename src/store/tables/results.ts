@@ -2,7 +2,7 @@ import { isUnstarted } from '../../record/reasons.ts';
 import type { StoredRecord } from '../../record/record.ts';
 import { slotAt } from '../../record/slot.ts';
 import { counted, NO_TOTALS, type Totals } from '../../record/totals.ts';
-import { first, type Queries, write } from '../engine/sql.ts';
+import { among, first, type Queries, write } from '../engine/sql.ts';
 import { fromFields, queueAlert, type Streak } from './alerts.ts';
 import { fromData, type RecordData, type RecordFields, toData } from './record-data.ts';
 
@@ -48,10 +48,11 @@ export async function readResult(queries: Queries, job: string): Promise<JobResu
   return data && resultOf(data);
 }
 
-/** By job id. */
-export async function readResults(queries: Queries): Promise<Map<string, JobResult>> {
+/** Of every job or of some, by id. */
+export async function readResults(queries: Queries, jobs?: string[]): Promise<Map<string, JobResult>> {
   const rows = await queries.all<{ job_name: string; data: string }>(
-    'SELECT job_name, data FROM dispatch_results',
+    `SELECT job_name, data FROM dispatch_results WHERE ${among('job_name', jobs)}`,
+    ...(jobs ?? []),
   );
   return new Map(rows.map(({ job_name, data }) => [job_name, resultOf(JSON.parse(data))]));
 }

@@ -2,7 +2,7 @@
 import type { Interval } from '../../calendar/blackout.ts';
 import type { Outcome } from '../../record/reasons.ts';
 import { countSlots, timetableOf } from '../../schedule/slots.ts';
-import { marks, type Queries } from '../engine/sql.ts';
+import { among, type Queries } from '../engine/sql.ts';
 import { DUE } from './runs.ts';
 
 export interface TimelineCell {
@@ -26,8 +26,7 @@ export async function countSlotsBy(
   step: number,
   jobs?: string[],
 ): Promise<TimelineCell[]> {
-  if (jobs?.length === 0) return [];
-  const chosen = `FROM dispatch_runs r WHERE filed_at >= ?${jobs ? ` AND job_name IN (${marks(jobs)})` : ''}`;
+  const chosen = `FROM dispatch_runs r WHERE filed_at >= ? AND ${among('job_name', jobs)}`;
   const values = [from, ...(jobs ?? [])];
   const single = await queries.all<Counted>(
     `SELECT job_name, since - since % ? AS start, outcome, COUNT(*) AS count
