@@ -4,11 +4,14 @@ import { hostname } from 'node:os';
 import { followConfig } from '../config/follow.ts';
 import type { Inspection } from '../config/settings.ts';
 import type { Locations } from '../config/site.ts';
+import { keepSqlite } from '../store/engine/kept-sqlite.ts';
 import { storeIdOf } from '../store/identity.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { noteRunTick } from '../store/tables/periods.ts';
+import { systemClock } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
+import { everyMinute } from './loop.ts';
 import { type RunRequest, run } from './run.ts';
 
 export interface Listener extends Pick<RunRequest, 'show' | 'warn'> {
@@ -16,19 +19,31 @@ export interface Listener extends Pick<RunRequest, 'show' | 'warn'> {
   announce(inspection: Inspection): void;
   /** Hears of each tick that has a valid configuration and its store. */
   ready(storeId: string): void;
+  /** Hears of what kept a tick from its work, once that has been logged and told. */
+  fail(error: unknown): void;
 }
 
 const WAIT = 50 * SECOND;
 
-export function residentTick(locations: Locations, { announce, ready, show, warn }: Listener) {
+export async function stayResident(
+  locations: Locations,
+  listener: Listener,
+  stop: AbortSignal,
+): Promise<void> {
+  const { announce, ready, show, warn, fail } = listener;
   const config = followHome(locations, announce);
+  const keeper = keepSqlite();
   let storeId: string | undefined;
 
-  return async (at: number, stop: AbortSignal): Promise<void> => {
+  const tick = async (at: number, stop: AbortSignal) => {
     let store: Store | undefined;
     const borrowStore = async () => {
       const { site, env, settings } = config();
-      store = await openStore({ site: { ...site, storeId: storeId ?? site.storeId }, env }, 'write');
+      store ??= await openStore(
+        { site: { ...site, storeId: storeId ?? site.storeId }, env },
+        'write',
+        keeper,
+      );
       await noteRunTick(store.sql, hostname(), at);
       // Where a refused configuration says that the store is may be a guess.
       if (settings) {
@@ -41,8 +56,12 @@ export function residentTick(locations: Locations, { announce, ready, show, warn
       work: { kind: 'tick', passes: { at } },
       isRuntimeDirNamed: true,
       ...{ config, borrowStore, wait: WAIT, stop, show, warn },
-    }).finally(() => store?.sql.close());
+    })
+      .finally(() => store?.sql.close())
+      .catch(fail);
   };
+  await everyMinute(tick, systemClock, stop);
+  await keeper.close();
 }
 
 /** An edit that is refused is logged and alerted where the last valid one would have been. */

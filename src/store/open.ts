@@ -1,11 +1,16 @@
 import { checkRuntimeDir, prepareRuntimeDir } from '../config/runtime-dir.ts';
+import type { SqliteKeeper } from './engine/kept-sqlite.ts';
 import { openSqliteStore } from './engine/sqlite-store.ts';
 import type { Access, Address, Store } from './store.ts';
 
-export async function openStore({ site, env, owner }: Address, access: Access): Promise<Store> {
+export async function openStore(
+  { site, env, owner }: Address,
+  access: Access,
+  keeper?: SqliteKeeper,
+): Promise<Store> {
   if (access === 'write') prepareRuntimeDir(site, owner);
   else checkRuntimeDir(site, owner?.uid);
-  if (!env.storeUrl) return openSqliteStore(site, access);
+  if (!env.storeUrl) return openSqliteStore(site, access, keeper?.open);
 
   const { openMysqlStore, refuseUncopied } = await import('./engine/mysql-store.ts');
   const store = await openMysqlStore(env.storeUrl, site, access);

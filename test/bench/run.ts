@@ -93,9 +93,8 @@ export async function runMemory() {
   const { pid } = runner.child;
   const look = async () => {
     await sleep(500);
-    runner.child.send({ ask: true });
     return {
-      ...(await runner.child.getOneMessage()),
+      ...(await runner.ask()),
       mib: Number(/VmRSS:\s*(\d+)/.exec(proc(pid, 'status'))[1]) / 1024,
       descriptors: readdirSync(`/proc/${pid}/fd`).length,
     };

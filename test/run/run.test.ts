@@ -1,5 +1,5 @@
 /** `dispatch run`, as the built CLI. */
-import { existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { expect, test } from 'vitest';
 import { setUp, stall, useDatabase, useProject } from '../support/fixtures.ts';
@@ -93,6 +93,25 @@ test('it outlives a manifest that is refused from the start, and keeps to the fi
   expect(await runner.tick('10:03')).toBe('passed');
   expect(slotsOf(api, 'a')).toEqual(['10:01:00', '10:03:00']);
   expect(runner.output.stderr).toMatch(/The store .* is not in .*state/);
+});
+
+test('between ticks the store is whole without its log, and a file that takes its place is the one used', async () => {
+  const { project } = await setUp([job('a')]);
+  const runner = await startRunner(project);
+  await runner.first;
+  const path = project.path('.runtime/dispatch.db');
+  const newest = async () => (await project.json('history --limit 1', { at: '10:05' }))[0].scheduled_at;
+  await expect.poll(() => readFileSync(path, 'latin1')).toContain(runner.records()[0].run_id);
+  await runner.ask();
+
+  copyFileSync(path, project.path('copy'));
+  for (const end of ['', '-wal', '-shm']) rmSync(path + end);
+  renameSync(project.path('copy'), path);
+  expect(await runner.tick('10:01')).toBe('passed');
+  expect(await newest()).toContain('10:01:00');
+  runner.child.kill();
+  await runner.child;
+  expect(existsSync(`${path}-wal`)).toBe(false);
 });
 
 const database = useDatabase();

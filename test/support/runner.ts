@@ -30,6 +30,11 @@ export async function startRunner(project, words = [], options = {}) {
     pass,
     ended,
     first: ended(),
+    /** Its counts of listeners and timers, once it is between two steps. */
+    ask() {
+      child.send({ ask: true });
+      return child.getOneMessage();
+    },
     jump: (time) => child.send({ jump: seoul(time) }),
     /** Lets time pass, and gives the heartbeat of the tick that comes. */
     tick(time) {

@@ -1,14 +1,13 @@
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
 import { ConfigError } from '../../config/problem.ts';
 import { inspect } from '../../config/settings.ts';
 import { InputError } from '../../errors/expected.ts';
 import { isRecord } from '../../record/events.ts';
-import { everyMinute } from '../../run/loop.ts';
-import { residentTick } from '../../run/resident.ts';
+import { type Listener, stayResident } from '../../run/resident.ts';
 import { needApiToken } from '../../server/access.ts';
-import { systemClock } from '../../time/clock.ts';
 import { action, define } from '../command.ts';
 import { showEvent } from '../dispatching.ts';
 import { stopSignal } from '../exit.ts';
@@ -18,6 +17,9 @@ import { serverProcess } from '../server-process.ts';
 import { parseBinding, type ServeFlags, withServeFlags } from '../serving.ts';
 
 type Flags = ServeFlags & { serve?: boolean };
+
+/** V8's defaults are for a busy server. Its growing heap and its optimizing compiler would double our memory. */
+const SMALL_AND_STEADY = ['--semi-space-growth-factor=1', '--optimize-for-size', '--no-opt'];
 
 export function register(program: Command): void {
   const summary = 'Stay in the foreground and tick every minute, in place of the crontab line.';
@@ -39,16 +41,15 @@ async function run(flags: Flags): Promise<void> {
   const stop = stopSignal();
   refuseMisuse(flags);
   const server = flags.serve ? serverProcess(flags) : undefined;
-  const tick = residentTick(flags, {
+  for (const flag of SMALL_AND_STEADY) setFlagsFromString(flag);
+  const listener: Listener = {
     announce: announced,
     ready: (storeId) => server?.ensure(storeId),
     show: (entry) => (isRecord(entry) ? printJson(entry) : showEvent(entry)),
     warn: printWarning,
-  });
-  await Promise.all([
-    everyMinute((at, own) => tick(at, own).catch(printFailure), systemClock, stop),
-    once(stop, 'abort').then(() => server?.stop()),
-  ]);
+    fail: printFailure,
+  };
+  await Promise.all([stayResident(flags, listener, stop), once(stop, 'abort').then(() => server?.stop())]);
 }
 
 /** What is wrong with the command itself. Anything else may be mended while it runs. */

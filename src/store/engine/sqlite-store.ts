@@ -1,6 +1,5 @@
-import { closeSync, existsSync, ftruncateSync, readFileSync, statSync, writeSync } from 'node:fs';
+import { chmodSync, existsSync, ftruncateSync, readFileSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { openPrivate } from '../../config/runtime-dir.ts';
 import type { Site } from '../../config/site.ts';
 import { InputError } from '../../errors/expected.ts';
 import { answersTo, VanishedStoreError } from '../identity.ts';
@@ -18,8 +17,8 @@ export function sqlitePath(site: Site): string {
 }
 
 /** SQLite, and a file lock for each lane. */
-export async function openSqliteStore(site: Site, access: Access): Promise<Store> {
-  const store = withFileLocks(await openDatabase(site, access), site);
+export async function openSqliteStore(site: Site, access: Access, connect = openSqlite): Promise<Store> {
+  const store = withFileLocks(await openDatabase(site, access, connect), site);
   if (access === 'write') await refuseMoved(store.sql);
   const fileOf = () => statSync(sqlitePath(site), { throwIfNoEntry: false })?.ino;
   const file = fileOf();
@@ -63,16 +62,17 @@ export function withFileLocks(sql: Sql, site: Site): Store {
   };
 }
 
-export async function openDatabase(site: Site, access: Access): Promise<Sql> {
+export async function openDatabase(site: Site, access: Access, connect = openSqlite): Promise<Sql> {
   const path = sqlitePath(site);
   if (!existsSync(path)) {
     if (site.storeId) throw new VanishedStoreError(site, 'sqlite');
     if (access === 'read') return emptyDatabase(site);
     await createSqlite(path, (tx) => migrate(tx, 'sqlite', site));
   } else if (access === 'write' && statSync(path).mode & 0o177) {
-    closeSync(openPrivate(path));
+    // Not through a descriptor: closing one would drop the locks that this process has on the file.
+    chmodSync(path, 0o600);
   }
-  const sql = openSqlite(path, access);
+  const sql = connect(path, access);
   return upToDate(sql, site, access, () => sql.transaction((tx) => migrate(tx, 'sqlite', site)));
 }
 
