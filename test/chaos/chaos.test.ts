@@ -41,8 +41,8 @@ test('the tally sees each kind of fault', () => {
 });
 
 test('under every fault at once, no lost slot goes untold', async () => {
-  const { untold: count, faults } = await silence(14);
-  expect([count, faults['lost slots'] > 0]).toEqual([0, true]);
+  const { untold: count, faults, reasons } = await silence(14);
+  expect([count, faults['lost slots'] > 0, reasons.interrupted > 0]).toEqual([0, true, true]);
 });
 
 test('the judge of the alerts sees a slot that was not counted, and a crash that was not told', () => {

@@ -13,7 +13,7 @@ const SCENARIOS = {
   disk: () => fullDisk(200),
   hosts: () => threeHosts(300),
   deploys: () => deploys(200),
-  silence: () => silence(400),
+  silence: () => silence(300),
   receipts: () => receipts(5000),
   async import() {
     const { silent, leaked, ...lines } = await referee(2000, 1);

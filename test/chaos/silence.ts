@@ -39,19 +39,26 @@ export async function silence(size) {
 
   try {
     await sh('mkdir .runtime && mount -t tmpfs -o size=16m,mode=700 tmpfs .runtime');
-    arena.under = under;
+    // To enter the process namespace nsenter would fork, and a SIGKILL would reach only the parent.
+    arena.under = under.filter((word) => !word.startsWith('--pid='));
     host.setManifest(manifest);
+    // Drawn before the first call, which draws too, so that the seed fixes when each fault comes and goes.
+    const draws = Array.from({ length: size }, () =>
+      Object.keys(switches).map((fault) => [fault, random(1)]),
+    );
     const life = await arena.calmTick();
-    for (let round = 0; round < size; round++) {
+    await toggle('of SIGKILLs');
+    for (const [round, chances] of draws.entries()) {
       arena.advance(MINUTE);
-      for (const fault of Object.keys(switches))
-        if (random(1) < (on.has(fault) ? 0.3 : 0.07)) await toggle(fault);
+      for (const [fault, chance] of chances)
+        if (round > 0 && chance < (on.has(fault) ? 0.3 : 0.07)) await toggle(fault);
       for (const fault of on) faults[`minutes ${fault}`] = (faults[`minutes ${fault}`] ?? 0) + 1;
       if (on.has('with no cron')) continue;
       const tick = arena.tick();
-      if (on.has('of SIGKILLs'))
-        await Promise.race([sleep(life / 3 + random(life)), tick]).then(() => tick.kill('SIGKILL'));
-      await tick;
+      const kill = () => on.has('of SIGKILLs') && tick.kill('SIGKILL');
+      arena.duringCall = round % 2 === 0 ? kill : undefined;
+      if (round % 2 === 1) await Promise.race([sleep(life / 3 + random(life)), tick]).then(kill);
+      if ((await tick).signal === 'SIGKILL') faults.SIGKILLs = (faults.SIGKILLs ?? 0) + 1;
     }
     for (const fault of [...on]) await toggle(fault);
     const upTo = arena.now() + MINUTE;
