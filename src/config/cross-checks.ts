@@ -1,9 +1,8 @@
 /** Rules that span several keys. They read the raw data, so they are reported along with the schema's errors. */
-import { IANAZone } from 'luxon';
 import { parseBlackout } from '../calendar/blackout.ts';
 import { messageOf } from '../errors/cause.ts';
 import { quote } from '../errors/quote.ts';
-import { DEFAULT_ZONE } from '../time/zone.ts';
+import { DEFAULT_ZONE, isZone } from '../time/offsets.ts';
 import { takesBody } from './request.ts';
 import { blackoutSchema, MAX_JOBS, MAX_LANES } from './schema.ts';
 import type { Issue, Path } from './values.ts';
@@ -90,8 +89,7 @@ function* checkBlackouts(owner: Raw, path: Path, zone: string): Generator<Issue>
 
 /** The `timezone` of a map, unless it is absent or wrong. */
 export function zoneOf({ timezone }: Raw, fallback: string): string {
-  if (typeof timezone !== 'string') return fallback;
-  return timezone === DEFAULT_ZONE || IANAZone.create(timezone).isValid ? timezone : fallback;
+  return typeof timezone === 'string' && isZone(timezone) ? timezone : fallback;
 }
 
 function asMap(value: unknown): Raw {

@@ -2,12 +2,12 @@
  * An *instant* is milliseconds since the epoch. A *wall* time is what a zone's clocks show, counted the same
  * way, so that dates and times of day are plain arithmetic.
  */
-import { IANAZone, SystemZone, type Zone } from 'luxon';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { DAY, floorTo, MINUTE, SECOND } from './duration.ts';
+import { DEFAULT_ZONE, isZone, type OffsetAt, withOffsets } from './offsets.ts';
 
-export const DEFAULT_ZONE = 'Asia/Seoul';
+export { DEFAULT_ZONE };
 
 /** The offsets on either side of `at`. They are equal where the clocks do not change. */
 export interface ClockChange {
@@ -21,7 +21,7 @@ const WEEK = 7 * DAY;
 const weeks = new Map<string, Map<number, ClockChange>>();
 
 export function parseZone(text: string): string {
-  if (text === DEFAULT_ZONE || IANAZone.isValidZone(text)) return text;
+  if (isZone(text)) return text;
   throw new InputError(`expected an IANA time zone such as Asia/Seoul, found ${quote(text)}`);
 }
 
@@ -69,30 +69,13 @@ function weekOf(instant: number, zone: string): ClockChange {
   const known = weeks.get(zone) ?? new Map<number, ClockChange>();
   let week = known.get(start);
   if (!week) {
-    week = withZone(zone, (rules) => findChange(start, start + WEEK, rules));
+    week = withOffsets(zone, (offsetAt) => findChange(start, start + WEEK, offsetAt));
     weeks.set(zone, known.set(start, week));
   }
   return week;
 }
 
-/**
- * luxon reads a named zone through Intl, whose start-up is a sixth of an idle tick. Date has the same rules at
- * no cost, for the zone in TZ. Only the default goes that way, since TZ takes a spelling it does not know for UTC.
- */
-function withZone<T>(zone: string, use: (rules: Zone) => T): T {
-  if (zone !== DEFAULT_ZONE) return use(new IANAZone(zone));
-  const { TZ } = process.env;
-  process.env.TZ = zone;
-  try {
-    return use(SystemZone.instance);
-  } finally {
-    if (TZ === undefined) delete process.env.TZ;
-    else process.env.TZ = TZ;
-  }
-}
-
-function findChange(from: number, to: number, zone: Zone): ClockChange {
-  const offsetAt = (instant: number) => Math.round(zone.offset(instant) * MINUTE);
+function findChange(from: number, to: number, offsetAt: OffsetAt): ClockChange {
   const [before, after] = [offsetAt(from), offsetAt(to)];
   if (before === after) return { at: Infinity, before, after };
   let [low, high] = [from, to];

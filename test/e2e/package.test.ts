@@ -140,7 +140,7 @@ test('the guard has its types in both module systems', async () => {
 
 test('bundled code keeps its licences, and the source stays out', () => {
   const notices = readFileSync(installed('dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
-  for (const name of ['commander', 'luxon', 'mysql2', 'hono', 'yaml', 'zod'])
+  for (const name of ['commander', 'mysql2', 'hono', 'yaml', 'zod'])
     expect(notices).toContain(readFileSync(licenceOf(name), 'utf8').trim());
   expect(existsSync(installed('src'))).toBe(false);
 });
