@@ -4,25 +4,35 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 
 const MANIFEST = `
+# What manifests commonly have.
+name: warm
 defaults:
-  schedule_policy: { mode: always }
+  timeout: 5s
 jobs:
-  - { name: called, schedule: "*/1 * * * *", path: /, timeout: 5s }
+  - { name: called, schedule: 1s, path: /, schedule_policy: { mode: always } }
+  - name: workdays
+    schedule: 1s
+    path: /
+    retries: 1
   - name: skipped
-    schedule: 1m
+    schedule: 1s
     path: /
     destructive: true
+  - name: waiting
+    schedule: "*/5 0,1-2 1 1 *"
+    path: /
 `;
 
 const TICK = `
 const boot = require('./dist/cli/boot.js');
 process.on('exit', boot.saveBytecode);
-boot.loadChunk('./main.js').main(process.argv.slice(1));`;
+boot.loadFor(process.argv.slice(1))();`;
 
-/** Runs one tick against a server of its own, to leave the bytecode of just what a tick needs. */
+/** Runs a tick from each bundle, against a server of its own, to leave the bytecode of just what a tick needs. */
 export async function warmBytecode(): Promise<void> {
   const server = createServer((_, response) => response.end('{}')).listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -34,15 +44,16 @@ export async function warmBytecode(): Promise<void> {
     `DEV_CRON_BASE_URL=${url}\nDEV_CRON_TOKEN=${crypto.randomUUID()}\nDISPATCH_ALERT_URL=${url}\n`,
     { mode: 0o600 },
   );
-  const { failed, stderr } = await execa(
-    process.execPath,
-    ['-e', TICK, '--', '--quiet', '-m', join(dir, 'dispatch.yaml')],
-    {
+  const tick = (...flags: string[]) =>
+    execa(process.execPath, ['-e', TICK, '--', ...flags, '--once', '-m', join(dir, 'dispatch.yaml')], {
       env: { PATH: process.env.PATH },
       extendEnv: false,
       reject: false,
-    },
-  );
+    });
+  // The first goes through the whole CLI, and makes the store. The second is like cron's, and must find a slot due.
+  await tick('--json');
+  await sleep(1000);
+  const { failed, stderr } = await tick('--quiet');
   server.close();
   rmSync(dir, { recursive: true });
   // A machine that only packs may have no compiled SQLite. The build is whole without the bytecode.

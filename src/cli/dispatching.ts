@@ -13,6 +13,9 @@ export interface RunFlags extends Flags {
   quiet?: boolean;
 }
 
+/** How long a tick waits for a lane's lock, unless --wait says. */
+export const TICK_WAIT = '50s';
+
 const EVENT_CODES: Partial<Record<TickEvent['event'], number>> = {
   'manifest-refused': EXIT.usage,
   error: EXIT.failed,

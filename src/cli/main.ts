@@ -4,8 +4,8 @@ import { ConfigError } from '../config/problem.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError } from '../errors/expected.ts';
 import * as tick from './commands/tick.ts';
-import { EXIT, exitCodeOf } from './exit.ts';
-import { flushed, printFailure, printJson } from './output.ts';
+import { EXIT, exit, exitCodeOf } from './exit.ts';
+import { printFailure, printJson } from './output.ts';
 
 /** A tick is a cold process, so only the commands that are named on the command line are loaded. */
 const COMMANDS: Record<string, () => Promise<{ register(program: Command): void }>> = {
@@ -52,9 +52,7 @@ export async function main(words: string[]): Promise<never> {
   } catch (error) {
     process.exitCode = report(error, own.includes('--json'));
   }
-  await flushed();
-  // A socket to a server that has stopped answering must not keep a tick alive.
-  process.exit();
+  return exit();
 }
 
 async function programFor(words: string[]): Promise<Command> {

@@ -4,7 +4,7 @@ import { didYouMean } from '../../errors/nearest.ts';
 import { quote } from '../../errors/quote.ts';
 import { parseWait } from '../../time/duration.ts';
 import { action, examplesText, parseNote } from '../command.ts';
-import { dispatch, type RunFlags } from '../dispatching.ts';
+import { dispatch, type RunFlags, TICK_WAIT } from '../dispatching.ts';
 import { userName } from '../user.ts';
 
 interface TickFlags extends RunFlags {
@@ -24,7 +24,7 @@ export function register(program: Command, others: string[]): void {
     .command('tick', { isDefault: true, hidden: true })
     .description('Call the jobs that are due.')
     .option('--once', 'make one pass, and do not stay for sub-minute slots')
-    .option('--wait <duration>', "how long to wait for a lane's lock", '50s')
+    .option('--wait <duration>', "how long to wait for a lane's lock", TICK_WAIT)
     .option('--quiet', 'print only failures')
     .option('--job <name>', 'run this job now (repeatable)', (name, names: string[] = []) => [...names, name])
     .option('--force', 'with --job: override the calendar, blackouts, pauses and enabled: false')
