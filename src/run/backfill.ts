@@ -66,7 +66,7 @@ export async function backfill(
         const [from, to] = [asked.from, asked.to].map((instant) => formatInstant(instant, job.timezone));
         const after = { from, to, again: asked.again, note: asked.note };
         await applyChanges(sql, author, async () => [
-          { action: 'backfill', job_name: job.id, before: null, after },
+          { action: 'backfill', job_name: job.name, before: null, after },
         ]);
       },
     },

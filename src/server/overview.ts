@@ -1,10 +1,12 @@
 /** The console's first screen in one reply, whose size does not grow with the number of jobs. */
+
 import type { Job } from '../config/manifest.ts';
 import { type ExplainedRecord, explainRecord } from '../explain/causes.ts';
 import type { Facts } from '../health/facts.ts';
 import { type Finding, type FindingJson, findingJsonOf, kindOf } from '../health/finding.ts';
 import { findingsOf, type Status, summaryOf } from '../health/status.ts';
 import { type JobView, viewJobs } from '../operate/jobs.ts';
+import { resolveName } from '../operate/named-job.ts';
 import { isInForce } from '../record/controls.ts';
 import { asItStands } from './job-views.ts';
 import type { Context } from './route.ts';
@@ -76,7 +78,9 @@ export async function overviewOf(context: Context, facts: Facts, query: JobQuery
   );
 
   const open = facts.storeError ? undefined : await snapshot.open;
-  const found = search(open?.rules.settings.jobs ?? [], query);
+  const named = open && query.job && (await resolveName(open.store.sql, snapshot, query.job));
+  const all = open?.rules.settings.jobs ?? [];
+  const found = search(named ? all.filter(({ id }) => id === named.id) : all, query.q);
   const trouble = found.filter(({ id }) => problems.has(id));
   const lists: Record<Show, Job[]> = {
     all: [...trouble, ...found.filter(({ id }) => !problems.has(id))],
@@ -121,8 +125,7 @@ export async function overviewOf(context: Context, facts: Facts, query: JobQuery
 }
 
 /** Every word must be somewhere in the job's name, description, path or lane. */
-function search(jobs: Job[], { job, q = '' }: JobQuery): Job[] {
-  if (job !== undefined) return jobs.filter(({ name }) => name === job.normalize());
+function search(jobs: Job[], q = ''): Job[] {
   const words = q.normalize().toLowerCase().match(/\S+/g);
   if (!words) return jobs;
   return jobs.filter(({ name, description, path, lane }) => {

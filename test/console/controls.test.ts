@@ -282,3 +282,29 @@ test('older records join the foot of the list, and one that is continued does no
     await page.locator(row('job8')).evaluate((tr) => tr.getBoundingClientRect().top < innerHeight + 100),
   ).toBe(true);
 });
+
+test('a job shows what it waits for, an edit is in the audit trail, and verify says what it found', async () => {
+  const jobs = [job('extract', '0 10 * * *'), job('load', '0 10 * * *', { after: ['extract'] })];
+  const { api, project, go, press, sees, refresh } = await visitNew(jobs);
+  api.handle = (_, response) => response.writeHead(500).end();
+  await project.tick('10:00:05');
+  await refresh();
+  await sees('waiting for extract', 'tr:has([data-label=Job] a:text-is("load"))');
+
+  const renamed = job('store', '0 11 * * *', { id: 'load', path: '/load' });
+  project.setManifest({ guard: { path: '/_dispatch' }, jobs: [jobs[0], renamed] });
+  await project.tick('10:00:06');
+  await refresh();
+  await press('Verify the API');
+  await press('Verify');
+  await sees('could not be verified', '.notices .FAIL');
+  await go('audit');
+  await sees('store.schedule: 0 10 * * * → 0 11 * * *');
+  await go('job?name=load');
+  await sees('store', '.title');
+
+  await go('jobs?show=nothing');
+  await sees('show: expected all or trouble');
+  await go('history');
+  await sees('Unhealthy');
+});

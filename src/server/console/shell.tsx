@@ -44,17 +44,21 @@ export function Shell() {
       main.current?.focus({ preventScroll: true });
   }, [screen, query.name, query.page]);
 
-  const { data: overview, path, problem } = reading;
+  // A refusal must not take the frame away, with a dialog that is half filled in.
+  const last = useRef<Overview>(undefined);
+  last.current = reading.data ?? last.current;
+  const [overview, { data, path, problem }] = [last.current, reading];
   if (!overview) {
     return (
       <main>
         <Waiting for={reading} />
+        {problem && <a href={linkTo('jobs')}>Back to the jobs</a>}
       </main>
     );
   }
-  const Screen = screen === 'job' ? JobScreen : (TABS.get(screen) ?? JobsScreen);
+  const Screen = screen === 'job' && query.name ? JobScreen : (TABS.get(screen) ?? JobsScreen);
   // The jobs that were read for one screen must not pass for those of another.
-  const isReady = path === wanted || wanted === NO_JOBS || (isList(path) && isList(wanted));
+  const isReady = wanted === NO_JOBS || (data && (path === wanted || (isList(path) && isList(wanted))));
   return (
     <SiteContext.Provider value={{ overview, open, tell }}>
       <header class="bar">
@@ -78,9 +82,9 @@ export function Shell() {
           </button>
         </div>
       </header>
-      <Banner doubt={problem} />
+      <Banner doubt={problem} isFolded={screen === 'job'} />
       <main ref={main} tabIndex={-1} class={problem && 'stale'}>
-        {isReady ? <Screen key={query.name} query={query} /> : <Waiting for={{}} />}
+        {isReady ? <Screen key={query.name} query={query} /> : <Waiting for={{ problem }} />}
       </main>
       {dialog}
       <Notices notices={notices} />
@@ -91,7 +95,7 @@ export function Shell() {
 const NO_JOBS = 'overview?limit=0';
 
 function overviewFor({ screen, query: { name, q, show, page } }: Address): string {
-  if (screen === 'job') return withQuery('overview', { job: name });
+  if (screen === 'job' && name) return withQuery('overview', { job: name });
   const hasJobs = screen === 'timeline' || screen === 'jobs' || !TABS.has(screen);
   return hasJobs ? withQuery('overview', { q, show, page }) : NO_JOBS;
 }

@@ -129,18 +129,14 @@ async function readData(queries: Queries, job: string): Promise<ResultData | und
 }
 
 /** The last record may be release 1.0.0's, so what it would have changed is derived again. */
-function resultOf({
-  ran,
-  passedAt,
-  streak,
-  maintenanceSince,
-  totals = NO_TOTALS,
-  ...data
-}: ResultData): JobResult {
+function resultOf(data: ResultData): JobResult {
+  const { streak, maintenanceSince, totals = NO_TOTALS } = data;
   const [latest, last] = [fromData(data.latest), data.failure && fromFields(data.failure)];
   const known = streak?.last === last?.runId ? streak : undefined;
+  const { ran, passedAt } = marked(data, latest);
   return {
-    ...marked({ ran, passedAt }, latest),
+    ran,
+    passedAt,
     latest,
     failing: last && { last, count: known?.count ?? 1, since: known?.since ?? last.startedAt ?? 0 },
     maintenanceSince,

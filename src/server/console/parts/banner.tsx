@@ -5,8 +5,8 @@ import { useSite } from '../site.ts';
 import { JobLink } from './job-link.tsx';
 import { Time, Words } from './time.tsx';
 
-/** With a `doubt`, what was last heard is no longer claimed. */
-export function Banner({ doubt }: { doubt: string | undefined }) {
+/** With a `doubt`, what was last heard is no longer claimed. It `isFolded` above a page that has its own findings. */
+export function Banner({ doubt, isFolded }: { doubt: string | undefined; isFolded: boolean }) {
   const { healthy, checked_at, last_tick_at, findings, running } = useSite().overview;
   if (doubt) {
     return (
@@ -20,6 +20,13 @@ export function Banner({ doubt }: { doubt: string | undefined }) {
       </section>
     );
   }
+  const list = (
+    <ul>
+      {findings.map((group) => (
+        <Group key={group.key} group={group} />
+      ))}
+    </ul>
+  );
   return (
     <section class={`health ${healthy ? 'PASS' : 'FAIL'}`} aria-label="Health">
       <div class="bar">
@@ -37,29 +44,32 @@ export function Banner({ doubt }: { doubt: string | undefined }) {
         </span>
         <PauseAll />
       </div>
-      {findings.length > 0 && (
-        <ul>
-          {findings.map((group) => (
-            <Group key={group.key} group={group} />
-          ))}
-        </ul>
-      )}
+      {findings.length > 0 &&
+        (isFolded ? (
+          <details>
+            <summary>All findings</summary>
+            {list}
+          </details>
+        ) : (
+          list
+        ))}
     </section>
   );
 }
 
 function Group({ group: { is_problem, cause, count, first } }: { group: FindingGroup }) {
   const tone = is_problem ? 'FAIL' : 'SKIP';
-  const list = linkTo('jobs', { show: is_problem ? 'trouble' : 'paused' });
+  const toJobs = (text: string) =>
+    first[0]?.job_name ? (
+      <a href={linkTo('jobs', { show: is_problem ? 'trouble' : 'paused' })}>{text}</a>
+    ) : (
+      text
+    );
   if (cause && count > 1) {
     return (
       <li class={tone}>
         <Words text={cause} />
-        {first[0]?.job_name && (
-          <>
-            : <a href={list}>{count} jobs</a>
-          </>
-        )}
+        {first[0]?.job_name && [': ', toJobs(`${count} jobs`)]}
       </li>
     );
   }
@@ -70,11 +80,7 @@ function Group({ group: { is_problem, cause, count, first } }: { group: FindingG
           <Finding finding={finding} />
         </li>
       ))}
-      {count > first.length && (
-        <li class={tone}>
-          <a href={list}>and {count - first.length} more like these</a>
-        </li>
-      )}
+      {count > first.length && <li class={tone}>{toJobs(`and ${count - first.length} more like these`)}</li>}
     </>
   );
 }

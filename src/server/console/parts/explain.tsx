@@ -47,12 +47,26 @@ export function Explain({
 }
 
 function Answer({ explanation, job }: { explanation: Explanation; job: JobRow | undefined }) {
-  const { at, due_at, answer, summary, command, record, rules, rules_from, previous_slot, next_slot } =
-    explanation;
+  const {
+    at,
+    due_at,
+    answer,
+    outcome_unknown,
+    summary,
+    command,
+    record,
+    rules,
+    rules_from,
+    previous_slot,
+    next_slot,
+  } = explanation;
   return (
     <div class="answer">
       <h3>
-        <Time at={due_at ?? at} /> <span class={`badge ${record?.outcome ?? ''}`}>{answer}</span>
+        <Time at={due_at ?? at} />{' '}
+        <span class={`badge ${record?.outcome ?? ''}`}>
+          {outcome_unknown ? 'sent, outcome unknown' : answer}
+        </span>
       </h3>
       <p>
         <Words text={summary.replace(` To make it up, run \`${command}\`.`, '')} />{' '}

@@ -41,7 +41,7 @@ export function AuditScreen() {
 }
 
 function describe({ action, before, after }: AuditEntry): ComponentChild {
-  const { note, until, force, from, to, again } = (after ?? {}) as Fields;
+  const { note, until, force, skipped, from, to, again } = (after ?? {}) as Fields;
   const noted = note ? `: ${note}` : '';
   switch (action) {
     case 'pause':
@@ -68,7 +68,7 @@ function describe({ action, before, after }: AuditEntry): ComponentChild {
     case 'ack':
       return `Acknowledged ${(before as Fields).failed_run_id ? 'a failure' : 'a missed slot'}${noted}`;
     case 'run':
-      return `${force ? 'Forced a run' : 'Ran it'} by hand${noted}`;
+      return `${force ? 'Forced a run' : 'Ran it'} by hand${skipped ? `, which was skipped (${skipped})` : ''}${noted}`;
     case 'backfill':
       return [
         <Words key="range" text={`Backfilled ${from} through ${to}`} />,
@@ -80,6 +80,7 @@ function describe({ action, before, after }: AuditEntry): ComponentChild {
     case 'calendar-sync':
       return <Edits title="Synced the holidays" before={before} after={after} />;
     default:
+      // A later release may have written it.
       return <Edits title={action} before={before} after={after} />;
   }
 }

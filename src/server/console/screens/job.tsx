@@ -20,8 +20,9 @@ import { useSite } from '../site.ts';
 import { HistoryScreen } from './history.tsx';
 
 export function JobScreen({ query }: { query: Query }) {
-  const { name = '', at } = query;
-  const job = useSite().overview.jobs.find((each) => each.name === name.normalize());
+  // The address may have a name that the job had before.
+  const [job] = useSite().overview.jobs;
+  const name = job?.name ?? query.name ?? '';
   return (
     <>
       <div class="bar">
@@ -39,7 +40,7 @@ export function JobScreen({ query }: { query: Query }) {
       {job && <Troubles job={job} />}
       {job && <Facts job={job} />}
       <div class="columns">
-        <Explain name={name} job={job} at={at} />
+        <Explain name={name} job={job} at={query.at} />
         {job && <Coming job={job} />}
       </div>
       {job && <Blackouts blackouts={job.schedule_policy.blackout_ranges} job={name} />}
