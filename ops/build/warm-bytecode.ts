@@ -10,10 +10,12 @@ import { execa } from 'execa';
 const MANIFEST = `
 # What manifests commonly have.
 name: warm
+guard: { path: /_dispatch }
 defaults:
   timeout: 5s
 jobs:
-  - { name: called, schedule: 1s, path: /, schedule_policy: { mode: always } }
+  - { name: called, schedule: 1s, path: /, schedule_policy: { mode: always }, guarded: false }
+  - { name: guarded, schedule: 1s, path: /, schedule_policy: { mode: always } }
   - name: workdays
     schedule: 1s
     path: /
@@ -27,6 +29,9 @@ jobs:
     path: /
 `;
 
+/** It does for a guard's list of routes, and for any other reply. */
+const ANSWER = '{"version":1,"routes":[{"method":"GET","path":"/","destructive":false}],"receipts":"warm"}';
+
 const TICK = `
 const boot = require('./dist/cli/boot.js');
 process.on('exit', boot.saveBytecode);
@@ -34,7 +39,9 @@ boot.loadFor(process.argv.slice(1))();`;
 
 /** Runs a tick from each bundle, against a server of its own, to leave the bytecode of just what a tick needs. */
 export async function warmBytecode(): Promise<void> {
-  const server = createServer((_, response) => response.end('{}')).listen(0, '127.0.0.1');
+  const server = createServer((_, response) =>
+    response.setHeader('x-dispatch-guard', '1').end(ANSWER),
+  ).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const dir = mkdtempSync(join(tmpdir(), 'dispatch-build-'));
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;

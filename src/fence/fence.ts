@@ -19,6 +19,9 @@ export const DEFAULT_TIMEOUT = 5000;
 /** Under the shortest `wait_timeout` that a server can have, which would free the lock without a word. */
 export const PING_INTERVAL = 500;
 
+/** The flag `SERVER_STATUS_AUTOCOMMIT` of the protocol's OK packet. */
+const AUTOCOMMIT = 2;
+
 /** An answer that no lock function gives. */
 const STILL_COUNTING = 2;
 
@@ -62,10 +65,10 @@ export async function withConnection<T>(fence: Fence, use: (connection: Borrowed
 export function countRoots(connection: Borrowed, sql: string): Promise<number> {
   return step('counting synthetic roots', async () => {
     // The last borrower may have left a transaction open, whose snapshot would hide new roots.
-    await connection.query('ROLLBACK');
+    const { serverStatus = 0 } = (await connection.query('ROLLBACK')) as { serverStatus?: number };
     const count = parseCount(await connection.query(sql));
     // With autocommit off, the count has opened another.
-    await connection.query('ROLLBACK');
+    if (!(serverStatus & AUTOCOMMIT)) await connection.query('ROLLBACK');
     return count;
   });
 }
