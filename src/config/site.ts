@@ -49,11 +49,11 @@ export function locateSite(locations: Locations, source: YamlSource | undefined)
   };
   const locate = (flag: string | undefined, relative: string) =>
     flag === undefined ? besideFile(manifestNameOf(locations), relative) : asTyped(flag);
-  const name = NAME.test(peek('name') ?? '') ? peek('name') : undefined;
-  const stem = parse(manifestPath).name.replace(/[^\p{L}\p{M}\p{N}._-]/gu, '-');
+  const typedName = peek('name');
+  const name = typedName !== undefined && NAME.test(typedName) ? typedName : undefined;
   const lock = peek('lock')?.toLowerCase() ?? (process.platform === 'linux' ? 'flock' : 'lockfile');
   return {
-    name: (name ?? stem).normalize(),
+    name: (name ?? nameOfFile(manifestPath)).normalize(),
     isNamed: name !== undefined || (source?.data != null && source.peek('name') == null),
     environment: peek('environment')?.toLowerCase() === 'production' ? 'production' : 'development',
     timezone: zoneOf({ timezone: peek('timezone') }, DEFAULT_ZONE),
@@ -66,4 +66,8 @@ export function locateSite(locations: Locations, source: YamlSource | undefined)
     storeId: locations.storeId ?? (process.env.DISPATCH_STORE_ID || undefined),
     lock: lock === 'lockfile' ? 'lockfile' : 'flock',
   };
+}
+
+function nameOfFile(path: string): string {
+  return [...parse(path).name].map((character) => (NAME.test(character) ? character : '-')).join('');
 }

@@ -1,5 +1,10 @@
 /** All outgoing HTTP. It uses no proxy, follows no redirect and never sends a request twice. */
-import type { ClientRequest, IncomingHttpHeaders, IncomingMessage } from 'node:http';
+import {
+  type ClientRequest,
+  type IncomingHttpHeaders,
+  type IncomingMessage,
+  request as requestInClear,
+} from 'node:http';
 import { messageOf } from '../errors/cause.ts';
 import { SECOND } from '../time/duration.ts';
 import { type Body, type BodyLimit, readBody } from './body.ts';
@@ -45,11 +50,11 @@ export async function exchange(request: HttpRequest): Promise<HttpReply> {
   );
 
   try {
-    const client = await (isSecure ? import('node:https') : import('node:http'));
+    const send = isSecure ? (await import('node:https')).request : requestInClear;
     if (signals.some(({ aborted }) => aborted)) stop();
     if (cutShort) throw cutShort;
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      outgoing = client.request(requestOptions(request, connectTimeout), resolve);
+      outgoing = send(requestOptions(request, connectTimeout), resolve);
       outgoing
         .on('error', reject)
         .on('close', () => reject(new Error('the connection closed with no reply')));

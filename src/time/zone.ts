@@ -61,7 +61,9 @@ export function startOfDate(date: string, zone: string): number {
 export function formatInstant(instant: number, zone: string): string {
   const offset = Math.trunc((toWall(instant, zone) - instant) / MINUTE) * MINUTE;
   const time = new Date(instant + offset).toISOString().replace(/(\.000)?Z$/, '');
-  return `${time}${offset < 0 ? '-' : '+'}${new Date(Math.abs(offset)).toISOString().slice(11, 16)}`;
+  const minutes = Math.abs(offset) / MINUTE;
+  const twoDigits = (value: number) => String(Math.floor(value)).padStart(2, '0');
+  return `${time}${offset < 0 ? '-' : '+'}${twoDigits(minutes / 60)}:${twoDigits(minutes % 60)}`;
 }
 
 function weekOf(instant: number, zone: string): ClockChange {
