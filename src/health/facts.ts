@@ -110,7 +110,7 @@ export async function readFacts(
     controls: rules?.controls ?? (await readControls(sql)),
     calls: await openCalls(sql),
     results: await readResults(sql),
-    missed: await readLatestMissed(sql),
+    missed: await readLatestMissed(sql, now),
     acks: await readAcks(sql),
     holders,
     hosts: await readHosts(sql),

@@ -8,7 +8,7 @@ import { readResult } from '../store/tables/results.ts';
 /** Clears the job's `job-failed` and `job-missed`. It changes nothing when neither stands. */
 export function acknowledge({ id, name }: Job, note: string | null): Change {
   return async (tx, { user, now }) => {
-    const trouble = troubleOf(await readResult(tx, id), (await readLatestMissed(tx)).get(id), now);
+    const trouble = troubleOf(await readResult(tx, id), (await readLatestMissed(tx, now)).get(id), now);
     const standing = unacknowledged(trouble, (await readAcks(tx)).get(id));
     if (!standing.failing && !standing.lost) return [];
 

@@ -33,8 +33,8 @@ export function withMissed<T extends Progress>(
   const skips = joined.map((skip) => ({ ...skip, missed: missedOf(job, skip, circumstances) }));
   if (!owed || progress.owedSlot !== 'missed')
     return { ...progress, skips, owedSlot: owed && progress.owedSlot };
-  const isLoss =
-    owed.slot.due <= now && isMissed({ ...job, ...timetableOf(owed.record) }, owed.slot, circumstances);
+  // Also one that is still ahead, since a fast clock claimed it: its claim stands, so it will never run.
+  const isLoss = isMissed({ ...job, ...timetableOf(owed.record) }, owed.slot, circumstances);
   return { ...progress, skips, owedSlot: isLoss ? 'missed' : 'dropped' };
 }
 

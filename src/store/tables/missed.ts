@@ -1,6 +1,6 @@
 /** Slots that should have run and did not. Each row commits with the record that stands for them. */
 
-import type { MissedRecord } from '../../record/job-state.ts';
+import { CLOCK_TOLERANCE, type MissedRecord } from '../../record/job-state.ts';
 import type { StoredRecord } from '../../record/record.ts';
 import { among, type Queries, write } from '../engine/sql.ts';
 
@@ -20,16 +20,24 @@ export async function noteMissed(
   });
 }
 
-/** For slots after an own instant that are going to be judged again. */
+/** For slots after an own instant that are going to be judged again. One that is claimed will not be. */
 export async function retractMissed(tx: Queries, job: string, after: number): Promise<void> {
-  await tx.run('DELETE FROM dispatch_missed WHERE job_name = ? AND first_slot > ?', job, after);
+  await tx.run(
+    `DELETE FROM dispatch_missed WHERE job_name = ? AND first_slot > ? AND (slots > 1 OR NOT EXISTS
+     (SELECT 1 FROM dispatch_claims c WHERE c.job_name = ? AND c.slot = dispatch_missed.slot))`,
+    ...[job, after, job],
+  );
 }
 
-/** Each job's latest, by job id. It probes the index once for each job, however many rows an outage has left. */
-export async function readLatestMissed(queries: Queries): Promise<Map<string, MissedRecord>> {
+/**
+ * Each job's latest whose time has come, by job id. It probes the index once for each job, however many rows an
+ * outage has left.
+ */
+export async function readLatestMissed(queries: Queries, now: number): Promise<Map<string, MissedRecord>> {
   const rows = await queries.all<Row>(
     `SELECT m.* FROM dispatch_cursors k CROSS JOIN dispatch_missed m
-     WHERE m.id = (SELECT id FROM dispatch_missed WHERE job_name = k.job_name ORDER BY due DESC LIMIT 1)`,
+     WHERE m.id = (SELECT id FROM dispatch_missed WHERE job_name = k.job_name AND due <= ? ORDER BY due DESC LIMIT 1)`,
+    now + CLOCK_TOLERANCE,
   );
   return new Map(rows.map((row) => [row.job_name, fromRow(row)]));
 }
