@@ -141,8 +141,9 @@ async function keepGaps(tx: Queries, { job, from, skips, reset }: CursorMove, no
     await retractMissed(tx, job, undone.upTo ?? undone.at);
     await deleteGaps(tx, job, undone.at);
   }
+  // A slot that moved back is due before its own instant.
   const dueOf = ({ slot, firstAt, reason }: StoredRecord) =>
-    (reason === 'misfire' && firstAt) || slot?.due || now;
+    Math.min((reason === 'misfire' && firstAt) || now, slot?.due ?? now);
   const before = undone ?? from;
   if (before && skips.some((skip) => dueOf(skip) < now - CLOCK_TOLERANCE))
     await noteGap(tx, job, before, now);

@@ -1,11 +1,13 @@
-/** A slot that a fast clock claimed and did not deliver is never tried again, so it must count as missed. */
+/** What a clock that ran ahead for a few ticks leaves behind. */
 import { expect, test } from 'vitest';
 import { readLatestMissed } from '../../src/store/tables/missed.ts';
 import { job, seoul } from '../support/project.ts';
 import { REPLIES, simulate } from '../support/simulation.ts';
 
+const HOUR = 3_600_000;
 const manifest = { defaults: { retries: 0 }, jobs: [job('a', '0 * * * *')] };
 
+// Its claim stands, so it is never tried again.
 test.each([
   ['it gives way to a slot of the true time', ['13:00:01']],
   ['the fast clock has overtaken it', ['13:00:01', '14:00:01']],
@@ -20,3 +22,27 @@ test.each([
     expect([await missedAt('12:00:01'), await missedAt('13:00:01')]).toEqual([undefined, seoul('13:00')]);
   }),
 );
+
+test('a clock that returns to just before its leap judges no slot a second time', () =>
+  simulate({ manifest: { jobs: [job('a', '20s')] }, from: '10:00:41' }, async (world) => {
+    for (const skew of [0, 3 * HOUR, -20_000]) await world.tick({ skew });
+    expect(await slotsIn(world)).toEqual([
+      [seoul('10:00:20'), 2],
+      [seoul('10:00:40'), 1],
+      [seoul('13:00:40'), 1],
+    ]);
+  }));
+
+test('a slot that moved back, and that a fast clock found too late, runs on its day with one record', () => {
+  const saturdays = job('a', '0 9 * * sat', { schedule_policy: { roll: 'preceding' } });
+  return simulate({ manifest: { jobs: [saturdays] } }, async (world) => {
+    for (const time of ['10:00:01', '2026-03-13 15:00:01', '10:02:01', '2026-03-13 09:00:01'])
+      await Object.assign(world, { now: seoul(time) }).tick();
+    expect(await slotsIn(world)).toEqual([[seoul('2026-03-14 09:00'), 1]]);
+    expect([world.calls.length, await readLatestMissed(world.sql, world.now)]).toEqual([1, new Map()]);
+  });
+});
+
+async function slotsIn({ sql }) {
+  return (await sql.all('SELECT slot, slots FROM dispatch_runs ORDER BY slot')).map(Object.values);
+}
