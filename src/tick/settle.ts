@@ -106,8 +106,10 @@ async function endingOfUnstarted(pass: Pass, job: Job, asked: Unsettled): Promis
   const { trigger, slot, startedAt } = asked.record;
   const { cursor, owed } =
     (await readStates(pass.lock.sql, pass.dispatcher.clock.now())).get(job.id) ?? NEW_JOB;
-  if (trigger !== 'schedule' || !slot || asked.isSuperseded || !cursor?.enabled) return { kind: 'not-run' };
-  if (job.runsAll && owed) return undefined;
+  if (!slot || asked.isSuperseded || !cursor?.enabled) return { kind: 'not-run' };
+  // A backfill makes no slot owed, though it may have taken over one that was.
+  if (trigger === 'backfill') return { kind: asked.isRerun ? 'not-run' : 'missed' };
+  if (owed) return job.runsAll ? undefined : { kind: 'missed' };
   const next = firstDueAfter(job, slot.due, await currentRules(pass));
   const isOvertaken = !job.runsAll && next !== undefined && next.due <= cursor.at;
   if (isOvertaken || !hasSchedule(asked.record, job)) return { kind: 'missed' };

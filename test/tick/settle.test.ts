@@ -1,0 +1,49 @@
+/** A receipt that says "never started" leaves its slot owed or missed, whatever has happened since the claim. */
+import { expect, test } from 'vitest';
+import { DeadlineError, NotSentError } from '../../src/http/exchange.ts';
+import { runBackfill } from '../../src/tick/backfill.ts';
+import { job, seoul } from '../support/project.ts';
+import { simulate } from '../support/simulation.ts';
+
+const manifest = { guard: { path: '/_dispatch' }, defaults: { retries: 0 }, jobs: [job('a', '* * * * *')] };
+const variables = { DEV_CRON_BASE_URL: 'http://127.0.0.1:3000' };
+const ROUTES = [{ method: 'GET', path: '/a', destructive: false }];
+
+/** Its calls end in `error`, and its guard has heard of none. Without `answers`, it gives no receipt. */
+function machineOf({ settings }, error, answers = true) {
+  const reply = (body) => ({ status: 200, headers: {}, body: JSON.stringify({ receipts: 'r', ...body }) });
+  async function exchange({ url: { pathname } }) {
+    if (pathname === '/_dispatch') return reply({ version: 1, routes: ROUTES });
+    if (answers && pathname.includes('/receipts/')) return reply({ state: 'none' });
+    throw error;
+  }
+  return { settings, exchange, reachesApi: () => true };
+}
+
+const [LOST, REFUSED] = [new DeadlineError('no reply'), new NotSentError('refused')];
+
+async function missedIn({ sql }) {
+  return (await sql.all('SELECT slot FROM dispatch_missed ORDER BY slot')).map(({ slot }) => slot);
+}
+
+test('an owed slot that a backfill took over, and never started, is missed', () =>
+  simulate({ manifest, variables }, async (world) => {
+    await world.tick({ machine: machineOf(world, REFUSED) });
+    const backfill = { name: 'a', from: seoul('10:00'), to: world.now, again: false, note: null };
+    const work = (dispatcher) => runBackfill(dispatcher, backfill, async () => {});
+    await world.tick({ machine: machineOf(world, LOST), work });
+    await world.tick({ machine: machineOf(world, REFUSED) });
+    expect(await missedIn(world)).toEqual([seoul('10:00')]);
+  }));
+
+test("a fast clock's slot that never started is missed, and does not become a second owed one", () =>
+  simulate({ manifest, variables }, async (world) => {
+    const tickAt = (time, ...api) =>
+      Object.assign(world, { now: seoul(time) }).tick({ machine: machineOf(world, ...api) });
+    await tickAt('10:00:01', REFUSED);
+    await tickAt('10:10:01', LOST);
+    await tickAt('10:01:01', REFUSED, false);
+    await tickAt('10:01:02', REFUSED);
+    await tickAt('10:02:01', REFUSED);
+    expect(await missedIn(world)).toEqual(['10:00', '10:01', '10:10'].map(seoul));
+  }));
