@@ -66,8 +66,8 @@ test('a running job is shown, no run waits unseen, and a result outlives its dia
   await press('Run other');
   await press('Run now');
   await sees('is busy: held by a manual run', 'dialog');
+  await page.route('**/run', (route) => page.keyboard.press('Escape').then(() => route.continue()));
   await press('Run now');
-  await page.keyboard.press('Escape');
   await sees('Run other: Lane main is busy', '.notices .FAIL');
 
   api.stop();

@@ -17,8 +17,8 @@ import { moveCursor, readCursors } from '../../src/store/tables/cursors.ts';
 import { writeYear } from '../../src/store/tables/holidays.ts';
 import { writeMeta } from '../../src/store/tables/meta.ts';
 import { openCalls } from '../../src/store/tables/pending.ts';
-import { listRuns } from '../../src/store/tables/runs.ts';
-import { noteTick } from '../../src/store/tables/ticks.ts';
+import { listRuns, writeRun } from '../../src/store/tables/runs.ts';
+import { noteTick, ticksBetween } from '../../src/store/tables/ticks.ts';
 import { countSlotsBy } from '../../src/store/tables/timeline.ts';
 import { useDatabase, useProject } from '../support/fixtures.ts';
 import { job, seoul } from '../support/project.ts';
@@ -127,6 +127,47 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
       outcome: 'FAIL',
       count: 2,
     });
+  });
+
+  test('history and the timeline go by when slots were due, however they moved and whenever they were written', async () => {
+    const { sql, storedAt } = await opened();
+    const written = START + 5 * DAY;
+    const moved = { ...storedAt(START + 2 * DAY), slot: { at: START + 2 * DAY, due: START } };
+    const several = {
+      ...storedAt(START + 3 * DAY, 1),
+      schedule: '0 10 * * *',
+      firstAt: START + DAY,
+      count: 3,
+    };
+    const manual = { ...storedAt(written, 2), trigger: 'manual', slot: null, count: null };
+    for (const each of [moved, several, manual]) await writeRun(sql, each, written);
+    const on = async (day) => {
+      const [from, until] = [START + day * DAY, START + day * DAY + MINUTE];
+      const { runs } = await listRuns(sql, {
+        dueFrom: from,
+        dueBefore: { until, zones: new Set(['Asia/Seoul']) },
+        limit: 9,
+      });
+      return runs.map(({ jobId }) => jobId).join();
+    };
+    expect(await Promise.all([0, 1, 2, 3, 4, 5].map(on))).toEqual(['a', 'A', 'A', 'A', '', '한글']);
+    const cells = await countSlotsBy(sql, { from: START, until: START + 3 * DAY }, DAY, ['a', 'A']);
+    expect(cells.map(({ job_name, bucket, count }) => `${job_name} ${bucket} ${count}`)).toEqual([
+      'a 0 1',
+      'A 1 1',
+      'A 2 1',
+    ]);
+
+    for (const [minute, host, refusal] of [
+      [0, 'x', 'broken'],
+      [0, 'y', null],
+      [1, 'x', 'broken'],
+    ])
+      await noteTick(sql, { at: START + minute * MINUTE, host, refusal });
+    expect(await ticksBetween(sql, START, written)).toEqual([
+      { minute: START, refusal: null },
+      { minute: START + MINUTE, refusal: 'broken' },
+    ]);
   });
 
   test('retention takes a bounded bite, and leaves the newest 100 claims', async () => {

@@ -37,6 +37,7 @@ export function Pages<Item, Key extends string>(props: Props<Item, Key>) {
   // More than a page may have come since, and a list must have no hole in it.
   const oldest = JSON.stringify(newest.at(-1));
   const isJoined = !next_cursor || list.items.some((item) => JSON.stringify(item) === oldest);
+  // Kept in place, so that what has since left the newest page is still held.
   if (isJoined) list.items = joined(newest, list.items);
 
   const showOlder = async () => {

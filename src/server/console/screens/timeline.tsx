@@ -17,8 +17,12 @@ export function TimelineScreen({ query }: { query: Query }) {
   const { jobs, checked_at } = useSite().overview;
   const { date } = query;
   const names = jobs.map(({ name }) => name);
-  const reading = useReading<Timeline>(withQuery('timeline', { date, jobs: names.join() || ',' }));
   const today = checked_at.slice(0, 10);
+  // An empty list would be left out of the query, and so ask for every job.
+  const reading = useReading<Timeline>(
+    withQuery('timeline', { date, jobs: names.join() || ',' }),
+    date && date < today ? 'once' : 'polled',
+  );
   const shown = (date && reading.data?.buckets[0]?.slice(0, 10)) || today;
   const after = shifted(shown, 0, 1);
   return (
