@@ -16,13 +16,14 @@ import { readControls } from '../store/tables/controls.ts';
 import { readStates } from '../store/tables/cursors.ts';
 import { readSyncState, type SyncState } from '../store/tables/holidays.ts';
 import { readHosts } from '../store/tables/hosts.ts';
-import { readLatestMissed } from '../store/tables/missed.ts';
+import { readLatestMissed, withEarlierMissed } from '../store/tables/missed.ts';
 import { readNotices, type StoredNotice } from '../store/tables/notices.ts';
 import { type OpenCall, openCalls } from '../store/tables/pending.ts';
 import { type JobResult, readResults } from '../store/tables/results.ts';
 import { type LastTick, lastTick } from '../store/tables/ticks.ts';
 import { readRules } from '../tick/read-rules.ts';
 import { HOUR, MINUTE } from '../time/duration.ts';
+import { lastRunAt } from './trouble.ts';
 
 /** All that health is judged from. The maps are by job id, but for `holders`, which is by lane. */
 export interface Facts {
@@ -56,9 +57,10 @@ export async function gatherFacts(
   now: number,
   wanted: 'findings' | 'metrics' = 'metrics',
 ): Promise<Facts> {
+  const lanes = lanesOf(inspection.settings?.jobs ?? []);
   try {
     return await lend(async (store) => ({
-      ...(await readFacts(inspection, store, now, lanesOf(inspection.settings?.jobs ?? []))),
+      ...(await withWholeLosses(store, await readFacts(inspection, store, now, lanes))),
       // Only a metric needs them. If they are damaged, the ticks fail, and that is the finding.
       states: wanted === 'metrics' ? await readStates(store.sql, now).catch(() => undefined) : undefined,
     }));
@@ -67,6 +69,16 @@ export async function gatherFacts(
     if (!(error instanceof ExpectedError) || isBadUsage) throw error;
     return { ...hostFacts(inspection, now), storeError: messageOf(error) };
   }
+}
+
+/** For a person, a loss is all that a job has missed since it ran. A tick does without, since it tells each as it comes. */
+async function withWholeLosses({ sql }: Store, facts: Facts): Promise<Facts> {
+  const missed = new Map(facts.missed);
+  for (const [id, latest] of missed) {
+    const ranAt = lastRunAt(facts.results.get(id), facts.now);
+    if (latest.slot.due > ranAt) missed.set(id, await withEarlierMissed(sql, latest, ranAt));
+  }
+  return { ...facts, missed };
 }
 
 /** What can be known without the store. */

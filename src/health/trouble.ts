@@ -15,12 +15,15 @@ export function troubleOf(
   missed: MissedRecord | undefined,
   now: number,
 ): Trouble {
-  // A run under a clock that had leapt ahead makes up for nothing that was missed since.
-  const ranAt = result?.ran && result.ran.at <= now + CLOCK_TOLERANCE ? result.ran.at : 0;
   return {
     failing: result?.failing ?? undefined,
-    lost: missed && missed.slot.due > ranAt ? missed : undefined,
+    lost: missed && missed.slot.due > lastRunAt(result, now) ? missed : undefined,
   };
+}
+
+/** A run under a clock that had leapt ahead makes up for nothing that was missed since. */
+export function lastRunAt(result: JobResult | undefined, now: number): number {
+  return result?.ran && result.ran.at <= now + CLOCK_TOLERANCE ? result.ran.at : 0;
 }
 
 export function unacknowledged({ failing, lost }: Trouble, ack: Ack | undefined): Trouble {

@@ -11,6 +11,11 @@ export interface Found extends Pick<Topic, 'key' | 'code' | 'jobId' | 'foundBy' 
   isTold?: boolean;
 }
 
+export interface FoundLoss extends Loss {
+  /** The command that makes up these slots, and those from an earlier one on. */
+  commandSince(from: number): string;
+}
+
 export type Ending =
   | { kind: 'mended' | 'acknowledged'; words: Words }
   /** Another topic has taken it over. */
@@ -23,7 +28,7 @@ export interface Sight {
   standing: Found[];
   /** What has stood at some time since the last comparison. */
   passed: Found[];
-  losses: Loss[];
+  losses: FoundLoss[];
   calendarStamp?: string;
   endingOf(topic: Topic): Ending;
 }
@@ -125,12 +130,13 @@ function letLossesSpeak({ topics, losses }: Told, now: number): void {
 }
 
 /** A job has one count, so that a receiver that is down for weeks costs no more room than that. */
-function joined(before: Loss[], added: Loss[]): Loss[] {
+function joined(before: Loss[], added: FoundLoss[]): Loss[] {
   const losses = new Map(before.map((loss) => [loss.jobId, loss]));
-  for (const loss of added) {
+  for (const { commandSince, ...loss } of added) {
     const old = losses.get(loss.jobId);
     const slots = (old?.words.slots ?? 0) + (loss.words.slots ?? 0);
-    const words = { ...loss.words, slots, since: (old ?? loss).words.since };
+    const since = (old ?? loss).words.since ?? loss.noticedAt;
+    const words = { ...loss.words, slots, since, command: commandSince(since) };
     losses.set(loss.jobId, { ...(old ?? loss), words, isUrgent: loss.isUrgent || Boolean(old?.isUrgent) });
   }
   return [...losses.values()];

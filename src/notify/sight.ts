@@ -9,13 +9,14 @@ import { checkTicks, TICK_GAP } from '../health/host-findings.ts';
 import { failureOf, isFrequent, lossOf } from '../health/job-findings.ts';
 import { sharedFindingsOf } from '../health/status.ts';
 import { unacknowledged } from '../health/trouble.ts';
+import { backfillCommand } from '../plan/backfill.ts';
 import { isTicking } from '../plan/hosts.ts';
 import type { Rules } from '../plan/rules.ts';
-import type { Loss, Topic, Words } from '../record/told.ts';
+import type { Topic, Words } from '../record/told.ts';
 import type { Backlog } from '../store/backlog.ts';
 import { HOUR } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
-import type { Ending, Found, Sight } from './compare.ts';
+import type { Ending, Found, FoundLoss, Sight } from './compare.ts';
 import { endOf, TROUBLES } from './ending.ts';
 import { cleaned } from './message.ts';
 
@@ -129,13 +130,14 @@ function passedOf(facts: Facts, rules: Rules, { recoveries }: Backlog): Found[] 
   ];
 }
 
-function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: Backlog): Loss[] {
+function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: Backlog): FoundLoss[] {
   const jobs = new Map(missed.length > 0 ? settings.jobs.map((job) => [job.id, job]) : []);
   const { timezone } = settings.site;
   const gap = silence && silence.until - silence.from > TICK_GAP ? silence : undefined;
   return missed.map((each) => {
     const job = jobs.get(each.jobId);
-    const words = wordsOf(lossOf(job ?? { id: each.jobId, name: each.jobId, timezone }, each));
+    const named = job ?? { id: each.jobId, name: each.jobId, timezone };
+    const words = wordsOf(lossOf(named, each));
     const isInGap = gap !== undefined && each.slot.due > gap.from;
     if (isInGap) {
       const [from, until] = [gap.from, gap.until].map((at) => formatInstant(at, timezone));
@@ -143,7 +145,13 @@ function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: Backlo
     }
     if (job && each.reason !== 'upstream') words.text += dependentsInWords(settings, job);
     const isUrgent = isInGap || !job || !(isFrequent(job, each) || isHeldUp(job, each, facts, settings));
-    return { jobId: each.jobId, words: cleaned(words, facts.inspection.env), noticedAt: facts.now, isUrgent };
+    return {
+      jobId: each.jobId,
+      words: cleaned(words, facts.inspection.env),
+      noticedAt: facts.now,
+      isUrgent,
+      commandSince: (from) => backfillCommand(named, { from, to: each.slot.due }),
+    };
   });
 }
 

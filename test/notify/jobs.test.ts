@@ -141,6 +141,19 @@ describe('a missed slot', () => {
       expect(await tick(`2026-03-${day} 11:30:01`)).toEqual(like(/^a was missed/));
   });
 
+  test('on several days has one command that makes up all of them, in status and in a late alert', async () => {
+    const { receiver, tick, status } = await useWatched([job('a', '0 10 * * *')]);
+    await tick('2026-03-09 09:00:01');
+    await tick('2026-03-09 11:30:01');
+    await tick('10:00:01');
+    receiver.isDown = true;
+    for (const day of [11, 12]) await tick(`2026-03-${day} 11:30:01`);
+    receiver.isDown = false;
+    const all = /3 slots, since 2026-03-11T10:00.* --from 2026-03-11T10:00:00\+09:00 --to 2026-03-13T10:00/;
+    expect(await tick('2026-03-13 11:30:01')).toEqual(like(all));
+    expect((await status()).problems.map(({ message }) => message)).toEqual(like(all));
+  });
+
   test('is told when ticks return, in one line, though every job has run since', async () => {
     const { tick, problems } = await useWatched([...many(3, '1m'), job('hourly', '0 * * * *')]);
     await tick('10:00:01');

@@ -104,7 +104,7 @@ function summaryOf(
     ...leftLines(left),
     `${job_name}: ${made}, ${left.length} left.`,
     ...(left.some(({ reason }) => OVERRIDDEN.includes(reason))
-      ? ['To call a slot that is in doubt, name it and add --again.']
+      ? ['To call such a slot all the same, name it and add --again.']
       : []),
     ...(stopped
       ? [`Stopped with ${stopped.remaining} to go: ${stopped.detail}. The same command goes on from there.`]

@@ -42,6 +42,19 @@ export async function readLatestMissed(queries: Queries, now: number): Promise<M
   return new Map(rows.map((row) => [row.job_name, fromRow(row)]));
 }
 
+/** A job's `latest` together with those before it that were due after an instant, as far as 1,000 rows go. */
+export async function withEarlierMissed(
+  queries: Queries,
+  latest: MissedRecord,
+  after: number,
+): Promise<MissedRecord> {
+  const rows = await queries.all<Row>(
+    'SELECT * FROM dispatch_missed WHERE job_name = ? AND due > ? AND due <= ? ORDER BY due DESC LIMIT 1000',
+    ...[latest.jobId, after, latest.slot.due],
+  );
+  return fromRows(rows.reverse()) ?? latest;
+}
+
 /** Those that a record stands for. */
 export async function findMissed(
   queries: Queries,
@@ -53,9 +66,7 @@ export async function findMissed(
     ...[jobId, Math.min(firstAt ?? slot.due, slot.due), slot.due, runId],
   );
   // A record that was continued has a row for each time.
-  const [first, last] = [rows[0], rows.at(-1)];
-  const slots = rows.reduce((sum, row) => sum + row.slots, 0);
-  return first && last && fromRow({ ...last, first_slot: first.first_slot, slots });
+  return fromRows(rows);
 }
 
 /** Those whose last was due from an instant on: of some jobs, or else of all. */
@@ -72,6 +83,13 @@ export async function readUnseenMissed(queries: Queries): Promise<(MissedRecord 
 
 export async function markMissedSeen(tx: Queries, ids: number[]): Promise<void> {
   for (const id of ids) await tx.run('UPDATE dispatch_missed SET unseen = 0 WHERE id = ?', id);
+}
+
+/** Several, oldest first, as one with the cause of the last. */
+function fromRows(rows: Row[]): MissedRecord | undefined {
+  const [first, last] = [rows[0], rows.at(-1)];
+  const slots = rows.reduce((sum, row) => sum + row.slots, 0);
+  return first && last && fromRow({ ...last, first_slot: first.first_slot, slots });
 }
 
 function fromRow({ job_name, run_id, first_slot, slot, due, slots, reason, cause }: Row): MissedRecord {
