@@ -13,12 +13,9 @@ import { type Dispatcher, failureAt } from './dispatcher.ts';
 import { withIds } from './identities.ts';
 import { openJournal } from './journal.ts';
 import { recordOptionsOf, withLane } from './lane.ts';
-import { runPass } from './pass.ts';
 import type { Lanes } from './pass-again.ts';
 import { watchLanes } from './pass-again.ts';
-
-/** Locking starts a process or a connection, so a lane is locked this long before its slot. */
-export const LEAD = 150;
+import { LEAD, runPassAt } from './punctual.ts';
 
 /**
  * A tick makes one pass, or stays for its minute's sub-minute slots. `dispatch run` starts one just ahead of its
@@ -70,12 +67,7 @@ async function serveLane(
   const overlap = passes === 'for-the-minute' ? CRON_OVERLAP : 0;
   let slot = startOf(passes, 0);
   while (!stop.aborted) {
-    const passing = withLane(dispatcher, lane, 'a tick', async (pass) => {
-      // A timer may fire a millisecond early. If the clock has been set back, the slot is not waited for.
-      const early = slot - clock.now();
-      if (early <= 2 * LEAD) await clock.sleep(early + 1, stop);
-      return runPass(pass);
-    });
+    const passing = withLane(dispatcher, lane, 'a tick', (pass) => runPassAt(pass, slot));
     const passed = await lanes.during(passing);
     if (!passed) return;
     const wake = passes === 'once' ? undefined : nextWake(lane, passed.rules, started, passed.now, overlap);
