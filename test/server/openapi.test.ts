@@ -40,6 +40,7 @@ const REQUESTS = [
   ['GET', '/api/preferences/backup'],
   ['DELETE', '/api/blackouts/1'],
   ['GET', '/api/runs'],
+  ['GET', '/api/runs?with=causes'],
   ['GET', '/api/audit?limit=9'],
   ['POST', '/api/verify'],
 ];

@@ -1,8 +1,9 @@
 import * as z from 'zod/mini';
-import { map, matching, parsed, refined, text } from '../../config/values.ts';
+import { choice, map, matching, parsed, refined, text } from '../../config/values.ts';
 import { inField } from '../../errors/expected.ts';
 import { explainRecord } from '../../explain/causes.ts';
 import { resolveName } from '../../operate/named-job.ts';
+import { jsonOf } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
 import { listAudit } from '../../store/tables/audit.ts';
 import { listRuns } from '../../store/tables/runs.ts';
@@ -24,16 +25,20 @@ export const HISTORY_ROUTES = [
     path: '/api/runs',
     summary: 'Records, skips included, newest first',
     returns: 'runs, and next_cursor, which is null on the last page',
-    reply: reply.pageOf('runs', reply.explainedRecord),
+    reply: reply.pageOf('runs', z.union([reply.record, reply.explainedRecord])),
     input: map({
       job: z.optional(text(128)),
       outcome: z.optional(parsed('an outcome', parseOutcome)),
       since: z.optional(text(64)),
       from: z.optional(text(64)),
       to: z.optional(text(64)),
+      with: z.optional(choice('causes')),
       ...PAGE,
     }),
-    async handle({ snapshot, now }, { job, outcome, since, from, to, cursor: before, limit = PAGE_SIZE }) {
+    async handle(
+      { snapshot, now },
+      { job, outcome, since, from, to, cursor: before, limit = PAGE_SIZE, ...query },
+    ) {
       const { site, jobs } = snapshot.settings;
       const instantOf = (field: string, typed: string | undefined, parse: typeof parseSince) =>
         typed === undefined ? undefined : inField(field, () => parse(typed, site.timezone, now));
@@ -48,7 +53,9 @@ export const HISTORY_ROUTES = [
         ...{ outcome, before, limit },
       });
       return {
-        runs: await Promise.all(runs.map((record) => explainRecord(sql, record, now))),
+        runs: query.with
+          ? await Promise.all(runs.map((record) => explainRecord(sql, record, now)))
+          : runs.map(jsonOf),
         next_cursor: cursor?.toString() ?? null,
       };
     },

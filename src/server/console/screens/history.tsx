@@ -32,7 +32,7 @@ export function HistoryScreen({ query, job }: { query: Query; job?: string }) {
       </div>
       <Pages
         route="runs"
-        query={{ job: job ?? query.job, outcome, from: since, to: until }}
+        query={{ job: job ?? query.job, outcome, from: since, to: until, with: 'causes' }}
         field="runs"
         idOf={idOf}
       >
