@@ -141,12 +141,12 @@ async function keepGaps(tx: Queries, { job, from, skips, reset }: CursorMove, no
     await retractMissed(tx, job, undone.upTo ?? undone.at);
     await deleteGaps(tx, job, undone.at);
   }
-  // A slot that moved back is due before its own instant.
-  const dueOf = ({ slot, firstAt, reason }: StoredRecord) =>
-    Math.min((reason === 'misfire' && firstAt) || now, slot?.due ?? now);
   const before = undone ?? from;
-  if (before && skips.some((skip) => dueOf(skip) < now - CLOCK_TOLERANCE))
-    await noteGap(tx, job, before, now);
+  if (!before) return;
+  // A record may continue one from before the cursor, and a slot that moved back is due before its own instant.
+  const startOf = ({ slot, firstAt }: StoredRecord) =>
+    Math.min(Math.max(firstAt ?? now, before.at), slot?.due ?? now);
+  if (skips.some((skip) => startOf(skip) < now - CLOCK_TOLERANCE)) await noteGap(tx, job, before, now);
 }
 
 async function writeRecords(tx: Queries, records: StoredRecord[], options: RecordOptions) {

@@ -1,5 +1,6 @@
 /** What a clock that ran ahead for a few ticks leaves behind. */
 import { expect, test } from 'vitest';
+import { pause, resume } from '../../src/operate/pauses.ts';
 import { readLatestMissed } from '../../src/store/tables/missed.ts';
 import { job, seoul } from '../support/project.ts';
 import { REPLIES, simulate } from '../support/simulation.ts';
@@ -40,6 +41,18 @@ test('a slot that moved back, and that a fast clock found too late, runs on its 
       await Object.assign(world, { now: seoul(time) }).tick();
     expect(await slotsIn(world)).toEqual([[seoul('2026-03-14 09:00'), 1]]);
     expect([world.calls.length, await readLatestMissed(world.sql, world.now)]).toEqual([1, new Map()]);
+  });
+});
+
+test('the slots of a run-all job that a fast clock found paused are judged again', () => {
+  const ledger = job('a', '0 * * * *', { misfire: { policy: 'run-all', window: '6h' } });
+  return simulate({ manifest: { jobs: [ledger] } }, async (world) => {
+    await world.tick();
+    await world.control(pause(null, null, null));
+    await world.tick({ skew: 3 * HOUR });
+    await world.control(resume(null));
+    await world.tick({ skew: HOUR });
+    expect(await slotsIn(world)).toEqual(['10:00', '11:00'].map((time) => [seoul(time), 1]));
   });
 });
 
