@@ -1,6 +1,7 @@
 /** `npm run chaos`, or `npm run chaos -- kills` for some scenarios. It exits 1 unless every count is zero. */
 import { cpus } from 'node:os';
 import { referee } from '../crontab/referee/referee.ts';
+import { runModel } from '../model/model.ts';
 import { deploys } from './deploys.ts';
 import { receipts } from './receipts.ts';
 import { fullDisk, kills, restarts, stampede, threeHosts } from './scenarios.ts';
@@ -15,12 +16,21 @@ const SCENARIOS = {
   deploys: () => deploys(200),
   silence: () => silence(300),
   receipts: () => receipts(5000),
+  'model-sqlite': () => model('sqlite'),
+  'model-mysql': () => model('mysql'),
   async import() {
     const { silent, leaked, ...lines } = await referee(2000, 1);
     for (const { command } of [...silent, ...leaked]) console.log(command);
     return { silent: silent.length, leaked: leaked.length, faults: lines };
   },
 };
+
+async function model(engine) {
+  const { failures, counts, kinds } = await runModel(engine, 100_000, [1, 1_000_001]);
+  for (const failure of failures) console.log(JSON.stringify(failure));
+  return { 'broken promises': failures.length, faults: { ...counts, ...kinds } };
+}
+
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
 if (chosen.some((name) => !SCENARIOS[name]))
   throw new Error(`The scenarios are: ${Object.keys(SCENARIOS).join(', ')}`);

@@ -35,7 +35,7 @@ function missedIn(line, job) {
 function isKnownToFail(job, slot, lines) {
   return [new RegExp(`(^|: |They are |, )${job}( is failing| recovered|[,.] )`), /The API at/].some(
     (subject) => {
-      const about = lines.filter(({ line }) => subject.test(line) && !line.includes('was missed'));
+      const about = lines.filter(({ line }) => subject.test(line) && !/was missed|has run again/.test(line));
       const last = about.findLast(({ at }) => at < slot);
       const saysFailing = ({ line }) => /is failing|is down/.test(line);
       return (

@@ -97,8 +97,8 @@ function startTick(
         const query = () => world.sql[method](...values);
         if (!storeFault || (storeFault !== 'query' && method !== 'transaction')) return query();
         const hasCommitted = storeFault === 'commit, unheard';
+        tick.storeFaults.push(storeFault);
         storeFault = undefined;
-        tick.storeFaults++;
         if (hasCommitted) await query();
         throw STORE_FAILED;
       });
@@ -157,7 +157,8 @@ function startTick(
     entries: dispatcher.entries,
     /** Does something as one of its steps. */
     step: steps.take,
-    storeFaults: 0,
+    /** Those of `failStore` that have met a query. */
+    storeFaults: [],
     isKilled: false,
     hasLostLocks: false,
     /** False once it has run beside a tick that lost its locks, or is one. */
