@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Site } from '../../config/site.ts';
 import { InputError } from '../../errors/expected.ts';
 import { answersTo, VanishedStoreError } from '../identity.ts';
-import { lockFile } from '../locks/file-lock.ts';
+import { isLocked, lockFile } from '../locks/file-lock.ts';
 import { checkFormat, migrate } from '../schema/migrate.ts';
 import { MIGRATIONS } from '../schema/migrations.ts';
 import { withLaterTablesEmpty } from '../schema/older-format.ts';
@@ -54,10 +54,8 @@ export function withFileLocks(sql: Sql, site: Site): Store {
       return { sql, lost: lock.lost, release };
     },
     async holderOf(lane) {
-      if (!existsSync(pathOf(lane))) return undefined;
-      const lock = await lockFile(pathOf(lane), site.lock, 0);
-      await lock?.release();
-      return lock ? undefined : readHolder(pathOf(lane));
+      const path = pathOf(lane);
+      return existsSync(path) && (await isLocked(path, site.lock)) ? readHolder(path) : undefined;
     },
   };
 }

@@ -38,6 +38,20 @@ export async function lockFile(
   return unlock && { fd, lost: loss.signal, release };
 }
 
+/** To ask is to take the lock for a moment, and a server that is busy must not make that a long one. */
+export async function isLocked(path: string, kind: Site['lock']): Promise<boolean> {
+  if (kind === 'flock') {
+    const fd = openPrivate(path);
+    const taking = flock(fd, 0, undefined);
+    // The child has the file alone now, and lets go as it exits.
+    closeSync(fd);
+    return !(await taking);
+  }
+  const lock = await lockFile(path, kind, 0);
+  await lock?.release();
+  return !lock;
+}
+
 /** A flock belongs to the open file, so it outlives the child that took it and ends when we close or die. */
 function flock(fd: number, wait: number, stop: AbortSignal | undefined) {
   return new Promise<(() => Promise<void>) | undefined>((resolve, reject) => {
