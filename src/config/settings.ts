@@ -130,10 +130,11 @@ export function inspectSource(
     env,
     source: { data: source.data, stamp: source.stamp ?? '' },
   };
-  if (whole && purpose === 'calls' && isSwitchedOn(whole)) {
-    for (const key of neededToCall(whole, site).filter((key) => !reader.has(key))) {
-      problems.push({ file: path, line: null, message: `${key} is not set; add it to this file` });
-    }
+  const needed = whole && isSwitchedOn(whole) ? neededToCall(whole, site) : [];
+  for (const key of needed.filter((key) => !reader.has(key))) {
+    const tell = (advice: string) => ({ file: path, line: null, message: `${key} is not set; ${advice}` });
+    if (purpose === 'calls') problems.push(tell('add it to this file'));
+    else if (!isAbsent) reader.notes.push(tell('a tick needs it'));
   }
   const settings = problems.length === 0 ? whole : undefined;
   const notes = [...source.notes.map((note) => ({ file, ...note })), ...reader.notes];

@@ -110,7 +110,8 @@ describe('a number in a body', () => {
     ['12e3', '12000'],
     ['.inf', 'null'],
   ])('%s gets a note that it is sent as %s', (typed, sent) => {
-    const { notes, settings } = read(oneJob(`method: POST, retries: 01, body: [${typed}, "${typed}", 7]`));
+    const manifest = oneJob(`method: POST, retries: 01, body: [${typed}, "${typed}", 7]`);
+    const { notes, settings } = read(manifest, { DEV_CRON_TOKEN: TOKEN, DEV_CRON_BASE_URL: 'http://[::1]' });
     expect(notes).toMatchObject([
       { line: 2, message: expect.stringContaining(`${typed} is sent as ${sent};`) },
     ]);

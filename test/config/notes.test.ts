@@ -14,3 +14,12 @@ test('validate shows notes on both files, --strict passes, and a tick keeps quie
   expect((await project.run('validate')).stdout).toMatch(/^note: .*dispatch\.env:\d+: /);
   expect(await project.run('--once', { at: '10:00:01' })).toMatchObject({ code: 0, stderr: '' });
 });
+
+test('validate notes each variable without which a tick will be refused', async () => {
+  const jobs = [job('a', '1h', { path: `/\${KEY}` })];
+  const { project } = await setUp({ secrets: ['KEY'], jobs }, { DEV_CRON_TOKEN: undefined });
+  expect(await project.json('validate --strict')).toMatchObject({
+    ok: true,
+    notes: ['DEV_CRON_TOKEN', 'KEY'].map((key) => ({ message: `${key} is not set; a tick needs it` })),
+  });
+});

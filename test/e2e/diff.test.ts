@@ -92,6 +92,7 @@ test.each([
         },
       ],
     ]);
+    expect((await project.run('audit')).stdout).toContain(`report.schedule: ${from} -> ${to}`);
   },
 );
 

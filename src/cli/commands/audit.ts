@@ -30,7 +30,9 @@ async function audit(flags: Flags & { limit?: string }): Promise<void> {
     `${source} on ${host}`,
     action,
     job_name ?? 'every job',
-    `${describe(before)} -> ${describe(after)}`,
+    action === 'manifest' && before && after
+      ? describeEdit(before, after)
+      : `${describe(before)} -> ${describe(after)}`,
   ]);
   answer(flags, entries, () =>
     table(['TIME', 'USER', 'FROM', 'ACTION', 'FOR', 'CHANGE'], rows, 'Nothing has been changed.'),
@@ -42,4 +44,12 @@ function describe(state: object | null): string {
     ([key, value]) => value !== null && !IMPLIED.includes(key),
   );
   return pairs.map((pair) => pair.join(' ')).join(', ') || 'nothing';
+}
+
+/** An edit of the manifest may have many keys, so each stands with its own two values. */
+function describeEdit(before: object, after: object): string {
+  const [old, now] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  return [...new Set([...old.keys(), ...now.keys()])]
+    .map((key) => `${key}: ${old.get(key) ?? 'nothing'} -> ${now.get(key) ?? 'nothing'}`)
+    .join('; ');
 }
