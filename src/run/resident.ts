@@ -10,7 +10,7 @@ import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { noteRunTick } from '../store/tables/periods.ts';
 import { systemClock } from '../time/clock.ts';
-import { SECOND } from '../time/duration.ts';
+import { DAY, MINUTE, SECOND } from '../time/duration.ts';
 import { everyMinute } from './loop.ts';
 import { type RunRequest, run } from './run.ts';
 
@@ -39,11 +39,7 @@ export async function stayResident(
     let store: Store | undefined;
     const borrowStore = async () => {
       const { site, env, settings } = config();
-      store ??= await openStore(
-        { site: { ...site, storeId: storeId ?? site.storeId }, env },
-        'write',
-        keeper,
-      );
+      store = await openStore({ site: { ...site, storeId: storeId ?? site.storeId }, env }, 'write', keeper);
       await noteRunTick(store.sql, hostname(), at);
       // Where a refused configuration says that the store is may be a guess.
       if (settings) {
@@ -66,9 +62,12 @@ export async function stayResident(
 
 /** An edit that is refused is logged and alerted where the last valid one would have been. */
 function followHome(locations: Locations, announce: Listener['announce']): () => Inspection {
-  const follow = followConfig(locations, 'calls');
+  let [follow, readAt] = [followConfig(locations, 'calls'), Date.now()];
   let [last, valid]: (Inspection | undefined)[] = [];
   return () => {
+    // Even with no edit: a read may have failed by chance, and a calendar file is read as of a date.
+    if (Math.abs(Date.now() - readAt) > (last?.settings ? DAY : MINUTE))
+      [follow, readAt] = [followConfig(locations, 'calls'), Date.now()];
     const fresh = follow();
     if (fresh !== last) announce(fresh);
     last = fresh;

@@ -113,6 +113,20 @@ test('between ticks the store is whole without its log, and a file that takes it
   expect(existsSync(`${path}-wal`)).toBe(false);
 });
 
+test('a store that is damaged between two ticks is used again once it is put back', async () => {
+  const { api, project } = await setUp([job('a')]);
+  const runner = await startRunner(project);
+  await runner.first;
+  await runner.ask();
+  const path = project.path('.runtime/dispatch.db');
+  await project.run('store backup copy');
+  project.write('.runtime/dispatch.db', 'x'.repeat(8192));
+  expect(await runner.tick('10:01')).toBe('failed');
+  copyFileSync(project.path('copy'), path);
+  expect(await runner.tick('10:02')).toBe('passed');
+  expect(slotsOf(api, 'a')).toEqual(['10:00:00', '10:02:00']);
+});
+
 const database = useDatabase();
 
 test('two copies and a tick from cron share a MySQL store, and outlive its restart', async () => {

@@ -12,12 +12,18 @@ import { refuseMoved, writeMeta } from '../tables/meta.ts';
 import type { Sql } from './sql.ts';
 import { createSqlite, IN_MEMORY, openSqlite } from './sqlite.ts';
 
+type Connect = (path: string, access: Access) => Sql | Promise<Sql>;
+
 export function sqlitePath(site: Site): string {
   return join(site.runtimeDir, 'dispatch.db');
 }
 
 /** SQLite, and a file lock for each lane. */
-export async function openSqliteStore(site: Site, access: Access, connect = openSqlite): Promise<Store> {
+export async function openSqliteStore(
+  site: Site,
+  access: Access,
+  connect: Connect = openSqlite,
+): Promise<Store> {
   const store = withFileLocks(await openDatabase(site, access, connect), site);
   if (access === 'write') await refuseMoved(store.sql);
   const fileOf = () => statSync(sqlitePath(site), { throwIfNoEntry: false })?.ino;
@@ -60,7 +66,7 @@ export function withFileLocks(sql: Sql, site: Site): Store {
   };
 }
 
-export async function openDatabase(site: Site, access: Access, connect = openSqlite): Promise<Sql> {
+export async function openDatabase(site: Site, access: Access, connect: Connect = openSqlite): Promise<Sql> {
   const path = sqlitePath(site);
   if (!existsSync(path)) {
     if (site.storeId) throw new VanishedStoreError(site, 'sqlite');
@@ -70,7 +76,7 @@ export async function openDatabase(site: Site, access: Access, connect = openSql
     // Not through a descriptor: closing one would drop the locks that this process has on the file.
     chmodSync(path, 0o600);
   }
-  const sql = connect(path, access);
+  const sql = await connect(path, access);
   return upToDate(sql, site, access, () => sql.transaction((tx) => migrate(tx, 'sqlite', site)));
 }
 
