@@ -71,7 +71,13 @@ async function writeFor(
     rest?: Partial<Unsettled>,
     finishedAt = record.finishedAt,
   ) => {
-    const settled = { ...record, ...fieldsOf(result, secretsOf(pass.settings.env)), finishedAt };
+    // Under today's name, which is the one that a job with `after` waits for.
+    const settled = {
+      ...record,
+      jobName: job.name,
+      ...fieldsOf(result, secretsOf(pass.settings.env)),
+      finishedAt,
+    };
     const write = writeSettlement(asked, settled, ending, recordOptionsOf(pass.settings, now));
     return leaving(write, key, rest && { ...asked, ...rest, record: settled });
   };

@@ -1,4 +1,4 @@
-/** A receipt that says "never started" leaves its slot owed or missed, whatever has happened since the claim. */
+/** What a receipt does, when more has happened since the claim than that time has passed. */
 import { expect, test } from 'vitest';
 import { DeadlineError, NotSentError } from '../../src/http/exchange.ts';
 import { runBackfill } from '../../src/tick/backfill.ts';
@@ -9,12 +9,12 @@ const manifest = { guard: { path: '/_dispatch' }, defaults: { retries: 0 }, jobs
 const variables = { DEV_CRON_BASE_URL: 'http://127.0.0.1:3000' };
 const ROUTES = [{ method: 'GET', path: '/a', destructive: false }];
 
-/** Its calls end in `error`, and its guard has heard of none. Without `answers`, it gives no receipt. */
-function machineOf({ settings }, error, answers = true) {
+/** Its calls end in `error`, and its guard gives this `receipt` for each, if any. */
+function machineOf({ settings }, error, receipt = { state: 'none' }) {
   const reply = (body) => ({ status: 200, headers: {}, body: JSON.stringify({ receipts: 'r', ...body }) });
   async function exchange({ url: { pathname } }) {
     if (pathname === '/_dispatch') return reply({ version: 1, routes: ROUTES });
-    if (answers && pathname.includes('/receipts/')) return reply({ state: 'none' });
+    if (receipt && pathname.includes('/receipts/')) return reply(receipt);
     throw error;
   }
   return { settings, exchange, reachesApi: () => true };
@@ -42,8 +42,25 @@ test("a fast clock's slot that never started is missed, and does not become a se
       Object.assign(world, { now: seoul(time) }).tick({ machine: machineOf(world, ...api) });
     await tickAt('10:00:01', REFUSED);
     await tickAt('10:10:01', LOST);
-    await tickAt('10:01:01', REFUSED, false);
+    await tickAt('10:01:01', REFUSED, null);
     await tickAt('10:01:02', REFUSED);
     await tickAt('10:02:01', REFUSED);
     expect(await missedIn(world)).toEqual(['10:00', '10:01', '10:10'].map(seoul));
   }));
+
+test('a call that is settled as passed after its job was renamed counts for the jobs that wait for it', () => {
+  const chain = (name) => ({
+    ...manifest,
+    jobs: [
+      job('a', '0 10 * * *', { name, id: 'a' }),
+      job('b', '0 10 * * *', { after: [name], guarded: false }),
+    ],
+  });
+  return simulate({ manifest: chain('a'), variables }, async (world) => {
+    await world.tick({ machine: machineOf(world, LOST) });
+    world.edit(chain('renamed'));
+    const passed = { state: 'passed', http_status: 200, finished_at: new Date(world.now).toISOString() };
+    await world.tick({ machine: machineOf(world, LOST, passed) });
+    expect(await world.sql.all('SELECT slot FROM dispatch_passings')).toEqual([{ slot: seoul('10:00') }]);
+  });
+});
