@@ -67,8 +67,9 @@ export function writeCursorMove(move: CursorMove, options: RecordOptions): Write
       await deleteGaps(tx, job, 0);
     }
     await keepGaps(tx, move, options.now);
-    // A manual run may have settled the owed slot since the decision.
-    const lapsed = dropsOwed && (await dropOwed(tx, job)) ? dropsOwed.missed : undefined;
+    // A manual run may have settled the owed slot since the decision, or a pass that overtook us have left another.
+    const lapsed =
+      dropsOwed && (await dropOwed(tx, job, dropsOwed.missed?.runId)) ? dropsOwed.missed : undefined;
     for (const each of lapsed ? [lapsed, ...missed] : missed) await noteMissed(tx, each, options);
     for (const { reason, slot } of skips) if (reason === 'merged' && slot) await claimSlot(tx, job, slot.at);
     return writeRecords(tx, skips, options);

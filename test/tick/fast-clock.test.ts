@@ -56,6 +56,21 @@ test('the slots of a run-all job that a fast clock found paused are judged again
   });
 });
 
+test('of two slots that clocks and a lost lock have left owed at once, each is missed', () =>
+  simulate({ manifest }, async (world) => {
+    const { sql } = world;
+    const tickAt = (time, reply) => Object.assign(world, { now: seoul(time), reply }).tick();
+    await tickAt('10:00:01', REPLIES.down);
+    // Hidden from the next pass, as it is from one that read its state too early.
+    await sql.run("UPDATE dispatch_pending SET state = 'hidden'");
+    await tickAt('11:00:01', REPLIES.down);
+    await sql.run("UPDATE dispatch_pending SET state = 'owed'");
+    for (const time of ['12:00:01', '12:01:01']) await tickAt(time, REPLIES.up);
+
+    const missed = await sql.all('SELECT slot FROM dispatch_missed ORDER BY slot');
+    expect(missed.map(({ slot }) => slot)).toEqual(['10:00', '11:00'].map(seoul));
+  }));
+
 async function slotsIn({ sql }) {
   return (await sql.all('SELECT slot, slots FROM dispatch_runs ORDER BY slot')).map(Object.values);
 }

@@ -67,9 +67,11 @@ export async function oweCall(tx: Queries, record: StoredRecord, notBefore: numb
   return changes > 0;
 }
 
-/** Whether there was one. */
-export async function dropOwed(tx: Queries, job: string): Promise<boolean> {
-  return (
-    (await tx.run("DELETE FROM dispatch_pending WHERE job_name = ? AND state = 'owed'", job)).changes > 0
+/** Whether there was one. With a `runId`, no other is dropped. */
+export async function dropOwed(tx: Queries, job: string, runId?: string): Promise<boolean> {
+  const { changes } = await tx.run(
+    "DELETE FROM dispatch_pending WHERE job_name = ? AND state = 'owed' AND run_id = COALESCE(?, run_id)",
+    ...[job, runId ?? null],
   );
+  return changes > 0;
 }
