@@ -2,7 +2,7 @@
 import { dueOf, isWorkday, JOBS, latestSlot } from './jobs.ts';
 
 /** `earlier` has the calls before this one. */
-export function* checkCall(call, earlier, { plans }) {
+export function* checkCall(call, earlier, { plans, hasClockStepped }) {
   const { job: key, slot, tick, plan, lock } = call;
   const sameSlot = slot ? earlier.filter((each) => each.job === key && each.slot === slot) : [];
 
@@ -26,6 +26,9 @@ export function* checkCall(call, earlier, { plans }) {
   if (job.onWorkdays && !job.move && !isWorkday(plan, slot)) yield '7: a slot ran on a closed day';
   if (sameSlot.length === 0 && job.move && plans.every((each) => dueOf(each, job, slot) > call.latestClock))
     yield '7: a slot ran before it was due';
+  const isLater = (each) => each.job === key && each.isScheduled && each.slot > slot;
+  if (job.runsAll && !job.isGuarded && !hasClockStepped && earlier.some(isLater))
+    yield '3: a run-all job went back to an older slot';
   if (job.after) {
     const since = Math.min(...plans.map(({ jobs }) => latestSlot(jobs[job.after], slot)));
     const serves = (each) =>

@@ -95,7 +95,7 @@ export function createHost({ world, api, log, onFault }) {
             });
         },
       });
-      log.ticks.push(Object.assign(tick, about, { pausesBefore }));
+      log.ticks.push(Object.assign(tick, about, { pausesBefore, startedAt: world.now }));
       return tick;
     },
   };

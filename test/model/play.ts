@@ -19,7 +19,9 @@ export function play(story, variables) {
     const [faults, plan] = [[], firstPlan(story)];
     const onFault = (fault) => faults.push(fault);
     const log = {
-      ...{ plans: [plan], calls: [], ticks: [], heard: [], pauses: [], secrets: SECRETS, mostAhead: 0 },
+      ...{ plans: [plan], calls: [], ticks: [], heard: [], pauses: [], secrets: SECRETS },
+      // The most that a clock has been wrong, and has been ahead.
+      ...{ clockError: MINUTE, mostAhead: 0 },
       upstreamOf: (job) => plan.jobs[job].after,
     };
     const stage = { world, log, onFault, api: createApi(onFault), oracle: createOracle(log, world.sql) };
@@ -35,7 +37,7 @@ export function play(story, variables) {
     }
     for (const tick of [...world.running]) await tick.kill();
     for (const { storeFaults } of log.ticks) faults.push(...storeFaults.map(() => 'store failed'));
-    const seen = await stage.oracle.seen();
+    const seen = stage.oracle.seen();
     await Promise.all([...hosts.map(({ remove }) => remove()), empty(world.sql)]);
     return { broken: stage.oracle.broken, faults, seen, ticks: log.ticks.length, calls: log.calls.length };
   });
@@ -189,8 +191,10 @@ function changesOn({ world, api, log, oracle }, hosts, { pace }) {
 
 function togglePause(world, log, job) {
   const standing = log.pauses.find((each) => each.job === job && each.until === Infinity);
+  // To a process that stalled after it had read its clock, the pause began by that reading.
+  const from = Math.min(world.now, ...world.running.map(({ startedAt }) => startedAt));
   if (standing) standing.until = world.now;
-  else log.pauses.push({ job, from: world.now, until: Infinity });
+  else log.pauses.push({ job, from, until: Infinity });
   const subject = job && { id: job, name: job };
   return world.control(standing ? resume(subject) : pause(subject, null, null));
 }

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { seeded } from '../chaos/arena.ts';
 import { DAY, HOUR, JOBS, MINUTE, SECOND } from './jobs.ts';
 
-const LENGTH = 80;
+const LENGTH = 70;
 
 /** A tick with every job due takes about this many. */
 const STEPS = 150;
@@ -17,6 +17,9 @@ const REQUEST_FAULTS = [
   ...['refused', 'dropped', 'delayed', 'slow', 'reply lost'],
   ...['handler failed', 'API died', 'maintenance', 'unrouted', 'receiver down'],
 ];
+
+/** Jobs that can change lanes, since none is waited for. */
+const MOVABLE = ['poll', 'payroll', 'digest', 'mail', 'ledger', 'sync'];
 
 export function storyOf(seed) {
   // Neighbouring seeds would make like choices.
@@ -38,10 +41,28 @@ export function storyOf(seed) {
     ]);
   const life = (steps) => ({ host: host(), seed: upTo(1e9), faults: some(faults, 0.5), blows: blows(steps) });
 
+  /** Chance alone seldom lines this up: a tick stops midway, and another gets at its jobs, which may be owed. */
+  const race = (job, wait) => {
+    const first = { kind: 'tick', wait: 0, waits: true, host: 0, seed: upTo(1e9) };
+    const stall = (steps) => ['stall', upTo(steps)];
+    const losesLocks = random(1) < 0.5;
+    return [
+      { ...first, wait, faults: ['refused'], blows: [] },
+      {
+        ...first,
+        wait: pick([0, wait]),
+        blows: losesLocks ? [['lose locks', 15 + upTo(60)], stall(0)] : [stall(90)],
+      },
+      ...(losesLocks ? [] : [{ kind: 'changeLane', job, hosts: [0, 1] }]),
+      { ...first, ...life(STEPS), host: 0 },
+    ];
+  };
+
   /** Each kind of event: how often it comes, and its values. */
   const always = {
     tick: [36, () => ({ wait: pick(WAITS[pace]), waits: random(1) < 0.7, ...life(STEPS) })],
     advance: [5, () => ({ which: upTo(4), blows: blows(STEPS / 2) })],
+    race: [3, () => race(pick(MOVABLE), WAITS[pace].at(-3))],
     catchUp: [3, () => ({})],
     calm: [1, () => ({})],
   };
@@ -57,7 +78,7 @@ export function storyOf(seed) {
     leap: [1, () => ({ host: host(), skew: pick([0, 5 * MINUTE, 3 * HOUR, 2 * DAY]) })],
     holiday: [3, () => edit({ ahead: upTo(6) - 1 })],
     rename: [2, () => edit({ job: job(), keepsId: random(1) < 0.5 })],
-    changeLane: [2, () => edit({ job: pick(['poll', 'payroll', 'digest', 'mail', 'ledger', 'sync']) })],
+    changeLane: [2, () => edit({ job: pick(MOVABLE) })],
     reschedule: [1, () => edit({ job: pick(['extract', 'report', 'poll', 'ledger']), to: upTo(3) })],
     switchJob: [1, () => edit({ job: job() })],
   };
@@ -67,9 +88,8 @@ export function storyOf(seed) {
     pace,
     move: { roll: pick(['following', 'preceding']), offset: pick([0, 0, -1, 1]) },
     guarded: some(JOBS, 0.6),
-    events: Array.from({ length: LENGTH }, () => pick(urn)).map(({ kind, values }) => ({
-      kind,
-      ...values(),
-    })),
+    events: Array.from({ length: LENGTH }, () => pick(urn)).flatMap(({ kind, values }) =>
+      [values()].flat().map((event) => ({ kind, ...event })),
+    ),
   };
 }
