@@ -6,7 +6,7 @@ import type { StoredRecord } from '../record/record.ts';
 import type { Queries } from './engine/sql.ts';
 import { claimSlot, isClaimed } from './tables/claims.ts';
 import { moveCursor } from './tables/cursors.ts';
-import { deleteGaps, noteGap } from './tables/gaps.ts';
+import { deleteGaps, hasGap, noteGap } from './tables/gaps.ts';
 import { noteMissed, retractMissed } from './tables/missed.ts';
 import { notePassing } from './tables/passings.ts';
 import { closeCall, dropOwed, type OpenCall, openCall, oweCall, pendingOf } from './tables/pending.ts';
@@ -60,6 +60,8 @@ export type Write = (tx: Queries) => Promise<StoredRecord[] | undefined>;
 export function writeCursorMove(move: CursorMove, options: RecordOptions): Write {
   const { job, from, cursor, skips, missed = [], dropsOwed, switchedAt } = move;
   return async (tx) => {
+    // Another pass may have undone it since, and have brought the cursor back to the same place.
+    if (move.reset?.undone && !(await hasGap(tx, job, move.reset.undone))) return undefined;
     if (!(await moveCursor(tx, job, from, cursor))) return undefined;
     if (switchedAt !== undefined) {
       await noteSwitch(tx, job, cursor.enabled, switchedAt);

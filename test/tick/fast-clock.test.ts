@@ -71,6 +71,20 @@ test('of two slots that clocks and a lost lock have left owed at once, each is m
     expect(missed.map(({ slot }) => slot)).toEqual(['10:00', '11:00'].map(seoul));
   }));
 
+test('a pass that has lost its lock does not undo a leap that another has undone', () =>
+  simulate({ manifest: { jobs: [job('a', '5 10 * * *', { misfire: { window: '5m' } })] } }, async (world) => {
+    await world.tick();
+    await world.tick({ skew: HOUR });
+    world.now = seoul('10:05:01');
+    const stalled = world.start();
+    while (!stalled.entries.some(({ event }) => event === 'cursor-reset')) await stalled.advance(1);
+    stalled.loseLocks();
+    await world.start().advance();
+    world.now = seoul('10:20:01');
+    await stalled.advance();
+    expect(await slotsIn(world)).toEqual([[seoul('10:05'), 1]]);
+  }));
+
 async function slotsIn({ sql }) {
   return (await sql.all('SELECT slot, slots FROM dispatch_runs ORDER BY slot')).map(Object.values);
 }
