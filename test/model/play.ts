@@ -61,9 +61,14 @@ function processesOn({ world, api, log, oracle, onFault }, hosts) {
     });
   const nameIn = (dispatcher, job) => dispatcher.settings().jobs[JOBS.indexOf(job)].name;
 
+  async function advanceIntoCall(process, job) {
+    const isCalling = () => [...world.inFlight].some((call) => call.tick === process && call.job === job);
+    for (let left = 200; left > 0 && world.running.includes(process) && !isCalling(); left--)
+      await process.advance(1);
+  }
   async function befall(process, { blows }) {
     for (const [blow, steps] of blows) {
-      await process?.advance(steps);
+      await (JOBS.includes(steps) ? advanceIntoCall(process, steps) : process?.advance(steps));
       if (!world.running.includes(process) || blow === 'stall') return;
       if (blow === 'kill') {
         onFault('killed');

@@ -33,7 +33,7 @@ export function storyOf(seed) {
   const [mishaps, faults] = [some(MISHAPS, 0.7), some(REQUEST_FAULTS, 0.7)];
   const [job, host] = [() => pick(JOBS), () => upTo(2)];
   const edit = (values) => ({ ...values, hosts: pick([[0], [1], [0, 1]]) });
-  /** What befalls a process, each after some more of its steps. One that stalls is overtaken by the next. */
+  /** What befalls a process, each after some more steps, or in a job's call. */
   const blows = (steps) =>
     [...some(mishaps, 0.3), pick(['kill', 'kill', 'kill', 'stall', 'stall', 'end'])].map((blow, _, all) => [
       blow,
@@ -44,17 +44,21 @@ export function storyOf(seed) {
   /** Chance alone seldom lines this up: a tick stops midway, and another gets at its jobs, which may be owed. */
   const race = (job, wait) => {
     const first = { kind: 'tick', wait: 0, waits: true, host: 0, seed: upTo(1e9) };
-    const stall = (steps) => ['stall', upTo(steps)];
-    const losesLocks = random(1) < 0.5;
+    const [losesLocks, stop] = [random(1) < 0.5, pick([job, 15 + upTo(70)])];
     return [
       { ...first, wait, faults: ['refused'], blows: [] },
       {
         ...first,
         wait: pick([0, wait]),
-        blows: losesLocks ? [['lose locks', 15 + upTo(60)], stall(0)] : [stall(90)],
+        blows: losesLocks
+          ? [
+              ['lose locks', stop],
+              ['stall', 0],
+            ]
+          : [['stall', stop]],
       },
       ...(losesLocks ? [] : [{ kind: 'changeLane', job, hosts: [0, 1] }]),
-      { ...first, ...life(STEPS), host: 0 },
+      { ...first, ...life(STEPS), host: 0, wait: pick([0, MINUTE]) },
     ];
   };
 
