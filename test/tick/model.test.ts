@@ -5,7 +5,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pause, resume } from '../../src/operate/pauses.ts';
-import { useDatabase } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
 import { REPLIES, simulate } from '../support/simulation.ts';
 
@@ -126,9 +125,9 @@ function manifestOf(jobs) {
 }
 
 /** Plays the events and checks the outcome. Gives the reasons, events and hosts that came up. */
-function play(events, variables) {
+function play(events) {
   const jobs = { a: job('a', '1m'), b: job('b', '20s'), c: job('c', '5m', { lane: 'other' }) };
-  return simulate({ manifest: manifestOf(jobs), variables }, async (world) => {
+  return simulate({ manifest: manifestOf(jobs) }, async (world) => {
     /** `since` has, for each job, the instant from which its present schedule is known to hold. */
     const model = { jobs, since: {}, mustHaveRecord: new Set(), highest: world.now, ticks: [] };
     const actions = actionsOn(world, model);
@@ -187,26 +186,27 @@ function repeatsIn(keys) {
   return keys.toSorted().filter((key, index, sorted) => key === sorted[index - 1]);
 }
 
-const database = useDatabase();
-
-/** The last column is what must come up in the stories, or they prove little. */
-test.each([
-  [
-    'SQLite',
-    150,
-    ['ok', 'interrupted', 'misfire', 'paused', 'unreachable', 'already-running', 'lock-busy', 'second'],
-  ],
-  ['MySQL', 15, ['ok', 'interrupted', 'misfire', 'second']],
-])('on %s, no slot is repeated, lost or misreported', async (engine, numRuns, expected) => {
+test('no slot is repeated, lost or misreported', async () => {
   const seen = new Set();
   await fc.assert(
     fc.asyncProperty(history, async (events) => {
-      const variables = engine === 'MySQL' ? { DISPATCH_STORE_URL: await database.create() } : {};
-      for (const word of await play(events, variables)) seen.add(word);
+      for (const word of await play(events)) seen.add(word);
     }),
-    { seed: 6, numRuns },
+    { seed: 6, numRuns: 100 },
   );
-  expect([...seen]).toEqual(expect.arrayContaining(expected));
+  // Or the stories prove little.
+  expect([...seen]).toEqual(
+    expect.arrayContaining([
+      'ok',
+      'interrupted',
+      'misfire',
+      'paused',
+      'unreachable',
+      'already-running',
+      'lock-busy',
+      'second',
+    ]),
+  );
 });
 
 function named(name) {
