@@ -29,7 +29,8 @@ function* checkRecord(slot, { job, now, log, wasRestarted }) {
   if (reason in ENDINGS && !runs.some(({ state }) => state === ENDINGS[reason]))
     yield `2: a record says ${reason}, and no handler ended so`;
   // Only a receipt can tell of a request that arrived after its record was written.
-  const isKnownToHaveRun = runs.some(({ isLate }) => !isLate || slot.hasReceipt);
+  const cameLate = ({ isLate, isGuarded, tick }) => isLate || (isGuarded && tick.hasLostLocks);
+  const isKnownToHaveRun = runs.some((run) => !cameLate(run) || slot.hasReceipt);
   if (isKnownToHaveRun && !(reason in ENDINGS || slot.isInDoubt || slot.isRerun))
     yield `2: a slot ran, and its record says ${reason}`;
   if (reason === 'paused' && !slot.wasPausedSince) yield '2: a record names a pause that never was';
