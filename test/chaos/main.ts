@@ -1,6 +1,7 @@
 /** `npm run chaos`, or `npm run chaos -- kills` for some scenarios. It exits 1 unless every count is zero. */
 import { cpus } from 'node:os';
 import { referee } from '../crontab/referee/referee.ts';
+import { BREAKS } from '../model/breaks.ts';
 import { runModel } from '../model/model.ts';
 import { deploys } from './deploys.ts';
 import { receipts } from './receipts.ts';
@@ -18,6 +19,17 @@ const SCENARIOS = {
   receipts: () => receipts(5000),
   'model-sqlite': () => model('sqlite'),
   'model-mysql': () => model('mysql'),
+  async 'model-breaks'() {
+    let uncaught = 0;
+    for (const name of Object.keys(BREAKS)) {
+      const { failures, counts } = await runModel('sqlite', 20_000, [1], name);
+      // A process that only fails has not been caught by the oracle.
+      const finding = failures[0]?.findings.find((text) => /^\d:/.test(text));
+      if (!finding) uncaught++;
+      console.log(`      ${name}, after ${counts.faults} faults: ${finding ?? 'NOT CAUGHT'}`);
+    }
+    return { uncaught, faults: { breaks: Object.keys(BREAKS).length } };
+  },
   async import() {
     const { silent, leaked, ...lines } = await referee(2000, 1);
     for (const { command } of [...silent, ...leaked]) console.log(command);

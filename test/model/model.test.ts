@@ -1,5 +1,6 @@
-/** The short form of `npm run chaos -- model-sqlite model-mysql`. */
+/** The short form of `npm run chaos -- model-sqlite model-mysql model-breaks`. */
 import { expect, test } from 'vitest';
+import { BREAKS, brokenSource } from './breaks.ts';
 import { runModel } from './model.ts';
 
 /** The last column is what must come up in the stories, or they prove little. */
@@ -19,3 +20,11 @@ test.each([
     expect(seen).toEqual(expect.arrayContaining(expected));
   },
 );
+
+test('each deliberate break still has its place in the source, and the oracle catches one', async () => {
+  expect(() => Object.keys(BREAKS).map(brokenSource)).not.toThrow();
+  const { failures } = await runModel('sqlite', 500, [1], 'the request leaves before its claim commits');
+  expect(failures[0].findings).toContainEqual(
+    expect.stringMatching(/^5: a call left without a committed claim/),
+  );
+});

@@ -8,18 +8,27 @@ import { build } from 'esbuild';
 import { execa } from 'execa';
 import { run, startDatabase } from '../../ops/demo/database.ts';
 import { createProject, ROOT } from '../support/project.ts';
+import { brokenSource } from './breaks.ts';
 
-/** Plays stories on an engine until `faults` have landed. A worker starts from each of the `seeds`. */
-export async function runModel(engine, faults, seeds) {
+/**
+ * Plays stories on an engine until `faults` have landed. A worker starts from each of the `seeds`. With the name of
+ * a `deliberateBreak`, the product is played with that in it.
+ */
+export async function runModel(engine, faults, seeds, deliberateBreak) {
   const folder = createProject();
   const database = engine === 'mysql' ? await startDatabase() : undefined;
   try {
     // No simulated crash loses what the server has yet to write.
     if (database) await run(database.url, 'SET GLOBAL innodb_flush_log_at_trx_commit = 0');
-    const worker = await bundleInto(folder);
+    const worker = await bundleInto(folder, deliberateBreak);
     const playFrom = async (seed) => {
       const variables = { DISPATCH_STORE_URL: await database?.create() };
-      const order = JSON.stringify({ seed, faults: faults / seeds.length, variables });
+      const order = JSON.stringify({
+        seed,
+        faults: faults / seeds.length,
+        variables,
+        shrinks: !deliberateBreak,
+      });
       const { stdout } = await execa(process.execPath, [worker, order], { lines: true });
       return stdout.map((line) => JSON.parse(line));
     };
@@ -31,14 +40,20 @@ export async function runModel(engine, faults, seeds) {
 }
 
 /** Code that loads on demand takes a time of its own, which would reorder the steps. In a bundle it takes none. */
-async function bundleInto(folder) {
+async function bundleInto(folder, deliberateBreak) {
   symlinkSync(join(ROOT, 'node_modules'), folder.path('node_modules'));
   const outfile = folder.path('worker.mjs');
   await build({
     entryPoints: [join(ROOT, 'test/model/worker.ts')],
     ...{ outfile, bundle: true, platform: 'node', format: 'esm', packages: 'external' },
+    plugins: deliberateBreak ? [replacing(brokenSource(deliberateBreak))] : [],
   });
   return outfile;
+}
+
+function replacing({ path, contents }) {
+  const load = (file) => (file.path === path ? { contents, loader: 'ts' } : undefined);
+  return { name: 'break', setup: ({ onLoad }) => onLoad({ filter: /\.ts$/ }, load) };
 }
 
 function summaryOf(stories) {

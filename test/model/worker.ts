@@ -3,7 +3,7 @@ import { play } from './play.ts';
 import { shrink } from './shrink.ts';
 import { storyOf } from './story.ts';
 
-const { seed: first, faults, variables } = JSON.parse(process.argv[2]);
+const { seed: first, faults, variables, shrinks } = JSON.parse(process.argv[2]);
 
 // A backfill gives up its lane by this clock, which must not depend on how fast the machine is.
 let readings = 0;
@@ -11,8 +11,8 @@ performance.now = () => 70 * readings++;
 
 for (let [seed, landed] = [first, 0]; landed < faults; seed++) {
   const { broken, ...counts } = await play(storyOf(seed), variables);
-  const failure =
-    broken.length > 0 ? { seed, ...(await shrink(storyOf(seed), broken, variables)) } : undefined;
+  const failure = broken.length > 0 ? { seed, findings: broken } : undefined;
+  if (failure && shrinks) Object.assign(failure, await shrink(storyOf(seed), broken, variables));
   console.log(JSON.stringify({ ...counts, failure }));
   if (failure) break;
   landed += counts.faults.length;
