@@ -47,8 +47,9 @@ test('init, a real tick and install --dry-run work', async () => {
   app.write('dispatch.env', app.read('dispatch.env').replace('http://127.0.0.1:3000', api.url));
   expect((await dispatch()).stdout).toMatch(/PASS +heartbeat/);
   expect(api.requests[0].headers['x-dev-cron-token']).toBe(/TOKEN=(\w+)/.exec(app.read('dispatch.env'))[1]);
+  // The link stays as it was typed.
   expect((await dispatch('install', '--dry-run')).stdout).toContain(
-    `${installed('bin/dispatch')} --manifest`,
+    `${app.path('node_modules/.bin/dispatch')} --manifest`,
   );
 });
 
