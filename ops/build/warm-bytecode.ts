@@ -34,10 +34,12 @@ const ANSWER = '{"version":1,"routes":[{"method":"GET","path":"/","destructive":
 
 const TICK = `
 const boot = require('./dist/cli/boot.js');
+// These ticks use neither MySQL nor a child process, but many others do.
+for (const chunk of ['./mysql2.js', './execa.js']) boot.loadChunk(chunk);
 process.on('exit', boot.saveBytecode);
 boot.loadFor(process.argv.slice(1))();`;
 
-/** Runs a tick from each bundle, against a server of its own, to leave the bytecode of just what a tick needs. */
+/** Runs a tick from each bundle, against a server of its own, to leave the bytecode of what a tick needs. */
 export async function warmBytecode(): Promise<void> {
   const server = createServer((_, response) =>
     response.setHeader('x-dispatch-guard', '1').end(ANSWER),

@@ -67,9 +67,10 @@ async function programFor(words: string[]): Promise<Command> {
     .configureOutput({ outputError: () => {} })
     .exitOverride();
   tick.register(program, Object.keys(COMMANDS));
-  const wantsHelp = words.some((word) => ['-h', '--help', 'help'].includes(word));
+  const isHelp = (word: string) => ['-h', '--help', 'help'].includes(word);
+  const listsCommands = words.some(isHelp) && !Object.hasOwn(COMMANDS, words[0] ?? '');
   for (const [name, load] of Object.entries(COMMANDS)) {
-    if (wantsHelp || words.includes(name)) (await load()).register(program);
+    if (listsCommands || words.includes(name)) (await load()).register(program);
   }
   return program;
 }
