@@ -4,8 +4,19 @@
 set -eu
 cd "$(dirname "$0")/.."
 
+parts=
+finish_parts() {
+  [ -z "$parts" ] || wait "$parts"
+  parts=
+}
+
 node bin/check-node.js
-if [ "${1:-}" = --system ]; then sh ops/test-parts.sh; fi
+if [ "${1:-}" = --system ]; then
+  # Side by side with compiling SQLite, unless the compiler is one of the missing parts.
+  sh ops/test-parts.sh &
+  parts=$!
+  for tool in g++ make python3; do command -v $tool >/dev/null || finish_parts; done
+fi
 
 # SQLite's binding is tied to one Node major, and one compiled for a later minor can abort under an earlier.
 stamp="$(node -p 'process.versions.node.split(".", 2).join(".")') $(cksum <package-lock.json)"
@@ -20,3 +31,4 @@ if [ "$(cat node_modules/.installed 2>/dev/null)" != "$stamp" ]; then
 else
   npm run --silent build
 fi
+finish_parts

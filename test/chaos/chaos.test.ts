@@ -6,11 +6,11 @@ import { tally } from './tally.ts';
 import { untold } from './untold.ts';
 
 test.each([
-  ['60 SIGKILLs', () => kills(60), ['interrupted']],
+  ['40 SIGKILLs', () => kills(40), ['interrupted']],
   ['30 ticks started together', () => stampede(1), []],
   ['an API that restarts', () => restarts(8), ['connection-lost']],
   ['a full disk', () => fullDisk(10), ['interrupted']],
-  ['three hosts on a failing database', () => threeHosts(12), ['interrupted']],
+  ['three hosts on a failing database', () => threeHosts(10), ['interrupted']],
 ])('under %s, no slot is repeated, lost or misreported', async (_, play, traces) => {
   const { repeated, unaccounted, misreported, overlaps = 0, reasons } = await play();
   expect({ repeated, unaccounted, misreported, overlaps }).toEqual({

@@ -39,7 +39,6 @@ const SCENARIOS = {
 
 async function model(engine) {
   const { failures, counts, kinds } = await runModel(engine, 100_000, [1, 1_000_001]);
-  for (const failure of failures) console.log(JSON.stringify(failure));
   return { 'broken promises': failures.length, faults: { ...counts, ...kinds } };
 }
 

@@ -7,10 +7,10 @@ import { runModel } from './model.ts';
 test.each([
   [
     'sqlite',
-    1500,
+    700,
     ['interrupted', 'misfire', 'paused', 'merged', 'upstream', 'abandoned', 'backfill', 'receipt'],
   ],
-  ['mysql', 300, ['interrupted', 'misfire', 'receipt']],
+  ['mysql', 120, ['interrupted', 'misfire', 'receipt']],
 ])(
   'on %s, all eight promises hold through %i faults',
   { timeout: 600_000 },

@@ -29,7 +29,7 @@ export async function runModel(engine, faults, seeds, deliberateBreak) {
         variables,
         shrinks: !deliberateBreak,
       });
-      const { stdout } = await execa(process.execPath, [worker, order], { lines: true });
+      const { stdout } = await execa(process.execPath, [worker, order], { lines: true, stderr: 'inherit' });
       return stdout.map((line) => JSON.parse(line));
     };
     return summaryOf((await Promise.all(seeds.map(playFrom))).flat());

@@ -12,7 +12,9 @@ performance.now = () => 70 * readings++;
 for (let [seed, landed] = [first, 0]; landed < faults; seed++) {
   const { broken, ...counts } = await play(storyOf(seed), variables);
   const failure = broken.length > 0 ? { seed, findings: broken } : undefined;
-  if (failure && shrinks) Object.assign(failure, await shrink(storyOf(seed), broken, variables));
+  // Shown at once, since the other workers of a long run go on for many minutes.
+  if (failure && shrinks)
+    console.error(JSON.stringify({ seed, ...(await shrink(storyOf(seed), broken, variables)) }));
   console.log(JSON.stringify({ ...counts, failure }));
   if (failure) break;
   landed += counts.faults.length;

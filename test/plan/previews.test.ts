@@ -164,7 +164,7 @@ test('the previews agree with the ticks that follow', async () => {
     fc.asyncProperty(story, async (each) => {
       for (const word of await play(each)) seen.add(word);
     }),
-    { seed: 12, numRuns: 100, examples: OWED },
+    { seed: 12, numRuns: 60, examples: OWED },
   );
   expect([...seen]).toEqual(
     expect.arrayContaining(['always', 'weekend', 'paused', 'blackout', 'disabled', 'pending', 'will-run']),

@@ -2,9 +2,12 @@ import { expect, test } from 'vitest';
 import { shipped } from '../support/project.ts';
 import { simulate } from '../support/simulation.ts';
 
-function callsOfDay(name, date) {
+/** Each of the office's slots is on a tenth minute. */
+const OFFICE_STEP = 10;
+
+function callsOfDay(name, date, step = 1) {
   return simulate({ manifest: shipped(name), from: `${date} 00:00:01` }, async (world) => {
-    for (let minute = 0; minute < 1440; minute++, world.now += 60_000) await world.tick();
+    for (let minute = 0; minute < 1440; minute += step, world.now += step * 60_000) await world.tick();
     const counts = {};
     for (const { job } of world.calls) counts[job] = (counts[job] ?? 0) + 1;
     return counts;
@@ -29,12 +32,12 @@ test('a day of the development manifest, a holiday at that, makes exactly the ex
 test.each(['2026-02-16', '2026-02-17', '2026-02-18', '2026-12-29', '2027-01-04'])(
   'the office calls nothing on %s',
   async (date) => {
-    expect(await callsOfDay('office', date)).toEqual({});
+    expect(await callsOfDay('office', date, OFFICE_STEP)).toEqual({});
   },
 );
 
 test('the office works on an ordinary Friday', async () => {
-  expect(await callsOfDay('office', '2026-02-20')).toEqual({
+  expect(await callsOfDay('office', '2026-02-20', OFFICE_STEP)).toEqual({
     morningBriefing: 1,
     approvalReminder: 2,
     timesheetReminder: 1,

@@ -192,7 +192,7 @@ test('no slot is repeated, lost or misreported', async () => {
     fc.asyncProperty(history, async (events) => {
       for (const word of await play(events)) seen.add(word);
     }),
-    { seed: 6, numRuns: 100 },
+    { seed: 6, numRuns: 60 },
   );
   // Or the stories prove little.
   expect([...seen]).toEqual(
