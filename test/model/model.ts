@@ -27,7 +27,7 @@ export async function runModel(engine, faults, seeds, deliberateBreak) {
         seed,
         faults: faults / seeds.length,
         variables,
-        shrinks: !deliberateBreak,
+        isBroken: Boolean(deliberateBreak),
       });
       const { stdout } = await execa(process.execPath, [worker, order], { lines: true, stderr: 'inherit' });
       return stdout.map((line) => JSON.parse(line));

@@ -2,6 +2,7 @@
 import { expect, test } from 'vitest';
 import { pause, resume } from '../../src/operate/pauses.ts';
 import { readLatestMissed } from '../../src/store/tables/missed.ts';
+import { runBackfill } from '../../src/tick/backfill.ts';
 import { job, seoul } from '../support/project.ts';
 import { REPLIES, simulate } from '../support/simulation.ts';
 
@@ -55,6 +56,21 @@ test('the slots of a run-all job that a fast clock found paused are judged again
     expect(await slotsIn(world)).toEqual(['10:00', '11:00'].map((time) => [seoul(time), 1]));
   });
 });
+
+test('a slot that a backfill claimed and did not deliver stays missed when its span is judged again', () =>
+  simulate({ manifest }, async (world) => {
+    await world.tick();
+    await world.tick({ skew: 4 * HOUR });
+    world.reply = REPLIES.down;
+    const noon = { name: 'a', from: seoul('12:00'), to: seoul('12:00'), again: false, note: null };
+    await world.tick({ skew: 4 * HOUR, work: (dispatcher) => runBackfill(dispatcher, noon, async () => {}) });
+    world.reply = REPLIES.up;
+    for (const time of ['10:30:01', '11:00:01', '12:00:01'])
+      await Object.assign(world, { now: seoul(time) }).tick();
+
+    const missed = await world.sql.all('SELECT slot, slots FROM dispatch_missed');
+    expect(missed).toEqual([{ slot: seoul('12:00'), slots: 1 }]);
+  }));
 
 test('of two slots that clocks and a lost lock have left owed at once, each is missed', () =>
   simulate({ manifest }, async (world) => {

@@ -22,6 +22,14 @@ export async function noteMissed(
 
 /** For slots after an own instant that are going to be judged again. One that is claimed will not be. */
 export async function retractMissed(tx: Queries, job: string, after: number): Promise<void> {
+  // A backfill may have claimed some of a span. Those get rows of their own, which the deletion spares.
+  await tx.run(
+    `INSERT INTO dispatch_missed (job_name, first_slot, slot, due, slots, run_id, reason, cause, noted_at, unseen)
+     SELECT m.job_name, c.slot, c.slot, c.slot, 1, m.run_id, m.reason, m.cause, m.noted_at, m.unseen
+     FROM dispatch_missed m JOIN dispatch_claims c ON c.job_name = m.job_name AND c.slot BETWEEN m.first_slot AND m.slot
+     WHERE m.job_name = ? AND m.first_slot > ? AND m.slots > 1`,
+    ...[job, after],
+  );
   await tx.run(
     `DELETE FROM dispatch_missed WHERE job_name = ? AND first_slot > ? AND (slots > 1 OR NOT EXISTS
      (SELECT 1 FROM dispatch_claims c WHERE c.job_name = ? AND c.slot = dispatch_missed.slot))`,
