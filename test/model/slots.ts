@@ -1,5 +1,5 @@
 /** All that is known of each slot of a job: what the API got, what the store says, and what may excuse a loss. */
-import { DAY, HOUR, isWorkday, periodOf, slotsOf, textOf } from './jobs.ts';
+import { DAY, HOUR, isWorkday, MINUTE, periodOf, slotsOf, textOf } from './jobs.ts';
 
 const IN_DOUBT = ['timeout', 'connection-lost', 'interrupted'];
 
@@ -10,7 +10,7 @@ export async function readSlots(sql, log, key, owing, now) {
   for (const at of owing) entry(at).isOwing = true;
   for (const call of log.calls) if (call.job === key && call.slot) entry(call.slot).calls.push(call);
   const rows = await sql.all(
-    `SELECT slot, slots, schedule, reason, \`trigger\`, first_scheduled_at, finished_at, data
+    `SELECT slot, slots, schedule, reason, attempts, \`trigger\`, first_scheduled_at, finished_at, data
      FROM dispatch_runs r LEFT JOIN dispatch_run_details d ON d.run_id = r.run_id
      WHERE job_name = ? AND slot IS NOT NULL`,
     key,
@@ -28,6 +28,7 @@ export async function readSlots(sql, log, key, owing, now) {
   const pauses = log.pauses.filter((pause) => pause.job === null || pause.job === key);
   const manualRuns = log.ticks.filter((tick) => tick.kind === 'manual' && tick.job === key);
   for (const slot of slots.values()) {
+    if (log.mostAhead > HOUR) slot.records = withoutStaleSkip(slot.records);
     const [record] = slot.records;
     const { due = slot.at, isRerun } = JSON.parse((record?.slots === 1 && record.data) || '{}');
     const [earliest, latest] = [due - log.clockError, due + job.window + log.clockError];
@@ -45,6 +46,13 @@ export async function readSlots(sql, log, key, owing, now) {
     slot.isLost = slot.runs.length === 0 && shouldHaveRun(slot);
   }
   return slots;
+}
+
+/** Not promised: a slot that was skipped on time by a clock that stayed ahead gets a second record once that is set back. */
+function withoutStaleSkip(records) {
+  const isOnTime = ({ slot, finished_at }) => Date.parse(finished_at) - slot <= 2 * MINUTE;
+  const stale = records.find((row) => row.slots === 1 && row.attempts === 0 && isOnTime(row));
+  return records.length > 1 ? records.filter((row) => row !== stale) : records;
 }
 
 function shouldHaveRun({ isOwing, isPaused, isClosed, isRerun, reason, calls, hasManualRunSince }) {
