@@ -31,8 +31,7 @@ export function parseNumber(name: string, text: string, min: number, max: number
   throw new InputError(`${name}: expected a whole number from ${min} to ${max}, found ${quote(text)}`);
 }
 
-/** A note is stored and served, so a secret that was pasted into it is blanked. */
-/** Without `env`, the caller blanks the secrets. */
+/** A note is stored and served, so a secret that was pasted into it is blanked: without `env`, by the caller. */
 export function parseNote(text: string | undefined, env?: Env): string | null {
   if (text !== undefined && text.length > 1000)
     throw new InputError('--note: expected at most 1000 characters');

@@ -65,7 +65,7 @@ export async function control<Subject extends Job | undefined>(
     ...(stop?.reason === 'paused' && entry?.action !== 'pause'
       ? [`${job?.name} is still ${stop.cause}.`]
       : []),
-    next ? `Next run: ${next.job_name} at ${next.scheduled_at}.` : 'No run is coming.',
+    next ? `Next run: ${next.job_name} at ${next.due_at}.` : 'No run is coming.',
   ]);
 }
 
@@ -86,7 +86,7 @@ function firstRun(jobs: Job[], states: Map<string, JobState>, rules: Rules) {
     return slot ? [{ job, slot }] : [];
   });
   const [first] = runs.sort((a, b) => a.slot.due - b.slot.due);
-  return first
-    ? { job_name: first.job.name, scheduled_at: formatInstant(first.slot.at, first.job.timezone) }
-    : null;
+  if (!first) return null;
+  const shown = (instant: number) => formatInstant(instant, first.job.timezone);
+  return { job_name: first.job.name, scheduled_at: shown(first.slot.at), due_at: shown(first.slot.due) };
 }

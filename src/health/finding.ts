@@ -2,6 +2,7 @@
  * What `status` finds. To add one, give its code a row here and yield it from a check that status.ts lists:
  * `status`, the metrics and the alerts then have it.
  */
+import { counting } from '../errors/counting.ts';
 import type { Words } from '../record/told.ts';
 import { formatInstant } from '../time/zone.ts';
 
@@ -114,8 +115,4 @@ export function sentenceOf(
     details.length > 0 ? ` (${details.join(', ')}).` : '.',
     command ? ` Run \`${command}\`.` : '',
   ].join('');
-}
-
-export function counting(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -1,8 +1,10 @@
 /** Words what is untold, and packs it into a message that any receiver takes. */
+
 import { type Env, secretsOf } from '../config/env.ts';
 import type { Site } from '../config/site.ts';
+import { counting } from '../errors/counting.ts';
 import { redact } from '../errors/redact.ts';
-import { counting, sentenceOf } from '../health/finding.ts';
+import { sentenceOf } from '../health/finding.ts';
 import type { Loss, Told, Topic, Words } from '../record/told.ts';
 import { formatInstant } from '../time/zone.ts';
 

@@ -1,10 +1,11 @@
 /** Turns what `status` finds into what the comparison takes. */
 
 import { hostname } from 'node:os';
+import { counting } from '../errors/counting.ts';
 import { checkCalendar } from '../health/calendar-findings.ts';
 import { dependentsInWords, isHeldUp } from '../health/chains.ts';
 import type { Facts } from '../health/facts.ts';
-import { counting, type Finding, keyOf, kindOf, wordsOf } from '../health/finding.ts';
+import { type Finding, keyOf, kindOf, wordsOf } from '../health/finding.ts';
 import { checkTicks, TICK_GAP } from '../health/host-findings.ts';
 import { failureOf, isFrequent, lossOf } from '../health/job-findings.ts';
 import { sharedFindingsOf } from '../health/status.ts';

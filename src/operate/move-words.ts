@@ -1,6 +1,7 @@
 import type { Policy } from '../calendar/open-day.ts';
 import type { Move } from '../calendar/roll.ts';
 import type { Job } from '../config/manifest.ts';
+import { counting } from '../errors/counting.ts';
 import type { Schedule } from '../schedule/schedule.ts';
 import { scheduleInWords } from '../schedule/words.ts';
 
@@ -19,7 +20,7 @@ export function timingInWords({ schedule, move }: Job, { mode, days }: Policy): 
   const place = placeInMonth(schedule, move);
   if (place) return `${words.split(',')[0]}, on the ${place} ${day} of the month`;
   const count = Math.abs(move.offset);
-  const offset = `, then ${count} ${day}${count === 1 ? '' : 's'} ${move.offset > 0 ? 'later' : 'earlier'}`;
+  const offset = `, then ${counting(count, day)} ${move.offset > 0 ? 'later' : 'earlier'}`;
   return `${words}, or else ${ROLL_WORDS[move.roll](day)}${count === 0 ? '' : offset}`;
 }
 

@@ -27,6 +27,7 @@ test('a payday that moves back is foreseen, runs once under its own slot, and is
   expect((await project.run('list', before)).stdout).toMatch(
     /or else the workday before .*2027-04-23 09:00:00/,
   );
+  expect((await project.run('resume a', before)).stdout).toContain(`Next run: a at ${due}.`);
   expect((await project.run('--dry-run --at 2027-04-23T09:00')).stdout).toBe(
     '2027-04-23 09:00:00  RUN  a  moved from Sunday 25 April',
   );

@@ -5,6 +5,7 @@ import { formatValue, type KeyEdit } from '../../config/edits.ts';
 import { manifestOf } from '../../config/outline.ts';
 import { inspect, inspectSource, readManifest, type Settings, settingsOf } from '../../config/settings.ts';
 import { parseYaml } from '../../config/yaml.ts';
+import { counting } from '../../errors/counting.ts';
 import { InputError } from '../../errors/expected.ts';
 import { type Diff, diffManifests, type JobDiff } from '../../operate/diff.ts';
 import type { Queries } from '../../store/engine/sql.ts';
@@ -108,9 +109,7 @@ function describeJob({ name, change, keys, timezone, gained, lost }: JobDiff): s
   const runs = (verb: string, times: number[]) => {
     const shown = times.slice(0, TIMES_SHOWN).map((due) => shortTime(formatInstant(due, timezone)));
     const more = times.length > TIMES_SHOWN ? ', …' : '';
-    return times.length > 0
-      ? [`  ${verb} ${times.length} ${times.length > 1 ? 'runs' : 'run'}: ${shown.join(', ')}${more}`]
-      : [];
+    return times.length > 0 ? [`  ${verb} ${counting(times.length, 'run')}: ${shown.join(', ')}${more}`] : [];
   };
   return [
     `${change} ${name}`,

@@ -4,6 +4,7 @@ import { lintManifest } from '../../config/lint.ts';
 import { notesOn } from '../../config/notes.ts';
 import { formatProblem } from '../../config/problem.ts';
 import { inspect } from '../../config/settings.ts';
+import { counting } from '../../errors/counting.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { answer, hide } from '../output.ts';
@@ -20,7 +21,6 @@ function validate(flags: Flags & { strict?: boolean }): number {
   const warnings = [...rest.warnings, ...(settings ? lintManifest(settings, Date.now()).map(locate) : [])];
   const notes = [...rest.notes, ...(settings ? notesOn(settings, Date.now()).map(locate) : [])];
   const ok = errors.length === 0 && !(flags.strict && warnings.length > 0);
-  const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? '' : 's'}`;
   answer(
     flags,
     { ok, manifest: site.manifestPath, jobs: settings?.jobs.length ?? null, errors, warnings, notes },
@@ -29,8 +29,8 @@ function validate(flags: Flags & { strict?: boolean }): number {
       ...warnings.map((warning) => `warning: ${formatProblem(warning)}`),
       ...notes.map((note) => `note: ${formatProblem(note)}`),
       settings
-        ? `${ok ? 'OK' : 'FAIL'}  ${counted(settings.jobs.length, 'job')}, ${counted(warnings.length, 'warning')}`
-        : `FAIL  ${counted(errors.length, 'error')}; nothing runs until the manifest is mended`,
+        ? `${ok ? 'OK' : 'FAIL'}  ${counting(settings.jobs.length, 'job')}, ${counting(warnings.length, 'warning')}`
+        : `FAIL  ${counting(errors.length, 'error')}; nothing runs until the manifest is mended`,
     ],
   );
   return ok ? EXIT.done : EXIT.usage;

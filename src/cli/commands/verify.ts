@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { type GuardReport, verifyGuards } from '../../doctor/verify.ts';
+import { counting } from '../../errors/counting.ts';
 import { InputError } from '../../errors/expected.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
@@ -35,6 +36,6 @@ function linesOf({ url, jobs, keeps_receipts, problems, unused }: GuardReport): 
     ...(keeps_receipts === false
       ? ['note: the guard keeps no receipts, so a call that times out stays unknown']
       : []),
-    `${problems.length === 0 ? 'OK' : 'FAIL'}  ${url}, ${jobs} ${jobs === 1 ? 'job' : 'jobs'}`,
+    `${problems.length === 0 ? 'OK' : 'FAIL'}  ${url}, ${counting(jobs, 'job')}`,
   ];
 }
