@@ -4,6 +4,8 @@ import { dueOf, latestSlot } from './jobs.ts';
 /** The handler's end that each reason asserts. */
 const ENDINGS = { ok: 'passed', 'api-error': 'failed', abandoned: 'abandoned' };
 
+const OWED = ['unreachable', 'unguarded', 'already-running'];
+
 /** `around` has the `job`, its `slots`, those of its `upstream`, the `log` and the time. */
 export function* checkSlot(slot, around) {
   const reruns = new Set(slot.calls.map(({ tick }) => tick).filter(({ again }) => again));
@@ -17,7 +19,7 @@ export function* checkSlot(slot, around) {
   if (slot.isLost && !slot.isInDoubt && !slot.isMissed)
     yield '6: a slot was lost, and is not noted as missed';
   if (around.job.move) yield* checkMove(slot, around);
-  if (slot.isInDoubt && slot.hasReceipt) yield '8: a receipt could have settled it';
+  if (slot.isInDoubt && slot.hasReceipt && !waitsItsTurn(around)) yield '8: a receipt could have settled it';
   if (slot.isLost && canStillRun(slot, around)) yield '8: a slot could still run, and has not';
 }
 
@@ -52,6 +54,11 @@ function* checkMove(slot, { job, slots, log }) {
   const isCalled = (each) => each.due === due && each.runs.some(({ isScheduled }) => isScheduled);
   if (isCalled(slot) && [...slots.values()].some((each) => each !== slot && isCalled(each)))
     yield '7: two calls were due together';
+}
+
+/** A job owes one slot at a time, so under `run-all` the next waits behind one that a fast clock has left owed. */
+function waitsItsTurn({ job, slots, now }) {
+  return job.runsAll && [...slots.values()].some(({ at, reason }) => at > now && OWED.includes(reason));
 }
 
 function canStillRun(slot, around) {
