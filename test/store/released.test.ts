@@ -21,10 +21,12 @@ test.each(
   else copyFileSync(`${STORES}/${release}/sqlite.db`, project.path('.runtime/dispatch.db'));
 
   const answers = JSON.parse(read(`${engine}.answers`));
-  // 1.0.0 overlooked the owed slot, and named the day after the holiday.
-  answers.list[1].next_run = '2026-03-10T10:03:00+09:00';
-  // It also let a year from KASI remove the holidays of the bundled table.
-  answers['calendar 2026'] = expect.arrayContaining(answers['calendar 2026']);
+  if (release === '1.0.0') {
+    // It overlooked the owed slot, and named the day after the holiday.
+    answers.list[1].next_run = '2026-03-10T10:03:00+09:00';
+    // It also let a year from KASI remove the holidays of the bundled table.
+    answers['calendar 2026'] = expect.arrayContaining(answers['calendar 2026']);
+  }
   // A summary may have come to say more.
   for (const answer of Object.values(answers)) answer.summary &&= expect.stringContaining(answer.summary);
   const check = async () => {
