@@ -123,11 +123,11 @@ test('a manifest is in the crontab or in a unit, and never takes the unit of ano
 test('the EC2 installer offers a unit where there is no cron, and installs it', async () => {
   const { project, asked } = await host(AS_USER);
   // A checkout whose set-up does nothing, and a PATH with no crontab.
-  await execa({ cwd: project.dir, env: { ROOT } })('sh', [
+  await execa({ cwd: project.dir, env: { ROOT, NODE: process.execPath } })('sh', [
     '-ec',
     `mkdir -p checkout/ops path && cp "$ROOT/ops/install-dev-ec2.sh" checkout/ops && : >checkout/ops/setup.sh
      ln -s "$ROOT/bin" "$ROOT/dist" checkout
-     ln -s "$ROOT"/test/support/bin/*ctl $(PATH=/usr/bin:$PATH which node sh unshare dirname grep cat flock python3 make g++) path`,
+     ln -s "$ROOT"/test/support/bin/*ctl "$NODE" $(PATH=/usr/bin:$PATH which sh unshare dirname grep cat flock python3 make g++) path`,
   ]);
   const installer = (words) =>
     execa('unshare', [...AS_USER.slice(1), 'sh', 'checkout/ops/install-dev-ec2.sh', ...words.split(' ')], {
