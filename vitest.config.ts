@@ -1,4 +1,13 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+
+/** With no timings from an earlier run, vitest starts the largest files first. These are small, and take long. */
+class LongRunsFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]) {
+    const rank = ({ moduleId }: TestSpecification) => (/\/test\/(chaos|model)\//.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -7,6 +16,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 4,
+    sequence: { sequencer: LongRunsFirst },
     // A new process for each file would spend a minute on loading the same libraries.
     isolate: false,
     restoreMocks: true,

@@ -25,8 +25,8 @@ if [ "$(cat node_modules/.installed 2>/dev/null)" != "$stamp" ]; then
   # Compile against this Node's own headers, which spares a download that a closed network would refuse.
   prefix=$(node -p 'path.resolve(process.execPath, "../..")')
   if [ -f "$prefix/include/node/node.h" ]; then export npm_config_nodedir="$prefix"; fi
-  # This builds too, through the prepare script.
-  npm ci --include=dev --no-audit --no-fund
+  # -O2 is SQLite's own default, and compiles sooner than the binding's -O3. This builds too, through `prepare`.
+  CFLAGS="${CFLAGS:--O2}" npm ci --include=dev --no-audit --no-fund
   echo "$stamp" >node_modules/.installed
 else
   npm run --silent build
