@@ -1,7 +1,7 @@
 /** A throw-away MariaDB or MySQL on a free loopback port, for the demo and the tests. */
 
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { createServer } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
@@ -65,7 +65,11 @@ export async function startDatabase(binary = process.env.DISPATCH_TEST_MYSQLD ??
     dir,
     start,
     kill,
-    signal: (signal: 'SIGSTOP' | 'SIGCONT') => server.kill(signal),
+    async signal(signal: 'SIGSTOP' | 'SIGCONT') {
+      server.kill(signal);
+      // On a busy machine, its threads go on answering for a moment.
+      while (signal === 'SIGSTOP' && !hasStopped(server.pid)) await sleep(10);
+    },
     /** The URL of a new, empty database, for a user who has a password and no rights beyond such databases. */
     async create() {
       const name = `db${++databases}`;
@@ -88,6 +92,18 @@ export async function run(url: string, sql: string): Promise<unknown> {
   } finally {
     await connection.end();
   }
+}
+
+function hasStopped(pid: number | undefined): boolean {
+  const isStopped = (thread: string) => {
+    try {
+      return readFileSync(`/proc/${pid}/task/${thread}/stat`, 'utf8').includes(') T ');
+    } catch {
+      // The thread has just ended.
+      return true;
+    }
+  };
+  return readdirSync(`/proc/${pid}/task`).every(isStopped);
 }
 
 function findMariaDb(): string {

@@ -68,7 +68,7 @@ test('no retry is made once the fence is lost', async () => {
 
 test('a database that refuses or does not answer fails the job uncalled, and shows no password', async () => {
   const { api, project, url } = await fenced();
-  database.signal('SIGSTOP');
+  await database.signal('SIGSTOP');
   const silent = await project.tick('10:00:01').finally(() => database.signal('SIGCONT'));
   project.setEnv({ DEV_CRON_FENCE_URL: url.replace(/app:.*@/, 'app:hunter2@') });
   const refused = await project.run('--job a --force');
