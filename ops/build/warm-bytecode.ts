@@ -34,7 +34,7 @@ const ANSWER = '{"version":1,"routes":[{"method":"GET","path":"/","destructive":
 
 const TICK = `
 const boot = require('./dist/cli/boot.js');
-// These ticks use neither MySQL nor a child process, but many others do.
+// The ticks below load neither, but a tick on MySQL and most controls do.
 for (const chunk of ['./mysql2.js', './execa.js']) boot.loadChunk(chunk);
 process.on('exit', boot.saveBytecode);
 boot.loadFor(process.argv.slice(1))();`;

@@ -1,7 +1,7 @@
 /** A throw-away MariaDB or MySQL on a free loopback port, for the demo and the tests. */
 
 import { once } from 'node:events';
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import type { AddressInfo } from 'node:net';
 import { createServer } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
@@ -9,6 +9,7 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, type ResultPromise } from 'execa';
 import { createConnection } from 'mysql2/promise';
+import { readIfAllowed } from '../../src/crontab/system.ts';
 
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
@@ -95,15 +96,11 @@ export async function run(url: string, sql: string): Promise<unknown> {
 }
 
 function hasStopped(pid: number | undefined): boolean {
-  const isStopped = (thread: string) => {
-    try {
-      return readFileSync(`/proc/${pid}/task/${thread}/stat`, 'utf8').includes(') T ');
-    } catch {
-      // The thread has just ended.
-      return true;
-    }
-  };
-  return readdirSync(`/proc/${pid}/task`).every(isStopped);
+  // A thread that has just ended reads as empty.
+  const stats = readdirSync(`/proc/${pid}/task`).map((thread) =>
+    readIfAllowed(`/proc/${pid}/task/${thread}/stat`),
+  );
+  return stats.every((stat) => stat === '' || stat.includes(') T '));
 }
 
 function findMariaDb(): string {
