@@ -23,7 +23,7 @@ export function fencedBy(settings: Settings): Fenced {
           return made;
         }),
       );
-      if (passage.kind === 'maintenance')
+      if (passage.kind !== 'passed')
         return { ...uncalled, result: { outcome: 'SKIP', reason: 'maintenance' } };
       const { result } = passage.value;
       return result.reason === 'maintenance'

@@ -150,15 +150,15 @@ export class EnvReader {
   }
 
   #refuseOtherEnvironment(environment: Environment): void {
-    const variables = { ...this.#inherited, ...this.#file.values };
     if (environment === 'production') {
+      const variables = { ...this.#inherited, ...this.#file.values };
       for (const key of Object.keys(variables).filter((key) => key.startsWith('DEV_CRON_'))) {
         if (variables[key] === undefined) continue;
         this.problems.push(
           this.#at(key, `${key} is set, and production refuses every DEV_CRON_*; remove it`),
         );
       }
-    } else if (variables.NODE_ENV === 'production' || this.#inherited.NODE_ENV === 'production') {
+    } else if ([this.#file.values, this.#inherited].some(({ NODE_ENV }) => NODE_ENV === 'production')) {
       const message =
         'NODE_ENV=production refuses a development manifest; set `environment: production` in it';
       this.problems.push(this.#at('NODE_ENV', message));

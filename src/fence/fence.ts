@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { type Borrowed, borrow, type FencePool } from './connection.ts';
 import { FenceError } from './error.ts';
+import { freeLocks, literalOf, select, takeAll } from './lock-sql.ts';
 import { expectOne, onlyValue, parseCount, parseLockResult } from './parse.ts';
 
 export interface Fence {
@@ -10,9 +11,14 @@ export interface Fence {
   syntheticRootsSql: string | undefined;
   /** For getting a connection, and for each query. */
   timeout: number;
+  /** Locks of the caller's own, as SQL. They are taken and released with the fence's, which saves two statements. */
+  alongside?: string[];
 }
 
-export type Passage<T> = { kind: 'passed'; value: T } | { kind: 'maintenance' };
+/** `busy`: another holds one of the locks `alongside`. */
+export type Passage<T> = { kind: 'passed'; value: T } | { kind: 'maintenance' | 'busy' };
+
+type Work<T> = (lost: AbortSignal, connection: Borrowed) => Promise<T>;
 
 export const DEFAULT_TIMEOUT = 5000;
 
@@ -22,31 +28,29 @@ export const PING_INTERVAL = 500;
 /** The flag `SERVER_STATUS_AUTOCOMMIT` of the protocol's OK packet. */
 const AUTOCOMMIT = 2;
 
-/** An answer that no lock function gives. */
+/** Answers that no lock function gives. */
 const STILL_COUNTING = 2;
+const BUSY = 3;
 
 /**
  * Runs `work` holding the lock, with no synthetic root in the database. Any doubt is a FenceError, also when
  * it arises after `work` went well. `lost` aborts as soon as the lock is known to be gone.
  */
-export function withFence<T>(fence: Fence, work: (lost: AbortSignal) => Promise<T>): Promise<Passage<T>> {
-  return withConnection(fence, (connection) => holdFence(connection, fence, work));
-}
-
-/** The same on a connection of the caller's, which after a FenceError must be destroyed. */
-export async function holdFence<T>(
-  connection: Borrowed,
-  fence: Fence,
-  work: (lost: AbortSignal) => Promise<T>,
-): Promise<Passage<T>> {
+export function withFence<T>(fence: Fence, work: Work<T>): Promise<Passage<T>> {
+  const { alongside = [] } = fence;
   const name = literalOf(fence.lockName);
-  const state = await enter(connection, fence);
-  if (state === 'taken') return { kind: 'maintenance' };
-  const ending = state === 'clear' ? await keepingAlive(connection, name, work) : undefined;
-  await release(connection, name);
-  if (!ending) return { kind: 'maintenance' };
-  if (ending.status === 'rejected') throw ending.reason;
-  return { kind: 'passed', value: ending.value };
+  return withConnection(fence, async (connection) => {
+    const state = await enter(connection, fence);
+    if (state === 'busy' || state === 'taken') {
+      await step('releasing the lock', () => freeLocks(connection, alongside));
+      return { kind: state === 'busy' ? state : 'maintenance' };
+    }
+    const ending = state === 'clear' ? await keepingAlive(connection, name, work) : undefined;
+    await release(connection, [name, ...alongside]);
+    if (!ending) return { kind: 'maintenance' };
+    if (ending.status === 'rejected') throw ending.reason;
+    return { kind: 'passed', value: ending.value };
+  });
 }
 
 /** A connection goes back to the pool only after a clean finish: a pooled one would keep its lock. */
@@ -81,11 +85,6 @@ export async function step<T>(name: string, work: () => Promise<T>): Promise<T> 
   }
 }
 
-/** In hex, so that neither the pool's `queryFormat` nor the server's SQL mode has a say in the quoting. */
-export function literalOf(lockName: string): string {
-  return `_utf8mb4 X'${Buffer.from(lockName).toString('hex')}'`;
-}
-
 /**
  * Takes the lock, unless it is `taken`, and counts the roots. A count that we gave up on goes on in the server,
  * and its connection keeps the lock, which would look like a data tool's. So every fence holds a second lock
@@ -93,15 +92,18 @@ export function literalOf(lockName: string): string {
  */
 async function enter(
   connection: Borrowed,
-  { lockName, syntheticRootsSql }: Fence,
-): Promise<'taken' | 'roots' | 'clear'> {
-  const take = takeLock(literalOf(lockName));
+  { lockName, syntheticRootsSql, alongside = [] }: Fence,
+): Promise<'busy' | 'taken' | 'roots' | 'clear'> {
   const entry = entryOf(lockName);
-  const isOurs = await askLock(connection, syntheticRootsSql === undefined ? take : behind(entry, take));
-  if (syntheticRootsSql === undefined) return isOurs ? 'clear' : 'taken';
-  const hasRoots = isOurs && (await countRoots(connection, syntheticRootsSql)) > 0;
-  await release(connection, entry);
-  if (!isOurs) return 'taken';
+  let take = takeLock(literalOf(lockName));
+  if (syntheticRootsSql !== undefined) take = behind(entry, take);
+  if (alongside.length > 0) take = `CASE ${takeAll(alongside)} WHEN 1 THEN ${take} WHEN 0 THEN ${BUSY} END`;
+  const answer = await askLock(connection, take);
+  if (answer === BUSY) return 'busy';
+  if (syntheticRootsSql === undefined) return answer ? 'clear' : 'taken';
+  const hasRoots = answer && (await countRoots(connection, syntheticRootsSql)) > 0;
+  await release(connection, [entry]);
+  if (!answer) return 'taken';
   return hasRoots ? 'roots' : 'clear';
 }
 
@@ -120,19 +122,18 @@ function behind(entry: string, expression: string): string {
   return `IF(GET_LOCK(${entry}, 1), ${expression}, ${STILL_COUNTING})`;
 }
 
-function askLock(connection: Borrowed, expression: string): Promise<boolean> {
+function askLock(connection: Borrowed, expression: string): Promise<0 | 1 | typeof BUSY> {
   return step('taking the lock', async () => {
-    const rows = await connection.query(`SELECT ${expression}`);
+    const rows = await select(connection, expression);
     if (onlyValue(rows) === STILL_COUNTING)
       throw new Error('an earlier count of the synthetic roots has not ended; is their table locked?');
-    return parseLockResult(rows) === 1;
+    return onlyValue(rows) === BUSY ? BUSY : parseLockResult(rows);
   });
 }
 
-function release(connection: Borrowed, name: string): Promise<void> {
-  return step('releasing the lock', async () =>
-    expectOne(await connection.query(`SELECT RELEASE_LOCK(${name})`)),
-  );
+function release(connection: Borrowed, names: string[]): Promise<void> {
+  const all = names.map((name) => `RELEASE_LOCK(${name})`).join(' AND ');
+  return step('releasing the lock', async () => expectOne(await select(connection, all)));
 }
 
 /** Locks are re-entrant, so a connection that was pooled while holding ours would get 1. It gets NULL. */
@@ -140,7 +141,7 @@ function takeLock(name: string): string {
   return `IF(IS_USED_LOCK(${name}) <=> CONNECTION_ID(), NULL, GET_LOCK(${name}, 0))`;
 }
 
-async function keepingAlive<T>(connection: Borrowed, name: string, work: (lost: AbortSignal) => Promise<T>) {
+async function keepingAlive<T>(connection: Borrowed, name: string, work: Work<T>) {
   const loss = new AbortController();
   const lose = (cause: unknown) => loss.abort(new FenceError('the lock was lost', cause));
   connection.lost.addEventListener('abort', () => lose(connection.lost.reason));
@@ -154,7 +155,7 @@ async function keepingAlive<T>(connection: Borrowed, name: string, work: (lost: 
       }, lose);
   }, PING_INTERVAL);
 
-  const [settled] = await Promise.allSettled([(async () => work(loss.signal))()]);
+  const [settled] = await Promise.allSettled([(async () => work(loss.signal, connection))()]);
   clearInterval(timer);
   await ping;
   loss.signal.throwIfAborted();

@@ -1,4 +1,5 @@
-import { countRoots, type Fence, literalOf, step, withConnection } from './fence.ts';
+import { countRoots, type Fence, step, withConnection } from './fence.ts';
+import { literalOf } from './lock-sql.ts';
 import { parseCount } from './parse.ts';
 
 export interface FenceStatus {

@@ -1,6 +1,6 @@
 /** The guard's use of the API's own pool. */
 import { type Borrowed, borrow, type FencePool } from '../fence/connection.ts';
-import { literalOf } from '../fence/fence.ts';
+import { literalOf } from '../fence/lock-sql.ts';
 
 export interface Database {
   pool: FencePool;

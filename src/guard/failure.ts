@@ -1,6 +1,5 @@
 import type { IncomingMessage } from 'node:http';
 import { messageOf } from '../errors/cause.ts';
-import { FenceError } from '../fence/error.ts';
 import { CODES } from '../http/guard-wire.ts';
 import type { CronGuardOptions } from './options.ts';
 import { withAdvice } from './receipts/mysql.ts';
@@ -15,7 +14,7 @@ export function failure(code: string, what: string, cause: unknown): Failure {
 }
 
 export function handlerFailure(cause: unknown): Failure {
-  return cause instanceof FenceError ? cause : failure(HANDLER_FAILED, 'The cron handler failed', cause);
+  return failure(HANDLER_FAILED, 'The cron handler failed', cause);
 }
 
 export function receiptsFailure(cause: unknown): Failure {

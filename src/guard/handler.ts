@@ -12,8 +12,8 @@ export async function runHandler(
       const next = (error?: unknown) => reject(error ?? new Error('it called next() instead of answering'));
       (async () => handler(next))().then(() => {
         // A callback handler returns long before it is done.
-        const late = new Error(`it returned, and did not end its response within ${responseTimeout} ms`);
-        timer = setTimeout(reject, responseTimeout, late);
+        const late = `it returned, and did not end its response within ${responseTimeout} ms`;
+        timer = setTimeout(() => reject(new Error(late)), responseTimeout);
         held.ended.then(resolve);
       }, reject);
     });

@@ -1,9 +1,10 @@
 /** One request's turn: its locks, the fence, its receipt and the handler, in that order. */
 import type { Borrowed } from '../fence/connection.ts';
 import { FenceError } from '../fence/error.ts';
-import { expectNoCount, holdFence, withFence } from '../fence/fence.ts';
+import { expectNoCount, withFence } from '../fence/fence.ts';
 import type { EndedReceipt, SkipWord } from '../http/guard-wire.ts';
 import type { Context } from './context.ts';
+import { lockNameOf } from './database.ts';
 import { type Failure, handlerFailure, receiptsFailure, statusOf } from './failure.ts';
 import { withLocks } from './locks.ts';
 import { lockOfKey, type Start } from './receipts/receipts.ts';
@@ -29,6 +30,12 @@ export interface TurnEnd {
   skip?: SkipWord;
 }
 
+interface Progress extends TurnEnd {
+  /** Of the handler's reply. */
+  verdict?: Verdict;
+  isReceiptEnded?: boolean;
+}
+
 /** It never rejects. */
 export async function takeTurn(context: Context, turn: Turn): Promise<TurnEnd> {
   const { fence, database, running } = context;
@@ -39,69 +46,90 @@ export async function takeTurn(context: Context, turn: Turn): Promise<TurnEnd> {
     ...(fence ? [`fence ${fence.lockName}`] : []),
   ];
   const held = [turn.handler, ...locks];
-  const end: TurnEnd = { hasStarted: false };
-  if (held.some((each) => running.has(each))) return { ...end, skip: 'already-running' };
+  const progress: Progress = { hasStarted: false };
+  if (held.some((each) => running.has(each))) return { ...progress, skip: 'already-running' };
 
   for (const each of held) running.add(each);
   try {
-    const work = (connection?: Borrowed) => runLocked(context, turn, end, connection);
-    if (!database || locks.length === 0) await work();
-    else if (!(await withLocks(database, locks, work))) {
-      if (fence) await expectNoCount(fence);
-      // The holder may have been an abandoned count, which the server dropped while we waited for it.
-      if (!fence || !(await withLocks(database, locks, work))) end.skip = 'already-running';
-    }
+    const attempt = () => runLocked(context, turn, progress, locks.map(lockNameOf));
+    // The holder may have been an abandoned count, which the server dropped while we waited for it.
+    if (!(await attempt()) && !(fence && (await expectNoCount(fence).then(attempt))))
+      progress.skip = 'already-running';
   } catch (cause) {
     const needsReceipts = !fence || (turn.start && database !== fence);
-    if (cause instanceof FenceError) end.failure ??= cause;
-    else end.failure ??= needsReceipts ? receiptsFailure(cause) : new FenceError('taking the lock', cause);
-  } finally {
-    for (const each of held) running.delete(each);
+    if (cause instanceof FenceError) noteDoubt(progress, cause);
+    // Once it has started, all else that can fail is the end of its receipt, which gets a second try below.
+    else if (!progress.hasStarted)
+      progress.failure ??= needsReceipts ? receiptsFailure(cause) : new FenceError('taking the lock', cause);
   }
-  if (end.failure) turn.report(end.failure);
-  return end;
+  // The reply is true without it, so it is still sent. The receipt will read as abandoned.
+  await endReceipt(context, turn, progress).catch((cause) => turn.report(receiptsFailure(cause)));
+  for (const each of held) running.delete(each);
+  if (progress.failure) turn.report(progress.failure);
+  return progress;
 }
 
-/** Fills in `end`. It rejects when the connection is in doubt, and must not go back to its pool. */
-async function runLocked(context: Context, turn: Turn, end: TurnEnd, connection: Borrowed | undefined) {
-  const { fence, receipts, database } = context;
-  const { start } = turn;
-  let verdict: Verdict | undefined;
-  let doubt: Failure | undefined;
+/** False if another holds one of the locks. A rejection keeps its connection from going back to the pool. */
+async function runLocked(context: Context, turn: Turn, progress: Progress, locks: string[]) {
+  const { fence, database } = context;
+  const start = (connection?: Borrowed) => startHandler(context, turn, progress, connection);
+  const end = (connection?: Borrowed) => endReceipt(context, turn, progress, connection);
 
-  const work = async () => {
+  // One connection serves both where it can, so that a pool of two still has one for the handler.
+  if (fence && fence.pool === database?.pool) {
+    const { kind } = await withFence({ ...fence, alongside: locks }, async (lost, connection) => {
+      await start(connection);
+      // Receipts in memory wait for the fence's release. A write on its connection is as good a proof.
+      if (database !== fence && !lost.aborted) await end(connection);
+    });
+    if (kind === 'maintenance') progress.skip = kind;
+    return kind !== 'busy';
+  }
+
+  const work = async (connection?: Borrowed) => {
     try {
-      // A crash after this write leaves the key abandoned.
-      end.hasStarted = !start || !receipts || (await receipts.begin(start, connection));
+      if (!fence) await start(connection);
+      else if ((await withFence(fence, () => start(connection))).kind !== 'passed')
+        progress.skip = 'maintenance';
     } catch (cause) {
-      doubt = receiptsFailure(cause);
-      return;
+      if (!(cause instanceof FenceError)) throw cause;
+      noteDoubt(progress, cause);
     }
-    if (!end.hasStarted) end.skip = 'already-running';
-    else verdict = await turn.run();
+    await end(connection);
   };
-  try {
-    // One connection serves both where it can, so that a pool of two still has one for the handler.
-    const shared = fence?.pool === database?.pool && connection;
-    const passage = await (!fence
-      ? work()
-      : shared
-        ? holdFence(shared, fence, work)
-        : withFence(fence, work));
-    if (passage?.kind === 'maintenance') end.skip = 'maintenance';
-  } catch (cause) {
-    end.failure = handlerFailure(cause);
-    if (cause instanceof FenceError) doubt ??= cause;
-    verdict = { state: 'failed', http_status: statusOf(end.failure), error_code: end.failure.code };
-  }
+  return database && locks.length > 0 ? withLocks(database, locks, work) : work().then(() => true);
+}
 
-  if (start && verdict && end.hasStarted) {
-    const receipt = { ...verdict, finished_at: new Date().toISOString() };
-    // The reply is true without it, so it is still sent. The receipt will read as abandoned.
-    await receipts?.end(start, receipt, connection).catch((cause) => turn.report(receiptsFailure(cause)));
+async function startHandler({ receipts }: Context, turn: Turn, progress: Progress, connection?: Borrowed) {
+  try {
+    // A crash after this write leaves the key abandoned.
+    progress.hasStarted = !turn.start || !receipts || (await receipts.begin(turn.start, connection));
+  } catch (cause) {
+    progress.failure = receiptsFailure(cause);
+    throw cause;
   }
-  if (doubt) {
-    end.failure = doubt;
-    throw doubt;
+  try {
+    if (progress.hasStarted) progress.verdict = await turn.run();
+    else progress.skip = 'already-running';
+  } catch (cause) {
+    fail(progress, handlerFailure(cause));
   }
+}
+
+/** A doubt of the fence's outranks what the handler did, and not a receipt that could not be begun. */
+function noteDoubt(progress: Progress, doubt: FenceError): void {
+  if (progress.hasStarted) fail(progress, doubt);
+  else progress.failure ??= doubt;
+}
+
+function fail(progress: Progress, failure: Failure): void {
+  progress.failure = failure;
+  progress.verdict = { state: 'failed', http_status: statusOf(failure), error_code: failure.code };
+  progress.isReceiptEnded = false;
+}
+
+async function endReceipt({ receipts }: Context, { start }: Turn, progress: Progress, connection?: Borrowed) {
+  if (!start || !progress.verdict || progress.isReceiptEnded) return;
+  await receipts?.end(start, { ...progress.verdict, finished_at: new Date().toISOString() }, connection);
+  progress.isReceiptEnded = true;
 }

@@ -220,6 +220,62 @@ test.each([
   },
 );
 
+test('a fence on a pool of its own holds, and its loss fails the receipt', async () => {
+  const [url, fenceUrl, gate] = [await database.create(), await database.create(), gated()];
+  const fence = { pool: usePool(fenceUrl), lockName: 'apart', syntheticRootsSql: 'SELECT 0' };
+  const { call, receipt } = await useRouter(
+    { 'GET /a': done, 'GET /slow': gate.handler },
+    { fence, receipts: { pool: usePool(url) } },
+  );
+  expect([await call('/a', 'k1'), (await receipt('k1')).state]).toEqual(['200 done', 'passed']);
+  const slow = call('/slow', 'k2');
+  await gate.entered;
+  await killConnectionsOf(fenceUrl);
+  gate.open();
+  expect(await slow).toBe('503 CRON_DEV_DATA_FENCE_UNAVAILABLE');
+  expect(await receipt('k2')).toMatchObject({ state: 'failed', http_status: 503 });
+  await fence.pool.query("DO GET_LOCK('apart', 0)");
+  await fence.pool.getConnection();
+  expect([await call('/a', 'k3'), (await receipt('k3')).state]).toEqual(['200 maintenance', 'none']);
+});
+
+test.each([false, true])(
+  'a receipt that cannot be ended does not cost the handler its reply (fenced: %s)',
+  async (isFenced) => {
+    const url = await database.create();
+    const dropping = async (request, response) =>
+      done(request, await run(url, 'DROP TABLE cron_receipts').then(() => response));
+    const { call, errors } = await worker(url, { 'GET /a': dropping }, { isFenced });
+    expect([await call('/a', 'k'), errors.map(({ code }) => code)]).toEqual([
+      '200 done',
+      ['CRON_RECEIPTS_UNAVAILABLE'],
+    ]);
+  },
+);
+
+test.each([false, true])(
+  "new keys do not fill the driver's cache of row parsers (fenced: %s)",
+  async (isFenced) => {
+    const [pool, columns] = [usePool(await database.create()), new Set()];
+    pool.on('connection', (connection) => {
+      const query = connection.query.bind(connection);
+      connection.query = (options, callback) =>
+        query(options, (error, rows, fields) => {
+          for (const { name } of fields ?? []) columns.add(name);
+          callback(error, rows, fields);
+        });
+    });
+    const fence = { pool, lockName: 'parsers', syntheticRootsSql: 'SELECT 0' };
+    const { call, receipt } = await useRouter(
+      { 'GET /a': done },
+      { receipts: { pool }, ...(isFenced && { fence }) },
+    );
+    const countAfter = async (key) => (await call('/a', key)) && (await receipt(key)) && columns.size;
+    const first = await countAfter('k1');
+    expect([first > 0, await countAfter('k2')]).toEqual([true, first]);
+  },
+);
+
 test('the ID outlives a restart, and changes when the table is emptied or dropped', async () => {
   const url = await database.create();
   const idOf = async () => (await (await worker(url, {})).list()).receipts;

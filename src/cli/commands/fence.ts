@@ -42,7 +42,7 @@ async function run(flags: Flags, words: string[]): Promise<number> {
   const passage = await withOwnFence(loadSettings(flags, 'operates'), (fence) =>
     withFence({ ...fence, syntheticRootsSql: undefined }, (lost) => runChild(flags, words, lost)),
   );
-  if (passage.kind === 'maintenance')
+  if (passage.kind !== 'passed')
     throw new BusyError('The fence is held, so the command was not run. See `dispatch fence status`.');
   answer(flags, { exit_code: passage.value }, () => []);
   return passage.value;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { codeOf, messageOf } from '../../errors/cause.ts';
 import type { Borrowed } from '../../fence/connection.ts';
-import { literalOf } from '../../fence/fence.ts';
+import { literalOf } from '../../fence/lock-sql.ts';
 import type { Receipt } from '../../http/guard-wire.ts';
 import { type Database, lockNameOf, withBorrowed, write } from '../database.ts';
 import { type Found, lockOfKey, mayStart, RECEIPT_LIFE, type Receipts, type Start } from './receipts.ts';
@@ -44,12 +44,7 @@ export function mysqlReceipts(database: Database): Receipts {
       const sql = `UPDATE cron_receipts SET state = '${state}', http_status = ${http_status},
           error_code = ${code}, finished_at = ${Date.parse(finished_at)}
         WHERE idempotency_key = ${literalOf(key)} AND SUBSTRING_INDEX(reruns, ' ', -1) = ${literalOf(rerun)}`;
-      await on(held, (connection) => write(connection, sql)).catch((error) => {
-        if (!held) throw error;
-        // The handler's outcome is worth a second try. The pool may have no connection but this one's place.
-        held.destroy();
-        return withBorrowed(database, (connection) => write(connection, sql));
-      });
+      await on(held, (connection) => write(connection, sql));
     },
     async expire() {
       const sql = `DELETE FROM cron_receipts WHERE started_at < ${Date.now() - RECEIPT_LIFE} LIMIT ${MOST_EXPIRED}`;
@@ -95,7 +90,7 @@ async function readRow(connection: Borrowed, key: string): Promise<Row | undefin
   await connection.query('ROLLBACK');
   const rows = await connection.query(
     `SELECT own.receipts_id, r.state, r.reruns, r.http_status, r.error_code, r.finished_at,
-       IS_USED_LOCK(${lockNameOf(lockOfKey(key))}) <> CONNECTION_ID()
+       IS_USED_LOCK(${lockNameOf(lockOfKey(key))}) <> CONNECTION_ID() AS is_locked
      FROM cron_receipts own LEFT JOIN cron_receipts r ON r.idempotency_key = ${literalOf(key)}
      WHERE own.idempotency_key = ''`,
   );

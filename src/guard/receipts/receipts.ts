@@ -20,7 +20,7 @@ export interface Found {
   reruns: string[];
 }
 
-/** `begin` and `end` are called by the holder of the key's lock, with the connection that holds it, if any. */
+/** `begin` and `end` get the connection that holds the key's lock, if there is one and it has lasted. */
 export interface Receipts {
   read(key: string): Promise<Found>;
   /** Writes `running` if the handler may start, and says whether it did. */
