@@ -35,10 +35,16 @@ async function send(
   call: Call,
   signals: AbortSignal[],
 ): Promise<Result> {
-  const { job } = call;
+  const { job, heldUntil } = call;
   try {
     const request = requestOf(settings, call);
-    const reply = await exchange({ ...request, timeout: job.timeout, maxBytes: MAX_REPLY, signals });
+    const reply = await exchange({
+      ...request,
+      timeout: job.timeout,
+      maxBytes: MAX_REPLY,
+      signals,
+      heldUntil,
+    });
     return job.guardPath ? judgeGuardedReply(call, reply, Date.now()) : judgeReply(job, reply, Date.now());
   } catch (error) {
     if (error instanceof DeadlineError) return failure('timeout', error.message);

@@ -1,7 +1,8 @@
-/** Whether the API accepts connections. Nothing is sent on them. */
-import { connect } from 'node:net';
+/** Whether the API accepts connections. No request is sent on them. */
 import { urlOf } from '../config/manifest.ts';
 import type { Settings } from '../config/settings.ts';
+import { codeOf, messageOf } from '../errors/cause.ts';
+import { connectTo } from '../http/connect.ts';
 import { SECOND } from '../time/duration.ts';
 
 /** Those that the enabled jobs call. */
@@ -11,22 +12,16 @@ export function originsOf({ jobs, env }: Settings): string[] {
   return [...new Set([...bases.values()].map((job) => urlOf(job, env.baseUrl).origin))];
 }
 
-export async function firstSilent(origins: string[]): Promise<string | undefined> {
+/** Says why one of them cannot be reached, if that is so. */
+export async function whyUnreachable(origins: string[]): Promise<string | undefined> {
   for (const origin of origins) {
-    const { hostname, port, protocol } = new URL(origin);
-    const hosts = hostname === 'localhost' ? ['127.0.0.1', '::1'] : [hostname.replace(/[[\]]/g, '')];
-    const answers = await Promise.all(
-      hosts.map((host) => isListening(host, Number(port || (protocol === 'https:' ? 443 : 80)))),
-    );
-    if (!answers.includes(true)) return origin;
+    try {
+      (await connectTo(new URL(origin), 3 * SECOND)).destroy();
+    } catch (error) {
+      return codeOf(error) === 'ECONNREFUSED'
+        ? `nothing listens at ${origin}`
+        : `no connection to ${origin}: ${messageOf(error)}`;
+    }
   }
   return undefined;
-}
-
-function isListening(host: string, port: number): Promise<boolean> {
-  const socket = connect({ host, port, timeout: 3 * SECOND });
-  return new Promise<boolean>((resolve) => {
-    socket.on('connect', () => resolve(true));
-    socket.on('error', () => resolve(false)).on('timeout', () => resolve(false));
-  }).finally(() => socket.destroy());
 }

@@ -3,8 +3,8 @@ import { ENVIRONMENTS } from '../config/env.ts';
 import { type Job, urlOf } from '../config/manifest.ts';
 import { fillRequest } from '../config/placeholders.ts';
 import type { Settings } from '../config/settings.ts';
+import type { Outgoing } from '../http/exchange.ts';
 import { HEADERS } from '../http/guard-wire.ts';
-import type { Outgoing } from '../http/options.ts';
 import type { StoredRecord } from '../record/record.ts';
 import type { Slot } from '../record/slot.ts';
 import { formatInstant } from '../time/zone.ts';
@@ -16,6 +16,8 @@ export interface Call {
   receipts?: string | undefined;
   /** For a guard: an ID under which it starts the handler again, though the key has ended. */
   rerun?: string | undefined;
+  /** Set when it is made ahead of its slot: no byte of it leaves before this. */
+  heldUntil?: Promise<void>;
 }
 
 /** A job's request as it leaves. It has the secrets in it, so nothing of it may be shown or stored. */

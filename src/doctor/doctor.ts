@@ -1,7 +1,7 @@
 /** Checks the whole set-up as a tick will see it. It calls no job and changes nothing. */
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { firstSilent, originsOf } from '../call/listening.ts';
+import { originsOf, whyUnreachable } from '../call/listening.ts';
 import { unusedBaseUrl } from '../config/notes.ts';
 import { formatProblem } from '../config/problem.ts';
 import { checkRuntimeDir } from '../config/runtime-dir.ts';
@@ -84,9 +84,8 @@ function checkPermissions(site: Site, account: Account, hasEnvFile: boolean): Di
 async function checkApi(settings: Settings): Promise<Diagnosis> {
   const [unused] = unusedBaseUrl(settings);
   const origins = originsOf(settings);
-  const silent = await firstSilent(origins);
-  if (silent)
-    return fail(`nothing listens at ${silent}`, unused?.message ?? 'start the API, or correct the base URL');
+  const cause = await whyUnreachable(origins);
+  if (cause) return fail(cause, unused?.message ?? 'start the API, or correct the base URL');
   if (unused) return warn(unused.message, 'remove the one that is wrong');
   return ok(origins.length > 0 ? `${origins.join(', ')} accepts connections` : 'no job calls one');
 }

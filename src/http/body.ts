@@ -28,20 +28,21 @@ export async function readBody(
   // Any other word is `chunked`, `identity` or a slip such as `Content-Encoding: UTF-8`.
   const codings = `${content},${transfer}`.toLowerCase().match(/\b(gzip|deflate|br|zstd|compress)\b/g) ?? [];
   const room = codings.length > 0 ? maxBytes * WORST_GROWTH : maxBytes;
-  const kept = Buffer.allocUnsafe(room);
+  const kept: Buffer[] = [];
   let size = 0;
   let isRefused = false;
   response.on('data', (chunk: Buffer) => {
     isRefused ||= refusesMore === true && size + chunk.length > room;
     if (isRefused) response.destroy();
-    size += chunk.copy(kept, size);
+    if (size < room) kept.push(chunk);
+    size += chunk.length;
   });
   await finished(response).catch((cause) => {
     if (!isRefused) throw new Error('the connection closed before the reply ended', { cause });
   });
   if (isRefused) throw new Error(`the reply is longer than ${maxBytes} bytes`);
 
-  let bytes: Buffer = kept.subarray(0, size);
+  let bytes: Buffer = Buffer.concat(kept, Math.min(size, room));
   for (const [layer, coding] of size > 0 ? [...codings.entries()].reverse() : []) {
     try {
       const { decompress } = await import('./decompress.ts');

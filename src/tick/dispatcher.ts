@@ -50,8 +50,8 @@ export function createDispatcher({ onEntry, ...options }: DispatcherOptions): Di
   return {
     loadCaller: async (settings) => (await import('../call/caller.ts')).loadCaller(settings),
     async reachesApi(settings) {
-      const { firstSilent, originsOf } = await import('../call/listening.ts');
-      return !(await firstSilent(originsOf(settings)));
+      const { whyUnreachable, originsOf } = await import('../call/listening.ts');
+      return !(await whyUnreachable(originsOf(settings)));
     },
     host: hostname(),
     ...options,

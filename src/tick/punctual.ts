@@ -6,7 +6,7 @@ import { type Passed, runPass } from './pass.ts';
 /** Locking starts a process or a connection, so a lane is locked this long before its slot. */
 export const LEAD = 150;
 
-/** Time for each lane to plan and to claim. It is short, since a crash after the claim loses the slot. */
+/** Time for each lane to plan, to claim and to connect. It is short, since a crash after the claim loses the slot. */
 const HEAD_START = 25;
 
 export async function runPassAt(pass: Pass, slot: number): Promise<Passed> {
@@ -22,7 +22,7 @@ export async function runPassAt(pass: Pass, slot: number): Promise<Passed> {
   const slotHasCome = clock.sleep(early() + 1);
   const holdingBack = (caller: Caller): Caller => ({
     ...caller,
-    send: (...request) => slotHasCome.then(() => caller.send(...request)),
+    send: (call, signals) => caller.send({ ...call, heldUntil: slotHasCome }, signals),
   });
   return runPass({
     ...pass,

@@ -111,10 +111,42 @@ describe('a request is known not to have left', () => {
   });
 });
 
+describe('a request that is held', () => {
+  async function useHeld(onConnection, more) {
+    const [heard, server] = [[], createServer()];
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close());
+    const heldUntil = once(server, 'connection').then(async ([socket]) => {
+      socket.on('data', () => heard.push('request') && socket.end('HTTP/1.0 200 OK\r\n\r\n'));
+      await sleep(100);
+      onConnection(socket);
+      await sleep(1000);
+      heard.push('released');
+    });
+    return { heard, reply: get(`http://127.0.0.1:${server.address().port}`, { heldUntil, ...more }) };
+  }
+
+  test('connects at once, writes nothing until it is released, and loses none of its time', async () => {
+    const { heard, reply } = await useHeld(() => {}, { timeout: 1000, headers: { expect: '100-continue' } });
+    expect([(await reply).status, heard]).toEqual([200, ['released', 'request']]);
+  });
+
+  test.each(['end', 'resetAndDestroy'])(
+    'has not left if its connection is closed meanwhile (%s)',
+    async (close) => {
+      const { heard, reply } = await useHeld((socket) => socket[close]());
+      await expect(reply).rejects.toThrow(NotSentError);
+      expect(heard).not.toContain('request');
+    },
+  );
+});
+
 test('a request has a User-Agent, the credentials of its URL and the length of its body', async () => {
   const api = await useApi();
   await get(api.url.replace('//', '//me:p%40ss%zz@'), { method: 'DELETE', body: '가' });
   expect(api.requests[0].headers).toMatchObject({
+    host: new URL(api.url).host,
+    connection: 'close',
     'user-agent': 'cron-dispatch',
     authorization: `Basic ${btoa('me:p@ss%zz')}`,
     'content-length': '3',

@@ -22,13 +22,16 @@ test('an https API is unreachable until its certificate is trusted, and the slot
   const project = useProject([job('a', '0 10 * * *', { retries: 0 })]);
   const words = 'req -x509 -newkey ed25519 -nodes -subj /CN=localhost -keyout key.pem -out cert.pem';
   await execa('openssl', words.split(' '), { cwd: project.dir });
+  const names = [];
   const server = createServer(
     { key: project.read('key.pem'), cert: project.read('cert.pem') },
-    (_, response) => response.end(),
+    ({ socket }, response) => response.end(String(names.push(socket.servername))),
   );
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
   project.setEnv({ DEV_CRON_BASE_URL: `https://localhost:${server.address().port}`, DEV_CRON_TOKEN: TOKEN });
   expect(await project.tick('10:00:01')).toEqual(['a FAIL unreachable']);
+  expect((await project.run('doctor')).stdout).toMatch(/FAIL.*no connection to https:.*self.signed/);
   expect(await project.tick('10:01:01', { env: { NODE_EXTRA_CA_CERTS: 'cert.pem' } })).toEqual(['a PASS ok']);
+  expect(names).toEqual(['localhost']);
 });
