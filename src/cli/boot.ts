@@ -44,7 +44,8 @@ export function loadChunk(name: string): unknown {
   let chunk = chunks.get(path);
   if (!chunk) {
     const text = readFileSync(path);
-    const source = `(function (module, exports, require, importMetaUrl) {${text}\n})`;
+    // The build writes ASCII alone.
+    const source = `(function (module, exports, require, importMetaUrl) {${text.toString('latin1')}\n})`;
     const script = new Script(source, { filename: path, cachedData: readBytecode(path, text) });
     chunk = { exports: {}, text, script };
     chunks.set(path, chunk);

@@ -1,7 +1,6 @@
 import { inField } from '../errors/expected.ts';
 import { previewManual, previewTick } from '../tick/dry-run.ts';
 import type { ManualRun } from '../tick/manual.ts';
-import { readWholeStates } from '../tick/read-upstream.ts';
 import { parseInstant } from '../time/moment.ts';
 import type { Flags } from './command.ts';
 import { loadSettings, withRules } from './load.ts';
@@ -18,11 +17,7 @@ export async function dryRun(
     time === undefined ? undefined : inField('--at', () => parseInstant(time, settings.site.timezone));
   const records = await withRules(settings, async (rules, sql, now) => {
     if (manual) return previewManual(rules, manual, at ?? now);
-    return previewTick(
-      rules,
-      at === undefined ? await readWholeStates(sql, rules.settings, now) : new Map(),
-      at ?? now,
-    );
+    return previewTick(rules, at === undefined ? sql : undefined, at ?? now);
   });
   answer(flags, records, () => (records.length > 0 ? records.map(recordLine) : ['Nothing is due.']));
 }

@@ -98,7 +98,7 @@ export function upstreamOf({ jobs }: Manifest, { after }: Job): Job[] {
   if (after.length === 0) return [];
   const named = byName.get(jobs) ?? new Map(jobs.map((job) => [job.name, job]));
   byName.set(jobs, named);
-  return after.flatMap((name) => named.get(name) ?? []);
+  return after.map((name) => named.get(name)).filter((job) => job !== undefined);
 }
 
 /** The named jobs, in manifest order. */

@@ -79,7 +79,7 @@ const job = map({
     /^\/(?!\/)[^\\#\s\p{Cc}]{0,4000}$/u,
     'a path with one leading / and no backslash, # or blank',
   ),
-  after: maybe(z.union([name, list(name)], expecting('a list of job names'))),
+  after: maybe(z.union([list(name), name], expecting('a list of job names'))),
   ...jobDefaults,
 });
 

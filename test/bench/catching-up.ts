@@ -1,21 +1,17 @@
 import { startApi } from '../support/api.ts';
-import { job } from '../support/project.ts';
 import { interleaved, must, reportRatio } from './measure.ts';
-import { inStore, tickCase, tickedProject } from './ticks.ts';
+import { inStore, manyJobs, tickCase, tickedProject } from './ticks.ts';
 
 const MINUTE = 60_000;
-const manifestOf = (jobs) => ({ defaults: { schedule_policy: { mode: 'always' } }, jobs });
-const thousand = (more = () => ({})) =>
-  manifestOf(Array.from({ length: 1000 }, (_, index) => job(`job${index}`, '* * * * *', more(index))));
 
 export async function catchingUp() {
   const api = await startApi();
-  const free = await tickedProject(api, thousand());
+  const free = await tickedProject(api, manyJobs(1000));
   const chained = await tickedProject(
     api,
-    thousand((index) => (index % 10 === 0 ? {} : { after: [`job${index - 1}`] })),
+    manyJobs(1000, (index) => (index % 10 === 0 ? '' : `    after: [job${index - 1}]\n`)),
   );
-  const late = await tickedProject(api, manifestOf([job('a')]));
+  const late = await tickedProject(api, manyJobs(1));
 
   const backfill = {
     // A tick that finds 1,001 slots due runs the last, and records the rest as missed.
@@ -28,7 +24,7 @@ export async function catchingUp() {
       await late.run('--quiet --once');
       api.requests.length = 0;
     },
-    run: () => late.run('backfill a --from 1d'),
+    run: () => late.run('backfill job0 --from 1d'),
     after: ({ code }) =>
       must(code === 0 && api.requests.length >= 1000, `exit ${code}, ${api.requests.length} calls`),
   };
@@ -41,6 +37,6 @@ export async function catchingUp() {
     after: (records) =>
       must(records.filter(({ outcome }) => outcome === 'RUN').length === 1000, 'not every job would run'),
   });
-  const plans = await interleaved(11, { chained: plan(chained), free: plan(free) });
+  const plans = await interleaved(31, { chained: plan(chained), free: plan(free) });
   reportRatio('plan of 1,000 due jobs in chains of ten / of 1,000 free ones', plans.chained, plans.free, 1.2);
 }

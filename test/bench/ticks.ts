@@ -15,6 +15,13 @@ export const removeProjects = () => Promise.all(projects.splice(0).map((project)
 export const fourteen = (schedule) =>
   shipped('development').replace(/schedule: ".*"/g, `schedule: "${schedule}"`);
 
+/** Jobs that are due every minute, as people type them. `more` gives further lines of one. */
+export function manyJobs(count, more = () => '') {
+  const jobOf = (_, index) =>
+    `  - name: job${index}\n    schedule: "* * * * *"\n    path: /job${index}\n${more(index)}`;
+  return `defaults: { schedule_policy: { mode: always } }\njobs:\n${Array.from({ length: count }, jobOf).join('')}`;
+}
+
 export async function tickedProject(api, manifest, variables = {}) {
   const env = {
     DEV_CRON_BASE_URL: api.url,
@@ -80,18 +87,13 @@ export async function tick() {
 
 export async function scale() {
   const api = await startApi();
-  const manifestOf = (count) =>
-    `defaults: { schedule_policy: { mode: always } }\njobs:\n${Array.from(
-      { length: count },
-      (_, index) => `  - name: job${index}\n    schedule: "* * * * *"\n    path: /job${index}\n`,
-    ).join('')}`;
-  const project = await tickedProject(api, manifestOf(1000));
+  const project = await tickedProject(api, manyJobs(1000));
   const times = await interleaved(3, {
     thousand: tickCase(api, project, 1000),
     curl: curls(api, 1000),
     laravel: laravel(api, 1000, project.path('laravel')),
     floor: floor(api, 1000, project.dir),
-    tenThousand: tickCase(api, await tickedProject(api, manifestOf(10_000)), 10_000),
+    tenThousand: tickCase(api, await tickedProject(api, manyJobs(10_000)), 10_000),
   });
   reportRatio('1,000 due jobs / 1,000 curl processes', times.thousand, times.curl, 0.3);
   reportRatio("1,000 due jobs / Laravel's schedule:run", times.thousand, times.laravel, 2);

@@ -24,6 +24,16 @@ test('a chain of ten in one lane runs in one pass, with history off, as --dry-ru
   expect(planned.map(({ job_name }) => job_name)).toEqual(api.jobs());
 });
 
+test.each([
+  ['nothing', ['report RUN null']],
+  ['extract', []],
+])('--dry-run knows what an earlier tick has passed, when %s fails', async (name, planned) => {
+  const { api, project } = await setUp(pair());
+  api.handle = failing(name);
+  await project.tick('02:00:01');
+  expect(brief(await project.json('--dry-run', { at: '09:00:01' }))).toEqual(planned);
+});
+
 test('a chain across lanes runs in one tick', async () => {
   const jobs = [
     job('c', '1m', { lane: 'x', after: ['b'] }),

@@ -74,8 +74,8 @@ async function happen(world, { tickAfter, api, pauseFor, blackoutFor, edit, setB
 /** Cron's tick of another minute, which must do what `--dry-run` says just before it. */
 async function tickAsPreviewed(world, minutesLater) {
   world.now = floorTo(world.now - SECOND, MINUTE) + minutesLater * MINUTE + SECOND;
-  const { rules, states } = await look(world);
-  const planned = previewTick(rules, states, world.now);
+  const { rules } = await look(world);
+  const planned = await previewTick(rules, world.sql, world.now);
   const records = (await world.tick()).filter(({ run_id }) => run_id);
   const essence = ({ scheduled_at, first_scheduled_at, slots, outcome, reason, started_at }) => ({
     ...{ scheduled_at, first_scheduled_at, slots },
