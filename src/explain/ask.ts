@@ -1,7 +1,6 @@
 import type { Interval } from '../calendar/blackout.ts';
 import { findJob } from '../config/manifest.ts';
-import type { Inspection } from '../config/settings.ts';
-import { settingsOf } from '../config/settings.ts';
+import { type Inspection, settingsOf } from '../config/settings.ts';
 import { findNamed } from '../operate/named-job.ts';
 import { NEW_JOB } from '../record/job-state.ts';
 import { timetableOf } from '../schedule/slots.ts';

@@ -3,8 +3,7 @@
 import { backfillCommand } from '../plan/backfill.ts';
 import { restsOnProjection } from '../plan/due.ts';
 import { RULES } from '../plan/rules.ts';
-import type { RecordJson } from '../record/json.ts';
-import { jsonOf } from '../record/json.ts';
+import { jsonOf, type RecordJson } from '../record/json.ts';
 import { describeMove } from '../record/moved.ts';
 import type { SkipCause } from '../record/reasons.ts';
 import { nextSlot, previousSlot } from '../schedule/slots.ts';

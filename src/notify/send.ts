@@ -1,7 +1,6 @@
 /** The request of a heartbeat or an alert. Neither carries the token. */
 import { ExpectedError } from '../errors/expected.ts';
-import type { Outgoing } from '../http/exchange.ts';
-import { exchange, type HttpReply } from '../http/exchange.ts';
+import { exchange, type HttpReply, type Outgoing } from '../http/exchange.ts';
 import { SECOND } from '../time/duration.ts';
 
 /** The receiver's answer, if it is a 2xx. */

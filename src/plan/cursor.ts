@@ -1,6 +1,5 @@
 import type { Job } from '../config/manifest.ts';
-import type { Gap } from '../record/job-state.ts';
-import { CLOCK_TOLERANCE, type Cursor, type JobState } from '../record/job-state.ts';
+import { CLOCK_TOLERANCE, type Cursor, type Gap, type JobState } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
 import { nextSlot, slotsAfter, type Timetable, timetableOf } from '../schedule/slots.ts';
 import { DAY, floorTo, HOUR, MINUTE, SECOND } from '../time/duration.ts';

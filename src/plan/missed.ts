@@ -2,16 +2,14 @@
 
 import { covers, type Interval } from '../calendar/blackout.ts';
 import type { Job } from '../config/manifest.ts';
-import type { JobState } from '../record/job-state.ts';
-import { type Missed, missedAlone } from '../record/job-state.ts';
+import { type JobState, type Missed, missedAlone } from '../record/job-state.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { timetableOf } from '../schedule/slots.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 import type { Progress } from './cursor.ts';
 import { lastDueBy } from './due.ts';
 import { type Rules, skipCauseOfSlot } from './rules.ts';
-import type { Skip } from './skips.ts';
-import { joinNeighbours } from './skips.ts';
+import { joinNeighbours, type Skip } from './skips.ts';
 import { spansOf } from './spans.ts';
 
 interface Circumstances {

@@ -1,7 +1,6 @@
 import { type Blackout, covers, formatRange, intervalOf } from '../calendar/blackout.ts';
 import { type Calendar, findCalendar } from '../calendar/holidays.ts';
-import type { Policy } from '../calendar/open-day.ts';
-import { whyClosed } from '../calendar/open-day.ts';
+import { type Policy, whyClosed } from '../calendar/open-day.ts';
 import { kindOfDay } from '../calendar/verdict.ts';
 import { allowsDestructive, ENVIRONMENTS } from '../config/env.ts';
 import type { Job } from '../config/manifest.ts';

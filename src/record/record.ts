@@ -1,6 +1,5 @@
 import type { Mode } from '../calendar/open-day.ts';
-import type { Outcome, Reason, SkipCause } from './reasons.ts';
-import { isUnstarted } from './reasons.ts';
+import { isUnstarted, type Outcome, type Reason, type SkipCause } from './reasons.ts';
 import type { Slot } from './slot.ts';
 
 export type Trigger = 'schedule' | 'manual' | 'backfill';

@@ -6,8 +6,7 @@ import type { Locations } from '../config/site.ts';
 import { openInstalledStore } from '../operate/installed.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Store } from '../store/store.ts';
-import type { RulesReader } from '../tick/read-rules.ts';
-import { followRules } from '../tick/read-rules.ts';
+import { followRules, type RulesReader } from '../tick/read-rules.ts';
 
 export interface StateOptions {
   locations: Locations;

@@ -1,7 +1,13 @@
 /** What a pass writes. Each write leaves the store right if the process dies just after it. */
 
-import type { Cursor, Gap, MissedRecord } from '../record/job-state.ts';
-import { CLOCK_TOLERANCE, missedAlone, missedAs } from '../record/job-state.ts';
+import {
+  CLOCK_TOLERANCE,
+  type Cursor,
+  type Gap,
+  type MissedRecord,
+  missedAlone,
+  missedAs,
+} from '../record/job-state.ts';
 import type { StoredRecord } from '../record/record.ts';
 import type { Queries } from './engine/sql.ts';
 import { claimSlot, isClaimed } from './tables/claims.ts';

@@ -1,6 +1,5 @@
 import { DAY, floorTo, HOUR, MINUTE } from '../time/duration.ts';
-import type { Value } from './engine/sql.ts';
-import { first, marks, type Queries, type Sql } from './engine/sql.ts';
+import { first, marks, type Queries, type Sql, type Value } from './engine/sql.ts';
 import { lastTick } from './tables/ticks.ts';
 
 const BATCH = 200;

@@ -1,5 +1,4 @@
-import type { RecordJson } from '../record/json.ts';
-import { jsonOf } from '../record/json.ts';
+import { jsonOf, type RecordJson } from '../record/json.ts';
 import type { Sql } from '../store/engine/sql.ts';
 import type { Write } from '../store/ledger.ts';
 

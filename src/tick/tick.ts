@@ -13,8 +13,7 @@ import { type Dispatcher, failureAt } from './dispatcher.ts';
 import { withIds } from './identities.ts';
 import { openJournal } from './journal.ts';
 import { recordOptionsOf, withLane } from './lane.ts';
-import type { Lanes } from './pass-again.ts';
-import { watchLanes } from './pass-again.ts';
+import { type Lanes, watchLanes } from './pass-again.ts';
 import { LEAD, runPassAt } from './punctual.ts';
 
 /**

@@ -1,6 +1,5 @@
 import type { Controls, Pause, PolicyOverride, StoredBlackout } from '../../record/controls.ts';
-import type { Queries } from '../engine/sql.ts';
-import { write } from '../engine/sql.ts';
+import { type Queries, write } from '../engine/sql.ts';
 
 interface Row {
   id: number;
