@@ -21,12 +21,12 @@ fi
 # SQLite's binding is tied to one Node major, and one compiled for a later minor can abort under an earlier.
 stamp="$(node -p 'process.versions.node.split(".", 2).join(".")') $(cksum <package-lock.json)"
 if [ "$(cat node_modules/.installed 2>/dev/null)" != "$stamp" ]; then
-  echo 'Installing packages. SQLite takes a minute or two where it has to be compiled.'
+  echo 'Installing packages. SQLite takes up to a minute where it has to be compiled.'
   # Compile against this Node's own headers, which spares a download that a closed network would refuse.
   prefix=$(node -p 'path.resolve(process.execPath, "../..")')
   if [ -f "$prefix/include/node/node.h" ]; then export npm_config_nodedir="$prefix"; fi
-  # -O2 is SQLite's own default, and compiles sooner than the binding's -O3. This builds too, through `prepare`.
-  CFLAGS="${CFLAGS:--O2}" npm ci --include=dev --no-audit --no-fund
+  # -O1 compiles in a third of the time of the binding's -O3, and a tick waits on the disk. `prepare` builds too.
+  CFLAGS="${CFLAGS:--O1}" npm ci --include=dev --no-audit --no-fund
   echo "$stamp" >node_modules/.installed
 else
   npm run --silent build
