@@ -1,6 +1,8 @@
 /** A new connection for each request: on a reused one, an API that has restarted looks like one that may have run. */
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net';
 
+const STOPPED = 'stopped before the request was sent';
+
 const LOOPBACK = [
   { address: '127.0.0.1', family: 4 },
   { address: '::1', family: 6 },
@@ -36,8 +38,6 @@ export async function connectTo(url: URL, timeout: number, signals: AbortSignal[
     unlisten();
   });
 }
-
-const STOPPED = 'stopped before the request was sent';
 
 export function refuseIfStopped(signals: AbortSignal[]): void {
   if (signals.some(({ aborted }) => aborted)) throw new Error(STOPPED);

@@ -276,6 +276,16 @@ test.each([false, true])(
   },
 );
 
+test('while the database of both the fence and the receipts is down, no handler starts', async () => {
+  const handler = vi.fn(done);
+  const { call } = await worker(await database.create(), { 'GET /a': handler }, { isFenced: true });
+  await call('/a', 'before');
+  await database.kill();
+  const reply = await call('/a', 'k');
+  await database.start();
+  expect([reply, handler.mock.calls.length, await call('/a', 'k')]).toEqual([UNAVAILABLE, 1, '200 done']);
+});
+
 test('the ID outlives a restart, and changes when the table is emptied or dropped', async () => {
   const url = await database.create();
   const idOf = async () => (await (await worker(url, {})).list()).receipts;
