@@ -52,9 +52,10 @@ export async function takeTurn(context: Context, turn: Turn): Promise<TurnEnd> {
   for (const each of held) running.add(each);
   try {
     const attempt = () => runLocked(context, turn, progress, locks.map(lockNameOf));
+    let hadLocks = await attempt();
     // The holder may have been an abandoned count, which the server dropped while we waited for it.
-    if (!(await attempt()) && !(fence && (await expectNoCount(fence).then(attempt))))
-      progress.skip = 'already-running';
+    if (!hadLocks && fence) hadLocks = await expectNoCount(fence).then(attempt);
+    if (!hadLocks) progress.skip = 'already-running';
   } catch (cause) {
     const needsReceipts = !fence || (turn.start && database !== fence);
     if (cause instanceof FenceError) noteDoubt(progress, cause);
