@@ -9,12 +9,12 @@ const LAYERS = [
   ['cli'],
   ['server'],
   ['run'],
-  ['doctor', 'health', 'notify', 'explain', 'operate'],
-  ['tick'],
+  ['health', 'alerts', 'doctor', 'explain', 'controls', 'views'],
+  ['tick', 'backfill', 'hosts'],
   ['call'],
   ['plan'],
   ['store'],
-  ['config', 'crontab', 'systemd', 'fence', 'http'],
+  ['manifest', 'env', 'install', 'import', 'fence', 'http'],
   ['record', 'mysql'],
   ['calendar', 'schedule'],
   ['time'],
@@ -71,7 +71,7 @@ test("the store's tables are named only in store/", () => {
 
 test('the guard loads only the fence, the env reader and what they stand on', () => {
   const allowed =
-    /^(guard|fence|errors|time)\/|^config\/(env|env-file|problem|same-secret|secret|text-file|urls)\.ts|^http\/(guard-wire|refusal)\.ts|^mysql\/(url|tls)\.ts|^node:|^dotenv$/;
+    /^(guard|fence|errors|time)\/|^env\/(env|env-file|same-secret|secret|text-file|urls)\.ts|^manifest\/problem\.ts|^http\/(guard-wire|refusal)\.ts|^mysql\/(url|tls)\.ts|^node:|^dotenv$/;
   expect(loadedBy('guard/index.ts').filter((file) => !allowed.test(file))).toEqual([]);
 });
 

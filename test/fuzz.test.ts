@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { intervalOf, parseRange } from '../src/calendar/blackout.ts';
-import { inspectSource } from '../src/config/settings.ts';
-import { parseYaml } from '../src/config/yaml.ts';
-import { readCalls } from '../src/crontab/import/calls.ts';
-import { manifestOf } from '../src/crontab/import/manifest.ts';
 import { InputError } from '../src/errors/expected.ts';
+import { readCalls } from '../src/import/calls.ts';
+import { manifestOf } from '../src/import/manifest.ts';
+import { inspectSource } from '../src/manifest/settings.ts';
+import { parseYaml } from '../src/manifest/yaml.ts';
 import { lintSchedule } from '../src/schedule/lint.ts';
 import { parseSchedule } from '../src/schedule/schedule.ts';
 import { nextSlot } from '../src/schedule/slots.ts';

@@ -3,7 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import * as z from 'zod/mini';
-import { manifestSchema } from '../../src/config/schema.ts';
+import { manifestSchema } from '../../src/manifest/schema.ts';
 import { buildCli } from './cli.ts';
 import { buildGuard } from './guard.ts';
 import { noticesOf } from './notices.ts';

@@ -8,7 +8,7 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, type ResultPromise } from 'execa';
 import { createConnection } from 'mysql2/promise';
-import { readIfAllowed } from '../../src/crontab/system.ts';
+import { readIfAllowed } from '../../src/install/crontab/system.ts';
 
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');

@@ -1,8 +1,8 @@
 /** The calling code. It is loaded only when a job is due, as it costs more than the rest of an idle tick. */
 
-import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
 import { DeadlineError, NotSentError, exchange as overHttp } from '../http/exchange.ts';
+import type { Settings } from '../manifest/settings.ts';
 import type { Fenced } from './fenced.ts';
 import { judgeGuardedReply } from './guard-judge.ts';
 import { judgeReply } from './judge.ts';

@@ -1,7 +1,7 @@
-import type { Settings } from '../config/settings.ts';
 import { FENCE_UNAVAILABLE, FenceError } from '../fence/error.ts';
 import { withFence } from '../fence/fence.ts';
 import { withOwnFence } from '../fence/own.ts';
+import type { Settings } from '../manifest/settings.ts';
 import { failure } from './result.ts';
 import type { Attempts } from './retry.ts';
 

@@ -1,12 +1,12 @@
 /** The questions that a guard answers: which routes it has, and what became of a key. */
 import * as z from 'zod/mini';
-import { type Job, urlOf } from '../config/manifest.ts';
-import type { Settings } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError } from '../errors/expected.ts';
 import { type HttpReply, NotSentError, exchange as overHttp } from '../http/exchange.ts';
 import { type ListedRoute, type Receipt, type RouteList, WIRE_ID, WIRE_VERSION } from '../http/guard-wire.ts';
 import { readRefusal } from '../http/refusal.ts';
+import { type Job, urlOf } from '../manifest/manifest.ts';
+import type { Settings } from '../manifest/settings.ts';
 import { SECOND } from '../time/duration.ts';
 import { addressOf, tokenHeaderOf } from './request.ts';
 import { failure, type Result } from './result.ts';

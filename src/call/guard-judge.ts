@@ -1,8 +1,9 @@
 /** What a guard's own answers come to. */
-import type { Job } from '../config/manifest.ts';
+
 import type { HttpReply } from '../http/exchange.ts';
 import { CODES, type EndedReceipt, HEADERS, isSuccess } from '../http/guard-wire.ts';
 import { readRefusal } from '../http/refusal.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { judgeRefusal, judgeReply } from './judge.ts';
 import type { Call } from './request.ts';
 import { failure, type Result } from './result.ts';

@@ -1,9 +1,9 @@
-import type { Job } from '../config/manifest.ts';
 import { FENCE_UNAVAILABLE } from '../fence/error.ts';
 import type { HttpReply } from '../http/exchange.ts';
 import { HEADERS, isSuccess, skipWordOf } from '../http/guard-wire.ts';
 import { type Refusal, readRefusal } from '../http/refusal.ts';
 import { parseRetryAfter } from '../http/retry-after.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { failure, type Result } from './result.ts';
 
 export function judgeReply(job: Job, reply: HttpReply, now: number): Result {

@@ -1,8 +1,9 @@
 /** Whether the API accepts connections. No request is sent on them. */
-import { urlOf } from '../config/manifest.ts';
-import type { Settings } from '../config/settings.ts';
+
 import { codeOf, messageOf } from '../errors/cause.ts';
 import { connectTo } from '../http/connect.ts';
+import { urlOf } from '../manifest/manifest.ts';
+import type { Settings } from '../manifest/settings.ts';
 import { SECOND } from '../time/duration.ts';
 
 /** Those that the enabled jobs call. */

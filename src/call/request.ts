@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
-import { ENVIRONMENTS } from '../config/env.ts';
-import { type Job, urlOf } from '../config/manifest.ts';
-import { fillRequest } from '../config/placeholders.ts';
-import type { Settings } from '../config/settings.ts';
+import { ENVIRONMENTS } from '../env/env.ts';
 import type { Outgoing } from '../http/exchange.ts';
 import { HEADERS } from '../http/guard-wire.ts';
+import { type Job, urlOf } from '../manifest/manifest.ts';
+import { fillRequest } from '../manifest/placeholders.ts';
+import type { Settings } from '../manifest/settings.ts';
 import type { StoredRecord } from '../record/record.ts';
 import type { Slot } from '../record/slot.ts';
 import { formatInstant } from '../time/zone.ts';

@@ -1,4 +1,4 @@
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { isUnstarted } from '../record/reasons.ts';
 import { SECOND } from '../time/duration.ts';
 import type { Result } from './result.ts';

@@ -1,10 +1,10 @@
 /** What the commands share in being defined. */
 import type { Command } from 'commander';
-import { type Env, secretsOf } from '../config/env.ts';
-import type { Locations } from '../config/site.ts';
+import { type Env, secretsOf } from '../env/env.ts';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { redact } from '../errors/redact.ts';
+import type { Locations } from '../manifest/site.ts';
 
 export interface Flags extends Locations {
   json?: boolean;

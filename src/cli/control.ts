@@ -1,10 +1,11 @@
 /** What the commands that change a control share. */
 
 import { hostname } from 'node:os';
-import { findJob, type Job } from '../config/manifest.ts';
-import type { Inspection, Settings } from '../config/settings.ts';
-import type { Locations, Site } from '../config/site.ts';
-import { openInstalledStore } from '../operate/installed.ts';
+import { openInstalledStore } from '../controls/installed.ts';
+import { withStoredIds } from '../hosts/identities.ts';
+import { findJob, type Job } from '../manifest/manifest.ts';
+import type { Inspection, Settings } from '../manifest/settings.ts';
+import type { Locations, Site } from '../manifest/site.ts';
 import { nextRun } from '../plan/preview.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { type JobState, NEW_JOB } from '../record/job-state.ts';
@@ -12,7 +13,6 @@ import { keepingMark } from '../store/mark.ts';
 import type { Address, Store } from '../store/store.ts';
 import { type AuditEntry, type Author, applyChanges, type Change } from '../store/tables/audit.ts';
 import { readStates } from '../store/tables/cursors.ts';
-import { withStoredIds } from '../tick/identities.ts';
 import { readRules } from '../tick/read-rules.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Flags } from './command.ts';

@@ -1,4 +1,4 @@
-import { followConfig } from '../config/follow.ts';
+import { followConfig } from '../manifest/follow.ts';
 import { type Entry, isRecord, type TickEvent } from '../record/events.ts';
 import { run } from '../run/run.ts';
 import type { ManualRun } from '../tick/manual.ts';

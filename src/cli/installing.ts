@@ -1,7 +1,7 @@
 /** What `install` and `uninstall` share. */
 import type { Command } from 'commander';
-import type { Outcome, Request } from '../crontab/install.ts';
-import { accountOf } from '../crontab/table.ts';
+import type { Outcome, Request } from '../install/crontab/install.ts';
+import { accountOf } from '../install/crontab/table.ts';
 import type { Flags } from './command.ts';
 import { answer, printWarning } from './output.ts';
 

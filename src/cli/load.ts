@@ -3,10 +3,10 @@
 import { existsSync } from 'node:fs';
 import type { Blackout } from '../calendar/blackout.ts';
 import { type Calendar, DEFAULT_CALENDAR, findCalendar } from '../calendar/holidays.ts';
-import { secretsOf } from '../config/env.ts';
-import { ConfigError, formatProblem } from '../config/problem.ts';
-import { type Inspection, inspect, type Purpose, type Settings, settingsOf } from '../config/settings.ts';
-import { type Locations, manifestPathOf } from '../config/site.ts';
+import { secretsOf } from '../env/env.ts';
+import { ConfigError, formatProblem } from '../manifest/problem.ts';
+import { type Inspection, inspect, type Purpose, type Settings, settingsOf } from '../manifest/settings.ts';
+import { type Locations, manifestPathOf } from '../manifest/site.ts';
 import { blackoutsOf, type Rules } from '../plan/rules.ts';
 import type { Sql } from '../store/engine/sql.ts';
 import { withStore } from '../store/open.ts';

@@ -1,8 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../../package.json';
-import { ConfigError } from '../config/problem.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError } from '../errors/expected.ts';
+import { ConfigError } from '../manifest/problem.ts';
 import * as tick from './commands/tick.ts';
 import { EXIT, exit, exitCodeOf } from './exit.ts';
 import { printFailure, printJson } from './output.ts';

@@ -1,4 +1,4 @@
-import { ownUser } from '../config/user.ts';
+import { ownUser } from '../env/user.ts';
 
 /** Who is typing, for the audit trail. */
 export function userName(): string {

@@ -1,11 +1,11 @@
 /** The checks of `doctor` that concern cron. */
 import { existsSync, readdirSync } from 'node:fs';
-import type { Settings } from '../config/settings.ts';
-import type { Site } from '../config/site.ts';
-import { findBlock, isCurrent } from '../crontab/block.ts';
-import { describeDuplicate, surveyHost } from '../crontab/duplicate-lines.ts';
-import { readIfAllowed } from '../crontab/system.ts';
-import type { Account, Line } from '../crontab/table.ts';
+import { findBlock, isCurrent } from '../install/crontab/block.ts';
+import { describeDuplicate, surveyHost } from '../install/crontab/duplicate-lines.ts';
+import { readIfAllowed } from '../install/crontab/system.ts';
+import type { Account, Line } from '../install/crontab/table.ts';
+import type { Settings } from '../manifest/settings.ts';
+import type { Site } from '../manifest/site.ts';
 import { type Diagnosis, fail, ok, warn } from './check.ts';
 
 export function checkBlock(lines: Line[], site: Site, account: Account): Diagnosis {

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
-import type { Variables } from '../config/env.ts';
-import type { Paths } from '../config/installation.ts';
-import { realPath } from '../config/links.ts';
-import type { Account } from '../crontab/table.ts';
+import type { Variables } from '../env/env.ts';
+import { realPath } from '../env/links.ts';
+import type { Account } from '../install/crontab/table.ts';
+import type { Paths } from '../install/installation.ts';
 import { REBUILD_SQLITE } from '../store/engine/sqlite.ts';
 import { SECOND } from '../time/duration.ts';
 import { type Diagnosis, fail, ok, warn } from './check.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { EnvReader } from '../config/env.ts';
-import { readEnvFile } from '../config/env-file.ts';
-import type { Site } from '../config/site.ts';
+import { EnvReader } from '../env/env.ts';
+import { readEnvFile } from '../env/env-file.ts';
+import type { Site } from '../manifest/site.ts';
 import { type Diagnosis, fail, ok } from './check.ts';
 
 /** `KEY=value`, where the value is single-quoted or has nothing that `sh` acts on. */

@@ -1,14 +1,14 @@
 /** Where a manifest's ticks come from: a unit, the crontab, or a `dispatch run` that something else keeps running. */
 import { join } from 'node:path';
-import { pathsFor } from '../config/installation.ts';
-import { type Inspection, inspect } from '../config/settings.ts';
-import type { Locations } from '../config/site.ts';
-import { findBlock } from '../crontab/block.ts';
-import { cronEnvironment, inspectAsCron } from '../crontab/system.ts';
-import { type Account, type Line, NoCronError, readCrontab } from '../crontab/table.ts';
+import { findBlock } from '../install/crontab/block.ts';
+import { cronEnvironment, inspectAsCron } from '../install/crontab/system.ts';
+import { type Account, type Line, NoCronError, readCrontab } from '../install/crontab/table.ts';
+import { pathsFor } from '../install/installation.ts';
+import { findOwnUnit, UNIT_ENVIRONMENT, type Unit } from '../install/systemd/unit.ts';
+import { type Inspection, inspect } from '../manifest/settings.ts';
+import type { Locations } from '../manifest/site.ts';
 import { withStore } from '../store/open.ts';
 import { type LastTick, lastTick } from '../store/tables/ticks.ts';
-import { findOwnUnit, UNIT_ENVIRONMENT, type Unit } from '../systemd/unit.ts';
 import { MINUTE } from '../time/duration.ts';
 import { type Diagnosis, fail, ok } from './check.ts';
 import { checkBlock, checkDaemon } from './cron-checks.ts';

@@ -1,9 +1,10 @@
 /** The checks of `doctor` that concern systemd. */
-import type { Site } from '../config/site.ts';
-import type { Account } from '../crontab/table.ts';
+
 import { shellCommand } from '../errors/quote.ts';
-import { commandFor, isLingering, lingerCommand, systemctl } from '../systemd/manager.ts';
-import { isCurrentUnit, type Unit } from '../systemd/unit.ts';
+import type { Account } from '../install/crontab/table.ts';
+import { commandFor, isLingering, lingerCommand, systemctl } from '../install/systemd/manager.ts';
+import { isCurrentUnit, type Unit } from '../install/systemd/unit.ts';
+import type { Site } from '../manifest/site.ts';
 import { type Diagnosis, fail, ok, warn } from './check.ts';
 
 export function installCommandOf({ user = 'root' }: Unit): string {

@@ -1,9 +1,9 @@
 /** Compares the manifest with what the API's guards say of themselves. It calls no job. */
 import { randomBytes } from 'node:crypto';
 import { describeRoute, type GuardError, guardUrlOf, readList, routeOf } from '../call/guard-client.ts';
-import type { Job } from '../config/manifest.ts';
-import type { Settings } from '../config/settings.ts';
 import type { ListedRoute, RouteList } from '../http/guard-wire.ts';
+import type { Job } from '../manifest/manifest.ts';
+import type { Settings } from '../manifest/settings.ts';
 
 export interface Mismatch {
   code:

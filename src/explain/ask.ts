@@ -1,12 +1,12 @@
 import type { Interval } from '../calendar/blackout.ts';
-import { findJob } from '../config/manifest.ts';
-import { type Inspection, settingsOf } from '../config/settings.ts';
-import { findNamed } from '../operate/named-job.ts';
+import { findJob } from '../manifest/manifest.ts';
+import { type Inspection, settingsOf } from '../manifest/settings.ts';
 import { NEW_JOB } from '../record/job-state.ts';
 import { timetableOf } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readStates } from '../store/tables/cursors.ts';
 import { readRules } from '../tick/read-rules.ts';
+import { findNamed } from '../views/named-job.ts';
 import { latestSpanOf } from './either-time.ts';
 import { type Explanation, explain } from './explain.ts';
 

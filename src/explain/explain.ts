@@ -1,5 +1,6 @@
 /** Why a job ran, did not or will not. */
 
+import { openJudge } from '../backfill/slots.ts';
 import { backfillCommand } from '../plan/backfill.ts';
 import { restsOnProjection } from '../plan/due.ts';
 import { RULES } from '../plan/rules.ts';
@@ -8,7 +9,6 @@ import { describeMove } from '../record/moved.ts';
 import type { SkipCause } from '../record/reasons.ts';
 import { nextSlot, previousSlot } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { openJudge } from '../tick/backfill-slots.ts';
 import { withUpstream } from '../tick/read-upstream.ts';
 import { dayInWords } from '../time/day-words.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';

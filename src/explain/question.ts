@@ -1,5 +1,5 @@
 import type { Interval } from '../calendar/blackout.ts';
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { slotOf } from '../plan/due.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { JobState } from '../record/job-state.ts';

@@ -1,5 +1,5 @@
-import type { Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
+import type { Settings } from '../manifest/settings.ts';
 import { openConnection } from '../mysql/connect.ts';
 import { DEFAULT_TIMEOUT, type Fence } from './fence.ts';
 

@@ -1,8 +1,8 @@
 import type { IncomingMessage } from 'node:http';
-import { ENVIRONMENTS, type Environment, EnvReader, type Switches } from '../config/env.ts';
-import { emptyEnvFile, readEnvFile } from '../config/env-file.ts';
-import { ConfigError } from '../config/problem.ts';
-import { isSameSecret } from '../config/same-secret.ts';
+import { ENVIRONMENTS, type Environment, EnvReader, type Switches } from '../env/env.ts';
+import { emptyEnvFile, readEnvFile } from '../env/env-file.ts';
+import { isSameSecret } from '../env/same-secret.ts';
+import { ConfigError } from '../manifest/problem.ts';
 import type { CronGuardOptions } from './options.ts';
 
 export interface Access extends Switches {

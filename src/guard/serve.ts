@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { allowsDestructive } from '../config/env.ts';
+import { allowsDestructive } from '../env/env.ts';
 import { CODES, HEADERS, isSuccess, skipWordOf } from '../http/guard-wire.ts';
 import { readRefusal } from '../http/refusal.ts';
 import type { Access } from './access.ts';

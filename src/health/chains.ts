@@ -1,5 +1,5 @@
 /** One failure at the head of a chain is one alert, which names the jobs behind it. */
-import { type Job, type Manifest, upstreamOf } from '../config/manifest.ts';
+import { type Job, type Manifest, upstreamOf } from '../manifest/manifest.ts';
 import type { MissedRecord } from '../record/job-state.ts';
 import type { Facts } from './facts.ts';
 import { troubleOf, unacknowledged } from './trouble.ts';

@@ -1,4 +1,4 @@
-import { isSwitchedOn } from '../config/settings.ts';
+import { isSwitchedOn } from '../manifest/settings.ts';
 import type { Rules } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
 import { formatInstant } from '../time/zone.ts';

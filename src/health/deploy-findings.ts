@@ -1,8 +1,8 @@
 /** Hosts that differ, and what a tick has noticed of a rename or of its store. */
 import { hostname } from 'node:os';
+import { findHost } from '../hosts/arrive.ts';
 import { isTicking, leaderOf } from '../plan/hosts.ts';
 import type { Host } from '../record/host.ts';
-import { findHost } from '../tick/arrive.ts';
 import { MINUTE } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';

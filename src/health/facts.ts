@@ -1,7 +1,7 @@
-import { lanesOf } from '../config/manifest.ts';
-import type { Inspection } from '../config/settings.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
+import { lanesOf } from '../manifest/manifest.ts';
+import type { Inspection } from '../manifest/settings.ts';
 import type { Rules } from '../plan/rules.ts';
 import { type Controls, NO_CONTROLS } from '../record/controls.ts';
 import type { Host } from '../record/host.ts';

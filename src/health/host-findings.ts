@@ -1,5 +1,5 @@
 /** What is wrong with this host's ticks. None of it needs a valid manifest or a store. */
-import { formatProblem } from '../config/problem.ts';
+import { formatProblem } from '../manifest/problem.ts';
 import { formatDuration, MINUTE } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';

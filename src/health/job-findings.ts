@@ -1,6 +1,6 @@
 /** What is wrong with each job. */
 
-import { type Job, urlOf } from '../config/manifest.ts';
+import { type Job, urlOf } from '../manifest/manifest.ts';
 import { backfillCommand } from '../plan/backfill.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import type { MissedRecord } from '../record/job-state.ts';

@@ -1,4 +1,4 @@
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { nextRun } from '../plan/preview.ts';
 import { isInForce } from '../record/controls.ts';
 import { NEW_JOB } from '../record/job-state.ts';

@@ -1,6 +1,6 @@
 /** Which past slots a backfill calls, and why it leaves the others. */
 import { whyClosed } from '../calendar/open-day.ts';
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { Upstream } from '../record/job-state.ts';
 import { isUndelivered, type StoredRecord } from '../record/record.ts';
 import type { Slot } from '../record/slot.ts';

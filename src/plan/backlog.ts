@@ -1,5 +1,5 @@
 /** Of the slots that are due and not judged, which one has its turn, and what becomes of those before it. */
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { Cursor, JobState } from '../record/job-state.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { isSubMinute } from '../schedule/schedule.ts';

@@ -1,4 +1,4 @@
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { CLOCK_TOLERANCE, type Cursor, type Gap, type JobState } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
 import { nextSlot, slotsAfter, type Timetable, timetableOf } from '../schedule/slots.ts';

@@ -1,5 +1,5 @@
 /** The one decision: what to do about a job now. The tick and every preview ask here. */
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { JobState, Owed } from '../record/job-state.ts';
 import type { SkipCause } from '../record/reasons.ts';
 import type { Slot } from '../record/slot.ts';

@@ -4,7 +4,7 @@ import type { Calendar } from '../calendar/holidays.ts';
 import { whyClosed } from '../calendar/open-day.ts';
 import { type Move, rollDate } from '../calendar/roll.ts';
 import { isProjected } from '../calendar/verdict.ts';
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { nextSlot, previousSlot } from '../schedule/slots.ts';
 import { addDays, dateAt, fromWall, toWall } from '../time/zone.ts';

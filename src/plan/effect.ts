@@ -1,7 +1,7 @@
 /** What an edit does to a job's runs, found by asking for the forecast under each manifest. */
 import { covers, type Interval, intervalOf } from '../calendar/blackout.ts';
 import { whyClosed } from '../calendar/open-day.ts';
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { type JobState, NEW_JOB } from '../record/job-state.ts';
 import { countSlots } from '../schedule/slots.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';

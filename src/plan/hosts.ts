@@ -1,5 +1,5 @@
 /** Which of the hosts that share a store decides, and where one goes on when it takes over. */
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { HOST_STATES, type Host } from '../record/host.ts';
 import type { Cursor } from '../record/job-state.ts';
 import { nextSlot, previousSlot, timetableOf } from '../schedule/slots.ts';

@@ -1,5 +1,5 @@
 /** Why one slot is not called, if it is not. */
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { JobState } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
 import { floorTo, formatDuration, SECOND } from '../time/duration.ts';

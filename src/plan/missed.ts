@@ -1,7 +1,7 @@
 /** Which of the slots that were lost are *missed*: those that the policy would have run. */
 
 import { covers, type Interval } from '../calendar/blackout.ts';
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { type JobState, type Missed, missedAlone } from '../record/job-state.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { timetableOf } from '../schedule/slots.ts';

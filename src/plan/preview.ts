@@ -1,6 +1,6 @@
 /** What the coming ticks will do, found by asking the planner at each time that one would. */
 
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { Cursor, JobState, Owed } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
 import { DAY, floorTo, MINUTE, SECOND } from '../time/duration.ts';

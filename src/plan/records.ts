@@ -1,6 +1,6 @@
 /** The records that decisions become. */
 
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { asSkipped, type StoredRecord, type Trigger } from '../record/record.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { restsOnProjection } from './due.ts';

@@ -2,9 +2,9 @@ import { type Blackout, covers, formatRange, intervalOf } from '../calendar/blac
 import { type Calendar, findCalendar } from '../calendar/holidays.ts';
 import { type Policy, whyClosed } from '../calendar/open-day.ts';
 import { kindOfDay } from '../calendar/verdict.ts';
-import { allowsDestructive, ENVIRONMENTS } from '../config/env.ts';
-import type { Job } from '../config/manifest.ts';
-import type { Settings } from '../config/settings.ts';
+import { allowsDestructive, ENVIRONMENTS } from '../env/env.ts';
+import type { Job } from '../manifest/manifest.ts';
+import type { Settings } from '../manifest/settings.ts';
 import type { Controls, Pause, PolicyOverride } from '../record/controls.ts';
 import type { SkipCause, SkipReason } from '../record/reasons.ts';
 import type { Trigger } from '../record/record.ts';

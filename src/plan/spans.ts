@@ -1,5 +1,5 @@
 import { intervalOf } from '../calendar/blackout.ts';
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { SkipCause } from '../record/reasons.ts';
 import { countSlots, nextSlot, previousSlot } from '../schedule/slots.ts';
 import { addDays, dateAt, startOfDate } from '../time/zone.ts';

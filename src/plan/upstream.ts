@@ -1,7 +1,7 @@
 /** `after`: whether the jobs that a slot depends on have passed. */
 
 import { whyClosed } from '../calendar/open-day.ts';
-import { type Job, upstreamOf } from '../config/manifest.ts';
+import { type Job, upstreamOf } from '../manifest/manifest.ts';
 import type { JobState, Passing, Upstream } from '../record/job-state.ts';
 import type { Slot } from '../record/slot.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';

@@ -1,4 +1,4 @@
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { nextSlot, slotsAfter } from '../schedule/slots.ts';
 import { floorTo, MINUTE, SECOND } from '../time/duration.ts';

@@ -1,9 +1,9 @@
 /** What follows the jobs, outside every lock. A step that fails is a warning, and changes no outcome. */
 import { hostname } from 'node:os';
-import { secretsOf } from '../config/env.ts';
-import type { Settings } from '../config/settings.ts';
+import { secretsOf } from '../env/env.ts';
 import { messageOf } from '../errors/cause.ts';
 import { redact } from '../errors/redact.ts';
+import type { Settings } from '../manifest/settings.ts';
 import { type Entry, eventAt } from '../record/events.ts';
 import type { Sql } from '../store/engine/sql.ts';
 import { noteEnd, type RunEnding } from './ending.ts';
@@ -38,7 +38,7 @@ export async function afterTick(ending: RunEnding, stop: AbortSignal, report: Re
 }
 
 async function refreshCalendar(settings: Settings, sql: Sql, report: Report): Promise<void> {
-  const { describeSync, isSyncDue, syncCalendar } = await import('../operate/calendar-sync.ts');
+  const { describeSync, isSyncDue, syncCalendar } = await import('../controls/calendar-sync.ts');
   const [now, { timezone }] = [Date.now(), settings.site];
   if (!(await isSyncDue(sql, now))) return;
   const author = { user: 'dispatch', source: 'tick', host: hostname(), now, timezone } as const;

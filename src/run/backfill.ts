@@ -1,16 +1,16 @@
 /** A backfill from what was typed to what is shown, for the CLI and the server alike. */
 
 import { hostname } from 'node:os';
-import { findJob, type Job } from '../config/manifest.ts';
+import { type BackfillProgress, type Halt, haltBefore } from '../backfill/backfill.ts';
+import { type Backfill, openJudge, readTurns } from '../backfill/slots.ts';
 import { InputError, inField } from '../errors/expected.ts';
+import { findJob, type Job } from '../manifest/manifest.ts';
 import type { Left } from '../plan/backfill.ts';
 import { claimRecord } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';
 import { isRecord } from '../record/events.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { type Author, applyChanges } from '../store/tables/audit.ts';
-import { type BackfillProgress, type Halt, haltBefore } from '../tick/backfill.ts';
-import { type Backfill, openJudge, readTurns } from '../tick/backfill-slots.ts';
 import { stampAt } from '../tick/dispatcher.ts';
 import { asCall, type PlannedRecord } from '../tick/dry-run.ts';
 import { isDate, parseEnd, parseInstant, parseSince } from '../time/moment.ts';

@@ -1,10 +1,10 @@
 /** How a tick ended. It is kept in a file, since the store may be why the tick failed. */
-import { secretsOf } from '../config/env.ts';
-import { ConfigError } from '../config/problem.ts';
-import type { Inspection } from '../config/settings.ts';
-import type { Site } from '../config/site.ts';
+import { secretsOf } from '../env/env.ts';
 import { messageOf } from '../errors/cause.ts';
 import { redact } from '../errors/redact.ts';
+import { ConfigError } from '../manifest/problem.ts';
+import type { Inspection } from '../manifest/settings.ts';
+import type { Site } from '../manifest/site.ts';
 import { type Entry, isRecord, type TickEvent } from '../record/events.ts';
 import { readHostFile, type TickEnds, writeHostFile } from '../store/host-files.ts';
 import type { Store } from '../store/store.ts';

@@ -1,9 +1,9 @@
 import { closeSync, constants, fstatSync, readSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { openPrivate } from '../config/runtime-dir.ts';
-import type { Site } from '../config/site.ts';
+import { openPrivate } from '../env/runtime-dir.ts';
 import { messageOf } from '../errors/cause.ts';
 import { escapeControls } from '../errors/quote.ts';
+import type { Site } from '../manifest/site.ts';
 import type { Entry } from '../record/events.ts';
 import { lockFile } from '../store/locks/file-lock.ts';
 import { SECOND } from '../time/duration.ts';

@@ -1,9 +1,9 @@
 /** The ticks of a process that stays, and what they remember that a crontab line would have written in it. */
 
 import { hostname } from 'node:os';
-import { followConfig } from '../config/follow.ts';
-import type { Inspection } from '../config/settings.ts';
-import type { Locations } from '../config/site.ts';
+import { followConfig } from '../manifest/follow.ts';
+import type { Inspection } from '../manifest/settings.ts';
+import type { Locations } from '../manifest/site.ts';
 import { keepSqlite } from '../store/engine/kept-sqlite.ts';
 import { storeIdOf } from '../store/identity.ts';
 import { openStore } from '../store/open.ts';

@@ -2,16 +2,16 @@
 
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { findJob } from '../config/manifest.ts';
-import { ConfigError } from '../config/problem.ts';
-import { prepareRuntimeDir } from '../config/runtime-dir.ts';
-import { type Inspection, settingsOf } from '../config/settings.ts';
+import type { OnPlanned } from '../backfill/backfill.ts';
+import type { Backfill } from '../backfill/slots.ts';
+import { prepareRuntimeDir } from '../env/runtime-dir.ts';
+import { findJob } from '../manifest/manifest.ts';
+import { ConfigError } from '../manifest/problem.ts';
+import { type Inspection, settingsOf } from '../manifest/settings.ts';
 import { type Entry, eventAt } from '../record/events.ts';
 import { openStore } from '../store/open.ts';
 import type { Store } from '../store/store.ts';
 import { noteTick } from '../store/tables/ticks.ts';
-import type { OnPlanned } from '../tick/backfill.ts';
-import type { Backfill } from '../tick/backfill-slots.ts';
 import { createDispatcher, failureAt } from '../tick/dispatcher.ts';
 import { type ManualRun, runManually } from '../tick/manual.ts';
 import { type Passes, runTick, startOf } from '../tick/tick.ts';
@@ -97,7 +97,7 @@ async function doWork(
   const dispatcher = createDispatcher({ settings, store, clock: systemClock, wait, stop, onEntry });
   if (work.kind === 'tick') return runTick(dispatcher, work.passes);
   if (work.kind === 'backfill')
-    return (await import('../tick/backfill.ts')).runBackfill(dispatcher, work.backfill, work.onPlanned);
+    return (await import('../backfill/backfill.ts')).runBackfill(dispatcher, work.backfill, work.onPlanned);
   await runManually(dispatcher, work);
   if (stop.aborted && dispatcher.entries.length < work.names.length) {
     await dispatcher.report(eventAt(Date.now(), timezone, 'error', 'Stopped before every job had run.'));

@@ -1,9 +1,10 @@
 /** What a tick's ending means for the alerts and for the heartbeat. */
-import { lanesOf } from '../config/manifest.ts';
+
+import { followStatus, type Occasion, postAlert } from '../alerts/alerts.ts';
 import { messageOf } from '../errors/cause.ts';
 import { hostFacts, readFacts } from '../health/facts.ts';
 import { checkLocks } from '../health/lock-findings.ts';
-import { followStatus, type Occasion, postAlert } from '../notify/alerts.ts';
+import { lanesOf } from '../manifest/manifest.ts';
 import { isRecord } from '../record/events.ts';
 import { readBacklog } from '../store/backlog.ts';
 import type { TickEnds } from '../store/host-files.ts';
@@ -36,7 +37,7 @@ export async function alert(
 }
 
 export async function beat(address: string, ending: RunEnding): Promise<void> {
-  const { sendHeartbeat } = await import('../notify/heartbeat.ts');
+  const { sendHeartbeat } = await import('../alerts/heartbeat.ts');
   const hasFailed =
     Boolean(ending.error) ||
     ending.entries.some((entry) => isRecord(entry) && entry.outcome === 'FAIL') ||

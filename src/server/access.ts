@@ -1,6 +1,6 @@
-import { isSameSecret } from '../config/same-secret.ts';
-import type { Settings } from '../config/settings.ts';
+import { isSameSecret } from '../env/same-secret.ts';
 import { InputError } from '../errors/expected.ts';
+import type { Settings } from '../manifest/settings.ts';
 import type { Snapshot } from './state.ts';
 
 export function needApiToken({ env, site }: Settings): void {

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context as AnyContext, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
-import { type Env, secretsOf } from '../config/env.ts';
+import { type Env, secretsOf } from '../env/env.ts';
 import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
 import { redact } from '../errors/redact.ts';

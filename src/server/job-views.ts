@@ -1,4 +1,4 @@
-import type { JobView } from '../operate/jobs.ts';
+import type { JobView } from '../views/jobs.ts';
 import type { Snapshot } from './state.ts';
 
 /** While the manifest is refused, the last valid one is shown, and none of its jobs will run. */

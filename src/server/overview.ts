@@ -1,13 +1,13 @@
 /** The console's first screen in one reply, whose size does not grow with the number of jobs. */
 
-import type { Job } from '../config/manifest.ts';
 import { type ExplainedRecord, explainRecord } from '../explain/causes.ts';
 import type { Facts } from '../health/facts.ts';
 import { type Finding, type FindingJson, findingJsonOf, kindOf } from '../health/finding.ts';
 import { findingsOf, type Status, summaryOf } from '../health/status.ts';
-import { type JobView, viewJobs } from '../operate/jobs.ts';
-import { resolveName } from '../operate/named-job.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { isInForce } from '../record/controls.ts';
+import { type JobView, viewJobs } from '../views/jobs.ts';
+import { resolveName } from '../views/named-job.ts';
 import { asItStands } from './job-views.ts';
 import type { Context } from './route.ts';
 

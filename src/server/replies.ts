@@ -1,5 +1,5 @@
-import { ConfigError } from '../config/problem.ts';
 import { BusyError, ExpectedError, InputError, NotFoundError } from '../errors/expected.ts';
+import { ConfigError } from '../manifest/problem.ts';
 
 const HEADERS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' };
 const JSON_HEADERS = { ...HEADERS, 'content-type': 'application/json; charset=utf-8' };

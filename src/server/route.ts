@@ -1,7 +1,7 @@
 /** A route is data, so that one definition serves the validation, the handler and the OpenAPI document. */
 import type * as z from 'zod/mini';
-import { formatPath, issuesOf, matching, refined } from '../config/values.ts';
 import { InputError } from '../errors/expected.ts';
+import { formatPath, issuesOf, matching, refined } from '../manifest/values.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Store } from '../store/store.ts';
 import type { AuditEntry, Author, Change } from '../store/tables/audit.ts';

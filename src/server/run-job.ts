@@ -1,9 +1,9 @@
 import * as z from 'zod/mini';
-import { followConfig } from '../config/follow.ts';
-import type { Job } from '../config/manifest.ts';
-import { parsed } from '../config/values.ts';
 import { BusyError, ExpectedError } from '../errors/expected.ts';
 import type { ExplainedRecord } from '../explain/causes.ts';
+import { followConfig } from '../manifest/follow.ts';
+import type { Job } from '../manifest/manifest.ts';
+import { parsed } from '../manifest/values.ts';
 import { isRecord } from '../record/events.ts';
 import { type RunRequest, run } from '../run/run.ts';
 import { readResult } from '../store/tables/results.ts';

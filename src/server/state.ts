@@ -1,9 +1,9 @@
 /** The server's view of the configuration and the store, kept current without a restart. */
 
-import { formatProblem } from '../config/problem.ts';
-import { type Inspection, type Settings, settingsOf } from '../config/settings.ts';
-import type { Locations } from '../config/site.ts';
-import { openInstalledStore } from '../operate/installed.ts';
+import { openInstalledStore } from '../controls/installed.ts';
+import { formatProblem } from '../manifest/problem.ts';
+import { type Inspection, type Settings, settingsOf } from '../manifest/settings.ts';
+import type { Locations } from '../manifest/site.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Store } from '../store/store.ts';
 import { followRules, type RulesReader } from '../tick/read-rules.ts';

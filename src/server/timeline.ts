@@ -1,8 +1,8 @@
 /** A day by half hour: what became of the slots, and what stood in their way. */
 import type { Interval } from '../calendar/blackout.ts';
-import type { Job } from '../config/manifest.ts';
+import { listBlackouts } from '../controls/blackouts.ts';
 import { TICK_GAP } from '../health/host-findings.ts';
-import { listBlackouts } from '../operate/blackouts.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { missedSince } from '../store/tables/missed.ts';

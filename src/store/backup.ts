@@ -1,8 +1,8 @@
 import { closeSync, existsSync, renameSync, rmSync, statSync } from 'node:fs';
-import { checkRuntimeDir, openPrivate } from '../config/runtime-dir.ts';
-import type { Site } from '../config/site.ts';
+import { checkRuntimeDir, openPrivate } from '../env/runtime-dir.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
+import type { Site } from '../manifest/site.ts';
 import { snapshotSqlite } from './engine/sqlite.ts';
 import { sqlitePath } from './engine/sqlite-store.ts';
 

@@ -1,9 +1,9 @@
 /** Moves a SQLite store into MySQL. */
 
 import { existsSync } from 'node:fs';
-import { prepareRuntimeDir } from '../config/runtime-dir.ts';
-import type { Site } from '../config/site.ts';
+import { prepareRuntimeDir } from '../env/runtime-dir.ts';
 import { InputError } from '../errors/expected.ts';
+import type { Site } from '../manifest/site.ts';
 import { addressOf } from './engine/mysql.ts';
 import { markerOf, openMysqlStore } from './engine/mysql-store.ts';
 import { first, type Queries, type Sql, type Value, write } from './engine/sql.ts';

@@ -1,8 +1,8 @@
 /** What a host must remember when its store is down or its disk is full. */
 import { closeSync, ftruncateSync, readFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import { openPrivate } from '../config/runtime-dir.ts';
-import type { Site } from '../config/site.ts';
+import { openPrivate } from '../env/runtime-dir.ts';
+import type { Site } from '../manifest/site.ts';
 import type { Told } from '../record/told.ts';
 
 /** How this host's ticks have been ending. */

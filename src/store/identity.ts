@@ -1,6 +1,7 @@
 /** A store that has vanished took the pauses and the claims with it, so a new one must not pass for it. */
-import type { Site } from '../config/site.ts';
+
 import { InputError } from '../errors/expected.ts';
+import type { Site } from '../manifest/site.ts';
 import type { Queries, Sql } from './engine/sql.ts';
 import { readMeta } from './tables/meta.ts';
 

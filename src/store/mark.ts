@@ -3,7 +3,7 @@
  * which every tick and every control raises.
  */
 
-import type { Site } from '../config/site.ts';
+import type { Site } from '../manifest/site.ts';
 import type { Queries } from './engine/sql.ts';
 import { readHostFile, writeHostFile } from './host-files.ts';
 import { answersTo, storeIdOf } from './identity.ts';

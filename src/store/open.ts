@@ -1,4 +1,4 @@
-import { checkRuntimeDir, prepareRuntimeDir } from '../config/runtime-dir.ts';
+import { checkRuntimeDir, prepareRuntimeDir } from '../env/runtime-dir.ts';
 import type { SqliteKeeper } from './engine/kept-sqlite.ts';
 import { openSqliteStore } from './engine/sqlite-store.ts';
 import type { Access, Address, Store } from './store.ts';

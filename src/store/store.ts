@@ -1,4 +1,4 @@
-import type { Site } from '../config/site.ts';
+import type { Site } from '../manifest/site.ts';
 import type { Sql } from './engine/sql.ts';
 
 /** Who holds a lane. A process that is not ours, such as flock(1), leaves only the time. */

@@ -3,9 +3,9 @@
 import type { Caller } from '../call/caller.ts';
 import { failure, fieldsOf } from '../call/result.ts';
 import { type Attempts, longestCall, type Send, withRetries } from '../call/retry.ts';
-import { secretsOf } from '../config/env.ts';
-import { type Job, urlOf } from '../config/manifest.ts';
-import type { Site } from '../config/site.ts';
+import { secretsOf } from '../env/env.ts';
+import { type Job, urlOf } from '../manifest/manifest.ts';
+import type { Site } from '../manifest/site.ts';
 import { claimRecord, type Run } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Owed } from '../record/job-state.ts';

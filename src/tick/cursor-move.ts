@@ -1,4 +1,4 @@
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { Progress } from '../plan/cursor.ts';
 import { skipRecord } from '../plan/records.ts';
 import type { Rules } from '../plan/rules.ts';

@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { chosenJobs, type Job } from '../config/manifest.ts';
+import { chosenJobs, type Job } from '../manifest/manifest.ts';
 import { decide } from '../plan/decide.ts';
 import { claimRecord, MANUAL, skipRecord } from '../plan/records.ts';
 import { type Rules, skipCauseOfManual } from '../plan/rules.ts';

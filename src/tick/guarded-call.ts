@@ -3,8 +3,8 @@ import { describeRoute, type GuardError, guardUrlOf, readList, routeOf } from '.
 import { keyOf, keyOfSlot } from '../call/request.ts';
 import { failure } from '../call/result.ts';
 import type { Attempts, Send } from '../call/retry.ts';
-import type { Job } from '../config/manifest.ts';
 import { CODES, type RouteList } from '../http/guard-wire.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { isUnstarted } from '../record/reasons.ts';
 import type { StoredRecord } from '../record/record.ts';
 import type { Slot } from '../record/slot.ts';

@@ -1,8 +1,9 @@
 import type { Result } from '../call/result.ts';
-import type { Job } from '../config/manifest.ts';
-import { isSwitchedOn, type Settings } from '../config/settings.ts';
 import { InputError } from '../errors/expected.ts';
+import { withStoredIds } from '../hosts/identities.ts';
 import type { RouteList } from '../http/guard-wire.ts';
+import type { Job } from '../manifest/manifest.ts';
+import { isSwitchedOn, type Settings } from '../manifest/settings.ts';
 import type { Rules } from '../plan/rules.ts';
 import { eventAt, type TickEvent } from '../record/events.ts';
 import { writeEnd } from '../store/ledger.ts';
@@ -12,7 +13,6 @@ import { openCalls } from '../store/tables/pending.ts';
 import { noteBusy, noteHold } from '../store/tables/periods.ts';
 import type { RecordOptions } from '../store/tables/results.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import { withStoredIds } from './identities.ts';
 import { type Journal, openJournal } from './journal.ts';
 
 /** A lane while its lock is held. */

@@ -1,6 +1,6 @@
-import { secretsOf } from '../config/env.ts';
-import { chosenJobs, findJob, type Job } from '../config/manifest.ts';
+import { secretsOf } from '../env/env.ts';
 import { redact } from '../errors/redact.ts';
+import { chosenJobs, findJob, type Job } from '../manifest/manifest.ts';
 import { claimRecord, MANUAL } from '../plan/records.ts';
 import { skipCauseOfManual } from '../plan/rules.ts';
 import type { SkipCause } from '../record/reasons.ts';

@@ -1,6 +1,7 @@
 /** One lane, once: for each job in order, read its state, decide, and call it if the decision is to run. */
 
-import type { Job } from '../config/manifest.ts';
+import { shareOf } from '../hosts/share.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { type Progress, startFrom } from '../plan/cursor.ts';
 import { type Decision, decide } from '../plan/decide.ts';
 import { withMissed } from '../plan/missed.ts';
@@ -12,7 +13,6 @@ import { callJob } from './call-job.ts';
 import { cursorMoveOf } from './cursor-move.ts';
 import { currentRules, hasBeenSwitchedOff, type Pass } from './lane.ts';
 import { withUpstream } from './read-upstream.ts';
-import { shareOf } from './share.ts';
 import { warnOfClock, warnOfUnknownYear } from './warnings.ts';
 
 /** How a pass left its lane. */

@@ -1,9 +1,9 @@
-import type { Settings } from '../config/settings.ts';
+import { withStoredIds } from '../hosts/identities.ts';
+import type { Settings } from '../manifest/settings.ts';
 import { makeRules, type Rules } from '../plan/rules.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readControls } from '../store/tables/controls.ts';
 import { readMeta } from '../store/tables/meta.ts';
-import { withStoredIds } from './identities.ts';
 
 export type RulesReader = (queries: Queries, settings: Settings, now: number) => Promise<Rules>;
 

@@ -1,5 +1,5 @@
-import { type Job, upstreamOf } from '../config/manifest.ts';
-import type { Settings } from '../config/settings.ts';
+import { type Job, upstreamOf } from '../manifest/manifest.ts';
+import type { Settings } from '../manifest/settings.ts';
 import { lateUpTo } from '../plan/judge-slot.ts';
 import { type JobState, NEW_JOB, type Upstream } from '../record/job-state.ts';
 import type { Queries } from '../store/engine/sql.ts';

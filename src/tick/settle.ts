@@ -2,10 +2,10 @@
 import { type GuardError, guardUrlOf, readReceipt } from '../call/guard-client.ts';
 import { ABANDONED, judgeReceipt } from '../call/guard-judge.ts';
 import { failure, fieldsOf, type Result } from '../call/result.ts';
-import { secretsOf } from '../config/env.ts';
-import type { Job } from '../config/manifest.ts';
+import { secretsOf } from '../env/env.ts';
 import { redact } from '../errors/redact.ts';
 import type { Receipt } from '../http/guard-wire.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { hasSchedule } from '../plan/cursor.ts';
 import { firstDueAfter } from '../plan/due.ts';
 import { NEW_JOB } from '../record/job-state.ts';

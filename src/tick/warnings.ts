@@ -1,7 +1,7 @@
 /** What a pass says once, however many of its jobs it concerns. */
 
 import { adviceOn, yearOf } from '../calendar/holidays.ts';
-import type { Job } from '../config/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { Progress } from '../plan/cursor.ts';
 import type { Decision } from '../plan/decide.ts';
 import { calendarOf, lacksCalendar, type Rules } from '../plan/rules.ts';

@@ -1,13 +1,13 @@
 /** Prints the milliseconds that an idle tick spends on its first write: `with` all that deploys need, or `without`. */
 import { hostname } from 'node:os';
-import { inspect, settingsOf } from '../../src/config/settings.ts';
+import { arrive } from '../../src/hosts/arrive.ts';
+import { withStoredIds } from '../../src/hosts/identities.ts';
+import { shareOf } from '../../src/hosts/share.ts';
+import { inspect, settingsOf } from '../../src/manifest/settings.ts';
 import { mayRetireJobs } from '../../src/plan/hosts.ts';
 import { writeHostFile } from '../../src/store/host-files.ts';
 import { withStore } from '../../src/store/open.ts';
 import { noteTick } from '../../src/store/tables/ticks.ts';
-import { arrive } from '../../src/tick/arrive.ts';
-import { withStoredIds } from '../../src/tick/identities.ts';
-import { shareOf } from '../../src/tick/share.ts';
 
 const settings = settingsOf(inspect({}, 'calls'));
 const dispatcher = { host: hostname() };

@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { parseIcs } from '../../src/calendar/ics.ts';
-import { MIB, readTextFile } from '../../src/config/text-file.ts';
+import { MIB, readTextFile } from '../../src/env/text-file.ts';
 import { dayOff, icsOf } from '../support/ics.ts';
 
 const exported = (name) =>

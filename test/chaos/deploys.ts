@@ -4,7 +4,7 @@
  */
 import { renameSync, symlinkSync } from 'node:fs';
 import { startDatabase } from '../../ops/demo/database.ts';
-import { followConfig } from '../../src/config/follow.ts';
+import { followConfig } from '../../src/manifest/follow.ts';
 import { run } from '../../src/run/run.ts';
 import { startApi } from '../support/api.ts';
 import { createProject, seoul, TOKEN } from '../support/project.ts';

@@ -1,6 +1,6 @@
 /** `npm run chaos`, or `npm run chaos -- kills` for some scenarios. It exits 1 unless every count is zero. */
 import { cpus } from 'node:os';
-import { referee } from '../crontab/referee/referee.ts';
+import { referee } from '../import/referee/referee.ts';
 import { BREAKS } from '../model/breaks.ts';
 import { runModel } from '../model/model.ts';
 import { deploys } from './deploys.ts';

@@ -1,6 +1,6 @@
 /** Two hosts on one database, each with its own manifest, env file and API. Their ticks run in this process. */
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { followConfig } from '../../src/config/follow.ts';
+import { followConfig } from '../../src/manifest/follow.ts';
 import { run } from '../../src/run/run.ts';
 import { setUp, useApi, useDatabase } from '../support/fixtures.ts';
 import { job, seoul } from '../support/project.ts';

@@ -1,9 +1,9 @@
 /** Two hosts on one store, and the processes that they start. All that leaves them is written into the `log`. */
 import { hostname } from 'node:os';
-import { prepareRuntimeDir } from '../../src/config/runtime-dir.ts';
+import { followStatus } from '../../src/alerts/alerts.ts';
+import { prepareRuntimeDir } from '../../src/env/runtime-dir.ts';
 import { readFacts } from '../../src/health/facts.ts';
 import { statusOf } from '../../src/health/status.ts';
-import { followStatus } from '../../src/notify/alerts.ts';
 import { readBacklog } from '../../src/store/backlog.ts';
 import { seeded } from '../chaos/arena.ts';
 import { createProject, TOKEN } from '../support/project.ts';

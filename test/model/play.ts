@@ -1,6 +1,7 @@
 /** Plays a story on the real planner, ledger, settling and alerts, and has the oracle judge it. */
-import { pause, resume } from '../../src/operate/pauses.ts';
-import { runBackfill } from '../../src/tick/backfill.ts';
+
+import { runBackfill } from '../../src/backfill/backfill.ts';
+import { pause, resume } from '../../src/controls/pauses.ts';
 import { runManually } from '../../src/tick/manual.ts';
 import { runTick } from '../../src/tick/tick.ts';
 import { simulate } from '../support/simulation.ts';

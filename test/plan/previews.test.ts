@@ -1,11 +1,9 @@
 /** After a random history, what `--dry-run`, `list`, `next` and `explain` say is what the ticks then do. */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { addBlackout } from '../../src/controls/blackouts.ts';
+import { pause, resume } from '../../src/controls/pauses.ts';
 import { explain } from '../../src/explain/explain.ts';
-import { addBlackout } from '../../src/operate/blackouts.ts';
-import { viewJobs } from '../../src/operate/jobs.ts';
-import { pause, resume } from '../../src/operate/pauses.ts';
-import { upcomingSlots } from '../../src/operate/upcoming.ts';
 import { NEW_JOB } from '../../src/record/job-state.ts';
 import { slotsAfter } from '../../src/schedule/slots.ts';
 import { readStates } from '../../src/store/tables/cursors.ts';
@@ -13,6 +11,8 @@ import { previewTick } from '../../src/tick/dry-run.ts';
 import { readRules } from '../../src/tick/read-rules.ts';
 import { floorTo, MINUTE, SECOND } from '../../src/time/duration.ts';
 import { formatInstant } from '../../src/time/zone.ts';
+import { viewJobs } from '../../src/views/jobs.ts';
+import { upcomingSlots } from '../../src/views/upcoming.ts';
 import { job } from '../support/project.ts';
 import { REPLIES, simulate } from '../support/simulation.ts';
 

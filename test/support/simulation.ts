@@ -6,7 +6,7 @@
  */
 import { setImmediate as untilIdle } from 'node:timers/promises';
 import { loadCaller } from '../../src/call/caller.ts';
-import { inspect, settingsOf } from '../../src/config/settings.ts';
+import { inspect, settingsOf } from '../../src/manifest/settings.ts';
 import { withStore } from '../../src/store/open.ts';
 import { applyChanges } from '../../src/store/tables/audit.ts';
 import { createDispatcher } from '../../src/tick/dispatcher.ts';
@@ -54,7 +54,7 @@ export function simulate({ manifest, variables, from = '10:00:01' }, story) {
         project.setManifest(changed);
         world.settings = settingsIn(project);
       },
-      /** Applies a change from `src/operate`, such as a pause. */
+      /** Applies a change from `src/controls`, such as a pause. */
       control(change) {
         const { timezone } = settings.site;
         return applyChanges(

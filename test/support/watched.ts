@@ -1,9 +1,9 @@
 /** Whole lives of ticks in this process, with a real API and a real receiver, so that a day of them takes seconds. */
 import { expect, onTestFinished, vi } from 'vitest';
-import { followConfig } from '../../src/config/follow.ts';
 import { gatherFacts } from '../../src/health/facts.ts';
 import { metricsOf } from '../../src/health/metrics.ts';
 import { statusOf } from '../../src/health/status.ts';
+import { followConfig } from '../../src/manifest/follow.ts';
 import { run } from '../../src/run/run.ts';
 import { withStore } from '../../src/store/open.ts';
 import { setUp, useApi } from './fixtures.ts';

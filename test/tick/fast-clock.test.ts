@@ -1,8 +1,8 @@
 /** What a clock that ran ahead for a few ticks leaves behind. */
 import { expect, test } from 'vitest';
-import { pause, resume } from '../../src/operate/pauses.ts';
+import { runBackfill } from '../../src/backfill/backfill.ts';
+import { pause, resume } from '../../src/controls/pauses.ts';
 import { readLatestMissed } from '../../src/store/tables/missed.ts';
-import { runBackfill } from '../../src/tick/backfill.ts';
 import { job, seoul } from '../support/project.ts';
 import { REPLIES, simulate } from '../support/simulation.ts';
 

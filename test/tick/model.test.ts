@@ -4,7 +4,7 @@
  */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { pause, resume } from '../../src/operate/pauses.ts';
+import { pause, resume } from '../../src/controls/pauses.ts';
 import { job } from '../support/project.ts';
 import { REPLIES, simulate } from '../support/simulation.ts';
 

@@ -4,7 +4,7 @@
  */
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { patchPolicy } from '../../src/operate/policy.ts';
+import { patchPolicy } from '../../src/controls/policy.ts';
 import { jsonOf } from '../../src/record/json.ts';
 import { listRuns } from '../../src/store/tables/runs.ts';
 import { job } from '../support/project.ts';

@@ -1,7 +1,7 @@
 /** What a receipt does, when more has happened since the claim than that time has passed. */
 import { expect, test } from 'vitest';
+import { runBackfill } from '../../src/backfill/backfill.ts';
 import { DeadlineError, NotSentError } from '../../src/http/exchange.ts';
-import { runBackfill } from '../../src/tick/backfill.ts';
 import { job, seoul } from '../support/project.ts';
 import { simulate } from '../support/simulation.ts';
 

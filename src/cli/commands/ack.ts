@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { findJob } from '../../config/manifest.ts';
-import { acknowledge } from '../../operate/ack.ts';
+import { acknowledge } from '../../controls/ack.ts';
+import { findJob } from '../../manifest/manifest.ts';
 import { action, define, type Flags, parseNote } from '../command.ts';
 import { control, targetOf } from '../control.ts';
 import { loadSettings } from '../load.ts';

@@ -1,10 +1,10 @@
 import { hostname } from 'node:os';
 import type { Command } from 'commander';
+import { postAlert } from '../../alerts/alerts.ts';
+import { labelled } from '../../alerts/message.ts';
 import { messageOf } from '../../errors/cause.ts';
 import { ExpectedError, InputError } from '../../errors/expected.ts';
 import { quote } from '../../errors/quote.ts';
-import { postAlert } from '../../notify/alerts.ts';
-import { labelled } from '../../notify/message.ts';
 import { action, define, type Flags } from '../command.ts';
 import { loadLeniently } from '../load.ts';
 import { answer } from '../output.ts';

@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import { followConfig } from '../../config/follow.ts';
-import { findJob } from '../../config/manifest.ts';
-import type { Settings } from '../../config/settings.ts';
+import type { BackfillProgress } from '../../backfill/backfill.ts';
+import type { Backfill } from '../../backfill/slots.ts';
 import { inField } from '../../errors/expected.ts';
+import { followConfig } from '../../manifest/follow.ts';
+import { findJob } from '../../manifest/manifest.ts';
+import type { Settings } from '../../manifest/settings.ts';
 import { isRecord } from '../../record/events.ts';
 import { type BackfillResult, backfill, parseBackfillRange, previewBackfill } from '../../run/backfill.ts';
-import type { BackfillProgress } from '../../tick/backfill.ts';
-import type { Backfill } from '../../tick/backfill-slots.ts';
 import { parseWait } from '../../time/duration.ts';
 import { action, define, type Flags, parseNote } from '../command.ts';
 import { authorAt } from '../control.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { formatRange, parseRange } from '../../calendar/blackout.ts';
-import { findJob } from '../../config/manifest.ts';
-import { addBlackout, type BlackoutView, listBlackouts, removeBlackout } from '../../operate/blackouts.ts';
+import { addBlackout, type BlackoutView, listBlackouts, removeBlackout } from '../../controls/blackouts.ts';
+import { findJob } from '../../manifest/manifest.ts';
 import { action, define, type Flags, parseNote, parseNumber } from '../command.ts';
 import { control, targetOf } from '../control.ts';
 import { loadSettings, withRules } from '../load.ts';

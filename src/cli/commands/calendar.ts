@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { coverageOf, holidaysIn, yearOf } from '../../calendar/holidays.ts';
 import { UnknownYearError } from '../../calendar/verdict.ts';
 import { weekdayOf } from '../../calendar/weekdays.ts';
-import { describeSync, syncCalendar } from '../../operate/calendar-sync.ts';
+import { describeSync, syncCalendar } from '../../controls/calendar-sync.ts';
 import { dateAt } from '../../time/zone.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
 import { authorAt, withInstalledStore } from '../control.ts';

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { secretsOf } from '../../config/env.ts';
-import { inspect } from '../../config/settings.ts';
-import { accountOf } from '../../crontab/table.ts';
 import { diagnose } from '../../doctor/doctor.ts';
+import { secretsOf } from '../../env/env.ts';
+import { accountOf } from '../../install/crontab/table.ts';
+import { inspect } from '../../manifest/settings.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { answer, hide } from '../output.ts';

@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { inField } from '../../errors/expected.ts';
-import { findNamed, resolveName } from '../../operate/named-job.ts';
 import { jsonOf, type RecordJson } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
 import type { Queries } from '../../store/engine/sql.ts';
@@ -9,6 +8,7 @@ import { readHosts } from '../../store/tables/hosts.ts';
 import { listRuns, type RunFilter } from '../../store/tables/runs.ts';
 import { floorTo, formatDuration, MINUTE } from '../../time/duration.ts';
 import { parseSince } from '../../time/moment.ts';
+import { findNamed, resolveName } from '../../views/named-job.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
 import { loadLeniently } from '../load.ts';
 import { flushed, print, printJsonPages, printWarning } from '../output.ts';

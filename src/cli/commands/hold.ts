@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
-import { lanesOf } from '../../config/manifest.ts';
 import { inField } from '../../errors/expected.ts';
+import { lanesOf } from '../../manifest/manifest.ts';
 import { behindGate, GATE, HOLD, holdingLanes, notingHold } from '../../store/locks/hold.ts';
 import { parseWait } from '../../time/duration.ts';
 import { runChild } from '../child.ts';

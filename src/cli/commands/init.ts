@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import type { Command } from 'commander';
-import { ENVIRONMENTS } from '../../config/env.ts';
-import type { Manifest } from '../../config/manifest.ts';
-import { inspect } from '../../config/settings.ts';
-import type { Site } from '../../config/site.ts';
+import { ENVIRONMENTS } from '../../env/env.ts';
 import { InputError } from '../../errors/expected.ts';
+import type { Manifest } from '../../manifest/manifest.ts';
+import { inspect } from '../../manifest/settings.ts';
+import type { Site } from '../../manifest/site.ts';
 import { action, define, type Flags } from '../command.ts';
 import { answer } from '../output.ts';
 

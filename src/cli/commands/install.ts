@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { type Adopt, install } from '../../crontab/install.ts';
-import { adoptStore } from '../../operate/adopt-store.ts';
-import { installUnit, refuseUnit } from '../../systemd/install.ts';
+import { adoptStore } from '../../controls/adopt-store.ts';
+import { type Adopt, install } from '../../install/crontab/install.ts';
+import { installUnit, refuseUnit } from '../../install/systemd/install.ts';
 import { action, define } from '../command.ts';
 import { type InstallFlags, requestOf, showOutcome, withInstallFlags } from '../installing.ts';
 

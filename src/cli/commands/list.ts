@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { DEFAULT_CALENDAR } from '../../calendar/holidays.ts';
-import { viewJobs } from '../../operate/jobs.ts';
+import { viewJobs } from '../../views/jobs.ts';
 import { action, define, type Flags } from '../command.ts';
 import { loadSettings, withRules } from '../load.ts';
 import { answer } from '../output.ts';

@@ -1,12 +1,11 @@
 import type { Command } from 'commander';
-import { chosenJobs } from '../../config/manifest.ts';
-import type { Settings } from '../../config/settings.ts';
 import { InputError, inField } from '../../errors/expected.ts';
-import { upcomingSlots } from '../../operate/upcoming.ts';
+import { chosenJobs } from '../../manifest/manifest.ts';
+import type { Settings } from '../../manifest/settings.ts';
 import { describeMove } from '../../record/moved.ts';
 import { readWholeStates } from '../../tick/read-upstream.ts';
-
 import { parseInstant } from '../../time/moment.ts';
+import { upcomingSlots } from '../../views/upcoming.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
 import { loadSettings, withRules } from '../load.ts';
 import { answer } from '../output.ts';

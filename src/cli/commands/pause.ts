@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { findJob } from '../../config/manifest.ts';
-import { settingsOf } from '../../config/settings.ts';
+import { pause } from '../../controls/pauses.ts';
 import { inField } from '../../errors/expected.ts';
-import { pause } from '../../operate/pauses.ts';
+import { findJob } from '../../manifest/manifest.ts';
+import { settingsOf } from '../../manifest/settings.ts';
 import { parseUntil } from '../../time/moment.ts';
 import { formatInstant } from '../../time/zone.ts';
 import { action, define, type Flags, parseNote } from '../command.ts';

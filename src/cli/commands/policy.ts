@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { Mode, Policy } from '../../calendar/open-day.ts';
 import { parseWeekdays } from '../../calendar/weekdays.ts';
-import { findJob } from '../../config/manifest.ts';
+import { patchPolicy } from '../../controls/policy.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { quote } from '../../errors/quote.ts';
-import { patchPolicy } from '../../operate/policy.ts';
+import { findJob } from '../../manifest/manifest.ts';
 import { policyOf } from '../../plan/rules.ts';
 import { action, define, type Flags } from '../command.ts';
 import { control, targetOf } from '../control.ts';

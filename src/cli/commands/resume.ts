@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import { findNamed } from '../../operate/named-job.ts';
-import { type PauseView, resume } from '../../operate/pauses.ts';
+import { type PauseView, resume } from '../../controls/pauses.ts';
 import { withStore } from '../../store/open.ts';
+import { findNamed } from '../../views/named-job.ts';
 import { action, define, type Flags } from '../command.ts';
 import { control } from '../control.ts';
 import { loadLeniently } from '../load.ts';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { type Command, Option } from 'commander';
-import { followConfig } from '../../config/follow.ts';
+import { followConfig } from '../../manifest/follow.ts';
 import { startServer } from '../../server/server.ts';
 import { action, define } from '../command.ts';
 import { stopSignal } from '../exit.ts';

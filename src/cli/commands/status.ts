@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
-import { inspect, settingsOf } from '../../config/settings.ts';
+import { asInstalled } from '../../controls/installed.ts';
 import { InputError } from '../../errors/expected.ts';
 import { gatherFacts } from '../../health/facts.ts';
 import { metricsOf } from '../../health/metrics.ts';
 import { statusOf } from '../../health/status.ts';
-import { asInstalled } from '../../operate/installed.ts';
+import { inspect, settingsOf } from '../../manifest/settings.ts';
 import { withStore } from '../../store/open.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';

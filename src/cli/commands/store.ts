@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { lanesOf } from '../../config/manifest.ts';
 import { InputError, inField } from '../../errors/expected.ts';
+import { lanesOf } from '../../manifest/manifest.ts';
 import { backUpStore } from '../../store/backup.ts';
 import { copyStore } from '../../store/copy.ts';
 import { addressOf } from '../../store/engine/mysql.ts';

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { uninstall } from '../../crontab/install.ts';
-import { uninstallUnit } from '../../systemd/install.ts';
+import { uninstall } from '../../install/crontab/install.ts';
+import { uninstallUnit } from '../../install/systemd/install.ts';
 import { action, define } from '../command.ts';
 import { type InstallFlags, requestOf, showOutcome, withInstallFlags } from '../installing.ts';
 

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
-import { secretsOf } from '../../config/env.ts';
-import { lintManifest } from '../../config/lint.ts';
-import { notesOn } from '../../config/notes.ts';
-import { formatProblem } from '../../config/problem.ts';
-import { inspect } from '../../config/settings.ts';
+import { secretsOf } from '../../env/env.ts';
 import { counting } from '../../errors/counting.ts';
+import { lintManifest } from '../../manifest/lint.ts';
+import { notesOn } from '../../manifest/notes.ts';
+import { formatProblem } from '../../manifest/problem.ts';
+import { inspect } from '../../manifest/settings.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { answer, hide } from '../output.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
-import { findJob } from '../../config/manifest.ts';
-import { flag, map, text } from '../../config/values.ts';
+import { findJob } from '../../manifest/manifest.ts';
+import { flag, map, text } from '../../manifest/values.ts';
 import { backfill, parseBackfillRange, previewBackfill } from '../../run/backfill.ts';
 import { route } from '../route.ts';
 import { requestOf, WAIT_FIELD } from '../run-job.ts';

@@ -1,11 +1,11 @@
 import * as z from 'zod/mini';
 import { parseBlackout } from '../../calendar/blackout.ts';
-import { findJob, type Job } from '../../config/manifest.ts';
-import { blackoutSchema } from '../../config/schema.ts';
-import { flag, map, text } from '../../config/values.ts';
+import { addBlackout, listBlackouts, refuseIdleBlackout, removeBlackout } from '../../controls/blackouts.ts';
+import { pause, resume } from '../../controls/pauses.ts';
 import { InputError, inField } from '../../errors/expected.ts';
-import { addBlackout, listBlackouts, refuseIdleBlackout, removeBlackout } from '../../operate/blackouts.ts';
-import { pause, resume } from '../../operate/pauses.ts';
+import { findJob, type Job } from '../../manifest/manifest.ts';
+import { blackoutSchema } from '../../manifest/schema.ts';
+import { flag, map, text } from '../../manifest/values.ts';
 import type { Change } from '../../store/tables/audit.ts';
 import { parseUntil } from '../../time/moment.ts';
 import { type Context, route } from '../route.ts';

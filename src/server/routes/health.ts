@@ -1,10 +1,10 @@
 import * as z from 'zod/mini';
-import { inspect, settingsOf } from '../../config/settings.ts';
-import { choice, map, text } from '../../config/values.ts';
 import { verifyGuards } from '../../doctor/verify.ts';
 import { gatherFacts } from '../../health/facts.ts';
 import { metricsOf } from '../../health/metrics.ts';
 import { statusOf } from '../../health/status.ts';
+import { inspect, settingsOf } from '../../manifest/settings.ts';
+import { choice, map, text } from '../../manifest/values.ts';
 import { overviewOf, SHOWS } from '../overview.ts';
 import { type Context, numeral, route } from '../route.ts';
 import * as reply from '../schemas.ts';

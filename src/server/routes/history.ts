@@ -1,14 +1,14 @@
 import * as z from 'zod/mini';
-import { choice, map, matching, parsed, refined, text } from '../../config/values.ts';
 import { inField } from '../../errors/expected.ts';
 import { explainRecord } from '../../explain/causes.ts';
-import { resolveName } from '../../operate/named-job.ts';
+import { choice, map, matching, parsed, refined, text } from '../../manifest/values.ts';
 import { jsonOf } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
 import { listAudit } from '../../store/tables/audit.ts';
 import { listRuns } from '../../store/tables/runs.ts';
 import { DAY, floorTo } from '../../time/duration.ts';
 import { parseDate, parseEnd, parseSince, parseSpan } from '../../time/moment.ts';
+import { resolveName } from '../../views/named-job.ts';
 import { numeral, route } from '../route.ts';
 import * as reply from '../schemas.ts';
 import { BUCKET, timelineOf } from '../timeline.ts';

@@ -3,12 +3,12 @@ import { type Blackout, parseBlackout, parseRange } from '../../calendar/blackou
 import { coverageOf, findCalendar, type Holiday, holidaysIn } from '../../calendar/holidays.ts';
 import { parseCountry, type Verdict, verdictOn } from '../../calendar/verdict.ts';
 import type { Weekday } from '../../calendar/weekdays.ts';
-import { blackoutSchema } from '../../config/schema.ts';
-import { list, map, matching, parsed, text } from '../../config/values.ts';
 import { InputError, inField } from '../../errors/expected.ts';
-import { movesIn } from '../../operate/moves.ts';
+import { blackoutSchema } from '../../manifest/schema.ts';
+import { list, map, matching, parsed, text } from '../../manifest/values.ts';
 import { blackoutsOf, calendarOf, type Rules } from '../../plan/rules.ts';
 import { dateAt, parseZone } from '../../time/zone.ts';
+import { movesIn } from '../../views/moves.ts';
 import { route, validated } from '../route.ts';
 import * as reply from '../schemas.ts';
 

@@ -3,7 +3,7 @@
  * minute, and two in one thread could wait for each other's lock.
  */
 import { statSync } from 'node:fs';
-import { stampOf } from '../../config/text-file.ts';
+import { stampOf } from '../../env/text-file.ts';
 import type { Sql } from './sql.ts';
 import { openSqlite } from './sqlite.ts';
 

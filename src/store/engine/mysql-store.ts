@@ -1,5 +1,5 @@
-import type { Site } from '../../config/site.ts';
 import { BusyError, InputError } from '../../errors/expected.ts';
+import type { Site } from '../../manifest/site.ts';
 import { MINUTE, SECOND } from '../../time/duration.ts';
 import { migrate } from '../schema/migrate.ts';
 import type { Access, LaneLock, LockRequest, Store } from '../store.ts';

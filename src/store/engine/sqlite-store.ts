@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, ftruncateSync, readFileSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Site } from '../../config/site.ts';
 import { InputError } from '../../errors/expected.ts';
+import type { Site } from '../../manifest/site.ts';
 import { answersTo, VanishedStoreError } from '../identity.ts';
 import { isLocked, lockFile } from '../locks/file-lock.ts';
 import { checkFormat, migrate } from '../schema/migrate.ts';

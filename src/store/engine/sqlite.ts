@@ -1,7 +1,7 @@
 import { chmodSync, closeSync, existsSync, linkSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import Database from 'better-sqlite3';
-import { openPrivate } from '../../config/runtime-dir.ts';
+import { openPrivate } from '../../env/runtime-dir.ts';
 import { codeOf } from '../../errors/cause.ts';
 import { type Queries, type Sql, StoreError, takingTurns } from './sql.ts';
 

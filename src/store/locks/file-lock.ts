@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { chmodSync, closeSync } from 'node:fs';
-import { openPrivate } from '../../config/runtime-dir.ts';
-import type { Site } from '../../config/site.ts';
+import { openPrivate } from '../../env/runtime-dir.ts';
 import { codeOf, messageOf } from '../../errors/cause.ts';
 import { ExpectedError } from '../../errors/expected.ts';
+import type { Site } from '../../manifest/site.ts';
 import { systemClock } from '../../time/clock.ts';
 import { SECOND } from '../../time/duration.ts';
 

@@ -1,7 +1,7 @@
 import { compareVersions } from 'compare-versions';
 import { version } from '../../../package.json';
-import type { Site } from '../../config/site.ts';
 import { ExpectedError, InputError } from '../../errors/expected.ts';
+import type { Site } from '../../manifest/site.ts';
 import { first, type Queries, type Sql } from '../engine/sql.ts';
 import { readMeta, writeMeta } from '../tables/meta.ts';
 import { MIGRATIONS } from './migrations.ts';

@@ -1,4 +1,4 @@
-import type { BlackoutView } from '../../../operate/blackouts.ts';
+import type { BlackoutView } from '../../../controls/blackouts.ts';
 import { send } from '../api.ts';
 import { Action, Dialog } from '../parts/dialog.tsx';
 import { Field, filled, NoteField } from '../parts/fields.tsx';

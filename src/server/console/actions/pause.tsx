@@ -1,4 +1,4 @@
-import type { JobView } from '../../../operate/jobs.ts';
+import type { JobView } from '../../../views/jobs.ts';
 import type { JobRow, Overview } from '../../overview.ts';
 import { jobPath, read, send } from '../api.ts';
 import { Action, Dialog } from '../parts/dialog.tsx';

@@ -1,5 +1,5 @@
 import { WEEKDAYS } from '../../../calendar/weekdays.ts';
-import type { JobView } from '../../../operate/jobs.ts';
+import type { JobView } from '../../../views/jobs.ts';
 import type { JobRow } from '../../overview.ts';
 import { jobPath, send } from '../api.ts';
 import { Action, Dialog } from '../parts/dialog.tsx';

@@ -1,4 +1,4 @@
-import type { BlackoutView } from '../../../operate/blackouts.ts';
+import type { BlackoutView } from '../../../controls/blackouts.ts';
 import { AddBlackout, RemoveBlackout } from '../actions/blackout.tsx';
 import { JobLink } from './job-link.tsx';
 import { Table } from './table.tsx';

@@ -1,7 +1,7 @@
 /** Controls in words, the same in a row, a dialog and the audit trail. */
 import type { Policy } from '../../../calendar/open-day.ts';
-import type { BlackoutView } from '../../../operate/blackouts.ts';
-import type { PauseView } from '../../../operate/pauses.ts';
+import type { BlackoutView } from '../../../controls/blackouts.ts';
+import type { PauseView } from '../../../controls/pauses.ts';
 import { Day, Time } from './time.tsx';
 
 export const MODES = { workday: 'workdays only', always: 'holidays too' };

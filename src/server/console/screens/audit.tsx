@@ -1,7 +1,7 @@
 import type { ComponentChild } from 'preact';
 import type { Policy } from '../../../calendar/open-day.ts';
-import type { BlackoutView } from '../../../operate/blackouts.ts';
-import type { PauseView } from '../../../operate/pauses.ts';
+import type { BlackoutView } from '../../../controls/blackouts.ts';
+import type { PauseView } from '../../../controls/pauses.ts';
 import type { AuditEntry } from '../../../store/tables/audit.ts';
 import { JobLink } from '../parts/job-link.tsx';
 import { Pages } from '../parts/pages.tsx';

@@ -1,6 +1,6 @@
 import { WEEKDAYS, weekdayOf } from '../../../calendar/weekdays.ts';
-import type { BlackoutView } from '../../../operate/blackouts.ts';
-import type { MovedSlot } from '../../../operate/moves.ts';
+import type { BlackoutView } from '../../../controls/blackouts.ts';
+import type { MovedSlot } from '../../../views/moves.ts';
 import type { CalendarYear } from '../../routes/workday.ts';
 import { linkWith, type Query } from '../address.ts';
 import { withQuery } from '../api.ts';

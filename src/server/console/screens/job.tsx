@@ -1,6 +1,6 @@
 /** One job: what is wrong and the cure for it, then why, then what comes and what has been. */
 
-import type { Upcoming } from '../../../operate/upcoming.ts';
+import type { Upcoming } from '../../../views/upcoming.ts';
 import type { JobRow } from '../../overview.ts';
 import { Acknowledge } from '../actions/ack.tsx';
 import { Backfill } from '../actions/backfill.tsx';

@@ -1,0 +1,64 @@
+/** The store that `install` binds a schedule to. */
+import { chownSync, existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { isRelease, realPath } from '../env/links.ts';
+import { ExpectedError } from '../errors/expected.ts';
+import type { Account } from '../install/crontab/table.ts';
+import { sqlitePath } from '../store/engine/sqlite-store.ts';
+import { answersTo, storeIdOf } from '../store/identity.ts';
+import { withStore } from '../store/open.ts';
+import type { Access, Address } from '../store/store.ts';
+
+export interface Adoption {
+  storeId: string | undefined;
+  warnings: string[];
+}
+
+/** `before` is the id that was installed until now. To `read` is to create no store, for a dry run. */
+export async function adoptStore(
+  { site, env }: Address,
+  owner: Account,
+  before: string | undefined,
+  access: Access,
+): Promise<Adoption> {
+  const address = { site: { ...site, storeId: undefined }, env, owner };
+  const risk = riskToStore(address);
+  const warnings = risk ? [risk] : [];
+  try {
+    const { storeId, isSame } = await withStore(address, access, async ({ sql }) => ({
+      storeId: await storeIdOf(sql),
+      isSame: before === undefined || (await answersTo(sql, before)),
+    }));
+    if (access === 'write' && !env.storeUrl) chownSync(sqlitePath(site), owner.uid, -1);
+    if (!isSame) {
+      warnings.push(
+        `the store that was installed (${before}) is not this one. Gone with it are its pauses, blackouts, ` +
+          'policy overrides, claims, history and audit trail: set the controls again.',
+      );
+    }
+    return { storeId, warnings };
+  } catch (error) {
+    if (!(error instanceof ExpectedError)) throw error;
+    // A store that is down or damaged has not been replaced.
+    const kept = before ? 'the line keeps the id that it had' : 'the line will accept any';
+    warnings.push(`the store could not be opened, so ${kept}; install again later. ${error.message}`);
+    return { storeId: before, warnings };
+  }
+}
+
+/** What would delete the store, or leave it behind, where it lies. */
+export function riskToStore({ site, env }: Address): string | undefined {
+  if (env.storeUrl) return undefined;
+  const fix = 'Put runtime_dir outside it, and move the directory there.';
+  for (
+    let folder = dirname(realPath(site.runtimeDir));
+    folder !== dirname(folder);
+    folder = dirname(folder)
+  ) {
+    if (isRelease(folder))
+      return `the store lies in the release ${folder}, so a deploy would leave it behind. ${fix}`;
+    if (existsSync(join(folder, '.git')))
+      return `the store lies in the checkout ${folder}, so \`git clean -x\` would delete it. ${fix}`;
+  }
+  return undefined;
+}

@@ -1,0 +1,68 @@
+import type { Job } from '../manifest/manifest.ts';
+import { isInForce, type Pause } from '../record/controls.ts';
+import type { Queries } from '../store/engine/sql.ts';
+import type { Author, Change } from '../store/tables/audit.ts';
+import { addPause, liftPause, readPauses } from '../store/tables/controls.ts';
+import { formatInstant } from '../time/zone.ts';
+
+export interface PauseView {
+  job_name: string | null;
+  from: string;
+  until: string | null;
+  by: string;
+  note: string | null;
+}
+
+/** One job, or all with null. */
+type Subject = Pick<Job, 'id' | 'name'> | null;
+
+/** It takes the place of a pause that is in force. */
+export function pause(job: Subject, until: number | null, note: string | null): Change {
+  return async (tx, author) => {
+    const old = await lift(tx, job, author);
+    const added = { job: job?.id ?? null, until, from: author.now, lifted: false, by: author.user, note };
+    await addPause(tx, added);
+    const before = old ? viewPause(old, author.timezone, job?.name) : null;
+    return [
+      {
+        action: 'pause',
+        job_name: job?.name ?? null,
+        before,
+        after: viewPause(added, author.timezone, job?.name),
+      },
+    ];
+  };
+}
+
+export function resume(job: Subject): Change {
+  return async (tx, author) => {
+    const old = await lift(tx, job, author);
+    if (!old) return [];
+    const [before, after] = [
+      viewPause(old, author.timezone, job?.name),
+      viewPause({ ...old, until: author.now }, author.timezone, job?.name),
+    ];
+    return [{ action: 'resume', job_name: job?.name ?? null, before, after }];
+  };
+}
+
+/** `name` is that of the job that is asked about. */
+export function viewPause(
+  { job, from, until, by, note }: Omit<Pause, 'id'>,
+  zone: string,
+  name?: string,
+): PauseView {
+  return {
+    job_name: job && (name ?? job),
+    from: formatInstant(from, zone),
+    until: until === null ? null : formatInstant(until, zone),
+    by,
+    note,
+  };
+}
+
+async function lift(tx: Queries, job: Subject, { now }: Author): Promise<Pause | undefined> {
+  const old = (await readPauses(tx)).find((each) => each.job === (job?.id ?? null) && isInForce(each, now));
+  if (old) await liftPause(tx, old, now);
+  return old;
+}

@@ -1,0 +1,44 @@
+/** Gives jobs the ids that the store knows them by. */
+import type { Settings } from '../manifest/settings.ts';
+import type { Identified } from '../plan/renames.ts';
+import type { Host } from '../record/host.ts';
+import type { Outline } from '../record/outline.ts';
+import type { Queries } from '../store/engine/sql.ts';
+import { readHosts, readOutline } from '../store/tables/hosts.ts';
+import { readNames } from '../store/tables/names.ts';
+
+/** The very same settings, unless a rename forgot `id`. It writes nothing, and agrees with the tick to come. */
+export async function withStoredIds(queries: Queries, settings: Settings): Promise<Settings> {
+  const hosts = await readHosts(queries);
+  if (hosts.length === 0) return settings;
+  const met = hosts.find(({ stamp }) => stamp === settings.source.stamp);
+  return withIds(settings, met?.ids ?? idsOf((await identifyAmong(queries, settings, hosts)).outline));
+}
+
+export function withIds(settings: Settings, pairs: Host['ids']): Settings {
+  if (pairs.length === 0) return settings;
+  const ids = new Map(pairs);
+  return { ...settings, jobs: settings.jobs.map((job) => ({ ...job, id: ids.get(job.name) ?? job.id })) };
+}
+
+/** For a manifest that no tick has met, which is rare enough for its code to be loaded on demand. */
+export async function identifyAmong(
+  queries: Queries,
+  settings: Settings,
+  hosts: Host[],
+): Promise<Identified> {
+  const [{ outlineOf }, { identify }] = [
+    await import('../manifest/outline.ts'),
+    await import('../plan/renames.ts'),
+  ];
+  const earlier = new Map<string, Outline>();
+  for (const host of hosts.toSorted((a, b) => b.rank - a.rank)) {
+    const outline = earlier.get(host.digest) ?? (await readOutline(queries, host));
+    if (outline) earlier.set(host.digest, outline);
+  }
+  return identify(outlineOf(settings), [...earlier.values()], await readNames(queries));
+}
+
+export function idsOf({ jobs }: Outline): Host['ids'] {
+  return jobs.filter(({ id, declaredId }) => id !== declaredId).map(({ name, id }) => [name, id]);
+}

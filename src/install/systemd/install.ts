@@ -1,0 +1,138 @@
+import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { checkRuntimeDir, prepareRuntimeDir } from '../../env/runtime-dir.ts';
+import { messageOf } from '../../errors/cause.ts';
+import { ExpectedError, InputError } from '../../errors/expected.ts';
+import { shellCommand } from '../../errors/quote.ts';
+import { inspect, type Settings, settingsOf } from '../../manifest/settings.ts';
+import type { Site } from '../../manifest/site.ts';
+import { findBlock } from '../crontab/block.ts';
+import { describeDuplicate, surveyHost } from '../crontab/duplicate-lines.ts';
+import { type Adopt, checkEnvOwner, type Outcome, type Request } from '../crontab/install.ts';
+import { type Account, readCrontabIfAny } from '../crontab/table.ts';
+import { isOfAnotherProject } from '../installation.ts';
+import { lingerCommand, systemctl, tryToLinger } from './manager.ts';
+import { findOwnUnit, findUnit, ownScope, renderUnit, UNIT_ENVIRONMENT, type Unit } from './unit.ts';
+
+export async function installUnit({ locations, account, dryRun }: Request, adopt: Adopt): Promise<Outcome> {
+  const settings = settingsOf(inspect(locations, 'calls', UNIT_ENVIRONMENT));
+  const { site } = settings;
+  const scope = ownScope();
+  const old = findUnit(site, account);
+  checkEnvOwner(site, account);
+  checkRuntimeDir(site, account.uid);
+  refuseToReplace(old, renderUnit(site, account, scope), site, account);
+  const warnings = await refuseCrontab(settings, account);
+  if (!dryRun) {
+    await refuseUnreachable(account);
+    prepareRuntimeDir(site, account);
+  }
+
+  const store = await adopt(settings, old?.storeId);
+  warnings.push(...store.warnings);
+  const unit = renderUnit({ ...site, storeId: store.storeId }, account, scope);
+  if (!dryRun) {
+    if (old && old.id !== unit.id) await remove(old);
+    await start(unit, old);
+    if (scope === 'user' && !(await tryToLinger(account.name)))
+      warnings.push(`the unit will stop when ${account.name} logs out. Run: ${lingerCommand(account.name)}`);
+  }
+  return { ...outcomeOf(site, account, old, unit), warnings };
+}
+
+/** Like a crontab block, it needs nothing of the manifest but its path or its name. */
+export async function uninstallUnit({ locations, account, dryRun }: Request): Promise<Outcome> {
+  const { site } = inspect(locations, 'preview');
+  const old = findOwnUnit(site, account);
+  if (old) refuseRoots(old, account);
+  if (old && !dryRun) await remove(old);
+  return outcomeOf(site, account, old, undefined);
+}
+
+/** For `install` into the crontab. */
+export function refuseUnit({ locations, account }: Request): void {
+  const unit = findOwnUnit(inspect(locations, 'preview').site, account);
+  if (unit) {
+    throw new InputError(
+      `This manifest is installed as ${unit.path}. Pass --systemd to renew that, or run \`dispatch uninstall\` first.`,
+    );
+  }
+}
+
+function refuseToReplace(old: Unit | undefined, fresh: Unit, site: Site, account: Account): void {
+  if (old) refuseRoots(old, account);
+  const isTaken = old?.path === fresh.path ? isOfAnotherProject(old, site) : existsSync(fresh.path);
+  if (isTaken) {
+    throw new InputError(
+      `${fresh.path} is not this manifest's. Give the manifest another \`name\`, or remove that unit.`,
+    );
+  }
+}
+
+function refuseRoots({ scope, path }: Unit, { name }: Account): void {
+  if (scope === ownScope()) return;
+  throw new InputError(
+    `Only root may change ${path}. Run it with sudo, and ${shellCommand(['--user', name])}.`,
+  );
+}
+
+/** Gives warnings of the lines that it cannot be sure of, or that are not the user's to remove. */
+async function refuseCrontab(settings: Settings, account: Account): Promise<string[]> {
+  const lines = await readCrontabIfAny(account);
+  const block = findBlock(lines, settings.site);
+  if (block && !isOfAnotherProject(block, settings.site)) {
+    throw new InputError(
+      `This manifest is installed in the crontab of ${account.name}. Run \`dispatch uninstall\` first.`,
+    );
+  }
+  const { own, elsewhere, warnings } = surveyHost(lines, settings, Date.now());
+  if (own.length > 0) {
+    throw new InputError(
+      `These jobs would run twice, since the crontab still calls them: ${own.map(describeDuplicate).join('; ')}. ` +
+        'Remove those lines with `crontab -e`.',
+    );
+  }
+  return [...elsewhere.map((each) => `${each} too; remove that line`), ...warnings];
+}
+
+async function refuseUnreachable({ name }: Account): Promise<void> {
+  await systemctl(ownScope(), 'show', '--property=Version').catch((error) => {
+    const fix =
+      ownScope() === 'user'
+        ? `Log in as ${name} without su or sudo, or run it as root with ${shellCommand(['--user', name])}.`
+        : 'Where systemd does not run, as in a container, start `dispatch run` itself.';
+    throw new ExpectedError(`Nothing was changed, since ${messageOf(error)}\n${fix}`);
+  });
+}
+
+async function start({ scope, id, path, text }: Unit, old: Unit | undefined): Promise<void> {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(`${path}.new`, text);
+  // Whatever the umask: it holds no secret, and its user's commands read it.
+  chmodSync(`${path}.new`, 0o644);
+  renameSync(`${path}.new`, path);
+  await systemctl(scope, 'daemon-reload');
+  await systemctl(scope, 'enable', id);
+  // A restart would cut short a long call.
+  await systemctl(scope, text === old?.text ? 'start' : 'restart', id);
+}
+
+async function remove({ scope, id, path }: Unit): Promise<void> {
+  await systemctl(scope, 'disable', '--now', id);
+  rmSync(path);
+  await systemctl(scope, 'daemon-reload');
+}
+
+function outcomeOf(site: Site, account: Account, old: Unit | undefined, fresh: Unit | undefined): Outcome {
+  const [before, after] = [old?.text.split('\n') ?? [], fresh?.text.split('\n') ?? []];
+  const only = (sign: string, lines: string[], others: string[]) =>
+    lines.filter((line) => line && !others.includes(line)).map((line) => `${sign} ${line}`);
+  return {
+    name: site.name,
+    user: account.name,
+    changed: old?.text !== fresh?.text,
+    difference: [...only('-', before, after), ...only('+', after, before)],
+    backup: null,
+    unit: (fresh ?? old)?.path ?? null,
+  };
+}

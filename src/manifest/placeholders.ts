@@ -1,0 +1,37 @@
+/** `${NAME}` in a job's request, and the value that takes its place. */
+
+import { ENCODERS } from '../env/secret.ts';
+import type { BodyFormat, JobRequest } from './request.ts';
+
+export const MAX_SECRETS = 1000;
+
+const PLACEHOLDER = /\$\{(\w+)\}/g;
+
+export function placeholderOf(name: string): string {
+  return `\${${name}}`;
+}
+
+export function namesIn(...texts: (string | undefined)[]): string[] {
+  return [...texts.join('\n').matchAll(PLACEHOLDER)].map(([, name = '']) => name);
+}
+
+export function namesInRequest({ path, headers, body }: JobRequest): string[] {
+  return namesIn(path, body, ...Object.values(headers));
+}
+
+/** A name that has no value stays as it was written. */
+export function fillRequest(request: JobRequest, secretOf: (name: string) => string | undefined): JobRequest {
+  const fill = (text: string, format: BodyFormat) =>
+    text.replace(PLACEHOLDER, (written, name) => {
+      const value = secretOf(name);
+      return value === undefined ? written : ENCODERS[format](value);
+    });
+  const { method, path, headers, body, bodyFormat } = request;
+  return {
+    method,
+    path: fill(path, 'form'),
+    headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name, fill(value, 'text')])),
+    body: body && fill(body, bodyFormat),
+    bodyFormat,
+  };
+}

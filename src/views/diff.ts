@@ -1,0 +1,73 @@
+/** What a deploy of the manifest would change, and what that does to the runs. */
+import type { Interval } from '../calendar/blackout.ts';
+import { idsOf, withIds } from '../hosts/identities.ts';
+import { editsBetween, type JobEdit, type KeyEdit } from '../manifest/edits.ts';
+import { outlineOf } from '../manifest/outline.ts';
+import type { Settings } from '../manifest/settings.ts';
+import { type Effect, effectOf, type Side } from '../plan/effect.ts';
+import { describeUnclear, identify } from '../plan/renames.ts';
+import { makeRules, type Rules } from '../plan/rules.ts';
+import { type JobState, NEW_JOB } from '../record/job-state.ts';
+import type { Outline } from '../record/outline.ts';
+import type { Queries } from '../store/engine/sql.ts';
+import { readControls } from '../store/tables/controls.ts';
+import { readStates } from '../store/tables/cursors.ts';
+import { readNames } from '../store/tables/names.ts';
+
+export interface JobDiff extends Omit<JobEdit, 'id'>, Effect {
+  timezone: string;
+}
+
+export interface Diff {
+  keys: KeyEdit[];
+  /** Those that were edited, and those whose runs follow from an edit elsewhere. */
+  jobs: JobDiff[];
+  warnings: string[];
+}
+
+/** `old.outline` has the ids that the store knows its jobs by. */
+export async function diffManifests(
+  queries: Queries,
+  old: { settings: Settings; outline: Outline },
+  settings: Settings,
+  span: Interval,
+): Promise<Diff> {
+  const { outline, unclear } = identify(outlineOf(settings), [old.outline], await readNames(queries));
+  const [controls, states] = [await readControls(queries), await readStates(queries, span.from)];
+  const before = sidesOf(makeRules(withIds(old.settings, idsOf(old.outline)), controls, span.from));
+  const after = sidesOf(makeRules(withIds(settings, idsOf(outline)), controls, span.from));
+
+  const edits = editsBetween(old.outline, outline);
+  const edited = new Map(edits.jobs.map((edit) => [edit.id, edit]));
+  const effectFor = sharingEffects(span);
+  const jobs = [...new Map([...after, ...before, ...after])].flatMap(([id, { job }]): JobDiff[] => {
+    const effect = effectFor(before.get(id), after.get(id), states.get(id) ?? NEW_JOB);
+    const edit = edited.get(id);
+    if (!edit && effect.gained.length + effect.lost.length === 0) return [];
+    const { change, keys } = edit ?? { change: 'changed', keys: [] };
+    return [{ name: job.name, timezone: job.timezone, change, keys, ...effect }];
+  });
+  return { keys: edits.keys, jobs, warnings: unclear.map(describeUnclear) };
+}
+
+function sidesOf(rules: Rules): Map<string, Side> {
+  return new Map(rules.settings.jobs.map((job) => [job.id, { job, rules }]));
+}
+
+/** A large manifest repeats a few timings many times. */
+function sharingEffects(span: Interval) {
+  const known = new Map<string, Effect>();
+  return (before: Side | undefined, after: Side | undefined, state: JobState): Effect => {
+    const key = JSON.stringify([before, after].map((side) => side && timingOf(side, state)));
+    const effect = known.get(key) ?? effectOf(before, after, state, span);
+    known.set(key, effect);
+    return effect;
+  };
+}
+
+/** All of a job but what only names it or shapes its request, so that a key that is added later counts. */
+function timingOf({ job, rules: { controls } }: Side, state: JobState) {
+  const { id, name, description, path, body, headers, schedule, ...rest } = job;
+  const own = [...controls.pauses, ...controls.blackouts].filter((control) => control.job === id);
+  return [rest, schedule.text, own, controls.policies.get(id), job.move && state];
+}
