@@ -1,42 +1,50 @@
 /**
- * Where what was told is kept. What concerns the jobs is in the store, so that one of several hosts tells it. What
- * concerns a host's own ticks is in a file of that host, since the store may be the very thing that is wrong.
+ * Where the alerts keep their state. What concerns the jobs is in the store, so that one of several hosts sends it.
+ * What concerns a host's own ticks is in a file of that host, since the store may be the very thing that is wrong.
  */
 import { join } from 'node:path';
+import { readAlertState } from '../health/facts.ts';
 import type { Site } from '../manifest/site.ts';
-import { NOTHING_TOLD, type Told } from '../record/told.ts';
-import { type Backlog, takeBacklog } from '../store/backlog.ts';
+import { type AlertState, NO_ALERTS } from '../record/alerts.ts';
 import { readHostFile, writeHostFile } from '../store/host-files.ts';
 import { lockFile } from '../store/locks/file-lock.ts';
 import type { Store } from '../store/store.ts';
-import { readTold, writeTold } from '../store/tables/alerts.ts';
+import { deleteEvents } from '../store/tables/events.ts';
+import { writeJsonMeta } from '../store/tables/meta.ts';
+import type { News } from './news.ts';
 
 export interface Memory {
   /** Keeps other ticks out until the message has left. Undefined when one of them is at it. */
   lock(): Promise<{ release(): Promise<void> } | undefined>;
-  read(): Promise<Told>;
+  read(): Promise<AlertState>;
   /** Stores the result of a comparison. */
-  take(told: Told): Promise<void>;
-  write(told: Told): Promise<void>;
+  take(state: AlertState): Promise<void>;
+  write(state: AlertState): Promise<void>;
 }
 
 /** No lane can have this name. */
 const LOCK = '.alerts';
 
-export function storeMemory(store: Store, backlog: Backlog, now: number): Memory {
+export function storeMemory(store: Store, { recoveries, missed }: News, now: number): Memory {
+  const { sql } = store;
   return {
     lock: () => store.lock(LOCK, { holder: { since: now }, wait: 0 }),
-    read: () => readTold(store.sql),
-    take: (told) => takeBacklog(store.sql, backlog, told),
-    write: (told) => store.sql.transaction((tx) => writeTold(tx, told)),
+    read: () => readAlertState(sql),
+    // One transaction, so that after a crash each event is either still news, or in what is to be sent.
+    take: (state) =>
+      sql.transaction(async (tx) => {
+        await deleteEvents(tx, [...recoveries, ...missed]);
+        await writeJsonMeta(tx, 'alerts', state);
+      }),
+    write: (state) => writeJsonMeta(sql, 'alerts', state),
   };
 }
 
 export function hostMemory(site: Site): Memory {
-  const write = async (told: Told) => writeHostFile(site, 'alerts.json', told);
+  const write = async (state: AlertState) => writeHostFile(site, 'alerts.json', state);
   return {
     lock: () => lockFile(join(site.runtimeDir, 'alerts.json'), site.lock, 0),
-    read: async () => readHostFile(site, 'alerts.json') ?? NOTHING_TOLD,
+    read: async () => readHostFile(site, 'alerts.json') ?? NO_ALERTS,
     take: write,
     write,
   };

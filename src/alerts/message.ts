@@ -1,16 +1,16 @@
-/** Words what is untold, and packs it into a message that any receiver takes. */
+/** Words what is unsent, and packs it into a message that any receiver takes. */
 
 import { type Env, secretsOf } from '../env/env.ts';
 import { counting } from '../errors/counting.ts';
 import { redact } from '../errors/redact.ts';
 import { sentenceOf } from '../health/finding.ts';
 import type { Site } from '../manifest/site.ts';
-import type { Loss, Told, Topic, Words } from '../record/told.ts';
+import type { AlertState, Loss, Topic, Words } from '../record/alerts.ts';
 import { formatInstant } from '../time/zone.ts';
 
 export interface Message {
   text: string;
-  /** What it tells. The rest waits for the next message. */
+  /** What it covers. The rest waits for the next message. */
   items: Set<Topic | Loss>;
 }
 
@@ -19,7 +19,7 @@ interface Line {
   rank: number;
   lead: string;
   words: Words;
-  /** How it ended, when that is told with it. */
+  /** How it ended, when that is sent with it. */
   ending?: Words | undefined;
 }
 
@@ -30,10 +30,11 @@ const MAX_NAMES = 700;
 /** From this many on, jobs of which the same is said share a line. */
 const ALIKE = 3;
 
-/** What stands now comes before what has passed. Undefined when there is nothing to tell. */
-export function nextMessage(all: Told[], site: Site): Message | undefined {
+/** What is open comes before what has passed. Undefined when there is nothing to send. */
+export function nextMessage(all: AlertState[], site: Site): Message | undefined {
   const lines = all.flatMap(linesOf).sort((a, b) => a.rank - b.rank);
-  const [texts, items] = [[] as string[], new Set<Topic | Loss>()];
+  const texts: string[] = [];
+  const items = new Set<Topic | Loss>();
   for (const group of grouped(lines)) {
     const text = labelled(site, wordGroup(group, site.timezone));
     if (texts.length > 0 && [...texts, text].join('\n').length > MAX_MESSAGE) break;
@@ -59,7 +60,7 @@ export function cleaned(words: Words, env: Env): Words {
   return { ...words, text: clipped(redact(words.text, secretsOf(env)), MAX_TEXT) };
 }
 
-function linesOf({ topics, losses }: Told): Line[] {
+function linesOf({ topics, losses }: AlertState): Line[] {
   return [
     ...topics.flatMap((topic) => lineOf(topic) ?? []),
     ...losses
@@ -69,13 +70,13 @@ function linesOf({ topics, losses }: Told): Line[] {
 }
 
 function lineOf(item: Topic): Line | undefined {
-  const { untold, words, ending } = item;
-  if (untold === 'opened') return { item, rank: 0, lead: '', words };
-  if (untold === 'reminder') return { item, rank: 2, lead: 'Reminder: ', words };
-  if (untold === 'flapping')
+  const { unsent, words, ending } = item;
+  if (unsent === 'opened') return { item, rank: 0, lead: '', words };
+  if (unsent === 'reminder') return { item, rank: 2, lead: 'Reminder: ', words };
+  if (unsent === 'flapping')
     return { item, rank: ending ? 3 : 0, lead: 'Now flapping, and not told again until steady: ', words };
-  if (untold === 'passed') return { item, rank: 3, lead: 'Over now: ', words, ending };
-  return untold && ending && { item, rank: 4, lead: '', words: ending };
+  if (unsent === 'passed') return { item, rank: 3, lead: 'Over now: ', words, ending };
+  return unsent && ending && { item, rank: 4, lead: '', words: ending };
 }
 
 function* grouped(lines: Line[]): Generator<Line[]> {

@@ -5,13 +5,13 @@ import { HEADERS } from '../http/guard-wire.ts';
 import { type Job, urlOf } from '../manifest/manifest.ts';
 import { fillRequest } from '../manifest/placeholders.ts';
 import type { Settings } from '../manifest/settings.ts';
-import type { StoredRecord } from '../record/record.ts';
-import type { Slot } from '../record/slot.ts';
+import type { Run, Trigger } from '../record/run.ts';
 import { formatInstant } from '../time/zone.ts';
 
 export interface Call {
   job: Job;
-  record: StoredRecord;
+  run: Run;
+  trigger: Trigger;
   /** For a guard: the ID of the receipts that the call counts on. */
   receipts?: string | undefined;
   /** For a guard: an ID under which it starts the handler again, though the key has ended. */
@@ -21,9 +21,9 @@ export interface Call {
 }
 
 /** A job's request as it leaves. It has the secrets in it, so nothing of it may be shown or stored. */
-export function requestOf(settings: Settings, { job, record, receipts, rerun }: Call): Outgoing {
+export function requestOf(settings: Settings, { job, run, trigger, receipts, rerun }: Call): Outgoing {
   const { method, headers, body } = fillRequest(job, (name) => settings.env.secrets.get(name));
-  const { runId, slot, trigger } = record;
+  const { runId, slot } = run;
   const url = addressOf(settings, job);
   if (job.guardPath) url.pathname = `${job.guardPath}/call${url.pathname}`;
   return {
@@ -33,10 +33,9 @@ export function requestOf(settings: Settings, { job, record, receipts, rerun }: 
       ...headers,
       ...tokenHeaderOf(settings),
       'x-dispatch-run-id': runId,
-      // A guard knows two triggers, and a backfill is by hand.
-      'x-dispatch-trigger': trigger === 'schedule' ? 'schedule' : 'manual',
+      'x-dispatch-trigger': trigger,
       ...(slot && { 'x-dispatch-scheduled-at': formatInstant(slot.at, job.timezone) }),
-      [HEADERS.key]: keyOf(settings, job, record),
+      [HEADERS.key]: keyOf(settings, job, run),
       ...(job.guardPath && {
         [HEADERS.lane]: hashOf([settings.site.name, job.lane]),
         ...(receipts && { [HEADERS.receipts]: receipts }),
@@ -57,12 +56,8 @@ export function tokenHeaderOf({ site, env }: Settings): Record<string, string> {
   return { [ENVIRONMENTS[site.environment].tokenHeader]: env.token ?? '' };
 }
 
-export function keyOf(settings: Settings, job: Job, { runId, slot }: StoredRecord): string {
-  return slot ? keyOfSlot(settings, job, slot) : hashOf([runId]);
-}
-
-export function keyOfSlot({ site }: Settings, job: Job, { at }: Slot): string {
-  return hashOf([site.name, job.id, at]);
+export function keyOf({ site }: Settings, job: Job, { runId, slot }: Run): string {
+  return hashOf(slot ? [site.name, job.id, slot.at] : [runId]);
 }
 
 function hashOf(parts: (string | number)[]): string {

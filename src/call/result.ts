@@ -20,14 +20,14 @@ export function failure(reason: FailReason, error: string, status?: number): Res
   return { outcome: 'FAIL', reason, error, status };
 }
 
-/** What a record keeps of it. */
+/** What a run keeps of it. */
 export function fieldsOf(result: Result, secrets: string[]) {
   const clean = (text: string | undefined) =>
-    text === undefined ? null : redact(text, secrets).slice(0, MAX_TEXT).toWellFormed();
+    text === undefined ? undefined : redact(text, secrets).slice(0, MAX_TEXT).toWellFormed();
   return {
     outcome: result.outcome,
     reason: result.reason,
-    httpStatus: result.status ?? null,
+    httpStatus: result.status,
     error: clean(result.error),
     errorCode: clean(result.errorCode),
     requestId: clean(result.requestId),

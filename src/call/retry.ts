@@ -4,6 +4,7 @@ import { SECOND } from '../time/duration.ts';
 import type { Result } from './result.ts';
 
 export interface Attempts {
+  /** Of the last of them. */
   result: Result;
   count: number;
   /** Whether any of them may have run. */
@@ -26,12 +27,11 @@ export async function withRetries(
   send: Send,
   pause: (ms: number) => Promise<boolean>,
 ): Promise<Attempts> {
-  // An attempt that may have run outranks a later one that did not: its slot must not read as undelivered.
-  let delivered: Result | undefined;
+  let mayHaveRun = false;
   for (let count = 1; ; count++) {
-    const result = await send(count, delivered !== undefined);
-    if (!isUnstarted(result)) delivered = result;
-    const made = { result: delivered ?? result, count, mayHaveRun: delivered !== undefined };
+    const result = await send(count, mayHaveRun);
+    mayHaveRun ||= !isUnstarted(result);
+    const made = { result, count, mayHaveRun };
     if (count > job.retries || !isRetryable(job, result)) return made;
     const wait = Math.max(WAITS[count - 1] ?? LATER_WAIT, result.retryAfter ?? 0);
     if (wait > LONGEST_WAIT) return { ...made, againAfter: wait };

@@ -1,19 +1,20 @@
 /** What the commands that change a control share. */
 
 import { hostname } from 'node:os';
+import { applyControls } from '../controls/apply.ts';
 import { openInstalledStore } from '../controls/installed.ts';
 import { withStoredIds } from '../hosts/identities.ts';
 import { findJob, type Job } from '../manifest/manifest.ts';
 import type { Inspection, Settings } from '../manifest/settings.ts';
 import type { Locations, Site } from '../manifest/site.ts';
 import { nextRun } from '../plan/preview.ts';
-import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
-import { type JobState, NEW_JOB } from '../record/job-state.ts';
-import { keepingMark } from '../store/mark.ts';
+import { skipCauseOfSlot } from '../plan/rules.ts';
+import type { Situation } from '../plan/situation.ts';
+import { withStore } from '../store/open.ts';
 import type { Address, Store } from '../store/store.ts';
-import { type AuditEntry, type Author, applyChanges, type Change } from '../store/tables/audit.ts';
-import { readStates } from '../store/tables/cursors.ts';
+import type { AuditEntry, Author, Change } from '../store/tables/audit.ts';
 import { readRules } from '../tick/read-rules.ts';
+import { readSituations } from '../tick/read-state.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Flags } from './command.ts';
 import { answer, printWarning } from './output.ts';
@@ -25,6 +26,8 @@ interface Control<Subject> {
   job: Subject;
   /** It is given the jobs under the ids that the store knows them by. */
   change(job: Subject, jobs: Job[]): Change;
+  /** Set for a change to the job's runs, which an older store cannot take. */
+  changesRuns?: boolean;
   /** Says what was done. There is no entry when there was nothing to change. */
   wording(entry: AuditEntry | undefined): string;
 }
@@ -40,25 +43,20 @@ export function targetOf(settings: Settings): Control<unknown>['target'] {
 /** Makes a change, and echoes it with what will run next. */
 export async function control<Subject extends Job | undefined>(
   flags: Flags,
-  { target, job: typed, change, wording }: Control<Subject>,
+  { target, job: typed, change, changesRuns, wording }: Control<Subject>,
 ): Promise<void> {
   const { site } = target;
-  const { job, entry, rules, states } = await withInstalledStore(target, flags, async ({ sql }) => {
-    const settings = target.settings && (await withStoredIds(sql, target.settings));
-    const job = (typed && settings ? findJob(settings, typed.name) : typed) as Subject;
-    const [entry] = await keepingMark(sql, site, { now: Date.now(), warn: printWarning }, () =>
-      applyChanges(sql, authorAt(site), change(job, settings?.jobs ?? [])),
-    );
-    const now = Date.now();
-    return {
-      job,
-      entry,
-      rules: settings && (await readRules(sql, settings, now)),
-      states: await readStates(sql, now),
-    };
-  });
-  const next = rules ? firstRun(job ? [job] : rules.settings.jobs, states, rules) : null;
-  const stop = job && rules && skipCauseOfSlot(job, Date.now(), rules);
+  const apply = async ({ sql }: Store) => {
+    const known = target.settings && (await readWithStoredIds(target.settings));
+    const job = (typed && known ? findJob(known, typed.name) : typed) as Subject;
+    const origin = { site, author: authorAt(site), warn: printWarning };
+    const [entry] = await applyControls(sql, origin, change(job, known?.jobs ?? []));
+    return { job, entry };
+  };
+  const { job, entry } = await withInstalledStore(target, flags, apply, changesRuns ? 'write' : 'control');
+  const situations = target.settings ? await readConcerned(target.settings, job) : [];
+  const next = firstRun(situations);
+  const stop = job && situations[0] && skipCauseOfSlot(job, Date.now(), situations[0].rules);
   answer(flags, { change: entry ?? null, next_run: next }, () => [
     wording(entry),
     ...(stop?.reason === 'paused' && entry?.action !== 'pause'
@@ -73,15 +71,29 @@ export async function withInstalledStore<T>(
   address: Address,
   locations: Locations,
   work: (store: Store) => Promise<T>,
+  access: 'control' | 'write' = 'control',
 ): Promise<T> {
-  const store = await openInstalledStore(address, locations, printWarning);
+  const store = await openInstalledStore(address, locations, printWarning, access);
   return work(store).finally(store.sql.close);
 }
 
-function firstRun(jobs: Job[], states: Map<string, JobState>, rules: Rules) {
-  const now = Date.now();
-  const runs = jobs.flatMap((job) => {
-    const slot = nextRun(job, states.get(job.id) ?? NEW_JOB, rules, now);
+/** This and the next open the store to read, since only a reader sees an older store in today's format. */
+function readWithStoredIds(settings: Settings): Promise<Settings> {
+  return withStore(settings, 'read', ({ sql }) => withStoredIds(sql, settings));
+}
+
+function readConcerned(settings: Settings, job: Job | undefined): Promise<Situation[]> {
+  return withStore(settings, 'read', async ({ sql }) => {
+    const now = Date.now();
+    const rules = await readRules(sql, settings, now);
+    return readSituations(sql, rules, job ? [job] : rules.settings.jobs, now);
+  });
+}
+
+function firstRun(situations: Situation[]) {
+  const runs = situations.flatMap((situation) => {
+    const { job } = situation;
+    const slot = nextRun(situation);
     return slot ? [{ job, slot }] : [];
   });
   const [first] = runs.sort((a, b) => a.slot.due - b.slot.due);

@@ -33,7 +33,7 @@ export async function dispatch(
   const entries = await run({
     work: manual
       ? { kind: 'manual', ...manual }
-      : { kind: 'tick', passes: flags.once ? 'once' : 'for-the-minute' },
+      : { kind: 'tick', rounds: flags.once ? 'once' : 'for-the-minute' },
     config,
     isRuntimeDirNamed: flags.runtimeDir !== undefined,
     wait,

@@ -16,7 +16,7 @@ export async function dryRun(
   const at =
     time === undefined ? undefined : inField('--at', () => parseInstant(time, settings.site.timezone));
   const records = await withRules(settings, async (rules, sql, now) => {
-    if (manual) return previewManual(rules, manual, at ?? now);
+    if (manual) return previewManual(sql, rules, manual, at ?? now);
     return previewTick(rules, at === undefined ? sql : undefined, at ?? now);
   });
   answer(flags, records, () => (records.length > 0 ? records.map(recordLine) : ['Nothing is due.']));

@@ -1,6 +1,6 @@
 import type { Policy } from '../calendar/open-day.ts';
+import type { PlannedRecord } from '../record/json.ts';
 import { describeMove } from '../record/moved.ts';
-import type { PlannedRecord } from '../tick/dry-run.ts';
 
 /** An ISO time as a table shows it, in the zone that it was written in. */
 export function shortTime(iso: string | null | undefined): string | null {
@@ -13,9 +13,22 @@ export function describePolicy({ mode, days }: Policy): string {
 
 export function recordLine(record: PlannedRecord): string {
   const { due_at, outcome, job_name, reason } = record;
-  return [shortTime(due_at) ?? 'manual', outcome, job_name, reason, detailOf(record)]
+  return [
+    shortTime(due_at) ?? 'manual',
+    outcome,
+    job_name,
+    reason,
+    [kindOfManualRun(record), detailOf(record)].filter(Boolean).join(', '),
+  ]
     .filter(Boolean)
     .join('  ');
+}
+
+/** `--job` says whether its call was for a slot. */
+function kindOfManualRun({ trigger, scheduled_at, outcome }: PlannedRecord): string | undefined {
+  if (trigger !== 'manual') return undefined;
+  if (scheduled_at) return 'an attempt of that slot';
+  return outcome === 'SKIP' ? undefined : 'an extra run';
 }
 
 export function detailOf(record: PlannedRecord): string {

@@ -29,7 +29,7 @@ export async function adoptStore(
       storeId: await storeIdOf(sql),
       isSame: before === undefined || (await answersTo(sql, before)),
     }));
-    if (access === 'write' && !env.storeUrl) chownSync(sqlitePath(site), owner.uid, -1);
+    if (access !== 'read' && !env.storeUrl) chownSync(sqlitePath(site), owner.uid, -1);
     if (!isSame) {
       warnings.push(
         `the store that was installed (${before}) is not this one. Gone with it are its pauses, blackouts, ` +

@@ -18,6 +18,7 @@ export async function openInstalledStore(
   address: Address,
   locations: Locations,
   warn: (message: string) => void,
+  access: 'control' | 'write',
 ): Promise<Store> {
   const { site } = address;
   const line = await installedLine(address);
@@ -30,7 +31,7 @@ export async function openInstalledStore(
     warn(`${cause}, so its ticks will not see this. ${fix}.`);
   }
   const storeId = isBinding ? line.storeId : site.storeId;
-  return openStore({ ...address, site: { ...site, storeId } }, 'write').catch((error) => {
+  return openStore({ ...address, site: { ...site, storeId } }, access).catch((error) => {
     if (isBinding && error instanceof VanishedStoreError)
       error.message += ` To set controls in a new one first, pass ${shellCommand(['--runtime-dir', site.runtimeDir])}.`;
     throw error;

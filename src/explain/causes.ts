@@ -1,8 +1,7 @@
 import { jsonOf, type RecordJson } from '../record/json.ts';
-import type { StoredRecord } from '../record/record.ts';
-import { slotsAfter, timetableOf } from '../schedule/slots.ts';
+import { hasSlot, type RunWithResult } from '../record/run.ts';
+import { firstSlotOf, slotsOf } from '../record/span.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { findMissed } from '../store/tables/missed.ts';
 import { formatInstant } from '../time/zone.ts';
 import { findObstacle } from './obstacle.ts';
 
@@ -10,7 +9,7 @@ import { findObstacle } from './obstacle.ts';
 export interface ExplainedRecord extends RecordJson {
   /** Why it was skipped, in words. For a misfire, that is what kept the tick away. */
   cause: string | null;
-  /** Those of its slots that should have run. */
+  /** Its slots, if they should have run. */
   missed: { slots: number; first: string; last: string } | null;
   /** Of a record of several slots, those before the last, or the first alone if they are many. */
   first_slots: string[];
@@ -20,27 +19,26 @@ const MOST_LISTED = 8;
 
 export async function explainRecord(
   queries: Queries,
-  record: StoredRecord,
+  run: RunWithResult,
   now: number,
 ): Promise<ExplainedRecord> {
-  const { slot, firstAt, count, outcome, reason, lane, timezone } = record;
+  const { result, count, lane, timezone } = run;
+  const cause = result.startedAt === undefined ? (run.cause ?? null) : null;
+  const record = { ...jsonOf(run), cause, missed: null, first_slots: [] };
+  if (!hasSlot(run)) return record;
+
   const shown = (instant: number) => formatInstant(instant, timezone);
-  const missed = outcome === 'PASS' ? undefined : await findMissed(queries, record);
-  const earlier: number[] = [];
-  const listed = (count ?? 1) > MOST_LISTED ? 1 : MOST_LISTED;
-  if (slot && firstAt !== null && (count ?? 1) > 1) {
-    for (const at of slotsAfter(timetableOf(record), firstAt - 1, slot.at - 1))
-      if (earlier.push(at) === listed) break;
-  }
-  const due = earlier[0] ?? slot?.due;
+  const first = firstSlotOf(run);
+  const earlier = count > MOST_LISTED ? [first] : [...slotsOf(run, 0, run.slot.at - 1)];
   const obstacle =
-    reason === 'misfire' && due ? await findObstacle(queries, { due, lane, timezone }, now) : undefined;
+    result.reason === 'misfire'
+      ? await findObstacle(queries, { due: first.due, lane, timezone }, now)
+      : undefined;
   return {
-    ...jsonOf(record),
-    cause: obstacle?.cause ?? record.cause,
-    missed: missed
-      ? { slots: missed.count, first: shown(missed.firstAt), last: shown(missed.slot.at) }
-      : null,
-    first_slots: earlier.map(shown),
+    ...record,
+    cause: obstacle?.cause ?? cause,
+    missed:
+      run.state === 'missed' ? { slots: count, first: shown(first.at), last: shown(run.slot.at) } : null,
+    first_slots: earlier.map(({ at }) => shown(at)),
   };
 }

@@ -3,13 +3,24 @@ import { findPeriod } from '../store/tables/periods.ts';
 import { lastTick, ticksOfMinute } from '../store/tables/ticks.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
+import type { Answer, Question } from './question.ts';
 
 export interface Obstacle {
   kind: 'no-tick' | 'manifest-refused' | 'lock-busy';
   cause: string;
 }
 
-/** What kept the tick of a slot's due minute from judging it. */
+export async function explainObstacle(
+  queries: Queries,
+  { now, timetable }: Question,
+  due: number,
+  lane: string | undefined,
+): Promise<Answer | undefined> {
+  const obstacle = await findObstacle(queries, { due, lane, timezone: timetable.timezone }, now);
+  return obstacle && { answer: obstacle.kind, summary: `It did not run: ${obstacle.cause}` };
+}
+
+/** What kept the tick of a slot's due minute from evaluating it. */
 export async function findObstacle(
   queries: Queries,
   { due, lane, timezone }: { due: number; lane: string | undefined; timezone: string },

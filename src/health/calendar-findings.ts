@@ -12,7 +12,7 @@ export function* checkCalendar({ now, sync }: Pick<Facts, 'now' | 'sync'>, rules
   const { settings } = rules;
   const today = dateAt(now, settings.site.timezone);
   const inUse = [...new Set(settings.jobs.map((job) => calendarOf(job, rules)))];
-  // Korea's holidays are the same in every calendar that has them, and are told of once.
+  // Korea's holidays are the same in every calendar that has them, and are reported once.
   const findings = inUse.flatMap((calendar) => [
     ...checkCoverage(calendar, today),
     ...checkKasi(calendar, today),

@@ -1,3 +1,4 @@
+import { jobCommand } from '../errors/job-command.ts';
 import { isSwitchedOn } from '../manifest/settings.ts';
 import type { Rules } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
@@ -21,7 +22,7 @@ export function* checkControls({ now }: Facts, { settings, controls }: Rules): G
       subject: String(id),
       text: `${job ? '' : 'Every job '}is paused by ${by} until ${end}${note ? `: ${note}` : ''}`,
       since: from,
-      command: job ? `dispatch resume ${job.name}` : 'dispatch resume',
+      command: job ? jobCommand('resume', job.name) : 'dispatch resume',
       // Only a pause that has no end can be forgotten.
       isQuiet: until !== null,
     };

@@ -1,7 +1,7 @@
 /** Hosts that differ, and what a tick has noticed of a rename or of its store. */
 import { hostname } from 'node:os';
 import { findHost } from '../hosts/arrive.ts';
-import { isTicking, leaderOf } from '../plan/hosts.ts';
+import { isDeciding, isStandby, isTicking } from '../plan/hosts.ts';
 import type { Host } from '../record/host.ts';
 import { MINUTE } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
@@ -12,7 +12,9 @@ const RESTART = 10 * MINUTE;
 
 export function* checkDeploys({ hosts, notices, now }: Facts): Generator<Finding> {
   const ticking = hosts.filter((host) => isTicking(host, now));
-  const [leader, ...rest] = ticking.filter(({ state }) => state === 'sound').sort((a, b) => b.rank - a.rank);
+  const [leader, ...rest] = ticking
+    .filter(({ state }) => state === 'healthy')
+    .sort((a, b) => b.rank - a.rank);
   const behind = rest.filter(({ digest }) => digest !== leader?.digest);
   if (leader && behind.length > 0) {
     const text = `The manifest of ${labelOf(leader)} is newer than that of ${behind.map(labelOf).join(', ')}, and decides the jobs in which they differ`;
@@ -24,17 +26,17 @@ export function* checkDeploys({ hosts, notices, now }: Facts): Generator<Finding
       subject: labelOf(host),
       text: `${labelOf(host)} does not reach its API, and leaves its jobs to another host`,
       command: 'dispatch doctor',
-      isQuiet: now - Math.max(host.soundAt, host.since) < RESTART,
+      isQuiet: now - Math.max(host.healthyAt, host.since) < RESTART,
     };
   }
   for (const { id, code, message, at } of notices) yield { code, subject: String(id), text: message, at };
 }
 
-/** A host that stands back, or is behind, would see other jobs than the deciding one, and undo what that has told. */
+/** A host that stands back, or is behind, would see other jobs than the deciding one, and undo what that has alerted. */
 export function speaksForStore({ hosts, inspection, now }: Facts): boolean {
   const self = findHost(hosts, hostname(), inspection.site);
-  const leader = self && leaderOf(self, hosts, now);
-  return leader?.digest === self?.digest && leader?.state === self?.state;
+  const others = hosts.filter((host) => host !== self);
+  return !isStandby(inspection.env, others, now) && (!self || isDeciding(self, others, now));
 }
 
 function labelOf({ name, runtimeDir }: Host): string {

@@ -2,35 +2,37 @@ import { messageOf } from '../errors/cause.ts';
 import { ExpectedError, InputError } from '../errors/expected.ts';
 import { lanesOf } from '../manifest/manifest.ts';
 import type { Inspection } from '../manifest/settings.ts';
+import { nextRun } from '../plan/preview.ts';
 import type { Rules } from '../plan/rules.ts';
+import { type AlertState, NO_ALERTS } from '../record/alerts.ts';
 import { type Controls, NO_CONTROLS } from '../record/controls.ts';
 import type { Host } from '../record/host.ts';
-import type { JobState, MissedRecord } from '../record/job-state.ts';
-import { NOTHING_TOLD, type Told } from '../record/told.ts';
+import type { JobProblems } from '../record/problem.ts';
+import type { Run } from '../record/run.ts';
+import type { Summary } from '../record/summary.ts';
+import type { Queries } from '../store/engine/sql.ts';
 import { readHostFile, type TickEnds } from '../store/host-files.ts';
 import { VanishedStoreError } from '../store/identity.ts';
 import type { Holder, Store } from '../store/store.ts';
-import { type Ack, readAcks } from '../store/tables/acks.ts';
-import { readTold } from '../store/tables/alerts.ts';
 import { readControls } from '../store/tables/controls.ts';
-import { readStates } from '../store/tables/cursors.ts';
+import { readEvents, type StoredEvent } from '../store/tables/events.ts';
 import { readSyncState, type SyncState } from '../store/tables/holidays.ts';
 import { readHosts } from '../store/tables/hosts.ts';
-import { readLatestMissed, withEarlierMissed } from '../store/tables/missed.ts';
-import { readNotices, type StoredNotice } from '../store/tables/notices.ts';
-import { type OpenCall, openCalls } from '../store/tables/pending.ts';
-import { type JobResult, readResults } from '../store/tables/results.ts';
+import { readJobs } from '../store/tables/jobs.ts';
+import { readJsonMeta } from '../store/tables/meta.ts';
+import { readProblems } from '../store/tables/problems.ts';
+import { readRunning } from '../store/tables/runs.ts';
 import { type LastTick, lastTick } from '../store/tables/ticks.ts';
 import { readRules } from '../tick/read-rules.ts';
+import { readSituations } from '../tick/read-state.ts';
 import { HOUR, MINUTE } from '../time/duration.ts';
-import { lastRunAt } from './trouble.ts';
 
-/** All that health is judged from. The maps are by job id, but for `holders`, which is by lane. */
+/** All that health is evaluated from. The maps are by job id, but for `holders`, which is by lane. */
 export interface Facts {
   inspection: Inspection;
   now: number;
   ends: TickEnds | undefined;
-  told: { host: Told | undefined; store: Told };
+  alerted: { host: AlertState | undefined; store: AlertState };
   /** When it is set, what follows is empty. */
   storeError?: string;
   tick?: LastTick | undefined;
@@ -38,16 +40,15 @@ export interface Facts {
   controls: Controls;
   /** Undefined while the manifest is refused. */
   rules?: Rules | undefined;
-  results: Map<string, JobResult>;
-  /** Each job's latest. */
-  missed: Map<string, MissedRecord>;
-  acks: Map<string, Ack>;
-  calls: OpenCall[];
+  summaries: Map<string, Summary>;
+  problems: Map<string, JobProblems>;
+  running: Run[];
   holders: Map<string, Holder>;
   hosts: Host[];
   /** Those of the last 12 hours. */
-  notices: StoredNotice[];
-  states?: Map<string, JobState> | undefined;
+  notices: StoredEvent<'notice'>[];
+  /** When each job's next run is due. Only a metric needs it. */
+  nextRuns?: Map<string, number | undefined> | undefined;
 }
 
 /** A store that fails is a fact too. `lend` gives the store to its argument. */
@@ -55,30 +56,21 @@ export async function gatherFacts(
   inspection: Inspection,
   lend: (use: (store: Store) => Promise<Facts>) => Promise<Facts>,
   now: number,
-  wanted: 'findings' | 'metrics' = 'metrics',
+  wanted: 'findings' | 'metrics' = 'findings',
 ): Promise<Facts> {
   const lanes = lanesOf(inspection.settings?.jobs ?? []);
   try {
-    return await lend(async (store) => ({
-      ...(await withWholeLosses(store, await readFacts(inspection, store, now, lanes))),
-      // Only a metric needs them. If they are damaged, the ticks fail, and that is the finding.
-      states: wanted === 'metrics' ? await readStates(store.sql, now).catch(() => undefined) : undefined,
-    }));
+    return await lend(async (store) => {
+      const facts = await readFacts(inspection, store, now, lanes);
+      if (wanted === 'findings' || !facts.rules) return facts;
+      // If the runs are damaged, the ticks fail, and that is the finding.
+      return { ...facts, nextRuns: await readNextRuns(store.sql, facts.rules, now).catch(() => undefined) };
+    });
   } catch (error) {
     const isBadUsage = error instanceof InputError && !(error instanceof VanishedStoreError);
     if (!(error instanceof ExpectedError) || isBadUsage) throw error;
     return { ...hostFacts(inspection, now), storeError: messageOf(error) };
   }
-}
-
-/** For a person, a loss is all that a job has missed since it ran. A tick does without, since it tells each as it comes. */
-async function withWholeLosses({ sql }: Store, facts: Facts): Promise<Facts> {
-  const missed = new Map(facts.missed);
-  for (const [id, latest] of missed) {
-    const ranAt = lastRunAt(facts.results.get(id), facts.now);
-    if (latest.slot.due > ranAt) missed.set(id, await withEarlierMissed(sql, latest, ranAt));
-  }
-  return { ...facts, missed };
 }
 
 /** What can be known without the store. */
@@ -88,11 +80,14 @@ export function hostFacts(inspection: Inspection, now: number): Facts {
     inspection,
     now,
     ends: readHostFile(site, 'ticks.json'),
-    told: { host: readHostFile(site, 'alerts.json'), store: NOTHING_TOLD },
+    alerted: { host: readHostFile(site, 'alerts.json'), store: NO_ALERTS },
     controls: NO_CONTROLS,
+    summaries: new Map(),
+    problems: new Map(),
+    running: [],
+    holders: new Map(),
     hosts: [],
     notices: [],
-    ...{ results: new Map(), missed: new Map(), acks: new Map(), calls: [], holders: new Map() },
   };
 }
 
@@ -103,9 +98,9 @@ export async function readFacts(
   now: number,
   lanes: string[],
 ): Promise<Facts> {
-  // What was told is read first, so that it is never compared with facts that are older than it.
+  // What was alerted is read first, so that it is never compared with facts that are older than it.
   const host = hostFacts(inspection, now);
-  const told = { ...host.told, store: await readTold(sql) };
+  const alerted = { ...host.alerted, store: await readAlertState(sql) };
   const holders = new Map<string, Holder>();
   for (const lane of lanes) {
     const holder = await holderOf(lane);
@@ -114,18 +109,26 @@ export async function readFacts(
   const rules = inspection.settings && (await readRules(sql, inspection.settings, now));
   return {
     ...host,
-    told,
+    alerted,
     rules,
     // Another host's clock may be a little ahead.
     tick: await lastTick(sql, now + MINUTE),
     sync: await readSyncState(sql),
     controls: rules?.controls ?? (await readControls(sql)),
-    calls: await openCalls(sql),
-    results: await readResults(sql),
-    missed: await readLatestMissed(sql, now),
-    acks: await readAcks(sql),
+    running: await readRunning(sql),
+    problems: await readProblems(sql, now),
+    summaries: new Map([...(await readJobs(sql))].map(([id, { summary }]) => [id, summary])),
     holders,
     hosts: await readHosts(sql),
-    notices: await readNotices(sql, now - 12 * HOUR),
+    notices: await readEvents(sql, 'notice', now - 12 * HOUR),
   };
+}
+
+export async function readAlertState(queries: Queries): Promise<AlertState> {
+  return (await readJsonMeta<AlertState>(queries, 'alerts')) ?? NO_ALERTS;
+}
+
+async function readNextRuns(queries: Queries, rules: Rules, now: number) {
+  const situations = await readSituations(queries, rules, rules.settings.jobs, now);
+  return new Map(situations.map((each) => [each.job.id, nextRun(each)?.due]));
 }

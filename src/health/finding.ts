@@ -3,23 +3,23 @@
  * `status`, the metrics and the alerts then have it.
  */
 import { counting } from '../errors/counting.ts';
-import type { Words } from '../record/told.ts';
+import type { Words } from '../record/alerts.ts';
 import { formatInstant } from '../time/zone.ts';
 
 interface Kind {
   isProblem: boolean;
   /** Absent for one that alerts never mention. */
-  told?: 'at-once' | 'in-reminders';
-  /** What an alert says when it no longer stands. */
+  alerted?: 'at-once' | 'in-reminders';
+  /** What an alert says when it is no longer open. */
   ended?: string;
 }
 
-const problem = (ended: string): Kind => ({ isProblem: true, told: 'at-once', ended });
+const problem = (ended: string): Kind => ({ isProblem: true, alerted: 'at-once', ended });
 /** A warning that needs action before a date. */
-const deadline = (ended: string): Kind => ({ isProblem: false, told: 'at-once', ended });
+const deadline = (ended: string): Kind => ({ isProblem: false, alerted: 'at-once', ended });
 
 export const KINDS = {
-  // While these two stand, no alert can leave.
+  // While these two are open, no alert can leave.
   'no-tick': { isProblem: true },
   'alerts-undelivered': { isProblem: true },
   'manifest-refused': problem('The configuration is accepted again'),
@@ -32,16 +32,17 @@ export const KINDS = {
   'destructive-blocked': problem('is no longer blocked by the destructive flag'),
   'calendar-unknown': problem('Holiday data cover today again'),
   'calendar-ending': deadline('The holiday data are no longer about to end'),
-  'calendar-projected': { isProblem: false, told: 'in-reminders' },
+  'calendar-projected': { isProblem: false, alerted: 'in-reminders' },
   'kasi-differs': deadline('KASI and the bundled table no longer differ'),
-  'kasi-stale': { isProblem: false, told: 'in-reminders' },
+  'kasi-stale': { isProblem: false, alerted: 'in-reminders' },
   'host-stands-back': deadline('The host no longer stands back'),
-  'manifest-differs': { isProblem: false, told: 'in-reminders' },
-  // These three are told once, and lapse.
-  'rename-unclear': { isProblem: false, told: 'at-once' },
-  'store-went-back': { isProblem: false, told: 'at-once' },
-  'store-replaced': { isProblem: false, told: 'at-once' },
-  paused: { isProblem: false, told: 'in-reminders' },
+  'manifest-differs': { isProblem: false, alerted: 'in-reminders' },
+  // These are alerted once, and lapse.
+  'rename-unclear': { isProblem: false, alerted: 'at-once' },
+  'schedule-changed': { isProblem: false, alerted: 'at-once' },
+  'store-went-back': { isProblem: false, alerted: 'at-once' },
+  'store-replaced': { isProblem: false, alerted: 'at-once' },
+  paused: { isProblem: false, alerted: 'in-reminders' },
   disabled: { isProblem: false },
 } satisfies Record<string, Kind>;
 
@@ -73,7 +74,7 @@ export interface FindingJson {
 }
 
 export function kindOf(code: string): Kind {
-  // What was told may have a code of a later release.
+  // What was alerted may have a code of a later release.
   return KINDS[code as Code] ?? { isProblem: false };
 }
 

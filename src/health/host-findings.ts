@@ -41,8 +41,8 @@ export function* checkTicks({ inspection, now, tick, ends, storeError }: Facts):
   }
 }
 
-export function* checkDelivery({ inspection, now, told }: Facts): Generator<Finding> {
-  const since = Math.min(told.host?.waitingSince ?? now, told.store.waitingSince ?? now);
+export function* checkDelivery({ inspection, now, alerted }: Facts): Generator<Finding> {
+  const since = Math.min(alerted.host?.waitingSince ?? now, alerted.store.waitingSince ?? now);
   if (inspection.env.alertUrl && now - since >= LONGEST_DELAY) {
     const text = 'An alert is waiting, and its receiver has not taken it';
     yield { code: 'alerts-undelivered', text, since, command: 'dispatch alert test' };

@@ -6,28 +6,28 @@ import type { Finding } from './finding.ts';
 
 /** Time for a call that has timed out to be recorded. */
 const GRACE = 15 * SECOND;
-/** Half the default misfire window, so that a forgotten `hold` is told before it costs a slot. */
+/** Half the default misfire window, so that a forgotten `hold` is alerted before it costs a slot. */
 const LONGEST_HOLD = 30 * MINUTE;
 
 /** A holder is overdue when its call is, or when it has made none for longer than any call may take. */
 export function* checkLocks(
-  { holders, calls, results, now }: Facts,
+  { holders, running, summaries, now }: Facts,
   { settings }: Rules,
 ): Generator<Finding> {
   for (const [lane, holder] of holders) {
     const jobs = settings.jobs.filter((job) => job.lane === lane);
-    const ends = jobs.map(({ id }) => results.get(id)?.latest.finishedAt ?? 0);
+    const ends = jobs.map(({ id }) => summaries.get(id)?.latest?.finishedAt ?? 0);
     const idleLimit = Math.max(holder.since, ...ends) + Math.max(...jobs.map(({ timeout }) => timeout));
     const isHold = holder.purpose === HOLD;
-    const call = calls.find(({ record }) => record.lane === lane);
-    const deadline = isHold ? holder.since + LONGEST_HOLD : (call?.deadline ?? idleLimit);
+    const call = running.find((run) => run.lane === lane);
+    const deadline = isHold ? holder.since + LONGEST_HOLD : (call?.claim?.deadline ?? idleLimit);
     if (now <= deadline + GRACE) continue;
     const who = describeHolder(holder, settings.site.timezone);
     yield {
       code: 'lock-overdue',
       subject: lane,
       text: `Lane ${lane} is held past its time-outs, by ${who}`,
-      runId: isHold ? undefined : call?.record.runId,
+      runId: isHold ? undefined : call?.runId,
       command: holder.pid ? `ps -fp ${holder.pid}` : 'dispatch status',
       cause: isHold
         ? { key: HOLD, text: `Lanes are still held by ${who}`, ended: 'The hold has ended' }

@@ -1,10 +1,6 @@
 import type { Job } from '../manifest/manifest.ts';
-import { nextRun } from '../plan/preview.ts';
 import { isInForce } from '../record/controls.ts';
-import { NEW_JOB } from '../record/job-state.ts';
-import { durationOf } from '../record/record.ts';
-import { DURATION_BOUNDS, NO_TOTALS, type Totals } from '../record/totals.ts';
-import type { JobResult } from '../store/tables/results.ts';
+import { DURATION_BOUNDS, EMPTY_SUMMARY, type Summary, type Totals } from '../record/summary.ts';
 import { SECOND } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
 import { type Code, KINDS, kindOf } from './finding.ts';
@@ -16,17 +12,18 @@ type Metric = [name: string, type: 'gauge' | 'counter' | 'histogram', help: stri
 
 /** The Prometheus text format. The label is `job_name`, since Prometheus keeps `job` for the scrape. */
 export function metricsOf(facts: Facts): string {
-  const { inspection, results, controls, states, rules, tick, now } = facts;
+  const { inspection, summaries, controls, nextRuns, tick, now } = facts;
   const status = statusOf(facts);
   const paused = new Set(controls.pauses.filter((pause) => isInForce(pause, now)).map(({ job }) => job));
   const having = (code: Code) => status.problems.filter((problem) => problem.code === code);
   const codes = (Object.keys(KINDS) as Code[]).filter((code) => kindOf(code).isProblem);
   const jobsWith = (code: Code) => new Set(having(code).map(({ job_name }) => job_name));
-  const [failed, missed] = [jobsWith('job-failed'), jobsWith('job-missed')];
+  const failed = jobsWith('job-failed');
+  const missed = jobsWith('job-missed');
 
-  const perJob = (samplesOf: (result: JobResult | undefined, job: Job) => Sample[]) =>
+  const perJob = (samplesOf: (summary: Summary | undefined, job: Job) => Sample[]) =>
     ((facts.rules ?? inspection).settings?.jobs ?? []).flatMap((job) =>
-      samplesOf(results.get(job.id), job).map((each) => ({
+      samplesOf(summaries.get(job.id), job).map((each) => ({
         ...each,
         labels: { job_name: job.name, ...each.labels },
       })),
@@ -40,8 +37,8 @@ export function metricsOf(facts: Facts): string {
   const jobGauge = (
     name: string,
     help: string,
-    value: (result: JobResult | undefined, job: Job) => Sample['value'],
-  ): Metric => [`job_${name}`, 'gauge', help, perJob((result, job) => [{ value: value(result, job) }])];
+    value: (summary: Summary | undefined, job: Job) => Sample['value'],
+  ): Metric => [`job_${name}`, 'gauge', help, perJob((summary, job) => [{ value: value(summary, job) }])];
 
   const metrics: Metric[] = [
     gauge('healthy', 'Whether status finds no problem.', status.healthy),
@@ -53,28 +50,33 @@ export function metricsOf(facts: Facts): string {
     ],
     gauge('warnings', 'How many warnings status gives.', status.warnings.length),
     gauge('last_tick_timestamp_seconds', 'When the last tick began.', seconds(tick?.at)),
-    jobGauge('failing', 'Whether job-failed stands.', (_, { name }) => failed.has(name)),
-    jobGauge('missed', 'Whether job-missed stands.', (_, { name }) => missed.has(name)),
+    jobGauge('failing', 'Whether job-failed is open.', (_, { name }) => failed.has(name)),
+    jobGauge('missed', 'Whether job-missed is open.', (_, { name }) => missed.has(name)),
     jobGauge('paused', 'Whether a pause is in force.', (_, { id }) => paused.has(id) || paused.has(null)),
-    jobGauge('last_record_timestamp_seconds', 'When the latest record was finished.', (result) =>
-      seconds(result?.latest.finishedAt),
+    jobGauge('last_record_timestamp_seconds', 'When the latest record was finished.', (summary) =>
+      seconds(summary?.latest?.finishedAt),
     ),
-    jobGauge('last_success_timestamp_seconds', 'When a run last passed.', (result) =>
-      seconds(result?.passedAt),
+    jobGauge('last_success_timestamp_seconds', 'When a run last passed.', (summary) =>
+      seconds(summary?.passedAt),
     ),
     jobGauge('next_run_timestamp_seconds', 'When the next slot that will run is due.', (_, job) =>
-      seconds(rules && nextRun(job, states?.get(job.id) ?? NEW_JOB, rules, now)?.due),
+      seconds(nextRuns?.get(job.id)),
     ),
-    jobGauge('last_duration_seconds', 'How long the call of the latest record took.', (result) =>
-      seconds(result && durationOf(result.latest)),
+    jobGauge('last_duration_seconds', 'How long the call of the latest record took.', (summary) =>
+      seconds(summary?.latest?.duration),
     ),
-    ['runs_total', 'counter', 'Records made.', perJob((result) => countsOf(result?.totals ?? NO_TOTALS))],
+    [
+      'runs_total',
+      'counter',
+      'Records made.',
+      perJob((summary) => countsOf((summary ?? EMPTY_SUMMARY).totals)),
+    ],
     // Zeros from a store that is down would read as a reset, and then as a leap.
     [
       'run_duration_seconds',
       'histogram',
       'How long calls took.',
-      perJob((result) => (result ? histogramOf(result.totals) : [])),
+      perJob((summary) => (summary?.latest ? histogramOf(summary.totals) : [])),
     ],
   ];
   return `${metrics.flatMap((metric) => linesOf(metric, status.name)).join('\n')}\n`;

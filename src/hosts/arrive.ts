@@ -1,44 +1,49 @@
-/** A tick's first write: that it came, how its host stands, and which manifest it has. */
-
+/** A tick's first write: that it came, the state of its host, and which manifest it has. */
 import { isSamePlace } from '../env/links.ts';
 import { isSwitchedOn, type Settings } from '../manifest/settings.ts';
 import type { Site } from '../manifest/site.ts';
-import { isTicking } from '../plan/hosts.ts';
+import { HOST_MEMORY, isDeciding, isStandby, isTicking } from '../plan/hosts.ts';
+import type { Restore } from '../record/controls.ts';
 import { eventAt } from '../record/events.ts';
 import type { Host, HostState } from '../record/host.ts';
 import type { Queries, Sql } from '../store/engine/sql.ts';
-import { keepingMark } from '../store/mark.ts';
+import { writeMark } from '../store/mark.ts';
 import { forgetHost, readHosts, type StoredHost, writeHost } from '../store/tables/hosts.ts';
-import { nextRevision } from '../store/tables/meta.ts';
+import { nextRevision, readJsonMeta, writeJsonMeta } from '../store/tables/meta.ts';
 import { noteTick } from '../store/tables/ticks.ts';
 import type { Dispatcher } from '../tick/dispatcher.ts';
-import { DAY } from '../time/duration.ts';
 
 export interface Hosts {
   self: Host;
   others: Host[];
 }
 
-/** Hosts that no longer tick are remembered for a while, though not without end where each tick has a new name. */
-const SILENT_KEPT = { span: 7 * DAY, count: 10 };
+/** Where each tick has a new host name, the hosts that no longer tick must not pile up. */
+const SILENT_HOSTS_KEPT = 10;
 
+/** A standby changes nothing about jobs, and its tick does not count as one. */
 export async function arrive(
   dispatcher: Dispatcher,
   sql: Sql,
   settings: Settings,
   now: number,
-): Promise<Hosts> {
-  const { site } = settings;
-  const warn = (message: string) => dispatcher.report(eventAt(now, site.timezone, 'warning', message));
-  const state = await stateOf(dispatcher, sql, settings);
-  const { warnings, ...hosts } = await keepingMark(sql, site, { now, warn }, () =>
-    sql.transaction((tx) => writeArrival(tx, settings, { name: dispatcher.host, at: now, state })),
+): Promise<Hosts | 'standby'> {
+  const { site, env } = settings;
+  const known = await hostsAround(sql, dispatcher.host, settings);
+  if (isStandby(env, known.others, now)) {
+    if (known.self) await writeHost(sql, known.self.id, { ...known.self, at: now, state: 'off' });
+    return 'standby';
+  }
+  const state = await stateOf(dispatcher, settings, known.others);
+  const { warnings, ...hosts } = await sql.transaction((tx) =>
+    writeArrival(tx, settings, { name: dispatcher.host, at: now, state }),
   );
-  for (const warning of warnings) await warn(warning);
+  await writeMark(sql, site);
+  for (const warning of warnings) await dispatcher.report(eventAt(now, site.timezone, 'warning', warning));
   return hosts;
 }
 
-export async function hostsAround(queries: Queries, hostName: string, { site }: Settings) {
+export async function hostsAround(queries: Queries, hostName: string, { site }: Pick<Settings, 'site'>) {
   const hosts = await readHosts(queries);
   const self = findHost(hosts, hostName, site);
   return { self, others: hosts.filter((each) => each !== self) };
@@ -53,18 +58,18 @@ export function findHost<T extends Host>(hosts: T[], hostName: string, { runtime
   );
 }
 
-async function writeArrival(
-  tx: Queries,
-  settings: Settings,
-  { name, at, state }: Pick<Host, 'name' | 'at' | 'state'>,
-) {
+async function writeArrival(tx: Queries, settings: Settings, tick: Pick<Host, 'name' | 'at' | 'state'>) {
+  const { name, at, state } = tick;
   // It also puts the hosts' arrivals in a line.
   await nextRevision(tx);
   await noteTick(tx, { at, host: name, refusal: null });
+  const restore = await readJsonMeta<Restore>(tx, 'restore');
+  if (restore && !restore.firstTickAt) await writeJsonMeta(tx, 'restore', { ...restore, firstTickAt: at });
+
   const { self: before, others: known } = await hostsAround(tx, name, settings);
   const others = await forgetSilent(tx, known, at);
-  const { stamp, digest, rank, ids, warnings } =
-    before && before.stamp === settings.source.stamp
+  const { stamp, digest, rank, ids, changedEarlier, warnings } =
+    before?.stamp === settings.source.stamp
       ? { ...before, warnings: [] }
       : await (await import('./meet-manifest.ts')).meetManifest(tx, settings, {
           host: name,
@@ -72,31 +77,33 @@ async function writeArrival(
           before,
           others,
         });
-  const isAsBefore = before?.digest === digest && before.state !== 'off';
+  const wasOn = before !== undefined && before.state !== 'off';
   const self: Host = {
-    ...{ name, runtimeDir: settings.site.runtimeDir, at, state, stamp, digest, rank, ids },
-    soundAt: state === 'sound' ? at : (before?.soundAt ?? 0),
-    soundBefore: before?.soundAt ?? 0,
-    since: isAsBefore ? Math.min(before.since, at) : at,
+    ...tick,
+    runtimeDir: settings.site.runtimeDir,
+    stamp,
+    digest,
+    rank,
+    ids,
+    healthyAt: state === 'healthy' ? at : (before?.healthyAt ?? 0),
+    decidedAt: before?.decidedAt ?? 0,
+    since: wasOn && before.digest === digest ? Math.min(before.since, at) : at,
+    changedEarlier: wasOn ? changedEarlier : [],
   };
+  if (isDeciding(self, others, at)) self.decidedAt = at;
   await writeHost(tx, before?.id, self);
   return { self, others, warnings };
 }
 
 /** A host that is alone has nobody to stand back for, so it makes no connection to find out. */
-async function stateOf(
-  { host, reachesApi }: Dispatcher,
-  queries: Queries,
-  settings: Settings,
-): Promise<HostState> {
+async function stateOf({ reachesApi }: Dispatcher, settings: Settings, others: Host[]): Promise<HostState> {
   if (!isSwitchedOn(settings)) return 'off';
-  const { others } = await hostsAround(queries, host, settings);
-  return others.length === 0 || (await reachesApi(settings)) ? 'sound' : 'unreachable';
+  return others.length === 0 || (await reachesApi(settings)) ? 'healthy' : 'unreachable';
 }
 
 async function forgetSilent(tx: Queries, hosts: StoredHost[], now: number): Promise<StoredHost[]> {
   const silent = hosts.filter((host) => !isTicking(host, now));
-  const old = silent.filter(({ at }, index) => index >= SILENT_KEPT.count || now - at > SILENT_KEPT.span);
+  const old = silent.filter(({ at }, index) => index >= SILENT_HOSTS_KEPT || now - at > HOST_MEMORY);
   for (const host of old) await forgetHost(tx, host);
   return hosts.filter((host) => !old.includes(host));
 }

@@ -1,9 +1,11 @@
 /** Gives jobs the ids that the store knows them by. */
 import type { Settings } from '../manifest/settings.ts';
-import type { Identified } from '../plan/renames.ts';
+import type { Identified, KnownJobs } from '../plan/renames.ts';
+import { isInForce } from '../record/controls.ts';
 import type { Host } from '../record/host.ts';
 import type { Outline } from '../record/outline.ts';
 import type { Queries } from '../store/engine/sql.ts';
+import { readPauses } from '../store/tables/controls.ts';
 import { readHosts, readOutline } from '../store/tables/hosts.ts';
 import { readNames } from '../store/tables/names.ts';
 
@@ -26,17 +28,24 @@ export async function identifyAmong(
   queries: Queries,
   settings: Settings,
   hosts: Host[],
+  now = Date.now(),
 ): Promise<Identified> {
-  const [{ outlineOf }, { identify }] = [
-    await import('../manifest/outline.ts'),
-    await import('../plan/renames.ts'),
-  ];
+  const { outlineOf } = await import('../manifest/outline.ts');
+  const { identify } = await import('../plan/renames.ts');
   const earlier = new Map<string, Outline>();
   for (const host of hosts.toSorted((a, b) => b.rank - a.rank)) {
     const outline = earlier.get(host.digest) ?? (await readOutline(queries, host));
     if (outline) earlier.set(host.digest, outline);
   }
-  return identify(outlineOf(settings), [...earlier.values()], await readNames(queries));
+  return identify(outlineOf(settings), [...earlier.values()], await readKnownJobs(queries, now));
+}
+
+export async function readKnownJobs(queries: Queries, now: number): Promise<KnownJobs> {
+  const pauses = (await readPauses(queries)).filter((pause) => isInForce(pause, now));
+  return {
+    aliases: (await readNames(queries)).byDeclaredId,
+    paused: new Set(pauses.flatMap(({ job }) => job ?? [])),
+  };
 }
 
 export function idsOf({ jobs }: Outline): Host['ids'] {

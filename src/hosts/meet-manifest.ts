@@ -1,14 +1,21 @@
 /** What a tick does when the manifest's file is not the one that its host had last. */
+
+import { isDeepStrictEqual } from 'node:util';
 import { type Edits, editsBetween, formatValue } from '../manifest/edits.ts';
 import type { Settings } from '../manifest/settings.ts';
 import { isTicking } from '../plan/hosts.ts';
 import { describeUnclear } from '../plan/renames.ts';
 import type { Host } from '../record/host.ts';
+import type { Keys, Outline, OutlinedJob } from '../record/outline.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { type Difference, writeAudit } from '../store/tables/audit.ts';
+import { addPause } from '../store/tables/controls.ts';
+import { addEvent } from '../store/tables/events.ts';
 import { readOutline, writeOutline } from '../store/tables/hosts.ts';
+import { readJobs } from '../store/tables/jobs.ts';
 import { writeNames } from '../store/tables/names.ts';
-import { addNotice } from '../store/tables/notices.ts';
+import { floorTo, MINUTE } from '../time/duration.ts';
+import { DEFAULT_ZONE, formatInstant } from '../time/zone.ts';
 import { identifyAmong, idsOf } from './identities.ts';
 
 interface Arrival {
@@ -23,27 +30,61 @@ const MAX_AUDITED = 100;
 
 export async function meetManifest(tx: Queries, settings: Settings, { host, now, before, others }: Arrival) {
   const known = before ? [before, ...others] : others;
-  const { outline, unclear } = await identifyAmong(tx, settings, known);
+  const { outline, unclear } = await identifyAmong(tx, settings, known, now);
   const { digest } = outline;
   // A new host that brings what another has already makes no change, so one from an old image does not take over.
   const previous =
     before ?? others.find((each) => each.digest === digest && isTicking(each, now)) ?? others[0];
   const isChanged = previous?.digest !== digest;
-  const old = previous && isChanged && (await readOutline(tx, previous));
-  if (old) {
-    const author = { user: 'dispatch', source: 'tick', host, now, timezone: settings.site.timezone } as const;
-    await writeAudit(tx, author, differenceOf(editsBetween(old, outline)));
-  }
+  const author = { user: 'dispatch', source: 'tick', host, now, timezone: settings.site.timezone } as const;
+  const old = previous && isChanged ? await readOutline(tx, previous) : undefined;
+  if (old) await writeAudit(tx, author, differenceOf(editsBetween(old, outline)));
+  const changedEarlier =
+    before && old ? await findUnstarted(tx, before, old, outline) : before?.changedEarlier;
   await writeOutline(
     tx,
     outline,
     others.map((each) => each.digest),
   );
   await writeNames(tx, outline.jobs);
+
+  for (const { arrived } of unclear.filter(({ startsPaused }) => startsPaused)) {
+    // From the start of the minute, which is when the job's slots start.
+    const pause = { from: floorTo(now, MINUTE), until: null, by: author.user, note: 'it may be a rename' };
+    await addPause(tx, { ...pause, job: arrived.id, lifted: false });
+    const after = { ...pause, job_name: arrived.name, from: formatInstant(pause.from, author.timezone) };
+    await writeAudit(tx, author, { action: 'pause', job_name: arrived.name, before: null, after });
+  }
   const warnings = unclear.slice(0, MAX_AUDITED).map(describeUnclear);
-  for (const message of warnings) await addNotice(tx, { code: 'rename-unclear', message, at: now });
+  for (const message of warnings) await addEvent(tx, 'notice', { code: 'rename-unclear', message }, now);
   const rank = isChanged ? Math.max(0, ...known.map((each) => each.rank)) + 1 : previous.rank;
-  return { stamp: settings.source.stamp, digest, rank, ids: idsOf(outline), warnings };
+  const { stamp } = settings.source;
+  return { stamp, digest, rank, ids: idsOf(outline), changedEarlier: changedEarlier ?? [], warnings };
+}
+
+/** The jobs whose timing this edit leaves alone, and whose busy lane has not yet met the edit before. */
+async function findUnstarted(tx: Queries, before: Host, old: Outline, outline: Outline) {
+  const stored = await readJobs(tx);
+  const earlier = new Map(before.changedEarlier);
+  const oldTimings = new Map(old.jobs.map((job) => [job.id, timingOf(job, old)]));
+  return outline.jobs.flatMap((job): Host['changedEarlier'] => {
+    const timing = timingOf(job, outline);
+    const cursor = stored.get(job.id)?.cursor;
+    const changedAt = earlier.get(job.id) ?? before.since;
+    const isMet =
+      cursor?.isEnabled && cursor.schedule === job.keys.schedule && cursor.timezone === timing.zone;
+    const isSame = isDeepStrictEqual(timing, oldTimings.get(job.id));
+    return timing.isEnabled && isSame && !isMet ? [[job.id, changedAt]] : [];
+  });
+}
+
+function timingOf({ keys }: OutlinedJob, manifest: Outline) {
+  const policy = keys.schedule_policy as Keys | undefined;
+  return {
+    schedule: keys.schedule,
+    zone: policy?.timezone ?? manifest.keys.timezone ?? DEFAULT_ZONE,
+    isEnabled: keys.enabled !== false && manifest.keys.enabled !== false,
+  };
 }
 
 /** One entry for the whole edit, as flat maps such as `{ "report.schedule": "0 10 * * *" }`. */

@@ -59,8 +59,6 @@ export interface Manifest {
   /** The variables whose values are filled into requests. */
   secrets: string[];
   jobs: Job[];
-  /** The names that are in some job's `after`. */
-  awaited: ReadonlySet<string>;
 }
 
 export function completeManifest(
@@ -80,7 +78,6 @@ export function completeManifest(
       : undefined,
     secrets: typed.secrets ?? [],
     jobs: typed.jobs.map((job) => completeJob(job, typed, zone)),
-    awaited: new Set(typed.jobs.flatMap(({ after }) => after ?? [])),
   };
 }
 

@@ -14,8 +14,7 @@ const NOT_COMPARED = new Set(['$schema', 'version', 'env_file', 'runtime_dir', '
 export function outlineOf({ source, jobs }: Settings): Outline {
   const data = source.data as { defaults?: Keys; jobs: Keys[] };
   const keys = keysOf(data, (key) => !NOT_COMPARED.has(key));
-  const shared = hashOf(keys);
-  const outlined = jobs.map((job, index) => outlineJob(job, merged(data.defaults, data.jobs[index]), shared));
+  const outlined = jobs.map((job, index) => outlineJob(job, merged(data.defaults, data.jobs[index])));
   return { digest: hashOf([keys, outlined.map((job) => [job.keys, job.hashed])]), keys, jobs: outlined };
 }
 
@@ -24,7 +23,16 @@ export function manifestOf({ keys, jobs }: Outline): Keys {
   return { ...keys, jobs: jobs.map((job) => ({ ...job.keys, path: '/' })) };
 }
 
-function outlineJob(job: Job, typed: Keys, shared: string): OutlinedJob {
+/** The ids of the jobs that two manifests call at the same times, and in the same way. */
+export function agreedJobs(ours: Outline, theirs: Outline): Set<string> {
+  if (hashOf(ours.keys) !== hashOf(theirs.keys)) return new Set();
+  const behaviourOf = (job: OutlinedJob) =>
+    hashOf(keysOf({ ...job.keys, ...job.hashed }, (key) => !LABELS.has(key)));
+  const behaviours = new Map(theirs.jobs.map((job) => [job.id, behaviourOf(job)]));
+  return new Set(ours.jobs.filter((job) => behaviours.get(job.id) === behaviourOf(job)).map(({ id }) => id));
+}
+
+function outlineJob(job: Job, typed: Keys): OutlinedJob {
   const keys = keysOf(typed, (key) => PLAIN.has(key));
   const others = Object.entries(keysOf(typed, (key) => !PLAIN.has(key)));
   const hashed = Object.fromEntries(others.map(([key, value]) => [key, hashOf(value)]));
@@ -34,7 +42,6 @@ function outlineJob(job: Job, typed: Keys, shared: string): OutlinedJob {
     id: job.id,
     keys,
     hashed,
-    conduct: hashOf([shared, keysOf({ ...keys, ...hashed }, (key) => !LABELS.has(key))]),
     request: hashOf([job.method, job.baseUrl, job.path, job.body]),
     endpoint: hashOf(job.path.split('?')[0]),
   };

@@ -1,14 +1,16 @@
 /** Which past slots a backfill calls, and why it leaves the others. */
-import { whyClosed } from '../calendar/open-day.ts';
+
+import { jobCommand } from '../errors/job-command.ts';
 import type { Job } from '../manifest/manifest.ts';
-import type { Upstream } from '../record/job-state.ts';
-import { isUndelivered, type StoredRecord } from '../record/record.ts';
+import type { RunOfSlot } from '../record/run.ts';
 import type { Slot } from '../record/slot.ts';
-import { slotsAfter } from '../schedule/slots.ts';
-import { dateAt, formatInstant } from '../time/zone.ts';
-import { hasSchedule } from './cursor.ts';
-import { firstDueAfter, leadOf, slotOf } from './due.ts';
-import { calendarOf, policyOf, type Rules } from './rules.ts';
+import { includesSlot, slotsOf } from '../record/span.ts';
+import { isMadeUnder, nextSlot, slotsAfter, timetableOf } from '../schedule/slots.ts';
+import { formatInstant } from '../time/zone.ts';
+import { jobUnder, leadDueAt, slotOf } from './due.ts';
+import { closureOf } from './rules.ts';
+import type { Situation } from './situation.ts';
+import { findSuperseding } from './superseded.ts';
 import { findUnmet } from './upstream.ts';
 
 /** Both ends are included. */
@@ -17,30 +19,14 @@ export interface Range {
   to: number;
 }
 
-/** One call: its slot, and the unclaimed slots that were due with it. */
-export interface Turn {
-  slot: Slot;
-  others: Slot[];
-}
-
-/** What the store has on a slot. */
-export interface Evidence {
-  record: StoredRecord | undefined;
-  isClaimed: boolean;
-  isBeingCalled: boolean;
-  /** When the job's manual runs that may have run began. */
-  manualRuns: number[];
-  upstream: Upstream | undefined;
-}
-
 export interface Left {
   reason:
     | 'closed'
     | 'merged'
+    | 'superseded'
     | 'running'
     | 'passed'
     | 'may-have-run'
-    | 'manual-run'
     | 'unvouched'
     | 'upstream';
   cause: string;
@@ -49,100 +35,84 @@ export interface Left {
 /** What `--again` is given for. Over a range, it leaves what a backfill has passed, so that it can be resumed. */
 export type Again = 'no' | 'one-slot' | 'range';
 
-const CLOSED = ['holiday', 'weekend', 'off-day', 'calendar-unknown'];
+/** What an operator types to backfill these slots. */
+export function backfillCommand(
+  job: Pick<Job, 'name' | 'timezone'>,
+  range: Range,
+  ...flags: string[]
+): string {
+  const from = formatInstant(range.from, job.timezone);
+  const to = formatInstant(range.to, job.timezone);
+  return jobCommand('backfill', job.name, '--from', from, '--to', to, ...flags);
+}
 
 /**
- * The calls of a range, oldest first. A slot that moves is in it by either of its times, and `recorded` has
- * the records of those around it, whose due times no longer follow the calendar.
+ * The due slots of a range, oldest first: those that have a run, whichever schedule made them, and those of today's
+ * schedule of which the store knows nothing. A slot that moved is in the range by either of its times. The state has
+ * the runs of `around`, and the last run before that.
  */
-export function turnsIn(
-  job: Job,
-  { from, to }: Range,
-  around: Range,
-  recorded: StoredRecord[],
-  rules: Rules,
-  now: number,
-): Turn[] {
-  const records = new Map(recorded.map((record) => [record.slot?.at, record]));
-  const byDue = new Map<number, Slot[]>();
-  for (const at of slotsAfter(job, around.from - 1, around.to)) {
-    const slot = records.get(at)?.slot ?? slotOf(job, at, rules);
-    byDue.set(slot.due, [...(byDue.get(slot.due) ?? []), slot]);
-  }
+export function slotsToBackfill(situation: Situation, { from, to }: Range, around: Range): Slot[] {
+  const { job, state, rules, now } = situation;
+  const recorded = state.runs.flatMap((run) => (run.count === 1 ? run.slot : [...slotsOf(run, from, to)]));
+  const recordedAt = new Set(recorded.map(({ at }) => at));
+  const unrecorded = [...slotsAfter(job, around.from - 1, around.to)]
+    .filter((at) => !recordedAt.has(at) && mayHaveBeenSlot(situation, at))
+    .map((at) => slotOf(job, at, rules));
+
   const isInRange = (instant: number) => instant >= from && instant <= to;
-  return [...byDue].flatMap(([due, together]) => {
-    if (due > now || !(isInRange(due) || together.some(({ at }) => isInRange(at)))) return [];
-    const unmerged = together.filter(({ at }) => records.get(at)?.reason !== 'merged');
-    const slot = leadOf(unmerged) ?? leadOf(together);
-    return slot ? [{ slot, others: unmerged.filter((each) => each !== slot) }] : [];
-  });
+  const all = [...recorded, ...unrecorded].filter(({ due }) => due <= now);
+  // A slot that was merged brings in the slot whose call serves it.
+  const dueTimes = new Set(
+    all.filter(({ at, due }) => isInRange(at) || isInRange(due)).map(({ due }) => due),
+  );
+  const merged = new Set(
+    state.runs.filter(({ result }) => result?.reason === 'merged').map(({ slot }) => slot.at),
+  );
+  const hasOwnCall = (slot: Slot) =>
+    recordedAt.has(slot.at) ? !merged.has(slot.at) : !job.move || leadDueAt(job, slot, rules).at === slot.at;
+  return all.filter((slot) => dueTimes.has(slot.due) && hasOwnCall(slot)).sort((a, b) => a.due - b.due);
 }
 
-/** What an operator types to make up these slots. */
-export function backfillCommand(
-  { name, timezone }: Pick<Job, 'name' | 'timezone'>,
-  { from, to }: Range,
-): string {
-  return `dispatch backfill ${name} --from ${formatInstant(from, timezone)} --to ${formatInstant(to, timezone)}`;
-}
-
-/** Either why the slot is left, or whether the call may be its second. */
-export function judgeBackfill(
-  job: Job,
-  slot: Slot,
-  evidence: Evidence,
-  again: Again,
-  rules: Rules,
-  now: number,
-): Left | { isRerun: boolean } {
-  const { record, isBeingCalled, upstream } = evidence;
-  const date = dateAt(slotOf(job, slot.at, rules).due, job.timezone);
-  const closure = whyClosed(policyOf(job, rules), calendarOf(job, rules), date);
+/** Why a slot is not called. Undefined when it is. */
+export function whyLeft(situation: Situation, slot: Slot, again: Again): Left | undefined {
+  const { job, state, rules } = situation;
+  const run = state.runs.find((each) => includesSlot(each, slot.at));
+  const reason = run?.result?.reason;
+  if (run && (reason === 'merged' || reason === 'superseded')) return { reason, cause: run.cause ?? '' };
+  const closure = run?.isWanted ? undefined : closureOf(run ? jobUnder(job, run) : job, slot.due, rules);
   if (closure) return { reason: 'closed', cause: closure.cause };
-  if (record?.reason === 'merged') return { reason: 'merged', cause: record.cause ?? '' };
-  if (isBeingCalled) return { reason: 'running', cause: 'its call has no result yet' };
+  if (run?.state === 'running') return { reason: 'running', cause: 'its call has no result yet' };
 
-  const doubt = findDoubt(job, slot, evidence, rules, now);
-  if (again === 'no') {
-    const unmet = doubt ? undefined : findUnmet(job, slot, upstream, rules);
-    return doubt ?? (unmet ? { reason: 'upstream', cause: unmet.cause } : { isRerun: false });
+  if (again === 'range' && run?.state === 'passed' && run.result?.trigger === 'backfill') {
+    return { reason: 'passed', cause: 'a backfill has passed it' };
   }
-  const isDone = again === 'range' && record?.trigger === 'backfill' && record.outcome === 'PASS';
-  return isDone ? { reason: 'passed', cause: 'a backfill has passed it' } : { isRerun: doubt !== undefined };
+  if (again !== 'no') return undefined;
+  const doubt = findDoubt(situation, slot, run);
+  if (doubt) return doubt;
+  // A closed slot of the other job will never pass, so there is nothing to backfill first.
+  const unmet = findUnmet(situation, slot);
+  return unmet && unmet.kind !== 'closed' ? { reason: 'upstream', cause: unmet.cause } : undefined;
 }
 
-/** Undefined when the slot provably has not run. */
-function findDoubt(
-  job: Job,
-  slot: Slot,
-  { record, isClaimed, manualRuns }: Evidence,
-  rules: Rules,
-  now: number,
-): Left | undefined {
-  if (record?.outcome === 'PASS') return { reason: 'passed', cause: 'it ran, and passed' };
-  if (record && !isUndelivered(record)) {
-    return {
-      reason: 'may-have-run',
-      cause: record.isRerun ? 'it was called before' : `it was called, and ended ${record.reason}`,
-    };
-  }
-  // A skip that the planner made has no claim, so one beside it is from a call that has lost its record.
-  const isPlanned = record?.outcome === 'SKIP' && record.cause !== null;
-  if (isClaimed && (!record || isPlanned))
-    return { reason: 'may-have-run', cause: 'it was claimed, and its result is not in the history' };
+/** Undefined when the slot provably has not run, and was wanted. */
+function findDoubt({ rules }: Situation, slot: Slot, run: RunOfSlot | undefined): Left | undefined {
+  if (!run) return { reason: 'unvouched', cause: 'the store has no record of it' };
+  const { state, isWanted, result } = run;
+  if (state === 'passed') return { reason: 'passed', cause: 'it ran, and passed' };
+  if (state === 'failed') return { reason: 'may-have-run', cause: 'it was called, and failed' };
+  if (state === 'unknown') return { reason: 'may-have-run', cause: `it may have run (${result?.reason})` };
+  if (!isWanted) return { reason: 'unvouched', cause: `it was skipped as ${result?.reason}` };
+  // Under a wrong clock, slots whose runs were pruned long ago can be found missed.
+  const wasFoundAt = run.attempts === 0 ? (result?.finishedAt ?? 0) : 0;
+  return slot.due < wasFoundAt - rules.settings.history.retention
+    ? { reason: 'unvouched', cause: 'it was older than history.retention_days when it was recorded' }
+    : undefined;
+}
 
-  const unvouched = (cause: string): Left => ({ reason: 'unvouched', cause });
-  if (slot.due < now - rules.settings.history.retention)
-    return unvouched('it is older than history.retention_days');
-  if (!record) return unvouched('the history has no record of it');
-  if (!hasSchedule(record, job)) return unvouched('its record is of another schedule');
-  if (CLOSED.includes(record.reason)) return unvouched(`it was skipped as ${record.reason}`);
-
-  const since = manualRuns.find((started) => started >= slot.due);
-  if (since === undefined || since >= (firstDueAfter(job, slot.due, rules)?.due ?? Infinity))
-    return undefined;
-  return {
-    reason: 'manual-run',
-    cause: `a manual run at ${formatInstant(since, job.timezone)} may have stood in for it`,
-  };
+/** False for an instant of today's schedule at which, by the runs around it, another schedule was in force. */
+function mayHaveBeenSlot({ job, state: { runs } }: Situation, at: number): boolean {
+  const before = runs.findLast(({ slot }) => slot.at < at);
+  const wasOtherSchedule =
+    before && !isMadeUnder(before, job) && nextSlot(timetableOf(before), at - 1, at) !== at;
+  return !wasOtherSchedule && !findSuperseding(job, at, runs);
 }

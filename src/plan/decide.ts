@@ -1,84 +1,83 @@
 /** The one decision: what to do about a job now. The tick and every preview ask here. */
-import type { Job } from '../manifest/manifest.ts';
-import type { JobState, Owed } from '../record/job-state.ts';
+import type { Cursor } from '../record/cursor.ts';
 import type { SkipCause } from '../record/reasons.ts';
-import type { Slot } from '../record/slot.ts';
-import { formatInstant } from '../time/zone.ts';
-import { backlogOf, type Situation } from './backlog.ts';
-import { type Progress, startFrom } from './cursor.ts';
-import { isLate, isOpenToTheEnd, judgeTurn } from './judge-slot.ts';
-import { withMissed } from './missed.ts';
-import { type Rules, skipCauseOfSlot } from './rules.ts';
-import { mergedSkips, skipsTogether } from './skips.ts';
+import { awaitsCall, mayHaveRun, type Run, type RunChange, type RunOfSlot } from '../record/run.ts';
+import { splitRun, takeSlot } from '../record/span.ts';
+import { admit } from './admit.ts';
+import { joinNeighbours } from './join.ts';
+import { lapse } from './lapse.ts';
+import { type NextCall, nextCall, whyUnwanted } from './next-call.ts';
+import { givenUp, unwanted } from './runs.ts';
+import type { Situation, Stamp } from './situation.ts';
+import { type Start, startOf } from './start.ts';
 
-/** What becomes of the slot whose turn it is. */
-export type Verdict =
-  | { kind: 'run'; slot: Slot; owed: Owed | undefined }
-  | ({ kind: 'skip'; slot: Slot } & SkipCause)
-  /** It may still run, but not now. `awaited` has the jobs that must pass first, if that is why. */
-  | { kind: 'wait'; slot: Slot; cause: string; awaited: Job[] }
-  | { kind: 'idle' };
-
-/** With `hasMore`, another slot has its turn as soon as this one is done with. */
-export type Decision = Progress & Verdict & { hasMore?: boolean };
-
-/** `now` settles which slots are due. `moment` is when the call would be made, which may be later. */
-export function decide(job: Job, state: JobState, rules: Rules, now: number, moment = now): Decision {
-  const start = startFrom(job, state, rules, now);
-  if (!start.cursor.enabled) return { ...start, kind: 'idle' };
-  return withMissed(decideFrom(start, { job, state, rules, now, moment }), job, state, rules, now);
+export interface Decision {
+  start: Start;
+  /** Past every slot that is due. */
+  cursor: Cursor;
+  /** The job's runs as the decision leaves them. Those that it did not change are the very objects of the state. */
+  runs: RunOfSlot[];
+  /** The run of a `call` has that one slot, and is among `runs`. */
+  next: NextCall;
+  /** Whether another slot can be called as soon as this one is done with, as under `run-all`. */
+  hasMore: boolean;
 }
 
-/** The same from a given start, whether or not the job is switched on. */
-export function decideFrom(start: Progress, situation: Situation): Decision {
-  const { job, state, rules, now, moment } = situation;
-  const owed = !start.owedSlot && state.owed && state.owed.slot.due <= now ? state.owed : undefined;
-  const backlog = backlogOf(start.cursor, situation);
-  if (!backlog) return decideOwed(start, owed, situation);
-  if (owed && job.runsAll && !isLate(job, owed.slot, moment))
-    return { ...decideOwed(start, owed, situation), hasMore: true };
+const DISABLED: SkipCause = { reason: 'disabled', cause: 'the job or the dispatcher was disabled' };
 
-  const { turn, cursor, hasMore } = backlog;
-  const earlier = [...start.skips, ...backlog.earlier.skips];
-  if (!turn) return { ...decideOwed({ ...start, cursor, skips: earlier }, owed, situation), hasMore };
-
-  const { slot, others } = turn;
-  // One slot of a job can be owed, and it gives way to this one.
-  const progress = { ...start, cursor, hasMore, slot, owedSlot: 'missed' as const };
-  const why = judgeTurn(job, slot, state, rules, moment);
-  if (!why)
-    return {
-      ...progress,
-      skips: [...earlier, ...mergedSkips(job, others, slot.due)],
-      kind: 'run',
-      owed: undefined,
-    };
-  if ('jobs' in why) {
-    return {
-      ...progress,
-      cursor: backlog.earlier.cursor,
-      skips: earlier,
-      kind: 'wait',
-      cause: why.cause,
-      awaited: why.jobs,
-    };
+export function decide(situation: Situation, stamp: Stamp): Decision {
+  const { job, state } = situation;
+  const start = startOf(situation);
+  if (!start.cursor.isEnabled) {
+    const runs = state.runs.map((run) => withoutCall(run, stamp));
+    return { start, cursor: start.cursor, runs, next: { kind: 'idle' }, hasMore: false };
   }
-  const skips = [...earlier, ...skipsTogether(job, slot, others, why)];
-  return { ...progress, skips, kind: 'skip', reason: why.reason, cause: why.cause };
+  const stored = start.wasAheadAt ? withoutFuture(state.runs, start.cursor, stamp) : state.runs;
+  const reviewed = stored.map((run) => {
+    const cause = run.state === 'pending' && whyUnwanted(situation, run);
+    return cause ? unwanted(run, job, cause, stamp) : run;
+  });
+  const { cursor, runs: added } = admit({ ...situation, state: { ...state, runs: reviewed } }, start, stamp);
+  const inOrder = [...reviewed, ...added].sort((a, b) => a.slot.at - b.slot.at);
+  const runs = joinNeighbours(
+    job,
+    lapse(situation, inOrder, stamp),
+    new Set(stored.map(({ runId }) => runId)),
+  );
+
+  const waiting = runs.filter(awaitsCall);
+  const next = nextCall(situation, waiting, stamp.at);
+  if (next.kind !== 'call') return { start, cursor, runs, next, hasMore: false };
+  const { taken, rest } = takeSlot(next.run, next.slot, stamp.newId);
+  return {
+    start,
+    cursor,
+    runs: runs.flatMap((run) => (run === next.run ? [taken, ...rest] : run)),
+    next: { ...next, run: taken },
+    hasMore: waiting.length > 1 || rest.length > 0,
+  };
 }
 
-/** An owed slot has its record already, so what stops it makes no other. */
-function decideOwed(progress: Progress, owed: Owed | undefined, { job, rules, moment }: Situation): Decision {
-  if (!owed) return { ...progress, kind: 'idle' };
-  const { slot, notBefore } = owed;
-  if (isLate(job, slot, moment)) {
-    return { ...progress, owedSlot: isOpenToTheEnd(job, slot, rules) ? 'missed' : 'dropped', kind: 'idle' };
-  }
-  const cause =
-    notBefore !== null && notBefore > moment
-      ? `the API asked for it again no sooner than ${formatInstant(notBefore, job.timezone)}`
-      : skipCauseOfSlot(job, slot.due, rules, moment)?.cause;
-  return cause
-    ? { ...progress, kind: 'wait', slot, cause, awaited: [] }
-    : { ...progress, kind: 'run', slot, owed };
+/** What the store must write to get from the runs that it has to those of a decision. */
+export function changesBetween(stored: Run[], decided: Run[]): RunChange[] {
+  const before = new Map(stored.map((run) => [run.runId, run]));
+  const after = new Set(decided.map(({ runId }) => runId));
+  return [
+    ...stored.filter(({ runId }) => !after.has(runId)).map((run) => ({ before: run, after: undefined })),
+    ...decided.map((run) => ({ before: before.get(run.runId), after: run })),
+  ].filter((change) => change.before !== change.after);
+}
+
+/** The run of a job that is disabled, or has left the manifest. */
+export function withoutCall(run: RunOfSlot, stamp: Stamp): RunOfSlot {
+  if (run.state === 'pending') return givenUp(run, 'skipped', DISABLED, stamp);
+  return awaitsCall(run) ? { ...run, retryAt: undefined } : run;
+}
+
+/** The clock has gone back. Slots that lie ahead again, and that nobody has touched, get their run when they come. */
+function withoutFuture(runs: RunOfSlot[], { startsAt }: Cursor, stamp: Stamp): RunOfSlot[] {
+  return runs.flatMap((run) => {
+    const isTouched = run.attempts > 0 || mayHaveRun(run.state) || run.ack !== undefined;
+    return isTouched ? run : (splitRun(run, startsAt - 1, stamp.newId).earlier ?? []);
+  });
 }

@@ -1,4 +1,4 @@
-/** When a slot is due. A later slot is never due sooner, so the judged slots are always the oldest. */
+/** When a slot is due. A later slot is never due sooner, so the slots that have a run are always the oldest. */
 
 import type { Calendar } from '../calendar/holidays.ts';
 import { whyClosed } from '../calendar/open-day.ts';
@@ -6,12 +6,19 @@ import { type Move, rollDate } from '../calendar/roll.ts';
 import { isProjected } from '../calendar/verdict.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
-import { nextSlot, previousSlot } from '../schedule/slots.ts';
+import { cadenceOf } from '../schedule/cadence.ts';
+import { nextSlot, previousSlot, timetableOf } from '../schedule/slots.ts';
 import { addDays, dateAt, fromWall, toWall } from '../time/zone.ts';
 import { calendarOf, policyOf, type Rules } from './rules.ts';
 
 /** By calendar, since many jobs roll the same dates the same way. */
 const rolled = new WeakMap<Calendar, Map<string, string>>();
+
+/** The job under a schedule that it had before. Only a schedule that fires at most once a day can roll. */
+export function jobUnder(job: Job, stored: { schedule: string; timezone: string }): Job {
+  const timetable = timetableOf(stored);
+  return { ...job, ...timetable, move: cadenceOf(timetable.schedule) && job.move };
+}
 
 /** The slot whose own instant is `at`, under today's calendar. It keeps its wall time. */
 export function slotOf(job: Job, at: number, rules: Rules): Slot {

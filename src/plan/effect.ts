@@ -1,13 +1,15 @@
 /** What an edit does to a job's runs, found by asking for the forecast under each manifest. */
 import { covers, type Interval, intervalOf } from '../calendar/blackout.ts';
-import { whyClosed } from '../calendar/open-day.ts';
 import type { Job } from '../manifest/manifest.ts';
-import { type JobState, NEW_JOB } from '../record/job-state.ts';
-import { countSlots } from '../schedule/slots.ts';
-import { floorTo, MINUTE } from '../time/duration.ts';
-import { addDays, dateAt, startOfDate } from '../time/zone.ts';
-import { forecast } from './preview.ts';
-import { blackoutsOf, calendarOf, policyOf, type Rules } from './rules.ts';
+import { type JobState, NEW_JOB } from '../record/cursor.ts';
+import { slotsOf } from '../record/span.ts';
+import { cadenceOf, LONGEST_PERIOD } from '../schedule/cadence.ts';
+import { countSlots, isMadeUnder } from '../schedule/slots.ts';
+import { dateAt, startOfDate } from '../time/zone.ts';
+import { caughtUp, forecast } from './preview.ts';
+import { blackoutsOf, closureOf, type Rules } from './rules.ts';
+import { endOfDay } from './spans.ts';
+import { cursorFrom } from './start.ts';
 
 /** A job under one of the two manifests. */
 export interface Side {
@@ -15,14 +17,20 @@ export interface Side {
   rules: Rules;
 }
 
+/** The lists have due times. */
 export interface Effect {
-  /** Due times. */
   gained: number[];
   lost: number[];
-  /** Set when a schedule has too many slots to compare them all: how far they were. */
+  /** Slots of the new schedule whose day, week or month has had its slot. */
+  superseded: number[];
+  /** Slots of the old schedule that still run. */
+  kept: number[];
+  /** Set when a schedule has too many slots to compare them all: how far they were compared. */
   cutAt: number | undefined;
   today: 'twice' | 'not-at-all' | undefined;
 }
+
+type Coming = Pick<Effect, 'superseded' | 'kept' | 'cutAt'> & { calls: number[] };
 
 /** A minutely job's slots in 35 days, with room to spare. */
 const MAX_SLOTS = 60_000;
@@ -31,80 +39,101 @@ const MAX_SLOTS = 60_000;
 export function effectOf(
   before: Side | undefined,
   after: Side | undefined,
-  state: JobState,
+  stored: JobState,
   span: Interval,
 ): Effect {
   const days = before && after ? daysThatDiffer(before, after, span) : undefined;
-  const effect: Effect = { gained: [], lost: [], cutAt: undefined, today: undefined };
+  const effect: Effect = {
+    gained: [],
+    lost: [],
+    superseded: [],
+    kept: [],
+    cutAt: undefined,
+    today: undefined,
+  };
+  if (days?.length === 0) return effect;
+  const past = before ? pastOf(before, stored, span.from) : NEW_JOB;
   for (const part of days ?? [span]) {
-    // Only a slot that moves can have been judged ahead of its time.
-    const [old, next] = [before, after].map((side) => runsIn(side, part, side?.job.move ? state : NEW_JOB));
-    const end = Math.min(old?.cutAt ?? Infinity, next?.cutAt ?? Infinity);
-    effect.gained = effect.gained.concat(without(next?.due, old?.due, end));
-    effect.lost = effect.lost.concat(without(old?.due, next?.due, end));
+    const state = days ? NEW_JOB : past;
+    const old = comingIn(before, part, state);
+    const next = comingIn(after, part, state);
+    const end = Math.min(old.cutAt ?? Infinity, next.cutAt ?? Infinity);
+    effect.gained = effect.gained.concat(without(next.calls, old.calls, end));
+    effect.lost = effect.lost.concat(without(old.calls, next.calls, end));
+    effect.superseded.push(...without(next.superseded, old.superseded, end));
+    effect.kept.push(...without(next.kept, old.kept, end));
     if (end < Infinity) return { ...effect, cutAt: end };
   }
-  return before && after && days?.length !== 0
-    ? { ...effect, today: today(before, after, span.from) }
-    : effect;
+  return before && after ? { ...effect, today: today(before, after, past, span.from) } : effect;
+}
+
+/** The job's past under the old manifest, in which every due slot has run. Without a store, that is by its schedule. */
+function pastOf(side: Side, stored: JobState, now: number): JobState {
+  const { job, rules } = side;
+  const isKnown = stored.cursor?.isEnabled && isMadeUnder(stored.cursor, job);
+  const cadence = cadenceOf(job.schedule);
+  const since = cadence
+    ? now - LONGEST_PERIOD[cadence]
+    : startOfDate(dateAt(now, job.timezone), job.timezone);
+  const known = isKnown ? stored : { cursor: cursorFrom(job, since, rules), runs: [] };
+  const { cursor, runs } = caughtUp({ ...side, state: known, now }).state;
+  return { cursor, runs: runs.map((run) => (run.state === 'pending' ? { ...run, state: 'passed' } : run)) };
 }
 
 /** Undefined unless the job has the same slots on both sides, so that only a day's rules can tell them apart. */
 function daysThatDiffer(before: Side, after: Side, span: Interval): Interval[] | undefined {
-  const { timezone, move } = after.job;
-  if (move || timingOf(before) !== timingOf(after)) return undefined;
+  const { timezone, move, after: upstream } = after.job;
+  if (move || upstream.length > 0 || timingOf(before) !== timingOf(after)) return undefined;
   const days: Interval[] = [];
-  for (let date = dateAt(span.from, timezone), from = span.from; from < span.until; date = addDays(date, 1)) {
-    const day = { from, until: Math.min(span.until, startOfDate(addDays(date, 1), timezone)) };
-    if (obstaclesOn(before, date, day) !== obstaclesOn(after, date, day)) days.push(day);
-    from = day.until;
+  for (let from = span.from; from < span.until; from = endOfDay(from, timezone)) {
+    const day = { from, until: Math.min(span.until, endOfDay(from, timezone)) };
+    if (obstaclesOn(before, day) !== obstaclesOn(after, day)) days.push(day);
   }
   return days;
 }
 
 function timingOf({ job, rules: { settings } }: Side): string {
-  return JSON.stringify([
-    job.schedule.text,
-    job.timezone,
-    job.move,
-    job.enabled,
-    job.destructive,
-    settings.enabled,
-  ]);
+  const { schedule, timezone, move, after, enabled, destructive } = job;
+  return JSON.stringify([schedule.text, timezone, move, after, enabled, destructive, settings.enabled]);
 }
 
-function obstaclesOn({ job, rules }: Side, date: string, day: Interval): string {
-  if (whyClosed(policyOf(job, rules), calendarOf(job, rules), date)) return 'closed';
+function obstaclesOn({ job, rules }: Side, day: Interval): string {
+  if (closureOf(job, day.from, rules)) return 'closed';
   const intervals = blackoutsOf(job, rules).map((blackout) => intervalOf(blackout, job.timezone));
   return JSON.stringify(intervals.filter(({ from, until }) => from < day.until && until > day.from));
 }
 
-/** An edit starts a job's schedule anew at this minute, and what has run today does not count. */
-function today(before: Side, after: Side, now: number): Effect['today'] {
+/** For a job with a few slots a day: whether the edit takes all of today's runs, or doubles its only one. */
+function today(before: Side, after: Side, past: JobState, now: number): Effect['today'] {
   const { timezone } = before.job;
-  const date = dateAt(now, timezone);
-  const day = { from: startOfDate(date, timezone), until: startOfDate(addDays(date, 1), timezone) };
+  const day = { from: startOfDate(dateAt(now, timezone), timezone), until: endOfDay(now, timezone) };
   if ([before, after].some(({ job }) => countSlots(job, day.from - 1, day.until - 1) > 24)) return undefined;
-  const [old = [], next = []] = [before, after].map((side) => runsIn(side, day, NEW_JOB)?.due);
-  const rest = { from: floorTo(now, MINUTE), until: day.until };
-  const runs = new Set([...old.filter((due) => due <= now), ...next.filter((due) => covers(rest, due))]);
-  if (runs.size === 0 && old.length > 0) return 'not-at-all';
-  return runs.size === 2 && old.length === 1 && next.length === 1 ? 'twice' : undefined;
+  const done = past.runs
+    .filter(({ isWanted, state }) => isWanted && state !== 'skipped')
+    .flatMap((run) => [...slotsOf(run)].filter(({ due }) => covers(day, due)));
+  const countWith = (side: Side) => done.length + comingIn(side, { ...day, from: now }, past).calls.length;
+  const oldCount = countWith(before);
+  const newCount = countWith(after);
+  if (oldCount > 0 && newCount === 0) return 'not-at-all';
+  const isOnceADay = comingIn(after, day, NEW_JOB).calls.length === 1;
+  return oldCount === 1 && newCount === 2 && isOnceADay ? 'twice' : undefined;
 }
 
-function runsIn(side: Side | undefined, { from, until }: Interval, state: JobState) {
-  if (!side) return undefined;
-  const due: number[] = [];
+function comingIn(side: Side | undefined, { from, until }: Interval, state: JobState): Coming {
+  const coming: Coming = { calls: [], superseded: [], kept: [], cutAt: undefined };
   let count = 0;
-  for (const verdict of forecast(side.job, state, side.rules, from - 1)) {
-    if (verdict.slot.due >= until || (verdict.kind === 'skip' && verdict.reason === 'disabled')) break;
-    if (++count > MAX_SLOTS) return { due, cutAt: verdict.slot.due };
-    if (verdict.kind !== 'skip') due.push(verdict.slot.due);
+  for (const each of side ? forecast({ ...side, state, now: state.cursor ? from : from - 1 }) : []) {
+    const { due } = each.slot;
+    if (due >= until || (each.kind === 'skip' && each.reason === 'disabled')) break;
+    if (++count > MAX_SLOTS) return { ...coming, cutAt: due };
+    if (each.kind !== 'skip') coming.calls.push(due);
+    if (each.kind !== 'skip' && each.isKept) coming.kept.push(due);
+    if (each.kind === 'skip' && each.reason === 'superseded') coming.superseded.push(due);
   }
-  return { due, cutAt: undefined };
+  return coming;
 }
 
-function without(all: number[] = [], others: number[] = [], end: number): number[] {
+function without(all: number[], others: number[], end: number): number[] {
   const shared = new Set(others);
   return all.filter((due) => due < end && !shared.has(due));
 }

@@ -1,12 +1,11 @@
-/** Which of the hosts that share a store decides, and where one goes on when it takes over. */
-import type { Job } from '../manifest/manifest.ts';
+/** Which of the hosts that share a store decides, and since when. */
 import { HOST_STATES, type Host } from '../record/host.ts';
-import type { Cursor } from '../record/job-state.ts';
-import { nextSlot, previousSlot, timetableOf } from '../schedule/slots.ts';
-import { MINUTE } from '../time/duration.ts';
-import { hasSchedule } from './cursor.ts';
+import { DAY, MINUTE } from '../time/duration.ts';
 
 const SILENCE = 3 * MINUTE;
+
+/** How long a host that no longer ticks is remembered. */
+export const HOST_MEMORY = 7 * DAY;
 
 export function isTicking({ at }: Host, now: number): boolean {
   return Math.abs(now - at) <= SILENCE;
@@ -19,29 +18,28 @@ export function leaderOf(self: Host, others: Host[], now: number): Host {
   return [self, ...others.filter((host) => isTicking(host, now))].sort(order)[0] ?? self;
 }
 
+/** Whether it is the leader, or is like the leader in all that counts. */
+export function isDeciding(self: Host, others: Host[], now: number): boolean {
+  const { digest, state } = leaderOf(self, others, now);
+  return digest === self.digest && state === self.state;
+}
+
+/** A host whose env file switches it off is a standby while another is on, even if that one is down. */
+export function isStandby(env: { enabled: boolean }, others: Host[], now: number): boolean {
+  return !env.enabled && others.some(({ state, at }) => state !== 'off' && now - at <= HOST_MEMORY);
+}
+
 /** A host that is behind leaves the jobs that it lacks as they are, for when their host comes back. */
 export function mayRetireJobs(self: Host, others: Host[], now: number): boolean {
-  const isBehind = others.some(({ rank, digest }) => rank > self.rank && digest !== self.digest);
+  const isBehind = others.some(
+    ({ rank, digest, state }) => rank > self.rank && digest !== self.digest && state !== 'off',
+  );
   return !isBehind && leaderOf(self, others, now).state === self.state;
 }
 
-/**
- * From when a job counts as this host's, if another manifest had it until now. Unlike an edit, which starts a job
- * at this minute, that lies in the past, so the slots that were left alone run late or are missed.
- */
-export function takenOverAt(job: Job, cursor: Cursor | undefined, self: Host, others: Host[]) {
-  const isOwn = cursor?.enabled && hasSchedule(cursor, job);
+/** When this host's version of a job came into force: when a tick first read it, or when it took over from another. */
+export function inForceSince(jobId: string, self: Host, others: Host[]): number {
+  const read = self.changedEarlier.find(([id]) => id === jobId)?.[1] ?? self.since;
   const differing = others.filter(({ digest }) => digest !== self.digest);
-  if (isOwn || !job.enabled || self.state === 'off' || self.since === self.at || differing.length === 0)
-    return undefined;
-  const theirEnd = Math.max(...differing.map(({ soundAt }) => soundAt));
-  const leftAlone = cursor?.enabled ? halfwayToNext(cursor) : self.soundBefore;
-  return Math.min(self.at, Math.max(cursor?.at ?? 0, self.since, Math.min(theirEnd, leftAlone)));
-}
-
-/** A slot of ours that lies nearer to their last than to their next was served by that last one. */
-function halfwayToNext(cursor: Cursor): number {
-  const theirs = timetableOf(cursor);
-  const [last, next] = [previousSlot(theirs, cursor.at), nextSlot(theirs, cursor.at)];
-  return Math.floor(((last ?? cursor.at) + (next ?? Infinity)) / 2);
+  return Math.max(read, ...differing.map(({ decidedAt }) => decidedAt));
 }

@@ -1,123 +1,143 @@
-/** What the coming ticks will do, found by asking the planner at each time that one would. */
-
-import type { Job } from '../manifest/manifest.ts';
-import type { Cursor, JobState, Owed } from '../record/job-state.ts';
-import type { Slot } from '../record/slot.ts';
+/** What the coming ticks will do, found by asking the planner. */
+import type { Cursor } from '../record/cursor.ts';
+import type { SkipCause } from '../record/reasons.ts';
+import { awaitsCall, type RunOfSlot } from '../record/run.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
+import { slotsOf } from '../record/span.ts';
+import { END_OF_TIME, slotsAfter } from '../schedule/slots.ts';
 import { DAY, floorTo, MINUTE, SECOND } from '../time/duration.ts';
-import { cursorAt, cursorPast, judgedUpTo, startFrom } from './cursor.ts';
-import { decide, decideFrom, type Verdict } from './decide.ts';
-import { firstDueAfter, lastDueBy, slotOf, slotsFrom } from './due.ts';
-import { endOfSkipCause, type Rules, skipCauseOfSlot } from './rules.ts';
+import { admit } from './admit.ts';
+import { decide } from './decide.ts';
+import { firstDueAfter } from './due.ts';
+import { type Evaluated, evaluate } from './evaluate.ts';
+import { lateUpTo } from './lapse.ts';
+import { type NextCall, nextCall } from './next-call.ts';
+import { controlEdges, pauseAt, skipCauseOfLateCall } from './rules.ts';
+import type { Situation, Stamp } from './situation.ts';
+import { cursorFrom, startOf } from './start.ts';
+import { findUnmet } from './upstream.ts';
 
-export type Forecast = Exclude<Verdict, { kind: 'idle' }>;
+/** What becomes of one slot. `run` is set for a slot that is due already, and `isKept` for one of an earlier schedule. */
+export type Forecast = { slot: Slot; run?: RunOfSlot; isKept?: boolean | undefined } & (
+  | { kind: 'call' }
+  | { kind: 'wait'; cause: string }
+  | ({ kind: 'skip' } & SkipCause)
+);
 
 /** Far enough to see a leap day. */
 const LOOK_AHEAD = 5 * 366 * DAY;
 
-/** The unfinished slot, if it may still be called, and then every slot that is due after `now`. */
-export function* forecast(job: Job, state: JobState, rules: Rules, now: number): Generator<Forecast> {
-  const unfinished = findCallable(job, state, rules, now);
-  if (unfinished) yield unfinished;
-  yield* forecastAfter(job, judgedState(job, state, rules, now), rules, now);
+/** For runs that are never stored. */
+export function previewStamp(at: number): Stamp {
+  let count = 0;
+  return { host: '', at, newId: () => `preview-${count++}` };
 }
 
-/** The next slot that will be called. It jumps over each obstacle, so a long pause costs one step. */
-export function nextRun(job: Job, state: JobState, rules: Rules, now: number): Slot | undefined {
-  const unfinished = findCallable(job, state, rules, now);
-  if (unfinished) return unfinished.slot;
-  const judged = judgedState(job, state, rules, now);
-  for (let after = now; after < now + LOOK_AHEAD; ) {
-    const verdict = firstOf(
-      forecastAfter(job, judged, rules, after),
-      (each) => each.kind !== 'skip' || each.reason !== 'merged',
-    );
-    if (verdict?.kind !== 'skip') return verdict?.slot;
-    after = endOfSkipCause(job, verdict.slot.due, verdict, rules) - 1;
+/** The situation once every slot that is due has its run, and before any is called or given up. */
+export function caughtUp(situation: Situation, stamp = previewStamp(situation.now)): Situation {
+  const { job, state, rules, now } = situation;
+  // No tick has read the job yet, so it has no slots.
+  const start = state.cursor && startOf(situation);
+  if (!start?.cursor.isEnabled) {
+    const cursor = { ...cursorFrom(job, now + 1, rules), isEnabled: !start };
+    return { ...situation, state: { ...state, cursor } };
+  }
+  const { cursor, runs } = admit(situation, start, stamp);
+  const inOrder = [...state.runs, ...runs].sort((a, b) => a.slot.at - b.slot.at);
+  return { ...situation, state: { ...state, cursor, runs: inOrder } };
+}
+
+/** The due slot that the next tick is to call, if it will be called in time, and then each slot that is due later. */
+export function* forecast(situation: Situation): Generator<Forecast> {
+  const unfinished = findUnfinished(situation);
+  if (unfinished && willBeInTime(situation, unfinished)) yield unfinished;
+  const later = caughtUp(situation);
+  for (const span of comingSpans(later, END_OF_TIME)) {
+    if (span.count === 1) yield forecastOf(later, span, span.first);
+    else
+      for (const at of slotsAfter(span.job, span.first.at - 1, span.last.at))
+        yield forecastOf(later, span, slotAt(at));
+  }
+}
+
+/** What a tick that comes on time does with one slot that lies ahead. */
+export function forecastSlot(situation: Situation, slot: Slot): Forecast | undefined {
+  const later = caughtUp(situation);
+  for (const span of comingSpans(later, slot.due)) {
+    if (span.first.at <= slot.at && slot.at <= span.last.at) return forecastOf(later, span, slot);
   }
   return undefined;
 }
 
-/** An owed slot, or a due one that no tick has reached, which is not too late when the next tick comes. */
-export function findUnfinished(job: Job, state: JobState, rules: Rules, now: number): Forecast | undefined {
+/** The next slot that will be called. It takes a step for each day, however many slots there are. */
+export function nextRun(situation: Situation): Slot | undefined {
+  const { job, rules, now } = situation;
+  const unfinished = findUnfinished(situation);
+  if (unfinished && willBeInTime(situation, unfinished)) return unfinished.slot;
+  for (const { first, skip } of comingSpans(caughtUp(situation), now + LOOK_AHEAD)) {
+    if (!skip) return first;
+    const isSwitchedOff = skip.reason === 'disabled' || skip.reason === 'destructive-disabled';
+    if (isSwitchedOff || pauseAt(job, first.due, rules)?.until === null) return undefined;
+  }
+  return undefined;
+}
+
+/** A slot that is due, and that the next tick will call or wait for. */
+export function findUnfinished(situation: Situation): Exclude<NextCall, { kind: 'idle' }> | undefined {
+  const { job, state, rules, now } = situation;
   if (!state.cursor) return undefined;
-  // On a clock that is a little behind, an owed slot lies ahead, and ticks wait for it.
-  const { owed, cursor } = state;
-  const isAhead = owed && owed.slot.due > now && startFrom(job, state, rules, now).cursor === cursor;
-  const from = isAhead ? owed.slot.due : now;
-  const nextPass = Math.min(tickAfter(from), firstDueAfter(job, from, rules)?.due ?? Infinity);
-  const decision = decide(job, state, rules, nextPass);
-  const isUnfinished = (decision.kind === 'run' || decision.kind === 'wait') && decision.slot.due <= from;
-  return isUnfinished ? decision : undefined;
-}
-
-/** What a tick that comes on time does with the slot of this own instant. Nothing, if it has been judged. */
-export function forecastSlot(
-  job: Job,
-  at: number,
-  state: JobState,
-  rules: Rules,
-  now: number,
-): Forecast | undefined {
-  const verdicts = forecastAfter(
-    job,
-    judgedState(job, state, rules, now),
-    rules,
-    slotOf(job, at, rules).due - 1,
+  const nextRound = Math.min(tickAfter(now), firstDueAfter(job, now, rules)?.due ?? Infinity);
+  const { runs } = decide({ ...situation, now: nextRound, changedAt: now }, previewStamp(nextRound));
+  // On a clock that is a little behind, a stored run lies ahead, and ticks wait for it.
+  const stored = new Set(state.runs.map(({ runId }) => runId));
+  const waiting = runs.filter(
+    (run) => awaitsCall(run) && (stored.has(run.runId) || !slotsOf(run, 0, now).next().done),
   );
-  const verdict = firstOf(verdicts, ({ slot }) => slot.at >= at);
-  return verdict?.slot.at === at ? verdict : undefined;
+  const next = nextCall(
+    { ...situation, now: Math.max(now, waiting[0]?.slot.due ?? now) },
+    waiting,
+    nextRound,
+  );
+  return next.kind === 'idle' ? undefined : next;
 }
 
-/** The unfinished slot, unless it is owed and will wait in vain. */
-function findCallable(job: Job, state: JobState, rules: Rules, now: number): Forecast | undefined {
-  const unfinished = findUnfinished(job, state, rules, now);
-  const { owed } = state;
-  if (unfinished?.kind !== 'wait' || unfinished.slot.at !== owed?.slot.at) return unfinished;
-  for (let after = now; after <= owed.slot.due + job.maxLateness; ) {
-    const verdict = findUnfinished(job, state, rules, after);
-    if (verdict?.slot.at !== owed.slot.at) break;
-    if (verdict.kind === 'run') return unfinished;
-    const tick = tickAfter(after);
-    after = Math.max(tick, endOfWait(job, owed, rules, tick) - 1);
-  }
-  return undefined;
+/** What a tick that comes on time does with the slots that are due later. */
+function* comingSpans(situation: Situation, dueBy: number): Generator<Evaluated> {
+  for (const span of evaluate(situation, situation.state.cursor as Cursor, dueBy))
+    if (!span.hasRun) yield span;
 }
 
-function endOfWait(job: Job, { slot, notBefore }: Owed, rules: Rules, moment: number): number {
-  const cause = skipCauseOfSlot(job, slot.due, rules, moment);
-  return cause ? endOfSkipCause(job, moment, cause, rules) : (notBefore ?? moment);
+function forecastOf(situation: Situation, { skip, isKept }: Evaluated, slot: Slot): Forecast {
+  if (skip) return { kind: 'skip', slot, isKept, ...skip };
+  const unmet = findUnmet(situation, slot);
+  if (!unmet) return { kind: 'call', slot, isKept };
+  const { cause, due = 0 } = unmet;
+  if (slot.due <= lateUpTo(situation.job, due))
+    return { kind: 'skip', slot, isKept, reason: 'upstream', cause };
+  // A slot that is still ahead is taken to pass.
+  return due <= situation.now ? { kind: 'wait', slot, isKept, cause } : { kind: 'call', slot, isKept };
+}
+
+/** False for a slot that a pause, a blackout or `Retry-After` holds up until it is too late. */
+function willBeInTime({ job, rules, now }: Situation, { run, slot }: Forecast): boolean {
+  const overtakenAt = job.runsAll
+    ? Infinity
+    : (firstDueAfter(job, Math.max(now, slot.due), rules)?.due ?? Infinity);
+  const earliest = Math.max(now, run?.retryAt ?? now);
+  if (earliest === now && !skipCauseOfLateCall(job, rules, now)) return true;
+  const moments = [
+    earliest,
+    ...controlEdges(job, rules).filter((edge) => edge > earliest && edge < Infinity),
+  ];
+  return moments
+    .map((moment) => tickAfter(Math.max(now, moment - 1)))
+    .some(
+      (tick) =>
+        tick < overtakenAt && slot.due > lateUpTo(job, tick) && !skipCauseOfLateCall(job, rules, tick),
+    );
 }
 
 /** Cron starts a tick at second 1, by when a slot of the minute before has missed a window of one minute. */
 function tickAfter(instant: number): number {
   return floorTo(instant - SECOND, MINUTE) + MINUTE + SECOND;
-}
-
-/** The state once the next tick has seen what happened to the job, and has finished what is unfinished. */
-function judgedState(job: Job, state: JobState, rules: Rules, now: number): JobState {
-  return { ...state, cursor: state.cursor && startFrom(job, state, rules, now).cursor, owed: undefined };
-}
-
-function* forecastAfter(job: Job, state: JobState, rules: Rules, after: number): Generator<Forecast> {
-  const fresh = cursorAt(job, after, rules);
-  const upTo = Math.max(fresh.earlyUpTo ?? judgedUpTo(fresh), state.cursor ? judgedUpTo(state.cursor) : 0);
-  let cursor: Cursor = { ...fresh, upTo, earlyUpTo: undefined };
-  for (const { at, due } of slotsFrom(job, upTo, rules)) {
-    if (at <= judgedUpTo(cursor)) continue;
-    const decision = decideFrom({ cursor, skips: [] }, { job, state, rules, now: due, moment: due });
-    const skipped = decision.skips.map(
-      ({ last, reason, cause }): Forecast => ({ kind: 'skip', slot: last, reason, cause }),
-    );
-    const verdicts = decision.kind === 'run' || decision.kind === 'wait' ? [...skipped, decision] : skipped;
-    yield* verdicts.sort((a, b) => a.slot.at - b.slot.at);
-    cursor =
-      decision.kind === 'wait'
-        ? cursorPast(job, cursor, lastDueBy(job, due, rules) ?? { at, due })
-        : decision.cursor;
-  }
-}
-
-function firstOf<T>(values: Iterable<T>, isWanted: (value: T) => boolean): T | undefined {
-  for (const value of values) if (isWanted(value)) return value;
-  return undefined;
 }

@@ -1,13 +1,18 @@
 /**
  * Which job of an earlier manifest each job continues. A job that takes another's id needs no row moved: its
- * claims, cursor, controls, history and idempotency keys are simply still there, also for a host that is behind.
+ * runs, cursor, controls and idempotency keys are simply still there, also for a host that is behind.
  */
 import type { Outline, OutlinedJob } from '../record/outline.ts';
+import { isRare } from '../schedule/cadence.ts';
+import { timetableOf } from '../schedule/slots.ts';
 
-/** A job that arrived as others left that call the same path, and that took over from none of them. */
+/** A new job that may be an old one under another name, though it continues none. */
 export interface UnclearRename {
   arrived: OutlinedJob;
+  /** The jobs that it may be. */
   left: OutlinedJob[];
+  /** Set when running it could undo a pause, or run a week or a month twice. */
+  startsPaused: boolean;
 }
 
 export interface Identified {
@@ -15,17 +20,21 @@ export interface Identified {
   unclear: UnclearRename[];
 }
 
-/** `earlier` has the latest first. `formerNames` has the id that each name known to the store last stood for. */
-export function identify(
-  outline: Outline,
-  earlier: Outline[],
-  formerNames: ReadonlyMap<string, string>,
-): Identified {
+/** What the store remembers of jobs, beyond the hosts' last manifests. */
+export interface KnownJobs {
+  /** For each declared id that it knows by another: that one. */
+  aliases: ReadonlyMap<string, string>;
+  /** The ids of the jobs that have a pause of their own in force. */
+  paused: ReadonlySet<string>;
+}
+
+/** `earlier` has the latest manifest first. */
+export function identify(outline: Outline, earlier: Outline[], { aliases, paused }: KnownJobs): Identified {
   const ids = new Map<OutlinedJob, string>();
   const taken = new Set<string>();
-  const arrivals = () => outline.jobs.filter((job) => !ids.has(job));
+  const unmatched = () => outline.jobs.filter((job) => !ids.has(job));
   const leavers = ({ jobs }: Outline) => jobs.filter(({ id }) => !taken.has(id));
-  const give = (job: OutlinedJob, candidates: (string | undefined)[]) => {
+  const give = (job: OutlinedJob, ...candidates: (string | undefined)[]) => {
     const id = candidates.find((each) => each !== undefined && !taken.has(each));
     if (id === undefined) return;
     ids.set(job, id);
@@ -33,59 +42,87 @@ export function identify(
   };
 
   const known = earlier.flatMap(({ jobs }) => jobs);
-  const [declared, stored] = [groupBy(known, 'declaredId'), groupBy(known, 'id')];
-  const namesakes = ({ declaredId }: OutlinedJob) =>
-    [declared, stored].flatMap((by) => by.get(declaredId) ?? []);
-  // Where two jobs could claim one id, it goes to the one that still makes the same request.
-  for (const job of arrivals())
-    give(
-      job,
-      namesakes(job).map(({ id, request }) => (request === job.request ? id : undefined)),
-    );
-  for (const job of arrivals())
-    give(
-      job,
-      namesakes(job).map(({ id }) => id),
-    );
-  // An `id` that names a job of the store is meant as it is written, whatever has come in between.
-  for (const job of arrivals()) if (job.declaredId !== job.name) give(job, [formerNames.get(job.declaredId)]);
+  const byDeclaredId = groupBy(known, ({ declaredId }) => declaredId);
+  const sameDeclared = ({ declaredId }: OutlinedJob) =>
+    (byDeclaredId.get(declaredId) ?? []).map(({ id }) => id);
+  const storedIds = new Set(known.map(({ id }) => id));
+  const withId = () => unmatched().filter(({ keys }) => keys.id !== undefined);
+
+  // An `id` always wins over a name.
+  for (const job of withId()) give(job, ...sameDeclared(job));
+  for (const job of withId()) if (storedIds.has(job.declaredId)) give(job, job.declaredId);
+  // A job that has only dropped its `id` is the same job, even if a new one has taken that id as its name.
+  const unchanged = groupBy(known, (job) => `${job.name} ${requestOf(job)}`);
+  for (const job of unmatched()) {
+    if (job.keys.id === undefined) give(job, unchanged.get(`${job.name} ${requestOf(job)}`)?.[0]?.id);
+  }
+  for (const job of unmatched()) give(job, ...sameDeclared(job));
 
   for (const before of earlier) {
-    const left = groupBy(leavers(before), 'request');
-    for (const [request, [job, rival]] of groupBy(arrivals(), 'request')) {
-      const [old, other] = left.get(request) ?? [];
-      if (job && old && !rival && !other) give(job, [old.id]);
+    const left = groupBy(leavers(before), requestOf);
+    for (const [request, [job, rival]] of groupBy(unmatched(), requestOf)) {
+      const [old, otherOld] = left.get(request) ?? [];
+      if (job && old && !rival && !otherOld) give(job, old.id);
     }
   }
 
-  const left = groupBy(earlier[0] ? leavers(earlier[0]) : [], 'endpoint');
-  const unclear = arrivals().map((arrived) => ({ arrived, left: left.get(arrived.endpoint) ?? [] }));
-  for (const job of arrivals()) {
+  const arrivals = unmatched();
+  const [last] = earlier;
+  const left = last ? leavers(last) : [];
+  for (const job of arrivals) {
     // No manifest can declare an id with a tilde.
-    for (let count = 1; !ids.has(job); count++)
-      give(job, [formerNames.get(job.declaredId), job.declaredId, `${job.declaredId}~${count}`]);
+    for (let count = 1; !ids.has(job); count++) {
+      give(job, aliases.get(job.declaredId), job.declaredId, `${job.declaredId}~${count}`);
+    }
   }
+  const withStoredId = (job: OutlinedJob) => ({ ...job, id: ids.get(job) ?? job.id });
+  const pausedBefore = last?.jobs.filter(({ id }) => paused.has(id)) ?? [];
   return {
-    outline: { ...outline, jobs: outline.jobs.map((job) => ({ ...job, id: ids.get(job) ?? job.id })) },
-    unclear: unclear.filter((each) => each.left.length > 0),
+    outline: { ...outline, jobs: outline.jobs.map(withStoredId) },
+    unclear: findUnclear(arrivals.map(withStoredId), left, pausedBefore),
   };
 }
 
-export function describeUnclear({ arrived, left }: UnclearRename): string {
+export function describeUnclear({ arrived, left, startsPaused }: UnclearRename): string {
   const names = left
     .slice(0, 3)
     .map(({ name }) => name)
-    .join(' and ');
+    .join(' or ');
+  const start = startsPaused ? 'starts paused' : 'starts with no runs and no controls';
   return (
-    `${arrived.name} arrives as ${names} ${left.length > 1 ? 'leave' : 'leaves'} the same path, and starts with no ` +
-    `claims and no controls. If that is a rename, give it \`id: ${left.length > 1 ? 'OLD' : left[0]?.id}\`.`
+    `${arrived.name} is new, and may be ${names} under another name. It ${start}. ` +
+    `If it is a rename, give it \`id: ${left.length > 1 ? 'OLD' : left[0]?.id}\`` +
+    (startsPaused ? '; if not, resume it.' : '.')
   );
 }
 
-function groupBy(jobs: OutlinedJob[], key: 'id' | 'declaredId' | 'request' | 'endpoint') {
+function findUnclear(arrivals: OutlinedJob[], left: OutlinedJob[], paused: OutlinedJob[]): UnclearRename[] {
+  const byPath = groupBy(left, ({ endpoint }) => endpoint);
+  return arrivals.flatMap((arrived): UnclearRename[] => {
+    // A paused job's name can stay, while its request goes to a new name.
+    const pausedSuspects = paused.filter(
+      (job) => job.id !== arrived.id && (left.includes(job) || requestOf(job) === requestOf(arrived)),
+    );
+    if (pausedSuspects.length > 0) return [{ arrived, left: pausedSuspects, startsPaused: true }];
+    const samePath = (byPath.get(arrived.endpoint) ?? []).filter(({ id }) => id !== arrived.id);
+    const startsPaused = samePath.some(isRareJob) && isRareJob(arrived);
+    return samePath.length > 0 ? [{ arrived, left: samePath, startsPaused }] : [];
+  });
+}
+
+function isRareJob({ keys }: OutlinedJob): boolean {
+  return isRare(timetableOf({ schedule: String(keys.schedule), timezone: 'UTC' }));
+}
+
+/** The whole of it: a job for another tenant may differ only in a header. */
+function requestOf({ request, hashed }: OutlinedJob): string {
+  return `${request} ${hashed.headers}`;
+}
+
+function groupBy(jobs: OutlinedJob[], keyOf: (job: OutlinedJob) => string): Map<string, OutlinedJob[]> {
   const groups = new Map<string, OutlinedJob[]>();
   for (const job of jobs) {
-    if (!groups.get(job[key])?.push(job)) groups.set(job[key], [job]);
+    if (!groups.get(keyOf(job))?.push(job)) groups.set(keyOf(job), [job]);
   }
   return groups;
 }

@@ -1,14 +1,14 @@
 import { type Blackout, covers, formatRange, intervalOf } from '../calendar/blackout.ts';
 import { type Calendar, findCalendar } from '../calendar/holidays.ts';
-import { type Policy, whyClosed } from '../calendar/open-day.ts';
+import { type Closure, type Policy, whyClosed } from '../calendar/open-day.ts';
 import { kindOfDay } from '../calendar/verdict.ts';
 import { allowsDestructive, ENVIRONMENTS } from '../env/env.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Settings } from '../manifest/settings.ts';
 import type { Controls, Pause, PolicyOverride } from '../record/controls.ts';
 import type { SkipCause, SkipReason } from '../record/reasons.ts';
-import type { Trigger } from '../record/record.ts';
-import { addDays, dateAt, startOfDate } from '../time/zone.ts';
+import type { Trigger } from '../record/run.ts';
+import { dateAt } from '../time/zone.ts';
 
 /** Everything that decides whether a slot may run. */
 export interface Rules {
@@ -21,10 +21,8 @@ export interface Rules {
 /** A call that may or may not be made. */
 export interface Candidate {
   job: Job;
-  /** When its slot is due. For a manual run, that is now. */
+  /** When its slot is due. For a call by hand, that is now. */
   due: number;
-  /** When the call would be made. */
-  moment: number;
   trigger: Trigger;
 }
 
@@ -75,8 +73,8 @@ function firstSkipCause(candidate: Candidate, rules: Rules, among = RULES): Skip
   return undefined;
 }
 
-export function skipCauseOfSlot(job: Job, due: number, rules: Rules, moment = due): SkipCause | undefined {
-  return firstSkipCause({ job, due, moment, trigger: 'schedule' }, rules);
+export function skipCauseOfSlot(job: Job, due: number, rules: Rules): SkipCause | undefined {
+  return firstSkipCause({ job, due, trigger: 'schedule' }, rules);
 }
 
 export function skipCauseOfManual(
@@ -86,28 +84,38 @@ export function skipCauseOfManual(
   force: boolean,
 ): SkipCause | undefined {
   const binding = RULES.filter((rule) => !(force && rule.forceable));
-  return firstSkipCause({ job, due: now, moment: now, trigger: 'manual' }, rules, binding);
+  return firstSkipCause({ job, due: now, trigger: 'manual' }, rules, binding);
 }
 
-/** A backfill is by hand, and its slots have their own dates. So all binds it but `enabled` and today's calendar. */
+/** What holds up the call of a slot that was due earlier. Today's calendar does not, since the slot has its own date. */
+export function skipCauseOfLateCall(job: Job, rules: Rules, now: number): SkipCause | undefined {
+  const candidate = { job, due: now, trigger: 'schedule' } as const;
+  return (
+    checkSwitches(candidate, rules) ?? checkDestructive(candidate, rules) ?? controlInForce(job, rules, now)
+  );
+}
+
+/** The same for a backfill, which is by hand. */
 export function skipCauseOfBackfill(job: Job, rules: Rules, now: number): SkipCause | undefined {
   return skipCauseOfManual(job, rules, now, true) ?? controlInForce(job, rules, now);
 }
 
 /** A pause or a blackout that covers an instant. */
-export function controlInForce(job: Job, rules: Rules, instant: number): SkipCause | undefined {
-  const candidate = { job, due: instant, moment: instant, trigger: 'schedule' } as const;
+function controlInForce(job: Job, rules: Rules, instant: number): SkipCause | undefined {
+  const candidate = { job, due: instant, trigger: 'schedule' } as const;
   return checkPauses(candidate, rules) ?? checkBlackouts(candidate, rules);
 }
 
-/** The first instant after `due` at which the rule that stopped it may let go. */
-export function endOfSkipCause(job: Job, due: number, { reason }: SkipCause, rules: Rules): number {
-  if (reason === 'disabled' || reason === 'destructive-disabled') return Infinity;
-  if (reason === 'paused') return pauseAt(job, due, rules)?.until ?? Infinity;
-  if (reason === 'upstream') return due + 1;
-  if (reason !== 'blackout') return startOfDate(addDays(dateAt(due, job.timezone), 1), job.timezone);
-  const intervals = blackoutsOf(job, rules).map((blackout) => intervalOf(blackout, job.timezone));
-  return Math.max(...intervals.filter(({ from }) => from <= due).map(({ until }) => until));
+/** Why the calendar or the policy's days rule out a slot that is due then, if they do. */
+export function closureOf(job: Job, due: number, rules: Rules): Closure | undefined {
+  return whyClosed(policyOf(job, rules), calendarOf(job, rules), dateAt(due, job.timezone));
+}
+
+/** The instants at which a pause or a blackout of the job begins or ends. */
+export function controlEdges(job: Job, rules: Rules): number[] {
+  const pauses = rules.controls.pauses.filter((pause) => pause.job === null || pause.job === job.id);
+  const blackouts = blackoutsOf(job, rules).map((blackout) => intervalOf(blackout, job.timezone));
+  return [...pauses, ...blackouts].flatMap(({ from, until }) => [from, until ?? Infinity]);
 }
 
 export function calendarOf(job: Job, rules: Rules): Calendar {
@@ -159,16 +167,13 @@ function checkDestructive({ job, trigger }: Candidate, { settings }: Rules): Ski
   return { reason: 'destructive-disabled', cause };
 }
 
-function checkPauses({ job, due, moment }: Candidate, rules: Rules): SkipCause | undefined {
-  const pause = pauseAt(job, due, rules) ?? pauseAt(job, moment, rules);
+function checkPauses({ job, due }: Candidate, rules: Rules): SkipCause | undefined {
+  const pause = pauseAt(job, due, rules);
   return pause && { reason: 'paused', cause: withNote(`paused by ${pause.by}`, pause.note) };
 }
 
-function checkBlackouts({ job, due, moment }: Candidate, rules: Rules): SkipCause | undefined {
-  const blackout = blackoutsOf(job, rules).find((each) => {
-    const interval = intervalOf(each, job.timezone);
-    return covers(interval, due) || covers(interval, moment);
-  });
+function checkBlackouts({ job, due }: Candidate, rules: Rules): SkipCause | undefined {
+  const blackout = blackoutsOf(job, rules).find((each) => covers(intervalOf(each, job.timezone), due));
   return (
     blackout && { reason: 'blackout', cause: withNote(`blackout ${formatRange(blackout)}`, blackout.note) }
   );

@@ -1,46 +1,97 @@
-import { intervalOf } from '../calendar/blackout.ts';
-import type { Job } from '../manifest/manifest.ts';
-import type { SkipCause } from '../record/reasons.ts';
+/** The slots after a cursor, in the order in which they fall due. */
+import { type Job, upstreamOf } from '../manifest/manifest.ts';
+import type { Cursor } from '../record/cursor.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
 import { countSlots, nextSlot, previousSlot } from '../schedule/slots.ts';
 import { addDays, dateAt, startOfDate } from '../time/zone.ts';
-import { blackoutsOf, policyOf, type Rules, skipCauseOfSlot } from './rules.ts';
+import { firstDueAfter, jobUnder, slotOf, slotsFrom } from './due.ts';
+import { controlEdges, type Rules } from './rules.ts';
 
-/** Consecutive slots that the rules judge alike. */
+/** Consecutive slots that every rule treats alike. A slot that can move is a span by itself. */
 export interface Span {
-  first: number;
-  last: number;
+  /** The job, with the schedule that made the slots. */
+  job: Job;
+  first: Slot;
+  last: Slot;
   count: number;
-  /** Undefined when they let them run. */
-  cause: SkipCause | undefined;
+  /** Whether it is one of the cursor's kept slots. */
+  isKept?: boolean;
 }
 
 /**
- * For a job whose slots do not move. It costs a step for each day, pause and blackout, however many slots there
- * are. A span also ends before each of `edges`.
+ * Those that are due by `dueBy`. It costs a step for each day, pause and blackout, however many slots there are. A span
+ * also ends before each of `edges`.
  */
-export function* spansOf(
+export function* spansAfter(
   job: Job,
+  cursor: Cursor,
   rules: Rules,
-  after: number,
-  upTo: number,
+  dueBy: number,
   edges: number[] = [],
 ): Generator<Span> {
-  const { mode, days } = policyOf(job, rules);
-  const changes = [
-    ...edges,
-    ...rules.controls.pauses.flatMap(({ from, until }) => [from, until ?? Infinity]),
-    ...blackoutsOf(job, rules).flatMap((blackout) => Object.values(intervalOf(blackout, job.timezone))),
-  ].filter((instant) => instant > after && instant <= upTo);
-
-  for (let first = nextSlot(job, after, upTo); first !== undefined; ) {
-    const from = first;
-    const midnight =
-      mode === 'always' && !days
-        ? Infinity
-        : startOfDate(addDays(dateAt(from, job.timezone), 1), job.timezone);
-    const end = Math.min(upTo + 1, midnight, ...changes.filter((instant) => instant > from)) - 1;
-    const last = previousSlot(job, end, from - 1) ?? from;
-    yield { first, last, count: countSlots(job, from - 1, last), cause: skipCauseOfSlot(job, from, rules) };
-    first = nextSlot(job, last, upTo);
+  const kept = cursor.kept
+    .map((slot) => ({ ...spanOfOne(jobUnder(job, slot), slot.at, rules), isKept: true }))
+    .filter(({ first }) => first.due <= dueBy)
+    .sort((a, b) => a.first.due - b.first.due);
+  const own = job.move
+    ? movingSpans(job, cursor, rules, dueBy)
+    : fixedSpans(job, cursor, rules, dueBy, edges);
+  for (const span of own) {
+    while (kept[0] && kept[0].first.due <= span.first.due) yield* kept.splice(0, 1);
+    yield span;
   }
+  yield* kept;
+}
+
+/** The cursor once a span has its run. */
+export function cursorPast(cursor: Cursor, { last, isKept }: Span, now: number): Cursor {
+  return isKept
+    ? { ...cursor, movedAt: now, kept: cursor.kept.filter(({ at }) => at !== last.at) }
+    : { ...cursor, movedAt: now, upTo: last.at };
+}
+
+export function endOfDay(instant: number, zone: string): number {
+  return startOfDate(addDays(dateAt(instant, zone), 1), zone);
+}
+
+function spanOfOne(job: Job, at: number, rules: Rules): Span {
+  const slot = slotOf(job, at, rules);
+  return { job, first: slot, last: slot, count: 1 };
+}
+
+function* movingSpans(job: Job, { upTo, startsAt }: Cursor, rules: Rules, dueBy: number): Generator<Span> {
+  for (const slot of slotsFrom(job, upTo, rules)) {
+    if (slot.due > dueBy) return;
+    if (slot.due >= startsAt) yield { job, first: slot, last: slot, count: 1 };
+  }
+}
+
+function* fixedSpans(
+  job: Job,
+  cursor: Cursor,
+  rules: Rules,
+  dueBy: number,
+  edges: number[],
+): Generator<Span> {
+  let first = nextSlot(job, Math.max(cursor.upTo, cursor.startsAt - 1), dueBy);
+  if (first === undefined) return;
+  const latestFirst = [...edges, ...controlEdges(job, rules)].sort((a, b) => b - a);
+  while (first !== undefined) {
+    while ((latestFirst.at(-1) ?? Infinity) <= first) latestFirst.pop();
+    const until = Math.min(dueBy + 1, latestFirst.at(-1) ?? Infinity, nextChangeOfDay(job, first, rules));
+    const last: number = previousSlot(job, until - 1, first - 1) ?? first;
+    const count = last === first ? 1 : countSlots(job, first - 1, last);
+    yield { job, first: slotAt(first), last: slotAt(last), count };
+    first = nextSlot(job, last, dueBy);
+  }
+}
+
+/** A day is open or closed until midnight. For a job with `after`, that can also change with the day's first upstream slot. */
+function nextChangeOfDay(job: Job, instant: number, rules: Rules): number {
+  const midnight = endOfDay(instant, job.timezone);
+  const firstUpstreamSlots = upstreamOf(rules.settings, job).map((other) => {
+    const today = startOfDate(dateAt(instant, job.timezone), job.timezone);
+    return firstDueAfter(other, today - 1, rules)?.due ?? midnight;
+  });
+  return Math.min(midnight, ...firstUpstreamSlots.filter((due) => due > instant));
 }

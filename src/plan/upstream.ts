@@ -1,81 +1,166 @@
-/** `after`: whether the jobs that a slot depends on have passed. */
-
-import { whyClosed } from '../calendar/open-day.ts';
+/** `after`: whether the slots that a slot waits for have passed. */
 import { type Job, upstreamOf } from '../manifest/manifest.ts';
-import type { JobState, Passing, Upstream } from '../record/job-state.ts';
-import type { Slot } from '../record/slot.ts';
-import { dateAt, formatInstant } from '../time/zone.ts';
-import { lastDueBy } from './due.ts';
-import { calendarOf, policyOf, type Rules } from './rules.ts';
+import type { JobState } from '../record/cursor.ts';
+import type { RunOfSlot, RunState } from '../record/run.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
+import { firstSlotOf } from '../record/span.ts';
+import { isRare } from '../schedule/cadence.ts';
+import { previousSlot, timetableOf } from '../schedule/slots.ts';
+import { DAY } from '../time/duration.ts';
+import { dateAt, formatInstant, startOfDate } from '../time/zone.ts';
+import { jobUnder, lastDueBy, slotOf } from './due.ts';
+import { closureOf, type Rules } from './rules.ts';
+import type { Situation } from './situation.ts';
+import { findSuperseding } from './superseded.ts';
+
+/** From the worst to the best: it was not to run, no tick will make it pass, or it may still pass. */
+const KINDS = ['closed', 'lost', 'waiting'] as const;
 
 export interface Unmet {
+  kind: (typeof KINDS)[number];
+  cause: string;
   /** The jobs that have not passed. */
   jobs: Job[];
-  /** Whether the calendar skipped one of them that day, so that there is nothing to wait for. */
-  isClosed: boolean;
-  cause: string;
+  /** When the awaited slot is due, if there is one. */
+  due: number | undefined;
 }
+
+/** The slot of another job that a slot waits for. */
+interface Awaited {
+  slot: Slot;
+  state: RunState;
+  /** Set when it is closed: why. */
+  closure?: string | undefined;
+}
+
+/** The search for one awaited slot. */
+interface Search extends Pick<Situation, 'rules' | 'now'> {
+  other: Job;
+  /** By own instants if both jobs are rare, and otherwise by due times. */
+  order: keyof Slot;
+  /** The latest that the slot may be, in that order. */
+  upTo: number;
+  /** When the slot that waits is due. */
+  ownDue: number;
+  /** Closed slots that are due before this are passed over. */
+  closedCountFrom: number;
+}
+
+const SEARCHED_BACK = 400 * DAY;
 
 /** The closed days of a chain are found once, and not again for each of its jobs. */
-const closures = new WeakMap<Rules, Map<string, string | undefined>>();
+const chainClosures = new WeakMap<Rules, Map<string, string | undefined>>();
 
-/** Without `known`, and for slots that it does not reach, a job is taken to pass unless the calendar skips it. */
-export function findUnmet(
-  job: Job,
-  slot: Slot,
-  known: Upstream | undefined,
-  rules: Rules,
-): Unmet | undefined {
-  const unmet = upstreamOf(rules.settings, job).flatMap((other) => {
-    const latest = lastDueBy(other, slot.due, rules);
-    if (known?.passings.get(other.id)?.some((passing) => serves(passing, latest, slot))) return [];
-    const closure = latest && closureOnDayOf(job, slot, other, latest, rules);
-    const isForeseen = !known || (latest !== undefined && latest.due > known.upTo);
-    return isForeseen && !closure ? [] : [{ other, latest, closure }];
-  });
-  const first = unmet.find(({ closure }) => closure) ?? unmet[0];
-  if (!first) return undefined;
-  const { other, latest, closure } = first;
-  const which = latest ? ` its slot of ${formatInstant(latest.due, other.timezone)}` : '';
-  return {
-    jobs: unmet.map((each) => each.other),
-    isClosed: closure !== undefined,
-    cause: closure
-      ? `${other.name} does not run that day: ${closure}`
-      : `${other.name} has not passed${which}`,
-  };
+export function findUnmet(situation: Situation, slot: Slot): Unmet | undefined {
+  const { job, rules, upstream } = situation;
+  const all = upstreamOf(rules.settings, job).flatMap(
+    (other) => unmetBy(searchFor(job, slot, other, situation), upstream?.get(other.id)) ?? [],
+  );
+  const [worst] = all.toSorted((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
+  return worst && { ...worst, jobs: all.flatMap(({ jobs }) => jobs) };
 }
 
-/** By its due time too, since a merged slot follows its call, and a calendar may have changed since. */
-function serves({ at, due }: Passing, latest: Slot | undefined, dependent: Slot): boolean {
-  if (at === null) return due >= (latest?.due ?? 0);
-  return latest !== undefined && (at === latest.at || (due >= latest.due && due <= dependent.due));
+function searchFor(job: Job, slot: Slot, other: Job, { rules, now }: Pick<Search, 'rules' | 'now'>): Search {
+  const order = isRare(job) && isRare(other) ? 'at' : 'due';
+  const closedCountFrom = isRare(other) ? 0 : startOfDate(dateAt(slot.due, job.timezone), job.timezone);
+  return { rules, now, other, order, upTo: slot[order], ownDue: slot.due, closedCountFrom };
 }
 
-function closureOnDayOf(job: Job, slot: Slot, other: Job, latest: Slot, rules: Rules): string | undefined {
-  if (dateAt(latest.due, job.timezone) !== dateAt(slot.due, job.timezone)) return undefined;
-  const known = closures.get(rules) ?? new Map<string, string | undefined>();
-  const key = `${other.id} ${latest.at}`;
-  if (!known.has(key)) closures.set(rules, known.set(key, closureOf(other, latest, rules)));
-  return known.get(key);
+function unmetBy(search: Search, known: JobState | undefined): Unmet | undefined {
+  const { other } = search;
+  const own = known ? latestOwnSlot(search, known) : latestOnSchedule(search, () => true);
+  const whileDisabled = known && latestWhileDisabled(search, known, own);
+  const awaited = whileDisabled ?? own;
+  // A job has no slots before it is added, or while it is disabled. A run by hand then counts.
+  if ((!own || whileDisabled) && (known?.extraPassAt ?? -1) >= (whileDisabled?.slot.due ?? 0))
+    return undefined;
+  if (awaited?.state === 'passed') return undefined;
+  // Where nothing is known of a job, it is taken to pass each slot when that is due.
+  if (!known && !awaited?.closure && (awaited?.slot.due ?? 0) <= search.ownDue) return undefined;
+
+  const about = { jobs: [other], due: awaited?.slot.due };
+  if (awaited?.closure) {
+    return { ...about, kind: 'closed', cause: `${other.name} does not run that day: ${awaited.closure}` };
+  }
+  const which = awaited ? ` its slot of ${formatInstant(awaited.slot.due, other.timezone)}` : '';
+  const isLost = awaited && ['failed', 'missed', 'skipped'].includes(awaited.state);
+  return { ...about, kind: isLost ? 'lost' : 'waiting', cause: `${other.name} has not passed${which}` };
 }
 
-/** A job that is skipped because the calendar skips the one before it counts as skipped by the calendar. */
-function closureOf(job: Job, slot: Slot, rules: Rules): string | undefined {
-  const own = whyClosed(policyOf(job, rules), calendarOf(job, rules), dateAt(slot.due, job.timezone));
-  if (own) return own.cause;
-  for (const other of upstreamOf(rules.settings, job)) {
-    const latest = lastDueBy(other, slot.due, rules);
-    const closure = latest && closureOnDayOf(job, slot, other, latest, rules);
-    if (closure) return closure;
+/** Of the slots that have a run, and those that no tick has reached yet. */
+function latestOwnSlot(search: Search, { cursor, runs }: JobState): Awaited | undefined {
+  const { other, order, rules, upTo } = search;
+  const candidates = [latestStored(search, runs)];
+  if (cursor?.isEnabled) {
+    const isAfterCursor = ({ at, due }: Slot) => at > cursor.upTo && due >= cursor.startsAt;
+    candidates.push(latestOnSchedule(search, isAfterCursor, runs));
+    const kept = cursor.kept.map((slot) => slotOf(jobUnder(other, slot), slot.at, rules));
+    for (const slot of kept) if (slot[order] <= upTo) candidates.push({ slot, state: 'pending' });
+  }
+  // Of two that are equal, the stored one stays first.
+  return candidates.filter((each) => each !== undefined).sort((a, b) => b.slot[order] - a.slot[order])[0];
+}
+
+function latestStored({ order, upTo, closedCountFrom }: Search, runs: RunOfSlot[]): Awaited | undefined {
+  for (const run of runs.toReversed()) {
+    if (firstSlotOf(run)[order] > upTo) continue;
+    const slot = run.slot[order] <= upTo ? run.slot : slotAt(previousSlot(timetableOf(run), upTo) ?? upTo);
+    const call = isMerged(run) ? runs.find((each) => each.slot.due === slot.due && !isMerged(each)) : run;
+    if (call?.isWanted) return { slot, state: call.state };
+    if (call && call.result?.reason !== 'superseded' && slot.due >= closedCountFrom) {
+      return { slot, state: call.state, closure: call.cause ?? 'its day is closed' };
+    }
   }
   return undefined;
 }
 
-/** The state with passings that the store does not have yet, by job id. */
-export function withPassings(state: JobState, fresh: Map<string, Passing[]>): JobState {
-  if (!state.upstream) return state;
-  const passings = new Map(state.upstream.passings);
-  for (const [id, known] of passings) passings.set(id, [...known, ...(fresh.get(id) ?? [])]);
-  return { ...state, upstream: { ...state.upstream, passings } };
+/** By today's schedule, going back for as long as slots are `isInRange`. `runs` may supersede some. */
+function latestOnSchedule(
+  search: Search,
+  isInRange: (slot: Slot) => boolean,
+  runs: RunOfSlot[] = [],
+): Awaited | undefined {
+  const { other, order, rules, closedCountFrom } = search;
+  for (let upTo = search.upTo; upTo > search.upTo - SEARCHED_BACK; ) {
+    const at = order === 'at' ? previousSlot(other, upTo) : lastDueBy(other, upTo, rules)?.at;
+    const slot = at === undefined ? undefined : slotOf(other, at, rules);
+    if (!slot || !isInRange(slot)) return undefined;
+    if (!findSuperseding(other, slot.at, runs)) {
+      const closure = closureOf(other, slot.due, rules)?.cause ?? closureOfChain(search, slot);
+      if (!closure || slot.due >= closedCountFrom) return { slot, state: 'pending', closure };
+    }
+    upTo = startOfDate(dateAt(slot[order], other.timezone), other.timezone) - 1;
+  }
+  return undefined;
+}
+
+/** A slot that the job would have had since its latest own slot, if it had not been disabled. */
+function latestWhileDisabled(search: Search, { cursor }: JobState, own: Awaited | undefined) {
+  if (!own || !cursor) return undefined;
+  const upTo = cursor.isEnabled ? Math.min(search.upTo, cursor.enabledAt - 1) : search.upTo;
+  const { order } = search;
+  return upTo > own.slot[order]
+    ? latestOnSchedule({ ...search, upTo }, (slot) => slot[order] > own.slot[order])
+    : undefined;
+}
+
+/** Why a slot that has no run yet is closed by a job that it waits for in turn. */
+function closureOfChain(search: Search, slot: Slot): string | undefined {
+  const { other: job, rules, now } = search;
+  // A rare job is missed, and not closed, for that reason.
+  if (job.after.length === 0 || isRare(job)) return undefined;
+  const known = chainClosures.get(rules) ?? new Map<string, string | undefined>();
+  const key = `${job.id} ${slot.at}`;
+  if (!known.has(key)) {
+    const closures = upstreamOf(rules.settings, job)
+      // Only the store can say which slot of a rare job counts, and the job's own round is about to ask it.
+      .filter((next) => slot.due > now || !isRare(next))
+      .map((next) => latestOnSchedule(searchFor(job, slot, next, search), () => true)?.closure);
+    chainClosures.set(rules, known.set(key, closures.find(Boolean)));
+  }
+  return known.get(key);
+}
+
+function isMerged({ result }: RunOfSlot): boolean {
+  return result?.reason === 'merged';
 }

@@ -34,11 +34,25 @@ export interface PolicyOverride {
   preference?: Preference | undefined;
 }
 
+/** A time that the store has forgotten, since it was put back from a backup. */
+export interface Restore {
+  /** The last write that the backup has. */
+  from: number;
+  /** When the restore was noticed. */
+  until: number;
+  /** When the first tick came after that. The manifest that it read may have been in force all along. */
+  firstTickAt?: number | undefined;
+  /** The IDs of the guards' receipts that the backup knows. Absent until the backup's own runs have been marked. */
+  receiptsIds?: string[] | undefined;
+}
+
 export interface Controls {
   pauses: Pause[];
   blackouts: StoredBlackout[];
   policies: ReadonlyMap<string, PolicyOverride>;
   synced: ReadonlyMap<number, HolidayYear>;
+  /** The latest, if there has been one. */
+  restore?: Restore | undefined;
 }
 
 export function isInForce({ lifted, until }: Pause, now: number): boolean {

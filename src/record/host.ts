@@ -4,11 +4,14 @@ export interface Host {
   runtimeDir: string;
   at: number;
   state: HostState;
-  /** Its latest tick that was `sound`, and the one before. */
-  soundAt: number;
-  soundBefore: number;
+  /** Its latest tick that was `healthy`. */
+  healthyAt: number;
+  /** Its latest tick at which its manifest was the deciding one. */
+  decidedAt: number;
   /** Since when it has been switched on with this manifest. */
   since: number;
+  /** Jobs that an earlier manifest added or changed, and whose lane has had no round since: each id, and when. */
+  changedEarlier: [string, number][];
   /** Of the manifest's file, by which a tick knows it again without hashing it. */
   stamp: string;
   digest: string;
@@ -19,5 +22,5 @@ export interface Host {
 }
 
 /** From the worst to the best. */
-export const HOST_STATES = ['off', 'unreachable', 'sound'] as const;
+export const HOST_STATES = ['off', 'unreachable', 'healthy'] as const;
 export type HostState = (typeof HOST_STATES)[number];

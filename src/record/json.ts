@@ -1,9 +1,9 @@
 import type { Mode } from '../calendar/open-day.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
 import type { Outcome, Reason } from './reasons.ts';
-import { durationOf, type StoredRecord, type Trigger } from './record.ts';
+import { dueOf, durationOf, type Run, type RunState, type RunWithResult, type Trigger } from './run.ts';
 
-/** A record as the log, `--json` and the API show it. */
+/** A run with one of its results, as the log, `--json` and the API show it. */
 export interface RecordJson {
   run_id: string;
   job_name: string;
@@ -16,6 +16,7 @@ export interface RecordJson {
   started_at: string | null;
   finished_at: string | null;
   duration_ms: number | null;
+  state: RunState;
   outcome: Outcome;
   reason: Reason;
   slots: number | null;
@@ -35,37 +36,53 @@ export interface RecordJson {
   projected?: true;
 }
 
-export function jsonOf(record: StoredRecord): RecordJson {
-  const { slot, startedAt, finishedAt, timezone } = record;
-  const shown = (instant: number | null | undefined) =>
-    instant == null ? null : formatInstant(instant, timezone);
+/** A record of a preview, where `RUN` is a call that would be made. */
+export type PlannedRecord =
+  RecordJson | (Omit<RecordJson, 'outcome' | 'reason'> & { outcome: 'RUN'; reason: null });
+
+export function jsonOf(run: RunWithResult): RecordJson {
+  const { slot, result, timezone } = run;
+  const shown = (instant: number | undefined) =>
+    instant === undefined ? null : formatInstant(instant, timezone);
+  const scheduledAt = shown(slot?.at);
   return {
-    run_id: record.runId,
-    job_name: record.jobName,
-    job_type: record.jobType,
-    lane: record.lane,
-    host: record.host,
-    trigger: record.trigger,
-    scheduled_at: shown(slot?.at),
-    due_at: shown(slot?.due),
-    started_at: shown(startedAt),
-    finished_at: shown(finishedAt),
-    duration_ms: durationOf(record),
-    outcome: record.outcome,
-    reason: record.reason,
-    slots: record.count,
-    first_scheduled_at: shown(record.firstAt),
-    attempts: record.attempts,
-    http_status: record.httpStatus,
-    error: record.error,
-    error_code: record.errorCode,
-    request_id: record.requestId,
-    settled_by: record.settledBy ?? null,
-    policy_mode: record.mode,
-    date: dateAt(slot?.due ?? startedAt ?? finishedAt ?? 0, timezone),
-    country: record.country,
+    run_id: run.runId,
+    job_name: run.jobName,
+    job_type: run.jobType,
+    lane: run.lane,
+    host: result.host,
+    trigger: result.trigger,
+    scheduled_at: scheduledAt,
+    due_at: slot?.due === slot?.at ? scheduledAt : shown(slot?.due),
+    started_at: shown(result.startedAt),
+    finished_at: shown(result.finishedAt),
+    duration_ms: durationOf(result),
+    state: run.state,
+    outcome: result.outcome,
+    reason: result.reason,
+    slots: slot && run.count,
+    first_scheduled_at: shown(run.firstAt) ?? (result.reason === 'misfire' ? scheduledAt : null),
+    attempts: run.attempts,
+    http_status: result.httpStatus ?? null,
+    error: result.error ?? null,
+    error_code: result.errorCode ?? null,
+    request_id: result.requestId ?? null,
+    settled_by: result.settledBy ?? null,
+    policy_mode: run.mode,
+    date: dateAt(dueOf(run), timezone),
+    country: run.country,
     timezone,
-    should_run: record.shouldRun,
-    ...(record.projected && { projected: true }),
+    should_run: result.shouldRun,
+    ...(run.projected && { projected: true }),
   };
+}
+
+/** The record of a call that a preview foresees. */
+export function plannedCallOf(
+  run: Run,
+  call: { trigger: Trigger; host: string; shouldRun: boolean },
+  now: number,
+): PlannedRecord {
+  const json = jsonOf({ ...run, result: { ...call, outcome: 'PASS', reason: 'ok', finishedAt: now } });
+  return { ...json, outcome: 'RUN', reason: null, finished_at: null };
 }

@@ -18,8 +18,6 @@ export interface OutlinedJob {
   keys: Keys;
   /** The keys whose values may hold a secret, each with a hash in place of it. */
   hashed: Record<string, string>;
-  /** A hash of all that bears on when and how it is called. Hosts that have the same agree about the job. */
-  conduct: string;
   /** A hash of its method, address and body. */
   request: string;
   /** A hash of its path, without the query. */

@@ -15,6 +15,7 @@ export type SkipReason =
   | 'destructive-disabled'
   | 'misfire'
   | 'merged'
+  | 'superseded'
   | 'upstream'
   | 'maintenance'
   | 'already-running';
@@ -30,7 +31,8 @@ export type FailReason =
   | 'timeout'
   | 'connection-lost'
   | 'interrupted'
-  | 'abandoned';
+  | 'abandoned'
+  | 'restored';
 
 export type Reason = 'ok' | SkipReason | FailReason;
 

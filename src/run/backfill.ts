@@ -1,30 +1,15 @@
 /** A backfill from what was typed to what is shown, for the CLI and the server alike. */
 
-import { hostname } from 'node:os';
-import { type BackfillProgress, type Halt, haltBefore } from '../backfill/backfill.ts';
-import { type Backfill, openJudge, readTurns } from '../backfill/slots.ts';
+import type { BackfillProgress } from '../backfill/backfill.ts';
+import { type BackfillResult, resultOf } from '../backfill/result.ts';
+import type { Backfill } from '../backfill/slots.ts';
 import { InputError, inField } from '../errors/expected.ts';
-import { findJob, type Job } from '../manifest/manifest.ts';
-import type { Left } from '../plan/backfill.ts';
-import { claimRecord } from '../plan/records.ts';
-import type { Rules } from '../plan/rules.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { isRecord } from '../record/events.ts';
-import type { Queries } from '../store/engine/sql.ts';
 import { type Author, applyChanges } from '../store/tables/audit.ts';
-import { stampAt } from '../tick/dispatcher.ts';
-import { asCall, type PlannedRecord } from '../tick/dry-run.ts';
 import { isDate, parseEnd, parseInstant, parseSince } from '../time/moment.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type RunRequest, run } from './run.ts';
-
-export interface BackfillResult {
-  job_name: string;
-  /** Of the calls, and of the slots that were merged into them. */
-  records: PlannedRecord[];
-  left: { scheduled_at: string; due_at: string; reason: Left['reason']; detail: string }[];
-  /** Why it ended early, and how many slots it did not get to. */
-  stopped: { reason: Halt['reason']; detail: string; remaining: number } | null;
-}
 
 /** `fields` has the names by which the user gave the two ends. A date is the whole day. */
 export function parseBackfillRange(
@@ -62,7 +47,8 @@ export async function backfill(
         planned = progress;
         onPlanned?.(progress);
         const { job } = progress;
-        const [from, to] = [asked.from, asked.to].map((instant) => formatInstant(instant, job.timezone));
+        const from = formatInstant(asked.from, job.timezone);
+        const to = formatInstant(asked.to, job.timezone);
         const after = { from, to, again: asked.again, note: asked.note };
         await applyChanges(sql, author, async () => [
           { action: 'backfill', job_name: job.name, before: null, after },
@@ -75,45 +61,4 @@ export async function backfill(
     planned,
     entries.filter(isRecord).filter(({ trigger }) => trigger === 'backfill'),
   );
-}
-
-/** What it would do if every call passed. */
-export async function previewBackfill(
-  queries: Queries,
-  rules: Rules,
-  asked: Backfill,
-  now: number,
-): Promise<BackfillResult> {
-  const job = findJob(rules.settings, asked.name);
-  const { turns, again } = await readTurns(queries, job, asked, rules, now);
-  const judge = await openJudge(queries, job, again);
-  const progress: BackfillProgress = { job, turns, done: 0, left: [] };
-  const records: PlannedRecord[] = [];
-  for (const { slot } of turns) {
-    const { verdict } = await judge(slot, rules, now);
-    progress.halt = 'reason' in verdict ? undefined : haltBefore(job, rules, now, records.length);
-    if (progress.halt) break;
-    if ('reason' in verdict) progress.left.push({ ...verdict, slot });
-    else
-      records.push(asCall(claimRecord(job, { trigger: 'backfill', slot }, rules, stampAt(now, hostname()))));
-    progress.done++;
-  }
-  return resultOf(progress, records);
-}
-
-function resultOf(
-  { job, turns, done, left, halt }: BackfillProgress,
-  records: PlannedRecord[],
-): BackfillResult {
-  return {
-    job_name: job.name,
-    records,
-    left: left.map(({ slot, reason, cause }) => ({
-      scheduled_at: formatInstant(slot.at, job.timezone),
-      due_at: formatInstant(slot.due, job.timezone),
-      reason,
-      detail: cause,
-    })),
-    stopped: halt ? { reason: halt.reason, detail: halt.cause, remaining: turns.length - done } : null,
-  };
 }

@@ -1,5 +1,5 @@
 /** `dispatch run`: a tick at once and then one for each minute, as cron would start them, until it is stopped. */
-import { LEAD } from '../tick/punctual.ts';
+import { LEAD } from '../tick/tick.ts';
 import type { Clock } from '../time/clock.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 

@@ -12,14 +12,14 @@ import { noteRunTick } from '../store/tables/periods.ts';
 import { systemClock } from '../time/clock.ts';
 import { DAY, MINUTE, SECOND } from '../time/duration.ts';
 import { everyMinute } from './loop.ts';
-import { type RunRequest, run } from './run.ts';
+import { accessFor, type RunRequest, run } from './run.ts';
 
 export interface Listener extends Pick<RunRequest, 'show' | 'warn'> {
   /** Hears of the configuration whenever it has changed. */
   announce(inspection: Inspection): void;
   /** Hears of each tick that has a valid configuration and its store. */
   ready(storeId: string): void;
-  /** Hears of what kept a tick from its work, once that has been logged and told. */
+  /** Hears of what kept a tick from its work, once that has been logged and alerted. */
   fail(error: unknown): void;
 }
 
@@ -38,8 +38,13 @@ export async function stayResident(
   const tick = async (at: number, stop: AbortSignal) => {
     let store: Store | undefined;
     const borrowStore = async () => {
-      const { site, env, settings } = config();
-      store = await openStore({ site: { ...site, storeId: storeId ?? site.storeId }, env }, 'write', keeper);
+      const inspection = config();
+      const { site, env, settings } = inspection;
+      store = await openStore(
+        { site: { ...site, storeId: storeId ?? site.storeId }, env },
+        accessFor({ kind: 'tick' }, inspection),
+        keeper,
+      );
       await noteRunTick(store.sql, hostname(), at);
       // Where a refused configuration says that the store is may be a guess.
       if (settings) {
@@ -49,9 +54,14 @@ export async function stayResident(
       return store;
     };
     await run({
-      work: { kind: 'tick', passes: { at } },
+      work: { kind: 'tick', rounds: { at } },
       isRuntimeDirNamed: true,
-      ...{ config, borrowStore, wait: WAIT, stop, show, warn },
+      config,
+      borrowStore,
+      wait: WAIT,
+      stop,
+      show,
+      warn,
     })
       .finally(() => store?.sql.close())
       .catch(fail);

@@ -10,18 +10,18 @@ import { ConfigError } from '../manifest/problem.ts';
 import { type Inspection, settingsOf } from '../manifest/settings.ts';
 import { type Entry, eventAt } from '../record/events.ts';
 import { openStore } from '../store/open.ts';
-import type { Store } from '../store/store.ts';
+import type { Access, Store } from '../store/store.ts';
 import { noteTick } from '../store/tables/ticks.ts';
 import { createDispatcher, failureAt } from '../tick/dispatcher.ts';
 import { type ManualRun, runManually } from '../tick/manual.ts';
-import { type Passes, runTick, startOf } from '../tick/tick.ts';
+import { type Rounds, runTick, startOfTick } from '../tick/tick.ts';
 import { systemClock } from '../time/clock.ts';
 import { afterTick } from './after-tick.ts';
 import { noteStart, type RunEnding } from './ending.ts';
 import { openLog } from './log.ts';
 
 export type Work =
-  | { kind: 'tick'; passes: Passes }
+  | { kind: 'tick'; rounds: Rounds }
   | ({ kind: 'manual' } & ManualRun)
   | { kind: 'backfill'; backfill: Backfill; onPlanned: OnPlanned };
 
@@ -42,7 +42,7 @@ export interface RunRequest {
   warn(message: string): void;
 }
 
-/** Gives what happened. It throws what kept the work from being done, once that has been logged and told. */
+/** Gives what happened. It throws what kept the work from being done, once that has been logged and alerted. */
 export async function run(request: RunRequest): Promise<Entry[]> {
   const { work, config, borrowStore, stop } = request;
   const inspection = config();
@@ -51,11 +51,11 @@ export async function run(request: RunRequest): Promise<Entry[]> {
     request.show(entry);
     return log(entry);
   };
-  const open = borrowStore ?? (() => openStore(inspection, 'write'));
+  const open = borrowStore ?? (() => openStore(inspection, accessFor(work, inspection)));
 
   const ending: RunEnding = {
     kind: work.kind === 'tick' ? 'tick' : 'manual',
-    startedAt: work.kind === 'tick' ? startOf(work.passes, Date.now()) : Date.now(),
+    startedAt: work.kind === 'tick' ? startOfTick(work.rounds, Date.now()) : Date.now(),
     inspection,
     hasRuntimeDir: false,
     entries: [],
@@ -87,6 +87,12 @@ export async function run(request: RunRequest): Promise<Entry[]> {
   return ending.entries;
 }
 
+/** Only a tick migrates an older store, and only with a manifest that this release accepts. */
+export function accessFor({ kind }: Pick<Work, 'kind'>, { settings }: Inspection): Access {
+  if (!settings) return 'control';
+  return kind === 'tick' ? 'upgrade' : 'write';
+}
+
 async function doWork(
   { work, config, wait, stop }: RunRequest,
   store: Store,
@@ -95,7 +101,7 @@ async function doWork(
   const settings = () => settingsOf(config());
   const { timezone } = settings().site;
   const dispatcher = createDispatcher({ settings, store, clock: systemClock, wait, stop, onEntry });
-  if (work.kind === 'tick') return runTick(dispatcher, work.passes);
+  if (work.kind === 'tick') return runTick(dispatcher, work.rounds);
   if (work.kind === 'backfill')
     return (await import('../backfill/backfill.ts')).runBackfill(dispatcher, work.backfill, work.onPlanned);
   await runManually(dispatcher, work);

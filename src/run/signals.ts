@@ -1,12 +1,12 @@
 /** What a tick's ending means for the alerts and for the heartbeat. */
 
-import { followStatus, type Occasion, postAlert } from '../alerts/alerts.ts';
+import { followStatus, postAlert, type TickContext } from '../alerts/alerts.ts';
+import { readNews } from '../alerts/news.ts';
 import { messageOf } from '../errors/cause.ts';
 import { hostFacts, readFacts } from '../health/facts.ts';
 import { checkLocks } from '../health/lock-findings.ts';
 import { lanesOf } from '../manifest/manifest.ts';
 import { isRecord } from '../record/events.ts';
-import { readBacklog } from '../store/backlog.ts';
 import type { TickEnds } from '../store/host-files.ts';
 import { HOLD } from '../store/locks/hold.ts';
 import { eventsOf, type RunEnding } from './ending.ts';
@@ -20,15 +20,15 @@ export async function alert(
 ) {
   const { inspection, store, startedAt, hasRuntimeDir } = ending;
   const now = Date.now();
-  const host = !ends ? 'not-judged' : hasRuntimeDir ? 'remembers' : 'forgets';
+  const host = !ends ? 'not-evaluated' : hasRuntimeDir ? 'remembers' : 'forgets';
   // A lane that this tick has just had is not overdue.
   const hadEveryLane = ends && !ends.failure && !stop.aborted;
   const lanes = hadEveryLane ? busyLanes(ending) : lanesOf(inspection.settings?.jobs ?? []);
-  const look = async (): Promise<Omit<Occasion, 'host'>> => {
+  const look = async (): Promise<Omit<TickContext, 'host'>> => {
     if (!store) return { facts: hostFacts(inspection, now) };
     const facts = await readFacts(inspection, store, now, lanes);
     // Read last: a recovery that the facts show must not be left for the next comparison to take for news.
-    return { facts, shared: { store, backlog: await readBacklog(store.sql, startedAt) } };
+    return { facts, shared: { store, news: await readNews(store.sql, startedAt) } };
   };
   const seen = await look().catch((error) => ({
     facts: { ...hostFacts(inspection, now), storeError: messageOf(error) },

@@ -9,18 +9,20 @@ export interface Timetable {
   timezone: string;
 }
 
-const END_OF_TIME = Date.UTC(2200, 0);
+export const END_OF_TIME = Date.UTC(2200, 0);
+
+/** Each run has its schedule as text, and a backlog has many runs. */
+const parsed = new Map<string, Timetable>();
 
 /**
- * The one that a cursor or a record was made under. Another release may have stored what this one cannot read, and
+ * The one that a cursor or a run was made under. Another release may have stored what this one cannot read, and
  * that has no slots: no edit of the manifest could mend it, so it must not stop a lane.
  */
 export function timetableOf({ schedule, timezone }: { schedule: string; timezone: string }): Timetable {
-  try {
-    return { schedule: parseSchedule(schedule), timezone: parseZone(timezone) };
-  } catch {
-    return { schedule: { ...parseSchedule('@daily'), hours: [], text: schedule }, timezone: 'UTC' };
-  }
+  const key = `${timezone} ${schedule}`;
+  const timetable = parsed.get(key) ?? parseTimetable(schedule, timezone);
+  parsed.set(key, timetable);
+  return timetable;
 }
 
 export function nextSlot(table: Timetable, after: number, upTo = END_OF_TIME): number | undefined {
@@ -58,6 +60,21 @@ export function countSlots(table: Timetable, after: number, upTo: number): numbe
 export function* slotsAfter(table: Timetable, after: number, upTo?: number): Generator<number> {
   for (let slot = nextSlot(table, after, upTo); slot !== undefined; slot = nextSlot(table, slot, upTo)) {
     yield slot;
+  }
+}
+
+/** Whether a cursor or a run was made under this schedule and zone. */
+export function isMadeUnder(stored: { schedule: string; timezone: string }, table: Timetable): boolean {
+  return (
+    stored.schedule.toLowerCase() === table.schedule.text.toLowerCase() && stored.timezone === table.timezone
+  );
+}
+
+function parseTimetable(schedule: string, timezone: string): Timetable {
+  try {
+    return { schedule: parseSchedule(schedule), timezone: parseZone(timezone) };
+  } catch {
+    return { schedule: { ...parseSchedule('@daily'), hours: [], text: schedule }, timezone: 'UTC' };
   }
 }
 

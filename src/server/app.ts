@@ -3,12 +3,11 @@ import { hostname } from 'node:os';
 import type { HttpBindings } from '@hono/node-server';
 import { type Context as AnyContext, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import { applyControls } from '../controls/apply.ts';
 import { type Env, secretsOf } from '../env/env.ts';
 import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
 import { redact } from '../errors/redact.ts';
-import { keepingMark } from '../store/mark.ts';
-import { applyChanges } from '../store/tables/audit.ts';
 import { systemClock } from '../time/clock.ts';
 import { SECOND } from '../time/duration.ts';
 import { rightOf } from './access.ts';
@@ -147,9 +146,8 @@ function contextOf(
     },
     change: async (...changes) => {
       const { sql } = (await snapshot.open).store;
-      const entries = await keepingMark(sql, snapshot.settings.site, { now, warn: state.warn }, () =>
-        applyChanges(sql, context.author, ...changes),
-      );
+      const origin = { site: snapshot.settings.site, author: context.author, warn: state.warn };
+      const entries = await applyControls(sql, origin, ...changes);
       return { entries, ...(await (await state.snapshot()).open) };
     },
   };

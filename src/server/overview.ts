@@ -6,6 +6,8 @@ import { type Finding, type FindingJson, findingJsonOf, kindOf } from '../health
 import { findingsOf, type Status, summaryOf } from '../health/status.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { isInForce } from '../record/controls.ts';
+import { hasResult } from '../record/run.ts';
+import { readRun } from '../store/tables/runs.ts';
 import { type JobView, viewJobs } from '../views/jobs.ts';
 import { resolveName } from '../views/named-job.ts';
 import { asItStands } from './job-views.ts';
@@ -71,7 +73,7 @@ export async function overviewOf(context: Context, facts: Facts, query: JobQuery
     slots: finding.slots,
   });
   const problems = groupBy(findings.filter(isProblem), ({ job }) => job?.id);
-  const calls = facts.calls.filter(({ deadline }) => deadline > now).map(({ record }) => record);
+  const calls = facts.running.filter(({ claim }) => claim && claim.deadline > now);
   const running = new Set(calls.map(({ jobId }) => jobId));
   const paused = new Set(
     facts.controls.pauses.filter((pause) => isInForce(pause, now)).map(({ job }) => job),
@@ -99,10 +101,11 @@ export async function overviewOf(context: Context, facts: Facts, query: JobQuery
     : []
   ).entries()) {
     const id = chosen[index]?.id ?? '';
-    const latest = facts.results.get(id)?.latest;
+    const latest = open && view.last_result && (await readRun(open.store.sql, view.last_result.run_id));
     jobs.push({
       ...asItStands(snapshot, view),
-      last_result: open && latest ? await explainRecord(open.store.sql, latest, now) : null,
+      last_result:
+        open && latest && hasResult(latest) ? await explainRecord(open.store.sql, latest, now) : null,
       findings: (problems.get(id) ?? []).map(shown),
     });
   }
@@ -120,7 +123,9 @@ export async function overviewOf(context: Context, facts: Facts, query: JobQuery
     findings: groups.sort((a, b) => Number(b.is_problem) - Number(a.is_problem)),
     running: calls.map(({ jobName }) => jobName),
     counts: Object.fromEntries(SHOWS.map((each) => [each, lists[each].length])) as Overview['counts'],
-    ...{ page, pages, jobs },
+    page,
+    pages,
+    jobs,
   };
 }
 

@@ -6,7 +6,7 @@ import type { Job } from '../manifest/manifest.ts';
 import { parsed } from '../manifest/values.ts';
 import { isRecord } from '../record/events.ts';
 import { type RunRequest, run } from '../run/run.ts';
-import { readResult } from '../store/tables/results.ts';
+import { readRun } from '../store/tables/runs.ts';
 import { parseDuration, SECOND } from '../time/duration.ts';
 import type { Context } from './route.ts';
 
@@ -31,7 +31,7 @@ export function requestOf({ state, snapshot }: Context, wait = WAIT): Omit<RunRe
 
 export async function runJob(
   context: Context,
-  { id, name }: Job,
+  { name }: Job,
   {
     force = false,
     wait,
@@ -46,10 +46,10 @@ export async function runJob(
   });
   const last = entries.at(-1);
   if (last && isRecord(last) && last.trigger === 'manual') {
-    const latest = (await readResult((await context.snapshot.open).store.sql, id))?.latest;
+    const stored = await readRun((await context.snapshot.open).store.sql, last.run_id);
     return {
       ...last,
-      cause: latest?.runId === last.run_id ? latest.cause : null,
+      cause: last.started_at ? null : (stored?.cause ?? null),
       missed: null,
       first_slots: [],
     };

@@ -5,6 +5,7 @@
 
 import * as z from 'zod/mini';
 import { array, nullable, optional } from 'zod/mini';
+import type { BackfillResult } from '../backfill/result.ts';
 import type { Holiday } from '../calendar/holidays.ts';
 import type { Policy } from '../calendar/open-day.ts';
 import type { Verdict } from '../calendar/verdict.ts';
@@ -18,7 +19,7 @@ import type { FindingJson } from '../health/finding.ts';
 import type { Status } from '../health/status.ts';
 import type { Preference } from '../record/controls.ts';
 import type { RecordJson } from '../record/json.ts';
-import type { BackfillResult } from '../run/backfill.ts';
+import { RUN_STATES } from '../record/run.ts';
 import type { AuditEntry } from '../store/tables/audit.ts';
 import type { TimelineCell } from '../store/tables/timeline.ts';
 import type { JobView } from '../views/jobs.ts';
@@ -37,25 +38,48 @@ export function shape<T>(id: string, fields: Record<keyof T, z.ZodMiniType>) {
   return schema;
 }
 
-export const [text, flag, count, date] = [z.string(), z.boolean(), z.int(), z.iso.date()];
+export const text = z.string();
+export const flag = z.boolean();
+export const count = z.int();
+export const date = z.iso.date();
 const time = z.iso.datetime({ offset: true });
-const [anyText, anyTime, anyCount] = [nullable(text), nullable(time), nullable(count)];
+const anyText = nullable(text);
+const anyTime = nullable(time);
+const anyCount = nullable(count);
 const outcome = z.enum(['PASS', 'SKIP', 'FAIL']);
+const runState = z.enum(RUN_STATES);
 const mode = z.enum(['workday', 'always']);
 export const weekdays = array(z.enum(WEEKDAYS));
 
 export const record = shape<RecordJson>('Record', {
-  ...{ run_id: text, job_name: text, job_type: text, lane: text, host: text, trigger: text },
-  ...{
-    scheduled_at: anyTime,
-    due_at: anyTime,
-    started_at: anyTime,
-    finished_at: anyTime,
-    duration_ms: anyCount,
-  },
-  ...{ outcome, reason: text, slots: anyCount, first_scheduled_at: anyTime, attempts: count },
-  ...{ http_status: anyCount, error: anyText, error_code: anyText, request_id: anyText, settled_by: anyText },
-  ...{ policy_mode: mode, date, country: text, timezone: text, should_run: flag, projected: optional(flag) },
+  run_id: text,
+  job_name: text,
+  job_type: text,
+  lane: text,
+  host: text,
+  trigger: text,
+  scheduled_at: anyTime,
+  due_at: anyTime,
+  started_at: anyTime,
+  finished_at: anyTime,
+  duration_ms: anyCount,
+  state: runState,
+  outcome,
+  reason: text,
+  slots: anyCount,
+  first_scheduled_at: anyTime,
+  attempts: count,
+  http_status: anyCount,
+  error: anyText,
+  error_code: anyText,
+  request_id: anyText,
+  settled_by: anyText,
+  policy_mode: mode,
+  date,
+  country: text,
+  timezone: text,
+  should_run: flag,
+  projected: optional(flag),
 });
 
 export const explainedRecord = shape<ExplainedRecord>('ExplainedRecord', {
@@ -74,24 +98,51 @@ export const pause = shape<PauseView>('Pause', {
 });
 
 export const blackout = shape<BlackoutView>('Blackout', {
-  ...{ id: anyCount, job_name: anyText, source: z.enum(['manifest', 'store']), by: anyText, note: anyText },
-  ...{ start: z.union([date, time]), end: z.union([date, time]), from: time, until: time },
+  id: anyCount,
+  job_name: anyText,
+  source: z.enum(['manifest', 'store']),
+  by: anyText,
+  note: anyText,
+  start: z.union([date, time]),
+  end: z.union([date, time]),
+  from: time,
+  until: time,
 });
 
 const policy = shape<Policy>('Policy', { mode, days: nullable(weekdays) });
 
 export const job = shape<JobView>('Job', {
-  ...{ name: text, description: anyText, type: text, lane: text, method: text, path: text },
-  ...{ schedule: text, schedule_in_words: text, enabled: flag, destructive: flag, state: text },
+  name: text,
+  description: anyText,
+  type: text,
+  lane: text,
+  method: text,
+  path: text,
+  schedule: text,
+  schedule_in_words: text,
+  enabled: flag,
+  destructive: flag,
+  state: text,
   schedule_policy: shape<JobView['schedule_policy']>('SchedulePolicy', {
     ...policy.shape,
-    ...{ calendar: text, roll: text, offset: count, country: text, timezone: text },
+    calendar: text,
+    roll: text,
+    offset: count,
+    country: text,
+    timezone: text,
     blackout_ranges: array(blackout),
   }),
-  ...{ manifest_policy: policy, policy_overridden: flag },
-  ...{ paused: flag, pause: nullable(pause), own_pause: nullable(pause), running_since: anyTime },
-  ...{ after: array(text), waiting_for: array(text) },
-  ...{ last_result: nullable(record), next_run: anyTime, next_run_projected: flag },
+  manifest_policy: policy,
+  policy_overridden: flag,
+  paused: flag,
+  pause: nullable(pause),
+  own_pause: nullable(pause),
+  running_since: anyTime,
+  after: array(text),
+  waiting_for: array(text),
+  last_result: nullable(record),
+  next_run: anyTime,
+  next_run_projected: flag,
 });
 
 export const preference = shape<Preference>('Preference', {
@@ -100,30 +151,55 @@ export const preference = shape<Preference>('Preference', {
 });
 
 export const upcoming = shape<Upcoming>('Upcoming', {
-  ...{ job_name: text, scheduled_at: time, due_at: time },
-  ...{ projected: flag, should_run: flag, reason: text, detail: anyText },
+  job_name: text,
+  scheduled_at: time,
+  due_at: time,
+  projected: flag,
+  should_run: flag,
+  reason: text,
+  detail: anyText,
 });
 
 export const movedSlot = shape<MovedSlot>('MovedSlot', { job_name: text, scheduled_at: time, due_at: time });
 
 export const explanation = shape<Explanation>('Explanation', {
+  state: nullable(runState),
   outcome_unknown: flag,
-  ...{ job_name: text, at: time, answer: text, summary: text, command: anyText, schedule: text },
-  ...{ scheduled_at: anyTime, due_at: anyTime, previous_slot: anyTime, next_slot: anyTime },
+  job_name: text,
+  at: time,
+  answer: text,
+  summary: text,
+  command: anyText,
+  schedule: text,
+  scheduled_at: anyTime,
+  due_at: anyTime,
+  previous_slot: anyTime,
+  next_slot: anyTime,
   rules_from: nullable(z.enum(['record', 'manifest'])),
   rules: array(z.looseObject({ rule: text, passed: flag, detail: anyText })),
   record: nullable(record),
 });
 
 export const verdict = shape<Verdict>('Verdict', {
-  ...{ date, country: text, timezone: text },
-  ...{ is_workday: flag, is_blackout: flag, should_run: flag, reason: text },
+  date,
+  country: text,
+  timezone: text,
+  is_workday: flag,
+  is_blackout: flag,
+  should_run: flag,
+  reason: text,
 });
 
 export const holiday = shape<Holiday>('Holiday', { date, name: text, source: text });
 
 export const auditEntry = shape<AuditEntry>('AuditEntry', {
-  ...{ id: count, at: time, user: text, source: text, host: text, action: text, job_name: anyText },
+  id: count,
+  at: time,
+  user: text,
+  source: text,
+  host: text,
+  action: text,
+  job_name: anyText,
   before: nullable(z.record(text, z.unknown())),
   after: nullable(z.record(text, z.unknown())),
 });
@@ -138,13 +214,24 @@ export const timeline = shape<Timeline>('Timeline', {
 });
 
 const finding = shape<FindingJson>('Finding', {
-  ...{ code: text, message: text, job_name: optional(text), since: optional(time) },
-  ...{ run_id: optional(text), error_code: optional(text), command: optional(text) },
+  code: text,
+  message: text,
+  job_name: optional(text),
+  since: optional(time),
+  run_id: optional(text),
+  error_code: optional(text),
+  command: optional(text),
 });
 const shownFinding = shape<ShownFinding>('ShownFinding', { ...finding.shape, text, slots: optional(count) });
 const summary = {
-  ...{ healthy: flag, name: text, environment: text, timezone: text },
-  ...{ checked_at: time, last_tick_at: anyTime, tick_source: anyText, paused: flag },
+  healthy: flag,
+  name: text,
+  environment: text,
+  timezone: text,
+  checked_at: time,
+  last_tick_at: anyTime,
+  tick_source: anyText,
+  paused: flag,
 };
 
 export const status = shape<Status>('Status', {
@@ -155,7 +242,11 @@ export const status = shape<Status>('Status', {
 
 export const overview = shape<Overview>('Overview', {
   ...summary,
-  ...{ read_only: flag, guarded: flag, running: array(text), page: count, pages: count },
+  read_only: flag,
+  guarded: flag,
+  running: array(text),
+  page: count,
+  pages: count,
   findings: array(
     shape<FindingGroup>('FindingGroup', {
       key: text,
@@ -180,12 +271,16 @@ export const backfill = shape<BackfillResult>('Backfill', {
   records: array(
     z.union([record, z.looseObject({ ...record.shape, outcome: z.literal('RUN'), reason: z.null() })]),
   ),
-  left: array(z.looseObject({ scheduled_at: time, due_at: time, reason: text, detail: text })),
+  left: array(
+    z.looseObject({ scheduled_at: time, due_at: time, reason: text, detail: text, command: anyText }),
+  ),
   stopped: nullable(z.looseObject({ reason: text, detail: text, remaining: count })),
 });
 
 export const guardReport = shape<GuardReport>('GuardReport', {
-  ...{ url: text, jobs: count, keeps_receipts: nullable(flag) },
+  url: text,
+  jobs: count,
+  keeps_receipts: nullable(flag),
   problems: array(z.looseObject({ code: text, job_name: anyText, message: text })),
   unused: array(z.looseObject({ method: text, path: text, destructive: flag })),
 });

@@ -69,7 +69,7 @@ function followStore({ locations, warn }: StateOptions) {
     const address = `${settings.site.name} ${settings.site.runtimeDir} ${settings.env.storeUrl}`;
     if (last?.address === address && !last.store?.isReplaced?.()) return last.opened;
     const opened = close()
-      .then(() => openInstalledStore(settings, locations, warn))
+      .then(() => openInstalledStore(settings, locations, warn, 'write'))
       .then((store) => ({ store, rulesOf: followRules() }));
     last = { address, opened };
     void opened

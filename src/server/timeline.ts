@@ -4,10 +4,10 @@ import { listBlackouts } from '../controls/blackouts.ts';
 import { TICK_GAP } from '../health/host-findings.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Rules } from '../plan/rules.ts';
+import { firstSlotOf } from '../record/span.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { missedSince } from '../store/tables/missed.ts';
 import { lastTick, ticksBetween } from '../store/tables/ticks.ts';
-import { countSlotsBy, type TimelineCell } from '../store/tables/timeline.ts';
+import { countSlotsBy, missedSince, type TimelineCell } from '../store/tables/timeline.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 
@@ -56,9 +56,15 @@ export async function timelineOf(
     ...listBlackouts(rules, jobs).map(({ job_name, from, until, note }): Found => {
       return { kind: 'blackout', job_name, from: Date.parse(from), until: Date.parse(until), detail: note };
     }),
-    ...(await missedSince(queries, day.from, ids)).map(({ jobId, firstAt, slot, count, cause }): Found => {
-      const from = count > 1 ? firstAt : slot.due;
-      return { kind: 'missed', job_name: nameOf(jobId), from, until: slot.due + 1, detail: cause };
+    ...(await missedSince(queries, day.from, ids)).map((run): Found => {
+      const detail = run.result?.error ?? run.cause ?? null;
+      return {
+        kind: 'missed',
+        job_name: nameOf(run.jobId),
+        from: firstSlotOf(run).due,
+        until: run.slot.due + 1,
+        detail,
+      };
     }),
   ];
   const cells = await countSlotsBy(queries, day, BUCKET, ids);

@@ -9,9 +9,8 @@ import { markerOf, openMysqlStore } from './engine/mysql-store.ts';
 import { first, type Queries, type Sql, type Value, write } from './engine/sql.ts';
 import { openDatabase, sqlitePath, withFileLocks } from './engine/sqlite-store.ts';
 import { type Hold, holdingLanes } from './locks/hold.ts';
-import { MIGRATIONS, tablesOf } from './schema/migrations.ts';
 import type { Table } from './schema/steps.ts';
-import { readCursors } from './tables/cursors.ts';
+import { TABLES } from './schema/tables.ts';
 import { nextRevision, readMeta, writeMeta } from './tables/meta.ts';
 
 type Row = Record<string, Value>;
@@ -58,23 +57,16 @@ async function move(source: Sql, target: Sql, address: string): Promise<Record<s
   }
 }
 
-/** Another host may have been copied first. What it brought stays, except a cursor that is behind ours. */
+/** Another host may have been copied first. What it brought stays. */
 async function copyTables(source: Sql, tx: Queries): Promise<Record<string, number>> {
-  const theirs = await readCursors(tx);
   const counts: Record<string, number> = {};
-  for (const table of tablesOf(MIGRATIONS)) {
+  for (const table of TABLES) {
     if (table.name === 'dispatch_meta') continue;
-    const isCursors = table.name === 'dispatch_cursors';
-    const isWanted = ({ job_name, at, state }: Row) => {
-      const cursor = theirs.get(String(job_name));
-      // The other host may have run a slot that is owed here.
-      return !cursor || (isCursors ? Number(at) > cursor.at : state !== 'owed');
-    };
     const keepsIds = !(await first(tx, `SELECT 1 FROM ${table.name} LIMIT 1`));
     let count = 0;
     for await (const batch of batchesOf(source, table)) {
-      const rows = batch.filter(isWanted).map((row) => (keepsIds || !row.id ? row : { ...row, id: null }));
-      if (rows.length > 0) await write(tx, isCursors ? 'REPLACE' : 'INSERT IGNORE', table.name, ...rows);
+      const rows = batch.map((row) => (keepsIds || !row.id ? row : { ...row, id: null }));
+      await write(tx, 'INSERT IGNORE', table.name, ...rows);
       count += rows.length;
     }
     counts[table.name.replace('dispatch_', '')] = count;

@@ -1,12 +1,12 @@
 /** For `doctor`: a store can open, and answer what `status` asks, and still fail every tick. */
 import { ExpectedError } from '../errors/expected.ts';
 import type { Sql } from './engine/sql.ts';
-import { MIGRATIONS, tablesOf } from './schema/migrations.ts';
+import { TABLES } from './schema/tables.ts';
 import { nextRevision } from './tables/meta.ts';
 
 /** It throws unless the store, opened to read, is whole and takes a write. */
 export async function examineStore(sql: Sql): Promise<void> {
-  for (const { name } of tablesOf(MIGRATIONS)) await sql.all(`SELECT * FROM ${name} LIMIT 1`);
+  for (const { name } of TABLES) await sql.all(`SELECT * FROM ${name} LIMIT 1`);
   if (sql.engine === 'sqlite') {
     const [found] = await sql.all<{ integrity_check: string }>('PRAGMA integrity_check(1)');
     if (found?.integrity_check !== 'ok') {

@@ -3,7 +3,8 @@ import { closeSync, ftruncateSync, readFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { openPrivate } from '../env/runtime-dir.ts';
 import type { Site } from '../manifest/site.ts';
-import type { Told } from '../record/told.ts';
+import type { AlertState } from '../record/alerts.ts';
+import type { RunWithResult } from '../record/run.ts';
 
 /** How this host's ticks have been ending. */
 export interface TickEnds {
@@ -15,9 +16,16 @@ export interface TickEnds {
   failure?: { message: string; since: number } | undefined;
 }
 
+export interface UnsavedEnd {
+  claimId: string;
+  ended: RunWithResult;
+}
+
 interface Contents {
   'ticks.json': TickEnds;
-  'alerts.json': Told;
+  'alerts.json': AlertState;
+  /** Calls that ended while the store took no write. */
+  'unsaved.json': UnsavedEnd[];
   'store.json': { id: string | undefined; revision: number };
 }
 

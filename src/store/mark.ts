@@ -1,48 +1,62 @@
 /**
  * A store cannot know that it has been put back from a backup. So a file beside it has its id and its revision,
- * which every tick and every control raises.
+ * which every tick, call and control raises.
  */
-
 import type { Site } from '../manifest/site.ts';
-import type { Queries } from './engine/sql.ts';
+import type { Restore } from '../record/controls.ts';
+import type { Queries, Sql } from './engine/sql.ts';
 import { readHostFile, writeHostFile } from './host-files.ts';
 import { answersTo, storeIdOf } from './identity.ts';
-import { readMeta } from './tables/meta.ts';
-import { addNotice, type Notice } from './tables/notices.ts';
+import { addEvent } from './tables/events.ts';
+import { nextRevision, readJsonMeta, readMeta, writeJsonMeta, writeMeta } from './tables/meta.ts';
+import { lastTick } from './tables/ticks.ts';
 
-const WENT_BACK =
-  'The store has gone back in time, as after a restore. It has forgotten its latest controls and claims, so a ' +
-  'slot may run again. Compare `dispatch audit` with what you had set.';
+export const WENT_BACK =
+  'The store has gone back in time, as after a restore. Slots that it has forgotten are unknown, and no tick sends ' +
+  'them again. It has forgotten its latest controls too: compare `dispatch audit` with what you had set.';
 const REPLACED =
-  'The store is not the one that this host used before. The pauses, blackouts, claims and history of that one ' +
+  'The store is not the one that this host used before. The pauses, blackouts, runs and history of that one ' +
   'are gone: set the controls again.';
 
-/** Does `work`, which raises the revision. `warn` hears of a store that is not as this host left it. */
-export async function keepingMark<T>(
-  queries: Queries,
-  site: Site,
-  { now, warn }: { now: number; warn(message: string): unknown },
-  work: () => Promise<T>,
-): Promise<T> {
-  const before = readHostFile(site, 'store.json');
-  const id = await storeIdOf(queries);
-  const revision = async () => Number(await readMeta(queries, 'revision'));
-  const notice = async (code: Notice['code'], message: string) => {
-    await addNotice(queries, { code, message, at: now });
-    await warn(message);
-  };
-  if (before && before.id === id) {
-    if ((await revision()) < before.revision) await notice('store-went-back', WENT_BACK);
-  } else if (before?.id && !site.storeId && !(await answersTo(queries, before.id))) {
-    // Under an installed line, another store is one that `install` has accepted.
-    await notice('store-replaced', REPLACED);
+/** Compares the store with the file. Gives a warning if the store is not as this host left it. */
+export async function checkMark(sql: Sql, site: Site, now: number): Promise<string | undefined> {
+  const mark = readHostFile(site, 'store.json');
+  if (!mark?.id) return undefined;
+  if (mark.id === (await storeIdOf(sql))) {
+    if ((await revisionOf(sql)) >= mark.revision) return undefined;
+    return sql.transaction(async (tx) => {
+      await nextRevision(tx);
+      // Another process may have noticed it at the same moment.
+      if ((await revisionOf(tx)) <= mark.revision) await noteRestore(tx, now, mark.revision);
+      return WENT_BACK;
+    });
   }
-  const result = await work();
-  const mark = { id, revision: await revision() };
+  // Under an installed line, another store is one that `install` has accepted.
+  if (site.storeId || (await answersTo(sql, mark.id))) return undefined;
+  await addEvent(sql, 'notice', { code: 'store-replaced', message: REPLACED }, now);
+  await writeMark(sql, site);
+  return REPLACED;
+}
+
+export async function writeMark(queries: Queries, site: Site): Promise<void> {
+  const mark = { id: await storeIdOf(queries), revision: await revisionOf(queries) };
   try {
     writeHostFile(site, 'store.json', mark);
   } catch {
     // A full disk must not stop a tick on MySQL, and a revision that is too low does no harm.
   }
-  return result;
+}
+
+/** Notes that the store has forgotten the time since its last write. It works in every format. */
+export async function noteRestore(tx: Queries, now: number, knownRevision = 0): Promise<void> {
+  const earlier = await readJsonMeta<Restore>(tx, 'restore');
+  const lastWrite = (await lastTick(tx, now))?.at ?? now;
+  const from = earlier && earlier.firstTickAt === undefined ? Math.min(earlier.from, lastWrite) : lastWrite;
+  await writeJsonMeta(tx, 'restore', { from, until: now } satisfies Restore);
+  // Far above every host's file, so that no other host takes it for a second restore.
+  await writeMeta(tx, 'revision', String(Math.max(now, knownRevision + 1, await revisionOf(tx))));
+}
+
+async function revisionOf(queries: Queries): Promise<number> {
+  return Number(await readMeta(queries, 'revision'));
 }

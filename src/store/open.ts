@@ -8,13 +8,13 @@ export async function openStore(
   access: Access,
   keeper?: SqliteKeeper,
 ): Promise<Store> {
-  if (access === 'write') prepareRuntimeDir(site, owner);
+  if (access !== 'read') prepareRuntimeDir(site, owner);
   else checkRuntimeDir(site, owner?.uid);
   if (!env.storeUrl) return openSqliteStore(site, access, keeper?.open);
 
   const { openMysqlStore, refuseUncopied } = await import('./engine/mysql-store.ts');
   const store = await openMysqlStore(env.storeUrl, site, access);
-  if (access === 'write') {
+  if (access !== 'read') {
     await refuseUncopied(site, store.sql).catch(async (error) => {
       await store.sql.close();
       throw error;

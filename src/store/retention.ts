@@ -1,44 +1,38 @@
+/** Deletes what is older than the history lasts, a bounded amount at a time. The audit trail is never pruned. */
 import { DAY, floorTo, HOUR, MINUTE } from '../time/duration.ts';
 import { first, marks, type Queries, type Sql, type Value } from './engine/sql.ts';
+import { findLastWanted } from './tables/runs.ts';
 import { lastTick } from './tables/ticks.ts';
 
 const BATCH = 200;
-const CLAIMS_KEPT = 100;
+const MAX_BATCH = 20_000;
 const JOBS_PER_TICK = 20;
 
-/** A job's latest missed slot is kept, since `job-missed` may stand for longer than the history lasts. */
-const HAS_LATER = 'EXISTS (SELECT 1 FROM dispatch_missed m WHERE m.job_name = t.job_name AND m.due > t.due)';
+/** The rules look back on a job's latest runs, however old. So does a clock that is set back. */
+const RUNS_KEPT = 100;
 
-/** Each table, the time that dates its rows, and a key to delete them by. The audit trail is never pruned. */
-const TABLES: [table: string, time: string, key: string, condition?: string][] = [
-  ['dispatch_runs', 'filed_at', 'id'],
-  ['dispatch_run_details', 'filed_at', 'run_id'],
-  ['dispatch_gaps', 'judged_at', 'id'],
-  ['dispatch_passings', 'noted_at', 'id'],
-  ['dispatch_unsettled', 'claimed_at', 'call_key'],
+/** Each table, the time that dates its rows, and a key to delete them by. */
+const TABLES: [table: string, time: string, key: string][] = [
+  ['dispatch_attempts', 'filed_at', 'id'],
+  ['dispatch_events', 'at', 'id'],
   ['dispatch_ticks', 'minute', 'minute'],
   ['dispatch_periods', 'ends_at', 'id'],
   ['dispatch_pauses', 'ends_at', 'id'],
-  ['dispatch_alerts', 'at', 'id'],
-  ['dispatch_notices', 'at', 'id'],
-  ['dispatch_missed', 'noted_at', 'id', HAS_LATER],
 ];
 
-/** Deletes a bounded amount of what is older than `retention`: a batch, and as much as the tick `added`. */
+/** It deletes a batch, and as much again as the tick `added`. */
 export async function prune(sql: Sql, now: number, retention: number, added: number): Promise<void> {
   const believed = await believedTime(sql, now);
   if (believed === undefined) return;
   const cutoff = believed - retention;
+  const limit = Math.min(BATCH + added, MAX_BATCH);
   await sql.transaction(async (tx) => {
-    for (const [table, time, key, condition = '1 = 1'] of TABLES) {
-      const rows = await tx.all<{ old: Value }>(
-        `SELECT ${key} AS old FROM ${table} t WHERE ${time} < ? AND ${condition} ORDER BY ${time} LIMIT ?`,
-        ...[cutoff, BATCH + Math.min(added, 20_000)],
-      );
-      const keys = rows.map(({ old }) => old);
-      if (keys.length > 0) await tx.run(`DELETE FROM ${table} WHERE ${key} IN (${marks(keys)})`, ...keys);
+    for (const [table, time, key] of TABLES) {
+      const text = `SELECT ${key} AS old FROM ${table} WHERE ${time} < ? ORDER BY ${time} LIMIT ?`;
+      await deleteRows(tx, table, key, await tx.all(text, cutoff, limit));
     }
-    await pruneClaims(tx, now, cutoff);
+    if (!(await first(tx, 'SELECT 1 FROM dispatch_job_runs WHERE filed_at < ? LIMIT 1', cutoff))) return;
+    for (const jobId of await jobsOfThisMinute(tx, now)) await pruneRuns(tx, jobId, cutoff, limit);
   });
 }
 
@@ -53,25 +47,47 @@ async function believedTime(queries: Queries, now: number): Promise<number | und
 }
 
 /** Jobs take turns, a few each minute. */
-async function pruneClaims(tx: Queries, now: number, cutoff: number): Promise<void> {
-  const jobs = await first<{ count: number }>(tx, 'SELECT COUNT(*) AS count FROM dispatch_cursors');
+async function jobsOfThisMinute(tx: Queries, now: number): Promise<string[]> {
+  const jobs = await first<{ count: number }>(tx, 'SELECT COUNT(*) AS count FROM dispatch_jobs');
   const turn = Math.floor(now / MINUTE) % Math.max(1, Math.ceil((jobs?.count ?? 0) / JOBS_PER_TICK));
-  const names = await tx.all<{ job_name: string }>(
-    'SELECT job_name FROM dispatch_cursors ORDER BY job_name LIMIT ? OFFSET ?',
-    ...[JOBS_PER_TICK, turn * JOBS_PER_TICK],
+  const text = 'SELECT job_id FROM dispatch_jobs ORDER BY job_id LIMIT ? OFFSET ?';
+  const rows = await tx.all<{ job_id: string }>(text, JOBS_PER_TICK, turn * JOBS_PER_TICK);
+  return rows.map(({ job_id }) => job_id);
+}
+
+/** An old run that the rules still need only leaves the history. One that is active, or an open problem, stays there. */
+async function pruneRuns(tx: Queries, jobId: string, cutoff: number, limit: number): Promise<void> {
+  const old = await tx.all<{ id: number; run_id: string; outcome: string | null }>(
+    `SELECT id, run_id, outcome FROM (
+       SELECT id, run_id, outcome, filed_at, is_active FROM dispatch_job_runs
+       WHERE job_id = ? AND COALESCE(problem, '') <> 'open' ORDER BY id LIMIT ?) oldest
+     WHERE filed_at < ? AND is_active IS NULL`,
+    ...[jobId, limit + RUNS_KEPT, cutoff],
   );
-  const nthSlot = async (job: string, order: 'ASC' | 'DESC', offset: number) => {
-    const text = `SELECT slot FROM dispatch_claims WHERE job_name = ? ORDER BY slot ${order} LIMIT 1 OFFSET ?`;
-    return (await first<{ slot: number }>(tx, text, job, offset))?.slot;
-  };
-  for (const { job_name: job } of names) {
-    if (((await nthSlot(job, 'ASC', 0)) ?? cutoff) >= cutoff) continue;
-    const oldestKept = (await nthSlot(job, 'DESC', CLAIMS_KEPT - 1)) ?? 0;
-    const endOfBatch = (await nthSlot(job, 'ASC', 5 * BATCH)) ?? cutoff;
-    await tx.run(
-      'DELETE FROM dispatch_claims WHERE job_name = ? AND slot < ?',
-      job,
-      Math.min(cutoff, oldestKept, endOfBatch),
-    );
+  if (old.length === 0) return;
+  const oldestKept = await first<{ id: number }>(
+    tx,
+    'SELECT id FROM dispatch_job_runs WHERE job_id = ? ORDER BY id DESC LIMIT 1 OFFSET ?',
+    ...[jobId, RUNS_KEPT - 1],
+  );
+  const lastWanted = await findLastWanted(tx, jobId);
+  const deleted = old.filter(({ id, run_id }) => id < (oldestKept?.id ?? 0) && run_id !== lastWanted?.runId);
+  await deleteRows(
+    tx,
+    'dispatch_job_runs',
+    'id',
+    deleted.map(({ id }) => ({ old: id })),
+  );
+  const deletedIds = new Set(deleted.map(({ id }) => id));
+  const unlisted = old
+    .filter(({ id, outcome }) => outcome !== null && !deletedIds.has(id))
+    .map(({ id }) => id);
+  if (unlisted.length > 0) {
+    await tx.run(`UPDATE dispatch_job_runs SET outcome = NULL WHERE id IN (${marks(unlisted)})`, ...unlisted);
   }
+}
+
+async function deleteRows(tx: Queries, table: string, key: string, rows: { old: Value }[]): Promise<void> {
+  const keys = rows.map(({ old }) => old);
+  if (keys.length > 0) await tx.run(`DELETE FROM ${table} WHERE ${key} IN (${marks(keys)})`, ...keys);
 }

@@ -16,7 +16,7 @@ export interface LockRequest {
 }
 
 export interface LaneLock {
-  /** The connection for the pass's claims. On MySQL it is the one that holds the lock. */
+  /** The connection for the round's claims. On MySQL it is the one that holds the lock. */
   sql: Sql;
   lost: AbortSignal;
   release(): Promise<void>;
@@ -32,8 +32,13 @@ export interface Store {
   isReplaced?(): boolean;
 }
 
-/** A store that is opened to `read` is never created or migrated. One that does not exist reads as empty. */
-export type Access = 'read' | 'write';
+/**
+ * - `read` never creates or changes a store. One that does not exist reads as empty.
+ * - `control` changes only what every format has: locks, controls and the audit trail. An older store stays as it is.
+ * - `write` changes runs too, and refuses an older store.
+ * - `upgrade` migrates an older store, after which no older release can use it. It is for a tick and for `install`.
+ */
+export type Access = 'read' | 'control' | 'write' | 'upgrade';
 
 export interface Address {
   site: Site;

@@ -1,116 +1,169 @@
-/** Claim, call, record: the one way in which a job is run, whatever its trigger. */
-
+/** Claim, call, record: the one way in which a run is called, whatever its trigger. */
 import type { Caller } from '../call/caller.ts';
-import { failure, fieldsOf } from '../call/result.ts';
+import { stateAfter, stateIfUnstarted } from '../call/life.ts';
+import { failure, fieldsOf, type Result } from '../call/result.ts';
 import { type Attempts, longestCall, type Send, withRetries } from '../call/retry.ts';
 import { secretsOf } from '../env/env.ts';
 import { type Job, urlOf } from '../manifest/manifest.ts';
-import type { Site } from '../manifest/site.ts';
-import { claimRecord, type Run } from '../plan/records.ts';
-import type { Rules } from '../plan/rules.ts';
-import type { Owed } from '../record/job-state.ts';
-import type { StoredRecord } from '../record/record.ts';
-import { type Ending, type Write, writeClaim, writeEnd } from '../store/ledger.ts';
-import { stampAt } from './dispatcher.ts';
+import {
+  type Claim,
+  mayHaveRun,
+  type Run,
+  type RunResult,
+  type RunWithResult,
+  type Trigger,
+} from '../record/run.ts';
+import { changeRun, type JobChange, type Write, writeJob } from '../store/ledger.ts';
+import { newId } from './dispatcher.ts';
 import type { GuardedCall } from './guarded-call.ts';
-import { type Pass, recordOptionsOf } from './lane.ts';
+import { type Round, writeOptionsOf } from './lane.ts';
 
 export interface JobCall {
   job: Job;
+  /** A single slot, or an extra run. */
   run: Run;
-  rules: Rules;
-  /** Set when the slot is tried again. */
-  owed?: Owed | undefined;
-  /** Set when a backfill calls a slot that has a claim already. */
-  isClaimed?: boolean;
-  /** Set when the slot may have run: a guard is to start the handler though it has a receipt. */
-  again?: boolean;
-  /** What commits with the claim, or else not at all. */
-  move?: Write;
+  trigger: Trigger;
+  /** False for a call that is forced past a rule. */
+  shouldRun?: boolean;
+  /** All that commits with the claim, or else not at all, given what the run then is. */
+  changeWith(run: Run): JobChange;
+  /** Also part of that commit. */
+  alsoWrite?: Write | undefined;
   /** Asked before each retry, since a control may have come since. */
   mayRetry(): Promise<boolean>;
 }
 
-export interface Called {
-  record: StoredRecord;
-  ending: Ending;
+/** An attempt that has ended. */
+interface Made {
+  result: Result;
+  startedAt: number;
+  finishedAt: number;
 }
 
-const UNGUARDED: GuardedCall = {
-  conclude: (attempts) => attempts,
-  write: (record, writeOf) => writeOf(record),
-};
+const UNGUARDED: GuardedCall = { conclude: (attempts) => attempts, withReceipt: (ended) => ended };
 
-/** Undefined when another pass came first, and nothing was claimed or called. */
-export async function callJob(pass: Pass, caller: Caller, call: JobCall): Promise<Called | undefined> {
-  const { dispatcher, lock, journal, settings } = pass;
-  const { job, run, rules, owed, move } = call;
-  const isRerun = call.again === true || owed?.notBefore != null;
-  const claimed = owed || call.isClaimed ? run.slot : null;
-  const question = { job, claimed, isRerun, retrying: (send: Send) => attempt(pass, call, send) };
+/** Gives the run as the call leaves it. Undefined when another process came first, and nothing was claimed or called. */
+export async function callJob(
+  round: Round,
+  caller: Caller,
+  call: JobCall,
+): Promise<RunWithResult | undefined> {
+  const { dispatcher, lock, journal } = round;
+  const { job, run, trigger, shouldRun = true } = call;
   const guard = job.guardPath
-    ? await (await import('./guarded-call.ts')).askGuard(pass, question)
+    ? await (await import('./guarded-call.ts')).askGuard(round, job, run, (send) =>
+        retrying(round, call, send),
+      )
     : UNGUARDED;
 
-  const started = dispatcher.clock.now();
-  const record: StoredRecord = {
-    ...claimRecord(job, run, rules, stampAt(started, dispatcher.host)),
-    ...(owed && { runId: owed.record.runId, attempts: owed.record.attempts + 1 }),
-    ...(call.again && { isRerun: true }),
-  };
-  const claim = {
-    isOwed: owed !== undefined,
-    isClaimed: call.isClaimed,
-    deadline: started + longestCall(job),
-  };
-  const claiming = guard.write(record, (record) => writeClaim({ ...claim, record }, move));
-  const conclude = (attempts: Attempts): [Called, Write] => {
-    const now = dispatcher.clock.now();
-    const ended = {
-      ...record,
-      ...outcomeOf(attempts, owed, secretsOf(settings.env)),
-      finishedAt: now,
-      // The claim counted one attempt in advance.
-      attempts: record.attempts - 1 + attempts.count,
-    };
-    const ending = endingOf(call, attempts, settings.site, now);
-    return [
-      { record: ended, ending },
-      guard.write(ended, (record) => writeEnd(record, ending, recordOptionsOf(settings, now))),
-    ];
+  const startedAt = dispatcher.clock.now();
+  const deadline = startedAt + longestCall(job);
+  const { host } = dispatcher;
+  const claim: Claim = { id: newId(), trigger, host, shouldRun, startedAt, deadline, stateBefore: run.state };
+  const named = { ...run, jobName: job.name, jobType: job.type, lane: job.lane };
+  const commit = (next: Run) => {
+    const change = { ...call.changeWith(next), receiptsId: guard.receipt?.receiptsId };
+    return journal.commit(writeJob(change, writeOptionsOf(round)), call.alsoWrite);
   };
 
   lock.lost.throwIfAborted();
-  if (guard.refusal) {
-    const [refused, end] = conclude(guard.refusal);
-    // In one commit, so that no crash leaves in doubt a call that was never made.
-    return (await journal.commit(both(claiming, end))) ? refused : undefined;
+  const refusal = guard.refusal ?? refusalIfDown(round, job);
+  if (refusal) {
+    // With no claim, so that no crash leaves in doubt a call that was never made.
+    const refused = guard.withReceipt(endedRun(round, named, claim, refusal, []), refusal, []);
+    return (await commit(refused)) ? refused : undefined;
   }
-  // A crash before this commit leaves the slot due. After it, the slot is `interrupted`, until a receipt says more.
-  if (!(await journal.commit(claiming))) return undefined;
+  // A crash before this commit leaves the run as it was. After it, the run is unknown, until a receipt says more.
+  if (!(await commit({ ...named, state: 'running', claim, receipt: guard.receipt }))) return undefined;
 
-  const send: Send = (count, mayHaveRun) => {
-    const rerun = isRerun || mayHaveRun ? `${record.runId}-${record.attempts - 1 + count}` : undefined;
-    return caller.send({ job, record, receipts: guard.receipts, rerun }, [dispatcher.cutOff, lock.lost]);
+  const made: Made[] = [];
+  const send: Send = async (count, hasMaybeRun) => {
+    const previous = made.at(-1);
+    if (previous) await recordAttempt(round, named, claim, previous, count - 1);
+    const isRerun = hasMaybeRun || mayHaveRun(run.state);
+    const rerun = isRerun ? `${run.runId}-${run.attempts + count}` : undefined;
+    const request = { job, run, trigger, receipts: guard.receipt?.receiptsId, rerun };
+    const startedAt = dispatcher.clock.now();
+    const result = await caller.send(request, [dispatcher.cutOff, lock.lost]);
+    made.push({ result, startedAt, finishedAt: dispatcher.clock.now() });
+    return result;
   };
-  const [called, end] = conclude(guard.conclude(await attempt(pass, call, send, caller.fenced)));
-  journal.defer(end);
+  const attempts = guard.conclude(await retrying(round, call, send, caller.fenced));
+  const results = made.map(({ result }) => result);
+  const ended = guard.withReceipt(endedRun(round, named, claim, attempts, made), attempts, results);
+  journal.defer(writeEnd(round, claim.id, ended), { claimId: claim.id, ended });
   lock.lost.throwIfAborted();
-  return called;
+  return ended;
 }
 
-async function attempt(
-  pass: Pass,
+/** Ends a claimed run, unless another round has recorded it as interrupted already. */
+export function writeEnd(round: Round, claimId: string, ended: Run): Write {
+  const change = ({ claim, problem, hasFailed, ack }: Run) =>
+    claim?.id === claimId ? { ...ended, problem, hasFailed, ack } : undefined;
+  return changeRun(ended, change, writeOptionsOf(round));
+}
+
+/** An attempt that is about to be retried. Its run stays `running`. */
+async function recordAttempt(round: Round, run: Run, claim: Claim, made: Made, count: number): Promise<void> {
+  const attempts = run.attempts + count;
+  const result = resultOf(round, claim, made, attempts);
+  const change = (stored: Run) =>
+    stored.claim?.id === claim.id ? { ...stored, attempts, result } : undefined;
+  round.journal.defer(changeRun(run, change, writeOptionsOf(round)));
+  // The call goes on if the store fails, and the write then commits with the call's end.
+  await round.journal.commit().catch(() => {});
+}
+
+function endedRun(round: Round, run: Run, claim: Claim, attempts: Attempts, made: Made[]): RunWithResult {
+  const now = round.dispatcher.clock.now();
+  const total = run.attempts + attempts.count;
+  const last = { startedAt: claim.startedAt, finishedAt: now, ...made.at(-1), result: attempts.result };
+  const result = resultOf(round, claim, last, attempts.count > 0 ? total : undefined);
+  const ended = { ...run, attempts: total, result };
+  if (!attempts.mayHaveRun) return { ...ended, state: stateIfUnstarted(run, result, round.settings.site) };
+
+  // An attempt that may have run outranks a later attempt that did not start.
+  const states = [...made, last].map((each) =>
+    stateAfter({ ...each.result, httpStatus: each.result.status }),
+  );
+  const isRetriedByTicks = claim.trigger === 'schedule' && attempts.againAfter !== undefined;
+  return {
+    ...ended,
+    state: states.findLast(Boolean) ?? 'unknown',
+    cause: undefined,
+    retryAt: isRetriedByTicks ? now + (attempts.againAfter ?? 0) : undefined,
+  };
+}
+
+function resultOf({ settings }: Round, claim: Claim, made: Made, attempt: number | undefined): RunResult {
+  const { trigger, host, shouldRun } = claim;
+  const { result, startedAt, finishedAt } = made;
+  return {
+    ...fieldsOf(result, secretsOf(settings.env)),
+    trigger,
+    host,
+    shouldRun,
+    attempt,
+    startedAt,
+    finishedAt,
+  };
+}
+
+function refusalIfDown({ settings, down }: Round, job: Job): Attempts | undefined {
+  const { origin } = urlOf(job, settings.env.baseUrl);
+  if (!down.has(origin)) return undefined;
+  const error = `not called, since an earlier job could not reach ${origin}`;
+  return { result: failure('unreachable', error), count: 0, mayHaveRun: false };
+}
+
+async function retrying(
+  round: Round,
   { job, mayRetry }: JobCall,
   send: Send,
   fenced: Caller['fenced'] = (attempts) => attempts(),
 ): Promise<Attempts> {
-  const { dispatcher, lock, settings, down } = pass;
+  const { dispatcher, lock, settings, down } = round;
   const { origin } = urlOf(job, settings.env.baseUrl);
-  if (down.has(origin)) {
-    const error = `not called, since an earlier job could not reach ${origin}`;
-    return { result: failure('unreachable', error), count: 0, mayHaveRun: false };
-  }
   const sendAndNote: Send = async (...attempt) => {
     const result = await send(...attempt);
     if (result.reason === 'unreachable') down.add(origin);
@@ -122,42 +175,10 @@ async function attempt(
     // If the rules cannot be read there is no retry, and what has happened so far is still recorded.
     return !dispatcher.stop.aborted && !lock.lost.aborted && mayRetry().catch(() => false);
   };
-  return fenced((fenceLost) =>
-    withRetries(job, sendAndNote, async (ms) => (await pause(ms)) && !fenceLost?.aborted),
+  return (
+    refusalIfDown(round, job) ??
+    fenced((fenceLost) =>
+      withRetries(job, sendAndNote, async (ms) => (await pause(ms)) && !fenceLost?.aborted),
+    )
   );
-}
-
-function both(first: Write, second: Write): Write {
-  return async (tx) => {
-    const records = await first(tx);
-    return records?.concat((await second(tx)) ?? []);
-  };
-}
-
-function outcomeOf({ result, mayHaveRun }: Attempts, owed: Owed | undefined, secrets: string[]) {
-  // The API has had this slot before, so a try that did not arrive must not make it read as undelivered.
-  if (owed?.notBefore != null && !mayHaveRun) {
-    const { outcome, reason, httpStatus, error, errorCode, requestId } = owed.record;
-    return { outcome, reason, httpStatus, error, errorCode, requestId };
-  }
-  return fieldsOf(result, secrets);
-}
-
-/**
- * A slot stays owed if it provably never ran, or if the API asked for it again later. Maintenance is a skip, and
- * in production a loss. A backfill makes no slot owed, since the job's latest may be.
- */
-function endingOf(
-  { run, owed }: JobCall,
-  { result, mayHaveRun, againAfter }: Attempts,
-  site: Site,
-  now: number,
-): Ending {
-  if (run.trigger === 'schedule' || owed) {
-    if (againAfter !== undefined) return { kind: 'owed', notBefore: now + againAfter };
-    if (!mayHaveRun && result.reason !== 'maintenance')
-      return { kind: 'owed', notBefore: owed?.notBefore ?? null };
-    if (!mayHaveRun && site.environment === 'production') return { kind: 'missed' };
-  }
-  return { kind: mayHaveRun ? 'may-have-run' : 'not-run' };
 }

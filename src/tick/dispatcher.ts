@@ -6,7 +6,7 @@ import type { Caller } from '../call/caller.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ConfigError } from '../manifest/problem.ts';
 import type { Settings } from '../manifest/settings.ts';
-import type { Stamp } from '../plan/records.ts';
+import type { Stamp } from '../plan/situation.ts';
 import { type Entry, eventAt, type TickEvent } from '../record/events.ts';
 import type { Store } from '../store/store.ts';
 import type { Clock } from '../time/clock.ts';
@@ -14,7 +14,7 @@ import { SECOND } from '../time/duration.ts';
 import { followRules, type RulesReader } from './read-rules.ts';
 
 export interface DispatcherOptions {
-  /** Asked anew for each pass, since a tick may outlive an edit. */
+  /** Asked anew for each round, since a tick may outlive an edit. */
   settings(): Settings;
   store: Store;
   clock: Clock;
@@ -28,7 +28,7 @@ export interface DispatcherOptions {
   reachesApi?(settings: Settings): Promise<boolean>;
 }
 
-/** What the passes of one tick, or of one manual run, share. */
+/** What the rounds of one tick, or of one manual run, share. */
 export interface Dispatcher extends Required<Omit<DispatcherOptions, 'onEntry'>> {
   /** Aborts when the grace after `stop` is over, and ends the calls in flight. */
   cutOff: AbortSignal;
@@ -77,7 +77,14 @@ export function failureAt(now: number, zone: string, error: unknown, lane?: stri
   );
 }
 
-/** The run id is a version 7 UUID: it starts with the time, so new ones land at the end of their index. */
-export function stampAt(now: number, host: string): Stamp {
-  return { runId: uuidv7(), host, now };
+/** A version 7 UUID starts with the time, so new ones land at the end of their index. */
+export const newId: () => string = uuidv7;
+
+export function stampOf({ host, clock }: Dispatcher): Stamp {
+  return { host, at: clock.now(), newId };
+}
+
+/** For a preview. */
+export function localStamp(at: number): Stamp {
+  return { host: hostname(), at, newId };
 }

@@ -1,78 +1,115 @@
-import { hostname } from 'node:os';
-import { chosenJobs, type Job } from '../manifest/manifest.ts';
-import { decide } from '../plan/decide.ts';
-import { claimRecord, MANUAL, skipRecord } from '../plan/records.ts';
+/** The records that a tick or a manual run would make, if every call passed. */
+import { chosenJobs, upstreamOf } from '../manifest/manifest.ts';
+import { changesBetween, decide } from '../plan/decide.ts';
+import { isIdle } from '../plan/needs.ts';
+import { nextCall } from '../plan/next-call.ts';
 import { type Rules, skipCauseOfManual } from '../plan/rules.ts';
-import { withPassings } from '../plan/upstream.ts';
-import { type JobState, NEW_JOB, type Passing } from '../record/job-state.ts';
-import { jsonOf, type RecordJson } from '../record/json.ts';
-import { asSkipped, type StoredRecord } from '../record/record.ts';
+import { extraRun, givenUp } from '../plan/runs.ts';
+import type { Situation, Stamp } from '../plan/situation.ts';
+import { NEW_JOB } from '../record/cursor.ts';
+import { jsonOf, type PlannedRecord, plannedCallOf } from '../record/json.ts';
+import { awaitsCall, hasResult, type RunOfSlot } from '../record/run.ts';
+import { slotsOf, splitRun } from '../record/span.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { readStates } from '../store/tables/cursors.ts';
-import { stampAt } from './dispatcher.ts';
-import type { ManualRun } from './manual.ts';
-import { withUpstream } from './read-upstream.ts';
+import { readHolds } from '../store/tables/periods.ts';
+import { localStamp } from './dispatcher.ts';
+import { type ManualRun, planManualRun, refusalOf } from './manual.ts';
+import { readActive, withRecentRuns, withRuns, withUpstream } from './read-state.ts';
 
-export type PlannedRecord =
-  RecordJson | (Omit<RecordJson, 'outcome' | 'reason'> & { outcome: 'RUN'; reason: null });
-
-/** The records that a tick would make at `now`, if every call passed. Without a store, every job is new. */
-export async function previewTick(
-  rules: Rules,
-  store: Queries | undefined,
-  now: number,
-): Promise<PlannedRecord[]> {
-  const stamp = () => stampAt(now, hostname());
-  const states = store ? await readStates(store, now) : new Map<string, JobState>();
-  const passings = new Map<string, Passing[]>();
+/** Without a store, every job is new, and the jobs that it waits for are taken to have passed. */
+export async function previewTick(rules: Rules, store: Queries | undefined, now: number) {
+  const stamp = localStamp(now);
   const records: PlannedRecord[] = [];
-  /** What has passed before is read only where what passes in this tick is not enough. */
-  const decideFor = async (job: Job, state: JobState) => {
-    if (!store || job.after.length === 0) return decide(job, state, rules, now);
-    const decision = decide(job, { ...state, upstream: { passings, upTo: now } }, rules, now);
-    if (decision.kind !== 'wait' && decision.skips.length === 0) return decision;
-    return decide(
-      job,
-      withPassings(await withUpstream(store, rules.settings, job, state, now), passings),
-      rules,
-      now,
-    );
-  };
-  /** Says whether the job may have more to do. */
-  const pass = async (job: Job) => {
-    const state = states.get(job.id) ?? NEW_JOB;
-    const decision = await decideFor(job, state);
-    const { kind, cursor, skips, owedSlot } = decision;
-    states.set(job.id, {
-      ...state,
-      cursor,
-      gap: undefined,
-      owed: kind === 'run' || owedSlot ? undefined : state.owed,
-    });
-    records.push(...skips.map((skip) => jsonOf(skipRecord(job, skip, rules, stamp()))));
-    if (decision.kind === 'run') {
-      passings.set(job.id, [...(passings.get(job.id) ?? []), decision.slot]);
-      records.push(asCall(claimRecord(job, { trigger: 'schedule', slot: decision.slot }, rules, stamp())));
-    }
-    return kind === 'wait' || decision.hasMore;
-  };
-  for (let [jobs, before] = [rules.settings.jobs, -1]; records.length > before; ) {
+  /** The jobs as the calls so far leave them, by id. */
+  const previewed = new Map<string, Situation>();
+  let busy = store
+    ? await readBusy(store, rules, now)
+    : rules.settings.jobs.map((job): Situation => ({ job, rules, now, state: NEW_JOB }));
+
+  for (let round = 0, before = -1; records.length > before; round++) {
     before = records.length;
-    const left: Job[] = [];
-    for (const job of jobs) if (await pass(job)) left.push(job);
-    jobs = left;
+    const unfinished: Situation[] = [];
+    for (const each of busy) {
+      const after = previewRound(withPreviewedUpstream(each, previewed), stamp, records, round > 0);
+      previewed.set(after.job.id, after);
+      if (after.state.runs.some(awaitsCall)) unfinished.push(after);
+    }
+    busy = unfinished;
   }
   return records;
 }
 
-export function previewManual(rules: Rules, { names, force }: ManualRun, now: number): PlannedRecord[] {
-  return chosenJobs(rules.settings, names).map((job) => {
-    const record = claimRecord(job, MANUAL, rules, stampAt(now, hostname()));
-    const cause = skipCauseOfManual(job, rules, now, force);
-    return cause ? jsonOf(asSkipped(record, cause)) : asCall(record);
-  });
+export async function previewManual(queries: Queries, rules: Rules, request: ManualRun, now: number) {
+  const stamp = localStamp(now);
+  const records: PlannedRecord[] = [];
+  for (const job of chosenJobs(rules.settings, request.names)) {
+    const plan = await planManualRun(queries, rules, job, stamp);
+    const refusal = refusalOf(plan, request);
+    const call = {
+      trigger: 'manual',
+      host: stamp.host,
+      shouldRun: !skipCauseOfManual(job, rules, now, false),
+    } as const;
+    records.push(
+      refusal
+        ? jsonOf(givenUp(extraRun(job, rules, stamp), 'skipped', refusal, stamp, 'manual'))
+        : plannedCallOf(plan.run, call, now),
+    );
+  }
+  return records;
 }
 
-export function asCall(record: StoredRecord): PlannedRecord {
-  return { ...jsonOf(record), outcome: 'RUN', reason: null, started_at: null, attempts: 0, error: null };
+async function readBusy(queries: Queries, rules: Rules, now: number): Promise<Situation[]> {
+  const holds = await readHolds(queries);
+  const all = await readActive(queries, rules, rules.settings.jobs, now);
+  const busy: Situation[] = [];
+  const withWork = all.filter((each) => !isIdle(each));
+  for (const each of await withRecentRuns(queries, withWork)) {
+    busy.push(await withUpstream(queries, { ...each, holds }));
+  }
+  return busy;
+}
+
+function withPreviewedUpstream(situation: Situation, previewed: Map<string, Situation>): Situation {
+  if (!situation.upstream) return situation;
+  const upstream = new Map(situation.upstream);
+  for (const { id } of upstreamOf(situation.rules.settings, situation.job)) {
+    const stored = upstream.get(id);
+    const state = previewed.get(id)?.state;
+    if (!stored || !state) continue;
+    const { runs } = withRuns({ ...situation, state: stored }, state.runs).state;
+    upstream.set(id, { ...stored, cursor: state.cursor, runs });
+  }
+  return { ...situation, upstream };
+}
+
+/** Adds the job's records. From its second round on, a job works through a whole span of its backlog at once. */
+function previewRound(
+  situation: Situation,
+  stamp: Stamp,
+  records: PlannedRecord[],
+  isLater: boolean,
+): Situation {
+  const { cursor, runs, next } = decide(situation, stamp);
+  for (const { before, after } of changesBetween(situation.state.runs, runs)) {
+    if (after && hasResult(after) && after.result !== before?.result) records.push(jsonOf(after));
+  }
+  if (next.kind !== 'call') return { ...situation, state: { ...situation.state, cursor, runs } };
+
+  const call = { trigger: 'schedule', host: stamp.host, shouldRun: true } as const;
+  const following = isLater ? runs.find((run) => awaitsCall(run) && run.slot.at > next.slot.at) : undefined;
+  const called = runs.flatMap((run): RunOfSlot[] => {
+    if (run !== next.run && run !== following) return [run];
+    let calledUpTo = 0;
+    for (const slot of slotsOf(run)) {
+      const single = { ...run, runId: stamp.newId(), slot, firstAt: undefined, count: 1 };
+      if (nextCall(situation, [single], stamp.at).kind !== 'call') break;
+      records.push(plannedCallOf(single, call, stamp.at));
+      calledUpTo = slot.due;
+    }
+    const { earlier, later } = splitRun(run, calledUpTo, stamp.newId);
+    const passed = earlier && { ...earlier, state: 'passed' as const, retryAt: undefined };
+    return [passed, later].filter((piece) => piece !== undefined);
+  });
+  return { ...situation, state: { ...situation.state, cursor, runs: called } };
 }

@@ -1,63 +1,141 @@
+/** `--job`: runs jobs now, in manifest order, each behind its lane's lock. */
 import { secretsOf } from '../env/env.ts';
 import { redact } from '../errors/redact.ts';
 import { chosenJobs, findJob, type Job } from '../manifest/manifest.ts';
-import { claimRecord, MANUAL } from '../plan/records.ts';
-import { skipCauseOfManual } from '../plan/rules.ts';
+import { type Chosen, chooseForManualRun, needsConfirmation } from '../plan/by-hand.ts';
+import { type Rules, skipCauseOfManual } from '../plan/rules.ts';
+import { extraRun, givenUp } from '../plan/runs.ts';
+import type { Stamp } from '../plan/situation.ts';
 import type { SkipCause } from '../record/reasons.ts';
-import { asSkipped } from '../record/record.ts';
-import { writeRefusal } from '../store/ledger.ts';
+import type { Queries } from '../store/engine/sql.ts';
+import { type Write, writeJob } from '../store/ledger.ts';
 import { type Author, writeAudit } from '../store/tables/audit.ts';
+import { readJob } from '../store/tables/jobs.ts';
+import { findLastWanted } from '../store/tables/runs.ts';
 import { callJob } from './call-job.ts';
-import { type Dispatcher, stampAt } from './dispatcher.ts';
-import { currentRules, type Pass, recordOptionsOf, withLane } from './lane.ts';
+import { type Dispatcher, stampOf } from './dispatcher.ts';
+import { currentRules, type Round, withLane, writeOptionsOf } from './lane.ts';
+import { readSituation, type StoredSituation, withRuns, withUpstream } from './read-state.ts';
+import { recover } from './recover.ts';
+import { mindingRestores } from './restore.ts';
 
 export interface ManualRun {
   names: string[];
   force: boolean;
   /** Who asks for it, and why. A preview has nobody. */
   by?: Pick<Author, 'user' | 'source'> & { note: string | null };
+  /** Set when a person at a terminal was asked: by job name, the slot that they agreed to, or null for an extra run. */
+  confirmed?: Map<string, number | null>;
+}
+
+export interface ManualPlan extends Chosen {
+  situation: StoredSituation;
 }
 
 const STILL_RUNNING: SkipCause = {
   reason: 'already-running',
   cause: 'its last call is still in flight in another lane',
 };
+const NOT_CONFIRMED: SkipCause = {
+  reason: 'already-running',
+  cause: 'its slot changed while this command waited for the lane; look at `dispatch history`, and ask again',
+};
 
-/** Runs jobs now, in manifest order, each behind its lane's lock. No cursor moves. */
-export async function runManually(dispatcher: Dispatcher, run: ManualRun): Promise<void> {
-  const queue = chosenJobs(dispatcher.settings(), run.names);
-  while (queue[0] && !dispatcher.stop.aborted) {
-    const { lane } = queue[0];
-    const end = queue.findIndex((job) => job.lane !== lane);
-    const jobs = queue.splice(0, end < 0 ? queue.length : end);
-    await withLane(dispatcher, lane, 'a manual run', async (pass) => {
-      for (const job of jobs)
-        if (!dispatcher.stop.aborted) await runJob(pass, { ...findJob(pass.settings, job.name), lane }, run);
-    });
-  }
+export function runManually(dispatcher: Dispatcher, request: ManualRun): Promise<void> {
+  return mindingRestores(dispatcher, async () => {
+    const queue = chosenJobs(dispatcher.settings(), request.names);
+    while (queue[0] && !dispatcher.stop.aborted) {
+      const { lane } = queue[0];
+      const end = queue.findIndex((job) => job.lane !== lane);
+      const ofLane = queue.splice(0, end < 0 ? queue.length : end);
+      await withLane(dispatcher, lane, 'a manual run', async (round) => {
+        const jobs = ofLane.map(({ name }) => ({ ...findJob(round.settings, name), lane }));
+        await recover(round, jobs);
+        for (const job of jobs) if (!dispatcher.stop.aborted) await runJob(round, job, request);
+      });
+    }
+  });
 }
 
-async function runJob(pass: Pass, job: Job, { force, by }: ManualRun): Promise<void> {
-  const { dispatcher, journal, settings } = pass;
-  const { clock, host } = dispatcher;
+/** Which run a call of the job is for, as the store stands. */
+export async function planManualRun(
+  queries: Queries,
+  rules: Rules,
+  job: Job,
+  stamp: Stamp,
+): Promise<ManualPlan> {
+  const recent = await readSituation(queries, rules, job, stamp.at);
+  const situation = await withUpstream(
+    queries,
+    withRuns(recent, [await findLastWanted(queries, job.id, stamp.at)]),
+  );
+  return { situation, ...chooseForManualRun(situation, stamp) };
+}
+
+/** Why the call is not made, if it is not. */
+export function refusalOf(
+  { situation, run }: ManualPlan,
+  { force, confirmed }: ManualRun,
+): SkipCause | undefined {
+  const { job, rules, now, running } = situation;
+  const isUnconfirmed =
+    confirmed && needsConfirmation(job, run, now) && confirmed.get(job.name) !== (run.slot?.at ?? null);
+  return (
+    skipCauseOfManual(job, rules, now, force) ??
+    (running && STILL_RUNNING) ??
+    (isUnconfirmed ? NOT_CONFIRMED : undefined)
+  );
+}
+
+async function runJob(round: Round, job: Job, request: ManualRun): Promise<void> {
+  const { dispatcher, journal, lock, settings } = round;
   const caller = await dispatcher.loadCaller(settings);
-  const [rules, now] = [await currentRules(pass), clock.now()];
-  const cause = skipCauseOfManual(job, rules, now, force);
-  if (by) {
+  const rules = await currentRules(round);
+  const stamp = stampOf(dispatcher);
+  const plan = await planManualRun(lock.sql, rules, job, stamp);
+  const refusal = refusalOf(plan, request);
+  // It commits with the claim, so no call is made without it.
+  journal.defer(auditOf(round, job, request, refusal));
+
+  const ended =
+    !refusal &&
+    (await callJob(round, caller, {
+      job,
+      run: plan.run,
+      trigger: 'manual',
+      shouldRun: !skipCauseOfManual(job, rules, stamp.at, false),
+      changeWith: (after) => ({
+        stored: plan.situation.stored,
+        changes: [...plan.rest, { before: plan.stored, after }],
+      }),
+      mayRetry: async () =>
+        !skipCauseOfManual(job, await currentRules(round), dispatcher.clock.now(), request.force),
+    }));
+  if (ended) return;
+  const after = givenUp(extraRun(job, rules, stamp), 'skipped', refusal ?? STILL_RUNNING, stamp, 'manual');
+  const changes = [{ before: undefined, after }];
+  journal.defer(async (tx) =>
+    writeJob({ stored: await readJob(tx, job.id), changes }, writeOptionsOf(round))(tx),
+  );
+}
+
+function auditOf(round: Round, job: Job, { force, by }: ManualRun, refusal: SkipCause | undefined): Write {
+  const { dispatcher, settings } = round;
+  return async (tx) => {
+    if (!by) return [];
     const { note, ...who } = by;
+    const author = {
+      ...who,
+      host: dispatcher.host,
+      now: dispatcher.clock.now(),
+      timezone: settings.site.timezone,
+    };
     const after = {
       force,
       note: note && redact(note, secretsOf(settings.env)),
-      skipped: cause?.reason ?? null,
+      skipped: refusal?.reason ?? null,
     };
-    const author = { ...who, host, now, timezone: settings.site.timezone };
-    // It commits with the claim, so no call is made without it.
-    journal.defer((tx) =>
-      writeAudit(tx, author, { action: 'run', job_name: job.name, before: null, after }).then(() => []),
-    );
-  }
-  const mayRetry = async () => !skipCauseOfManual(job, await currentRules(pass), clock.now(), force);
-  if (!cause && (await callJob(pass, caller, { job, run: MANUAL, rules, mayRetry }))) return;
-  const record = asSkipped(claimRecord(job, MANUAL, rules, stampAt(now, host)), cause ?? STILL_RUNNING);
-  journal.defer(writeRefusal(record, recordOptionsOf(settings, now)));
+    await writeAudit(tx, author, { action: 'run', job_name: job.name, before: null, after });
+    return [];
+  };
 }

@@ -1,123 +1,65 @@
-/** Asks for the receipts of a lane's calls that ended in doubt, and continues their records. */
+/** Asks for the receipts of a lane's calls that ended in doubt, and settles their runs. */
+import { isDeepStrictEqual } from 'node:util';
 import { type GuardError, guardUrlOf, readReceipt } from '../call/guard-client.ts';
-import { ABANDONED, judgeReceipt } from '../call/guard-judge.ts';
-import { failure, fieldsOf, type Result } from '../call/result.ts';
+import { keyOf } from '../call/request.ts';
+import { settled } from '../call/settlement.ts';
 import { secretsOf } from '../env/env.ts';
 import { redact } from '../errors/redact.ts';
-import type { Receipt } from '../http/guard-wire.ts';
 import type { Job } from '../manifest/manifest.ts';
-import { hasSchedule } from '../plan/cursor.ts';
-import { firstDueAfter } from '../plan/due.ts';
-import { NEW_JOB } from '../record/job-state.ts';
-import { isInDoubt, type Unsettled } from '../record/unsettled.ts';
-import type { Ending, Write } from '../store/ledger.ts';
-import { leaving, writeSettlement } from '../store/settlement.ts';
-import { readStates } from '../store/tables/cursors.ts';
-import { unsettledSince } from '../store/tables/unsettled.ts';
-import { DAY, MINUTE } from '../time/duration.ts';
-import { currentRules, type Pass, recordOptionsOf, reportEvent } from './lane.ts';
+import { hasResult, type Run } from '../record/run.ts';
+import { changeRun, type Write } from '../store/ledger.ts';
+import { DAY } from '../time/duration.ts';
+import { currentRules, type Round, reportEvent, writeOptionsOf } from './lane.ts';
 
-/** How long the twin of a request that was turned away may be on its way. */
-const TWIN_LIFE = 5 * MINUTE;
+const ASKED_FOR = DAY;
 
-const SETTLED: Ending = { kind: 'settled' };
-
-const NEVER_STARTED: Result = {
-  ...failure('unreachable', 'the guard has no receipt of it, so its handler never started'),
-  errorCode: 'NO_RECEIPT',
-  settledBy: 'receipt',
-};
-
-export async function settleCalls(pass: Pass, jobs: Job[]): Promise<void> {
-  const { dispatcher, settings, lock, journal } = pass;
-  const silent = new Set<string>();
-  for (const asked of await unsettledSince(lock.sql, dispatcher.clock.now() - DAY)) {
-    const job = jobs.find(({ id }) => id === asked.record.jobId);
-    if (!job || dispatcher.stop.aborted) continue;
+export async function settleRuns(round: Round, jobs: Job[], runs: Run[]): Promise<void> {
+  const { dispatcher, settings, lock, journal } = round;
+  const { clock, stop } = dispatcher;
+  const secrets = secretsOf(settings.env);
+  const { restore } = (await currentRules(round)).controls;
+  const silentGuards = new Set<string>();
+  for (const run of runs.filter(hasResult)) {
+    const { receipt } = run;
+    const job = jobs.find(({ id }) => id === run.jobId);
+    if (!job || !receipt || stop.aborted) continue;
+    if (!job.guardPath || clock.now() - receipt.since > ASKED_FOR) {
+      journal.defer(replace(round, run, { ...run, receipt: undefined }));
+      continue;
+    }
     const url = guardUrlOf(settings, job);
-    if (silent.has(url)) continue;
+    if (silentGuards.has(url)) continue;
 
     const { exchange } = await dispatcher.loadCaller(settings);
-    const asking = { exchange, signals: [dispatcher.stop, lock.lost] };
-    const answer = await readReceipt(settings, job, asked.key, asking).catch(
-      (error: GuardError) => error.result,
-    );
+    const asking = { exchange, signals: [stop, lock.lost] };
+    const key = keyOf(settings, job, run);
+    const answer = await readReceipt(settings, job, key, asking).catch((error: GuardError) => error.result);
     if ('state' in answer) {
-      const write = await writeFor(pass, job, asked, answer);
-      if (write) await journal.commit(write);
+      const after = settled({ job, run: { ...run, receipt }, answer, restore, secrets, now: clock.now() });
+      if (after) await journal.commit(replace(round, run, after));
       continue;
     }
     // The lane's calls are waiting.
-    if (answer.status === undefined) silent.add(url);
-    if (answer.reason === 'unreachable' || dispatcher.stop.aborted) continue;
-    const message = `Run ${asked.record.runId} of ${job.name} is not settled: ${answer.error}`;
-    await reportEvent(pass, 'warning', redact(message, secretsOf(settings.env)));
+    if (answer.status === undefined) silentGuards.add(url);
+    if (answer.reason === 'unreachable' || stop.aborted) continue;
+    const message = `Run ${run.runId} of ${job.name} is not settled: ${answer.error}`;
+    await reportEvent(round, 'warning', redact(message, secrets));
   }
+  await journal.commit();
 }
 
-/** Undefined when the answer changes nothing. */
-async function writeFor(
-  pass: Pass,
-  job: Job,
-  asked: Unsettled,
-  answer: Receipt & { receipts: string | null },
-): Promise<Write | undefined> {
-  const { record, key, doubt, isRerun } = asked;
-  const now = pass.dispatcher.clock.now();
-  const started = record.startedAt ?? now;
-  const settle = (
-    result: Result,
-    ending: Ending,
-    rest?: Partial<Unsettled>,
-    finishedAt = record.finishedAt,
-  ) => {
-    // Under today's name, which is the one that a job with `after` waits for.
-    const settled = {
-      ...record,
-      jobName: job.name,
-      ...fieldsOf(result, secretsOf(pass.settings.env)),
-      finishedAt,
+/** After an edit, a round of the job's old lane may have called or settled the run meanwhile. */
+function replace(round: Round, asked: Run, after: Run): Write {
+  const change = (stored: Run): Run | undefined => {
+    const { state, receipt, result, problem, hasFailed, ack } = stored;
+    if (state !== asked.state || !isDeepStrictEqual(receipt, asked.receipt)) return undefined;
+    return {
+      ...after,
+      result: after.result === asked.result ? result : after.result,
+      problem,
+      hasFailed,
+      ack,
     };
-    const write = writeSettlement(asked, settled, ending, recordOptionsOf(pass.settings, now));
-    return leaving(write, key, rest && { ...asked, ...rest, record: settled });
   };
-
-  if (answer.state === 'abandoned') return settle({ ...ABANDONED, settledBy: 'receipt' }, SETTLED);
-  if (answer.state === 'running') {
-    if (isInDoubt(record)) return undefined;
-    // A request has arrived after all, so the record must stop saying that none did.
-    const reason = doubt ?? 'connection-lost';
-    const error = 'its request arrived late, and was running when last asked about';
-    return settle({ outcome: 'FAIL', reason, error }, SETTLED, { doubt: reason });
-  }
-  if (answer.state !== 'none') {
-    const ended = Date.parse(answer.finished_at);
-    // One that is older than a rerun is of the run before.
-    if (!isRerun || ended >= started)
-      return settle(judgeReceipt(job, answer), SETTLED, undefined, Math.min(Math.max(ended, started), now));
-  }
-
-  if (!doubt && now - started > TWIN_LIFE) return leaving(async () => [], key, undefined);
-  if (answer.receipts !== asked.receipts || !isInDoubt(record)) return undefined;
-  const ending = await endingOfUnstarted(pass, job, asked);
-  // It is still asked about, since the request may yet arrive.
-  return ending && settle(NEVER_STARTED, ending, {});
-}
-
-/**
- * One slot of a job can be owed: its latest, or under `run-all` each in turn. The planner then judges it as any
- * other that is. Undefined when its turn has not come.
- */
-async function endingOfUnstarted(pass: Pass, job: Job, asked: Unsettled): Promise<Ending | undefined> {
-  const { trigger, slot, startedAt } = asked.record;
-  const { cursor, owed } =
-    (await readStates(pass.lock.sql, pass.dispatcher.clock.now())).get(job.id) ?? NEW_JOB;
-  if (!slot || asked.isSuperseded || !cursor?.enabled) return { kind: 'not-run' };
-  // A backfill makes no slot owed, though it may have taken over one that was.
-  if (trigger === 'backfill') return { kind: asked.isRerun ? 'not-run' : 'missed' };
-  if (owed) return job.runsAll ? undefined : { kind: 'missed' };
-  const next = firstDueAfter(job, slot.due, await currentRules(pass));
-  const isOvertaken = !job.runsAll && next !== undefined && next.due <= cursor.at;
-  if (isOvertaken || !hasSchedule(asked.record, job)) return { kind: 'missed' };
-  return { kind: 'owed', notBefore: asked.isRerun ? startedAt : null };
+  return changeRun(asked, change, writeOptionsOf(round));
 }

@@ -2,47 +2,63 @@ import { arrive } from '../hosts/arrive.ts';
 import { withIds } from '../hosts/identities.ts';
 import { lanesOf } from '../manifest/manifest.ts';
 import type { Settings } from '../manifest/settings.ts';
-import { disable } from '../plan/cursor.ts';
+import { changesBetween, withoutCall } from '../plan/decide.ts';
 import { mayRetireJobs } from '../plan/hosts.ts';
+import { disabled } from '../plan/start.ts';
 import { CRON_OVERLAP, nextWake } from '../plan/wake.ts';
-import { writeCursorMove } from '../store/ledger.ts';
+import { hasSlot } from '../record/run.ts';
+import { writeJob } from '../store/ledger.ts';
 import { prune } from '../store/retention.ts';
-import { readCursors } from '../store/tables/cursors.ts';
-import { openCalls } from '../store/tables/pending.ts';
+import { readJobs } from '../store/tables/jobs.ts';
+import { readActiveRuns, readRunning } from '../store/tables/runs.ts';
 import { MINUTE } from '../time/duration.ts';
-import { type Dispatcher, failureAt } from './dispatcher.ts';
+import { type Dispatcher, failureAt, stampOf } from './dispatcher.ts';
 import { openJournal } from './journal.ts';
-import { recordOptionsOf, withLane } from './lane.ts';
-import { type Lanes, watchLanes } from './pass-again.ts';
-import { LEAD, runPassAt } from './punctual.ts';
+import { withLane, writeOptionsOf } from './lane.ts';
+import { recover } from './recover.ts';
+import { mindingRestores } from './restore.ts';
+import { runRound } from './round.ts';
+import { type Lanes, watchLanes } from './round-again.ts';
 
 /**
- * A tick makes one pass, or stays for its minute's sub-minute slots. `dispatch run` starts one just ahead of its
- * minute, and says `at` what instant the first pass is to be.
+ * A tick makes one round, or stays for its minute's sub-minute slots. `dispatch run` starts a tick just ahead of its
+ * minute, and says `at` what instant the first round is to be.
  */
-export type Passes = 'once' | 'for-the-minute' | { at: number };
+export type Rounds = 'once' | 'for-the-minute' | { at: number };
+
+/** Locking starts a process or a connection, so a lane is locked this long before the slot that it waits for. */
+export const LEAD = 150;
 
 /** What happened is in the dispatcher's `entries`. */
-export async function runTick(dispatcher: Dispatcher, passes: Passes): Promise<void> {
+export function runTick(dispatcher: Dispatcher, rounds: Rounds): Promise<void> {
+  return mindingRestores(dispatcher, () => serveLanes(dispatcher, rounds));
+}
+
+export function startOfTick(rounds: Rounds, now: number): number {
+  return typeof rounds === 'object' ? rounds.at : now;
+}
+
+async function serveLanes(dispatcher: Dispatcher, rounds: Rounds): Promise<void> {
   const { store, clock } = dispatcher;
   const settings = dispatcher.settings();
-  const started = startOf(passes, clock.now());
-  const { self, others } = await arrive(dispatcher, store.sql, settings, started);
-  if (mayRetireJobs(self, others, started))
-    await retireRemovedJobs(dispatcher, withIds(settings, self.ids), started);
+  const started = startOfTick(rounds, clock.now());
+  const hosts = await arrive(dispatcher, store.sql, settings, started);
+  if (hosts === 'standby') return;
+  if (mayRetireJobs(hosts.self, hosts.others, started)) {
+    await retireRemovedJobs(dispatcher, withIds(settings, hosts.self.ids));
+  }
 
   const lanes = lanesOf(settings.jobs);
-  // A lane that has left the manifest gets no pass, but a call that died in it must still be recorded.
-  const abandoned = new Set((await openCalls(store.sql)).map(({ record }) => record.lane));
-  for (const lane of abandoned) {
+  // A lane that has left the manifest gets no round, but a call that died in it must still be recorded.
+  for (const lane of new Set((await readRunning(store.sql)).map((run) => run.lane))) {
     if (lanes.includes(lane) || (await store.holderOf(lane))) continue;
-    await withLane(dispatcher, lane, 'a tick', async () => {});
+    await withLane(dispatcher, lane, 'a tick', (round) => recover(round, []));
   }
 
   const watch = watchLanes(dispatcher, started);
   await Promise.all(
     lanes.map((lane) =>
-      serveLane(dispatcher, lane, passes, started, watch).catch((error) =>
+      serveLane(dispatcher, lane, rounds, started, watch).catch((error) =>
         dispatcher.report(failureAt(clock.now(), settings.site.timezone, error, lane)),
       ),
     ),
@@ -50,52 +66,54 @@ export async function runTick(dispatcher: Dispatcher, passes: Passes): Promise<v
   await prune(store.sql, started, settings.history.retention, dispatcher.entries.length);
 }
 
-export function startOf(passes: Passes, now: number): number {
-  return typeof passes === 'object' ? passes.at : now;
-}
-
-/** Passes a lane once, or for as long as the minute that `started` has slots to wait for, or a job can go on. */
+/** Makes one round, and more for as long as the minute that `started` has slots to wait for, or a job can go on. */
 async function serveLane(
   dispatcher: Dispatcher,
   lane: string,
-  passes: Passes,
+  rounds: Rounds,
   started: number,
   lanes: Lanes,
 ): Promise<void> {
   const { clock, stop } = dispatcher;
-  const overlap = passes === 'for-the-minute' ? CRON_OVERLAP : 0;
-  let slot = startOf(passes, 0);
+  const overlap = rounds === 'for-the-minute' ? CRON_OVERLAP : 0;
+  let slot = startOfTick(rounds, 0);
   while (!stop.aborted) {
-    const passing = withLane(dispatcher, lane, 'a tick', (pass) => runPassAt(pass, slot));
-    const passed = await lanes.during(passing);
-    if (!passed) return;
-    const wake = passes === 'once' ? undefined : nextWake(lane, passed.rules, started, passed.now, overlap);
-    // The clock was set back during the pass. The ticks of the time that it shows now will do the work.
+    const end = await lanes.during(
+      withLane(dispatcher, lane, 'a tick', (round) => waitFor(dispatcher, slot).then(() => runRound(round))),
+    );
+    if (!end) return;
+    const wake = rounds === 'once' ? undefined : nextWake(lane, end.rules, started, end.now, overlap);
+    // The clock was set back during the round. The ticks of the time that it shows now will do the work.
     if (wake !== undefined && wake - clock.now() > 2 * MINUTE) return;
-    if (await lanes.shouldPassAgain(passed, wake && wake - LEAD)) continue;
+    if (await lanes.shouldGoAgain(end, wake && wake - LEAD)) continue;
     if (wake === undefined) return;
     slot = wake;
-    await dispatcher.loadCaller(passed.rules.settings);
+    await dispatcher.loadCaller(end.rules.settings);
     await clock.sleep(slot - LEAD - clock.now(), stop);
   }
 }
 
+/** If the clock has been set back, the slot is not waited for. */
+async function waitFor({ clock, stop }: Dispatcher, slot: number): Promise<void> {
+  const early = slot - clock.now();
+  // A timer may fire a millisecond early.
+  if (early > 0 && early <= 2 * LEAD) await clock.sleep(early + 1, stop);
+}
+
 /** A job that leaves the manifest counts as disabled, so that it has no backlog if it comes back. */
-async function retireRemovedJobs(
-  { store, report }: Dispatcher,
-  settings: Settings,
-  now: number,
-): Promise<void> {
+async function retireRemovedJobs(dispatcher: Dispatcher, settings: Settings): Promise<void> {
+  const { store, report } = dispatcher;
   const present = new Set(settings.jobs.map((job) => job.id));
-  const journal = openJournal(store.sql, report);
-  for (const [job, from] of await readCursors(store.sql)) {
-    if (!from.enabled || present.has(job)) continue;
-    journal.defer(
-      writeCursorMove(
-        { ...disable(from, now), job, from, skips: [], dropsOwed: { missed: undefined } },
-        recordOptionsOf(settings, now),
-      ),
+  const journal = openJournal(store.sql, settings.site, report);
+  for (const stored of (await readJobs(store.sql)).values()) {
+    if (!stored.cursor?.isEnabled || present.has(stored.id)) continue;
+    const runs = (await readActiveRuns(store.sql, stored.id)).filter(hasSlot);
+    const changes = changesBetween(
+      runs,
+      runs.map((run) => withoutCall(run, stampOf(dispatcher))),
     );
+    const change = { stored, cursor: disabled(stored.cursor), changes };
+    journal.defer(writeJob(change, writeOptionsOf({ dispatcher, settings })));
   }
   await journal.commit();
 }

@@ -1,35 +1,27 @@
-/** What a pass says once, however many of its jobs it concerns. */
-
+/** What a round says once, however many of its jobs it concerns. */
 import { adviceOn, yearOf } from '../calendar/holidays.ts';
-import type { Job } from '../manifest/manifest.ts';
-import type { Progress } from '../plan/cursor.ts';
-import type { Decision } from '../plan/decide.ts';
-import { calendarOf, lacksCalendar, type Rules } from '../plan/rules.ts';
+import { counting } from '../errors/counting.ts';
+import { calendarOf, lacksCalendar } from '../plan/rules.ts';
+import type { Situation } from '../plan/situation.ts';
+import { startOf } from '../plan/start.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
-import { type Pass, reportEvent } from './lane.ts';
+import { type Round, reportEvent } from './lane.ts';
 
-export async function warnOfClock(pass: Pass, planned: { start: Progress }[]): Promise<void> {
-  const ahead = planned.flatMap(({ start }) => start.reset?.from ?? []);
+export async function warnOfClock(round: Round, situations: Situation[]): Promise<void> {
+  const ahead = situations.flatMap((each) => startOf(each).wasAheadAt ?? []);
   if (ahead.length === 0) return;
-  const where = formatInstant(Math.max(...ahead), pass.settings.site.timezone);
-  const message = `${ahead.length} cursors stood ahead of the clock, up to ${where}, and were reset. Check the clock.`;
-  await reportEvent(pass, 'cursor-reset', message);
+  const latest = formatInstant(Math.max(...ahead), round.settings.site.timezone);
+  const message = `The clock has gone back from ${latest}, so the cursors of ${counting(ahead.length, 'job')} were reset. Check the clock.`;
+  await reportEvent(round, 'cursor-reset', message);
 }
 
-export async function warnOfUnknownYear(
-  pass: Pass,
-  planned: { job: Job; decision: Decision }[],
-  rules: Rules,
-) {
-  for (const { job, decision } of planned) {
-    const date =
-      decision.kind === 'run' || decision.kind === 'skip'
-        ? dateAt(decision.slot.due, job.timezone)
-        : undefined;
-    if (!date || !lacksCalendar(job, date, rules)) continue;
+export async function warnOfUnknownYear(round: Round, situations: Situation[]): Promise<void> {
+  for (const { job, rules, now } of situations) {
+    const date = dateAt(now, job.timezone);
+    if (!job.enabled || !lacksCalendar(job, date, rules)) continue;
     const calendar = calendarOf(job, rules);
     const fate = calendar.whenUnknown === 'skip' ? 'skip' : 'run';
     const message = `No holiday data cover ${yearOf(date)}, so workday jobs follow when_unknown: ${fate}. ${adviceOn(calendar)}`;
-    return reportEvent(pass, 'calendar-unknown', message);
+    return reportEvent(round, 'calendar-unknown', message);
   }
 }

@@ -1,18 +1,18 @@
 /** What a deploy of the manifest would change, and what that does to the runs. */
 import type { Interval } from '../calendar/blackout.ts';
-import { idsOf, withIds } from '../hosts/identities.ts';
+import { idsOf, readKnownJobs, withIds } from '../hosts/identities.ts';
 import { editsBetween, type JobEdit, type KeyEdit } from '../manifest/edits.ts';
 import { outlineOf } from '../manifest/outline.ts';
 import type { Settings } from '../manifest/settings.ts';
 import { type Effect, effectOf, type Side } from '../plan/effect.ts';
 import { describeUnclear, identify } from '../plan/renames.ts';
 import { makeRules, type Rules } from '../plan/rules.ts';
-import { type JobState, NEW_JOB } from '../record/job-state.ts';
+import { type JobState, NEW_JOB } from '../record/cursor.ts';
 import type { Outline } from '../record/outline.ts';
+import { cadenceOf } from '../schedule/cadence.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readControls } from '../store/tables/controls.ts';
-import { readStates } from '../store/tables/cursors.ts';
-import { readNames } from '../store/tables/names.ts';
+import { readActive, withRecentRuns } from '../tick/read-state.ts';
 
 export interface JobDiff extends Omit<JobEdit, 'id'>, Effect {
   timezone: string;
@@ -32,9 +32,16 @@ export async function diffManifests(
   settings: Settings,
   span: Interval,
 ): Promise<Diff> {
-  const { outline, unclear } = identify(outlineOf(settings), [old.outline], await readNames(queries));
-  const [controls, states] = [await readControls(queries), await readStates(queries, span.from)];
-  const before = sidesOf(makeRules(withIds(old.settings, idsOf(old.outline)), controls, span.from));
+  const { outline, unclear } = identify(
+    outlineOf(settings),
+    [old.outline],
+    await readKnownJobs(queries, span.from),
+  );
+  const controls = await readControls(queries);
+  const oldRules = makeRules(withIds(old.settings, idsOf(old.outline)), controls, span.from);
+  const stored = await readActive(queries, oldRules, oldRules.settings.jobs, span.from);
+  const states = new Map((await withRecentRuns(queries, stored)).map(({ job, state }) => [job.id, state]));
+  const before = sidesOf(oldRules);
   const after = sidesOf(makeRules(withIds(settings, idsOf(outline)), controls, span.from));
 
   const edits = editsBetween(old.outline, outline);
@@ -69,5 +76,6 @@ function sharingEffects(span: Interval) {
 function timingOf({ job, rules: { controls } }: Side, state: JobState) {
   const { id, name, description, path, body, headers, schedule, ...rest } = job;
   const own = [...controls.pauses, ...controls.blackouts].filter((control) => control.job === id);
-  return [rest, schedule.text, own, controls.policies.get(id), job.move && state];
+  const past = [state.cursor, state.runs.map(({ slot, firstAt, state }) => [slot, firstAt, state])];
+  return [rest, schedule.text, own, controls.policies.get(id), cadenceOf(schedule) && past];
 }

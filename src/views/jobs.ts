@@ -6,13 +6,13 @@ import type { Job } from '../manifest/manifest.ts';
 import { restsOnProjection } from '../plan/due.ts';
 import { findUnfinished, nextRun } from '../plan/preview.ts';
 import { calendarOf, overridden, pauseAt, policyOf, type Rules, skipCauseOfSlot } from '../plan/rules.ts';
+import type { Situation } from '../plan/situation.ts';
 import { isInForce } from '../record/controls.ts';
-import { type JobState, NEW_JOB } from '../record/job-state.ts';
 import { jsonOf, type RecordJson } from '../record/json.ts';
+import { hasResult } from '../record/run.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { openCalls } from '../store/tables/pending.ts';
-import { readResults } from '../store/tables/results.ts';
-import { readWholeStates } from '../tick/read-upstream.ts';
+import { readRuns } from '../store/tables/runs.ts';
+import { readSituations } from '../tick/read-state.ts';
 import { formatInstant } from '../time/zone.ts';
 import { timingInWords } from './move-words.ts';
 
@@ -53,21 +53,29 @@ export interface JobView extends Pick<Job, 'name' | 'description' | 'type' | 'la
 }
 
 export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now: number): Promise<JobView[]> {
-  const chosen = jobs === rules.settings.jobs ? undefined : jobs;
-  const results = await readResults(
+  const situations = await readSituations(queries, rules, jobs, now);
+  const latestRuns = await readRuns(
     queries,
-    chosen?.map(({ id }) => id),
+    situations.flatMap(({ stored }) => stored.summary.latest?.runId ?? []),
   );
-  const states = await readWholeStates(queries, rules.settings, now, chosen);
-  const calls = (await openCalls(queries)).filter(({ deadline }) => deadline > now);
-  return jobs.map((job) => {
+  return situations.map((situation) => {
+    const { job, stored, running } = situation;
     const { name, description, type, lane, method, path, enabled, destructive, timezone } = job;
-    const [pause, next] = [pauseAt(job, now, rules), nextRun(job, states.get(job.id) ?? NEW_JOB, rules, now)];
-    const [cause, latest] = [skipCauseOfSlot(job, now, rules), results.get(job.id)?.latest];
+    const pause = pauseAt(job, now, rules);
+    const next = nextRun(situation);
+    const cause = skipCauseOfSlot(job, now, rules);
+    const latest = latestRuns.get(stored.summary.latest?.runId ?? '');
     const own = rules.controls.pauses.find((each) => each.job === job.id && isInForce(each, now));
-    const started = calls.find(({ record }) => record.jobId === job.id)?.record.startedAt;
+    const started = running?.claim && running.claim.deadline > now ? running.claim.startedAt : undefined;
     return {
-      ...{ name, description, type, lane, method, path, enabled, destructive },
+      name,
+      description,
+      type,
+      lane,
+      method,
+      path,
+      enabled,
+      destructive,
       schedule: job.schedule.text,
       schedule_in_words: timingInWords(job, policyOf(job, rules)),
       schedule_policy: {
@@ -86,15 +94,15 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
       own_pause: own ? viewPause(own, timezone) : null,
       running_since: started ? formatInstant(started, timezone) : null,
       after: job.after,
-      waiting_for: awaitedBy(job, states.get(job.id) ?? NEW_JOB, rules, now),
-      last_result: latest ? jsonOf(latest) : null,
+      waiting_for: awaitedBy(situation),
+      last_result: latest && hasResult(latest) ? jsonOf(latest) : null,
       next_run: next ? formatInstant(next.due, timezone) : null,
       next_run_projected: next !== undefined && restsOnProjection(job, next, rules),
     };
   });
 }
 
-function awaitedBy(job: Job, state: JobState, rules: Rules, now: number): string[] {
-  const unfinished = job.after.length > 0 ? findUnfinished(job, state, rules, now) : undefined;
+function awaitedBy(situation: Situation): string[] {
+  const unfinished = situation.job.after.length > 0 ? findUnfinished(situation) : undefined;
   return unfinished?.kind === 'wait' ? unfinished.awaited.map(({ name }) => name) : [];
 }

@@ -23,9 +23,9 @@ export async function movesIn(
   for (const job of jobs.filter(({ move, enabled }) => move && enabled)) {
     const shown = (instant: number) => formatInstant(instant, job.timezone);
     for (const planned of slotsAround(job, rules, month)) {
-      const record = await findRun(queries, job.id, planned.at, planned.at);
-      const { at, due } = record?.slot?.at === planned.at ? record.slot : planned;
-      const isCall = record ? record.reason !== 'merged' : leadDueAt(job, planned, rules).at === at;
+      const run = await findRun(queries, job.id, planned.at);
+      const { at, due } = run?.slot.at === planned.at ? run.slot : planned;
+      const isCall = run ? run.isWanted : leadDueAt(job, planned, rules).at === at;
       const move = { job_name: job.name, scheduled_at: shown(at), due_at: shown(due) };
       if (at !== due && isCall && (move.scheduled_at.startsWith(month) || move.due_at.startsWith(month)))
         moves.push(move);

@@ -3,9 +3,8 @@ import { findJob, type Job } from '../manifest/manifest.ts';
 import { type Inspection, settingsOf } from '../manifest/settings.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readPauses } from '../store/tables/controls.ts';
-import { readCursors } from '../store/tables/cursors.ts';
+import { readJob } from '../store/tables/jobs.ts';
 import { readNames } from '../store/tables/names.ts';
-import { readResult } from '../store/tables/results.ts';
 
 export interface NamedJob extends Pick<Job, 'id' | 'name'> {
   /** Undefined when it has left the manifest, or that is refused. */
@@ -20,7 +19,7 @@ export async function resolveName(
 ): Promise<NamedJob> {
   const name = typed.normalize();
   const { jobs = [] } = settings ? await withStoredIds(queries, settings) : {};
-  const id = (await readNames(queries)).get(name) ?? name;
+  const id = (await readNames(queries)).byName.get(name) ?? name;
   const job = jobs.find((each) => each.name === name) ?? jobs.find((each) => each.id === id);
   return { id: job?.id ?? id, name: job?.name ?? name, job };
 }
@@ -31,8 +30,7 @@ export async function findNamed(queries: Queries, inspection: Inspection, typed:
   const { id, job } = named;
   const isKnown =
     job ||
-    (await readResult(queries, id)) ||
-    (await readCursors(queries)).has(id) ||
+    (await readJob(queries, id)).version > 0 ||
     (await readPauses(queries)).some((pause) => pause.job === id);
   if (!isKnown) findJob(settingsOf(inspection), typed);
   return named;

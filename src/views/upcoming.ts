@@ -1,8 +1,8 @@
 import type { Job } from '../manifest/manifest.ts';
 import { restsOnProjection } from '../plan/due.ts';
 import { type Forecast, forecast } from '../plan/preview.ts';
-import { lacksCalendar, policyOf, type Rules } from '../plan/rules.ts';
-import { type JobState, NEW_JOB } from '../record/job-state.ts';
+import { lacksCalendar, policyOf } from '../plan/rules.ts';
+import type { Situation } from '../plan/situation.ts';
 import { dateAt, formatInstant } from '../time/zone.ts';
 
 export interface Upcoming {
@@ -18,26 +18,19 @@ export interface Upcoming {
 }
 
 /** The next `count` slots of each job, by their due time. */
-export function upcomingSlots(
-  jobs: Job[],
-  states: Map<string, JobState>,
-  rules: Rules,
-  { after, count }: { after: number; count: number },
-): Upcoming[] {
-  const coming = jobs.flatMap((job) => {
-    const own: { job: Job; verdict: Forecast }[] = [];
-    for (const verdict of forecast(job, states.get(job.id) ?? NEW_JOB, rules, after)) {
-      if (own.push({ job, verdict }) === count) break;
-    }
+export function upcomingSlots(situations: Situation[], count: number): Upcoming[] {
+  const all = situations.flatMap((situation) => {
+    const own: { situation: Situation; coming: Forecast }[] = [];
+    for (const coming of forecast(situation)) if (own.push({ situation, coming }) === count) break;
     return own;
   });
-  return coming
-    .sort((a, b) => a.verdict.slot.due - b.verdict.slot.due)
-    .map(({ job, verdict }) => describe(job, verdict, rules));
+  return all
+    .sort((a, b) => a.coming.slot.due - b.coming.slot.due)
+    .map(({ situation, coming }) => describe(situation, coming));
 }
 
-function describe(job: Job, verdict: Forecast, rules: Rules): Upcoming {
-  const { at, due } = verdict.slot;
+function describe({ job, rules }: Situation, coming: Forecast): Upcoming {
+  const { at, due } = coming.slot;
   const allowedBy = lacksCalendar(job, dateAt(due, job.timezone), rules)
     ? 'calendar-unknown'
     : policyOf(job, rules).mode;
@@ -45,16 +38,17 @@ function describe(job: Job, verdict: Forecast, rules: Rules): Upcoming {
     job_name: job.name,
     scheduled_at: formatInstant(at, job.timezone),
     due_at: formatInstant(due, job.timezone),
-    projected: restsOnProjection(job, verdict.slot, rules),
-    should_run: verdict.kind !== 'skip',
-    reason: verdict.kind === 'skip' ? verdict.reason : allowedBy,
-    detail: detailOf(job, verdict),
+    projected: restsOnProjection(job, coming.slot, rules),
+    should_run: coming.kind !== 'skip',
+    reason: coming.kind === 'skip' ? coming.reason : allowedBy,
+    detail: detailOf(job, coming),
   };
 }
 
-function detailOf({ after }: Job, verdict: Forecast): string | null {
-  if (verdict.kind === 'skip') return verdict.cause;
-  if (verdict.kind === 'wait') return `waits: ${verdict.cause}`;
-  if (verdict.owed) return `owed after ${verdict.owed.record.reason}`;
+function detailOf({ after }: Job, coming: Forecast): string | null {
+  if (coming.kind === 'skip') return coming.cause;
+  if (coming.kind === 'wait') return `waits: ${coming.cause}`;
+  if (coming.run?.result) return `pending after ${coming.run.result.reason}`;
+  if (coming.isKept) return 'kept from the schedule before the last edit';
   return after.length > 0 ? `after ${after.join(', ')}` : null;
 }

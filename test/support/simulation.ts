@@ -112,12 +112,12 @@ function startTick(
           : takeLock(world.locks, lane, { holder, tick, sql, settings: machine?.settings }),
       () => waits && world.locks.has(lane),
     );
-  const send = async ({ job, record }) => {
+  const send = async ({ job, run, trigger }) => {
     const call = {
       job: job.name,
-      slot: record.slot?.at,
-      trigger: record.trigger,
-      lane: record.lane,
+      slot: run.slot?.at,
+      trigger,
+      lane: job.lane,
       host,
       tick,
     };
@@ -143,11 +143,8 @@ function startTick(
     reachesApi: async () => machine?.reachesApi() ?? true,
     loadCaller: async (settings) =>
       machine
-        ? loadCaller(
-            settings,
-            whenDue((request) => machine.exchange(request, tick)),
-          )
-        : { send: whenDue(send), fenced: (attempts) => attempts() },
+        ? loadCaller(settings, (request) => machine.exchange(request, tick))
+        : { send, fenced: (attempts) => attempts() },
   });
 
   const ended = work(dispatcher, steps.take)
@@ -226,8 +223,3 @@ function createSteps() {
     },
   };
 }
-
-const whenDue =
-  (send) =>
-  (request, ...rest) =>
-    request.heldUntil ? request.heldUntil.then(() => send(request, ...rest)) : send(request, ...rest);

@@ -23,6 +23,7 @@ function ack(flags: Flags & { note?: string }, name: string): Promise<void> {
   return control(flags, {
     target: targetOf(settings),
     job,
+    changesRuns: true,
     change: (own) => acknowledge(own, note),
     wording: (entry) =>
       entry ? `Acknowledged ${job.name}.` : `${job.name} has no failure or missed slot to acknowledge.`,

@@ -1,13 +1,17 @@
 import type { Command } from 'commander';
 import type { BackfillProgress } from '../../backfill/backfill.ts';
+import { type BackfillResult, previewBackfill } from '../../backfill/result.ts';
 import type { Backfill } from '../../backfill/slots.ts';
 import { inField } from '../../errors/expected.ts';
 import { followConfig } from '../../manifest/follow.ts';
-import { findJob } from '../../manifest/manifest.ts';
+import { findJob, type Job } from '../../manifest/manifest.ts';
 import type { Settings } from '../../manifest/settings.ts';
+import type { Range } from '../../plan/backfill.ts';
 import { isRecord } from '../../record/events.ts';
-import { type BackfillResult, backfill, parseBackfillRange, previewBackfill } from '../../run/backfill.ts';
+import { backfill, parseBackfillRange } from '../../run/backfill.ts';
+import { nextSlot, previousSlot } from '../../schedule/slots.ts';
 import { parseWait } from '../../time/duration.ts';
+import { formatInstant } from '../../time/zone.ts';
 import { action, define, type Flags, parseNote } from '../command.ts';
 import { authorAt } from '../control.ts';
 import { EXIT, stopSignal } from '../exit.ts';
@@ -24,19 +28,16 @@ interface BackfillFlags extends Flags {
   wait: string;
 }
 
-/** The reasons for leaving a slot that `--again` overrides. */
-const OVERRIDDEN = ['may-have-run', 'manual-run', 'unvouched', 'upstream'];
-
 export function register(program: Command): void {
   define(
     program,
     'backfill <job>',
-    'Make up past slots that did not run, oldest first.',
+    'Call past slots that did not run, oldest first.',
     'backfill extract --from 2027-01-04 --to 2027-01-06',
   )
     .requiredOption('--from <time>', 'a time, a date, or a duration before now')
     .option('--to <time>', 'a time or a date, included (default: now)')
-    .option('--again', 'also call slots that ran, may have, or that the store cannot vouch for')
+    .option('--again', 'also call slots that ran, may have, or that the store has no record of')
     .option('--dry-run', 'show what would be called and left, and write nothing')
     .option('--note <text>', 'why, for the audit trail')
     .option('--wait <duration>', "how long to wait for the job's lane", '10m')
@@ -55,8 +56,12 @@ async function run(flags: BackfillFlags, name: string): Promise<number> {
   };
   const result = await (flags.dryRun
     ? withRules(settings, (rules, sql, now) => previewBackfill(sql, rules, asked, now))
-    : makeUp(flags, settings, asked));
+    : callSlots(flags, settings, asked));
 
+  if (result.records.length + result.left.length === 0 && !result.stopped) {
+    answer(flags, result, () => [describeEmptyRange(job, range)]);
+    return flags.dryRun ? EXIT.done : EXIT.skipped;
+  }
   answer(flags, result, () => [
     ...(flags.dryRun ? result.records.map(recordLine) : []),
     ...summaryOf(result, flags),
@@ -67,10 +72,10 @@ async function run(flags: BackfillFlags, name: string): Promise<number> {
   return reason === 'lock-busy' ? EXIT.busy : EXIT.skipped;
 }
 
-function makeUp(flags: BackfillFlags, { site }: Settings, asked: Backfill): Promise<BackfillResult> {
+function callSlots(flags: BackfillFlags, { site }: Settings, asked: Backfill): Promise<BackfillResult> {
   let places = new Map<number, string>();
-  const onPlanned = ({ turns }: BackfillProgress) => {
-    places = new Map(turns.map(({ slot }, index) => [slot.at, `[${index + 1}/${turns.length}]`]));
+  const onPlanned = ({ slots }: BackfillProgress) => {
+    places = new Map(slots.map((slot, index) => [slot.at, `[${index + 1}/${slots.length}]`]));
   };
   return backfill(
     {
@@ -91,20 +96,27 @@ function makeUp(flags: BackfillFlags, { site }: Settings, asked: Backfill): Prom
   );
 }
 
+function describeEmptyRange(job: Job, { from, to }: Range): string {
+  const shown = (instant: number) => shortTime(formatInstant(instant, job.timezone));
+  const nearest = previousSlot(job, from - 1) ?? nextSlot(job, to);
+  const hint = nearest === undefined ? '' : ` The nearest on its schedule is ${shown(nearest)}.`;
+  return `Nothing was run: ${job.name} has no slot between ${shown(from)} and ${shown(to)}.${hint}`;
+}
+
 function summaryOf(
   { job_name, records, left, stopped }: BackfillResult,
   { dryRun }: BackfillFlags,
 ): string[] {
-  if (records.length + left.length === 0 && !stopped) return [`${job_name} has no slot in that range.`];
+  const forceable = left.find(({ command }) => command !== null);
   const count = (outcome: string) => records.filter((record) => record.outcome === outcome).length;
   const made = dryRun
     ? `${count('RUN')} would be called`
-    : `${count('PASS')} made up, ${count('FAIL')} failed`;
+    : `${count('PASS')} backfilled, ${count('FAIL')} failed`;
   return [
     ...leftLines(left),
     `${job_name}: ${made}, ${left.length} left.`,
-    ...(left.some(({ reason }) => OVERRIDDEN.includes(reason))
-      ? ['To call such a slot all the same, name it and add --again.']
+    ...(forceable
+      ? [`To call a slot all the same, name it alone and add --again, as in: ${forceable.command}`]
       : []),
     ...(stopped
       ? [`Stopped with ${stopped.remaining} to go: ${stopped.detail}. The same command goes on from there.`]

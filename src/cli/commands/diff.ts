@@ -93,29 +93,33 @@ function jsonOf({ keys, jobs }: Diff) {
   const namesOf = (edits: KeyEdit[]) => edits.map(({ key }) => key);
   return {
     keys: namesOf(keys),
-    jobs: jobs.map(({ name, change, timezone, gained, lost, today, keys: own }) => ({
+    jobs: jobs.map(({ name, change, timezone, gained, lost, superseded, kept, today, keys: own }) => ({
       job_name: name,
       change,
       // A job that was not edited itself is changed by the manifest's own keys.
       keys: namesOf(own.length === 0 && change === 'changed' ? keys : own),
       gained: gained.map((due) => formatInstant(due, timezone)),
       lost: lost.map((due) => formatInstant(due, timezone)),
+      superseded: superseded.map((due) => formatInstant(due, timezone)),
+      kept: kept.map((due) => formatInstant(due, timezone)),
       today: today ?? null,
     })),
   };
 }
 
-function describeJob({ name, change, keys, timezone, gained, lost }: JobDiff): string[] {
-  const runs = (verb: string, times: number[]) => {
+function describeJob({ name, change, keys, timezone, gained, lost, superseded, kept }: JobDiff): string[] {
+  const runs = (verb: string, times: number[], noun = 'run') => {
     const shown = times.slice(0, TIMES_SHOWN).map((due) => shortTime(formatInstant(due, timezone)));
     const more = times.length > TIMES_SHOWN ? ', …' : '';
-    return times.length > 0 ? [`  ${verb} ${counting(times.length, 'run')}: ${shown.join(', ')}${more}`] : [];
+    return times.length > 0 ? [`  ${verb} ${counting(times.length, noun)}: ${shown.join(', ')}${more}`] : [];
   };
   return [
     `${change} ${name}`,
     ...keys.map((key) => `  ${describeKey(key)}`),
     ...runs('gains', gained),
     ...runs('loses', lost),
+    ...runs('keeps from the old schedule', kept),
+    ...runs('skips as superseded', superseded, 'slot'),
   ];
 }
 

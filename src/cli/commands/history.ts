@@ -4,8 +4,8 @@ import { jsonOf, type RecordJson } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
 import type { Queries } from '../../store/engine/sql.ts';
 import { withStore } from '../../store/open.ts';
+import { type HistoryFilter, listHistory } from '../../store/tables/history.ts';
 import { readHosts } from '../../store/tables/hosts.ts';
-import { listRuns, type RunFilter } from '../../store/tables/runs.ts';
 import { floorTo, formatDuration, MINUTE } from '../../time/duration.ts';
 import { parseSince } from '../../time/moment.ts';
 import { findNamed, resolveName } from '../../views/named-job.ts';
@@ -28,7 +28,7 @@ export function register(program: Command): void {
   define(
     program,
     'history [job]',
-    'Show records, newest first.',
+    'Show each attempt and each skip, newest first.',
     'history checkSignup --outcome FAIL --since 2d',
   )
     .option('--outcome <outcome>', 'PASS, SKIP or FAIL')
@@ -60,10 +60,10 @@ async function history(flags: HistoryFlags, name: string | undefined): Promise<v
   });
 }
 
-async function* pagesOf(queries: Queries, filter: RunFilter): AsyncGenerator<RecordJson[]> {
+async function* pagesOf(queries: Queries, filter: HistoryFilter): AsyncGenerator<RecordJson[]> {
   let before: number | null | undefined;
   for (let left = filter.limit; left > 0 && before !== null; left -= PAGE) {
-    const { runs, cursor } = await listRuns(queries, { ...filter, before, limit: Math.min(left, PAGE) });
+    const { runs, cursor } = await listHistory(queries, { ...filter, before, limit: Math.min(left, PAGE) });
     yield runs.map(jsonOf);
     before = cursor;
   }
@@ -71,7 +71,7 @@ async function* pagesOf(queries: Queries, filter: RunFilter): AsyncGenerator<Rec
 
 /** The columns' widths depend on every row, so of each record its cells are kept. */
 async function printTable(pages: AsyncIterable<RecordJson[]>, hosts: { name: string }[]): Promise<void> {
-  const header = ['TIME', 'JOB', 'HOST', 'TRIGGER', 'OUTCOME', 'REASON', 'DETAIL'];
+  const header = ['TIME', 'JOB', 'HOST', 'TRIGGER', 'STATE', 'OUTCOME', 'REASON', 'DETAIL'];
   const hostNames = new Set(hosts.map(({ name }) => name));
   const rows = [];
   for await (const page of pages) {
@@ -82,6 +82,7 @@ async function printTable(pages: AsyncIterable<RecordJson[]>, hosts: { name: str
         run.job_name,
         run.host,
         run.trigger,
+        run.state,
         run.outcome,
         run.reason,
         [latenessOf(run), detailOf(run)].filter(Boolean).join(', '),

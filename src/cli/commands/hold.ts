@@ -16,7 +16,7 @@ export function register(program: Command): void {
     'Run a command, such as a deploy, while no job can. Slots are caught up afterwards.',
     'hold -- systemctl restart api',
   )
-    .option('--wait <duration>', 'how long to wait for running passes', '1h')
+    .option('--wait <duration>', 'how long to wait for running rounds', '1h')
     .action(action(hold));
 }
 

@@ -18,7 +18,7 @@ export function register(program: Command): void {
 async function run(flags: InstallFlags & { replace?: boolean }): Promise<void> {
   const request = await requestOf(flags);
   const adopt: Adopt = (settings, before) =>
-    adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'write');
+    adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'upgrade');
   if (flags.systemd) return showOutcome(flags, await installUnit(request, adopt));
   refuseUnit(request);
   showOutcome(flags, await install(request, flags.replace ? 'replace' : 'refuse', adopt));

@@ -2,8 +2,9 @@ import type { Command } from 'commander';
 import { InputError, inField } from '../../errors/expected.ts';
 import { chosenJobs } from '../../manifest/manifest.ts';
 import type { Settings } from '../../manifest/settings.ts';
+import { NEW_JOB } from '../../record/cursor.ts';
 import { describeMove } from '../../record/moved.ts';
-import { readWholeStates } from '../../tick/read-upstream.ts';
+import { readSituations } from '../../tick/read-state.ts';
 import { parseInstant } from '../../time/moment.ts';
 import { upcomingSlots } from '../../views/upcoming.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';
@@ -37,8 +38,12 @@ async function next(flags: Flags & { from?: string; count: string }, names: stri
 
   const slots = await withRules(settings, async (rules, sql, now) => {
     // What the store knows holds for now, and for no other time.
-    const states = after === undefined ? await readWholeStates(sql, rules.settings, now) : new Map();
-    return upcomingSlots(jobsOf(rules.settings), states, rules, { after: after ?? now, count });
+    const jobs = jobsOf(rules.settings);
+    const situations =
+      after === undefined
+        ? await readSituations(sql, rules, jobs, now)
+        : jobs.map((job) => ({ job, rules, now: after, state: NEW_JOB }));
+    return upcomingSlots(situations, count);
   });
   const rows = slots.map((slot) => [
     slot.due_at,

@@ -13,7 +13,7 @@ export function register(program: Command): void {
   define(
     program,
     'pause [job]',
-    'Stop one job, or all, at once. No tick makes up a paused slot.',
+    'Stop one job, or all, at once. A slot that falls due in a pause is skipped.',
     'pause checkMatch --until 2h --note "data fix"',
   )
     .option('--until <time>', 'a time, a date (included), or a duration from now')

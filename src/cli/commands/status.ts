@@ -26,7 +26,8 @@ async function status(flags: Flags & { prometheus?: boolean }): Promise<number> 
     settingsOf(inspection);
 
   const address = await asInstalled(inspection);
-  const facts = await gatherFacts(inspection, (use) => withStore(address, 'read', use), Date.now());
+  const wanted = flags.prometheus ? 'metrics' : 'findings';
+  const facts = await gatherFacts(inspection, (use) => withStore(address, 'read', use), Date.now(), wanted);
   const found = statusOf(facts);
   if (flags.prometheus) print(metricsOf(facts).trimEnd().split('\n'));
   else {

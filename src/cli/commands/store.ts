@@ -19,7 +19,7 @@ export function register(program: Command): void {
     'store backup dispatch-backup.db',
   ).action(action(backup));
   define(store, 'copy', "Move this host's SQLite store into the MySQL of DISPATCH_STORE_URL.", 'store copy')
-    .option('--wait <duration>', 'how long to wait for running passes', '10m')
+    .option('--wait <duration>', 'how long to wait for running rounds', '10m')
     .action(action(copy));
 }
 

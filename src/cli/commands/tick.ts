@@ -5,6 +5,8 @@ import { quote } from '../../errors/quote.ts';
 import { parseWait } from '../../time/duration.ts';
 import { action, examplesText, parseNote } from '../command.ts';
 import { dispatch, type RunFlags, TICK_WAIT } from '../dispatching.ts';
+import { EXIT } from '../exit.ts';
+import { answer } from '../output.ts';
 import { userName } from '../user.ts';
 
 interface TickFlags extends RunFlags {
@@ -23,14 +25,14 @@ export function register(program: Command, others: string[]): void {
   const tick = program
     .command('tick', { isDefault: true, hidden: true })
     .description('Call the jobs that are due.')
-    .option('--once', 'make one pass, and do not stay for sub-minute slots')
+    .option('--once', 'make one round, and do not stay for sub-minute slots')
     .option('--wait <duration>', "how long to wait for a lane's lock", TICK_WAIT)
     .option('--quiet', 'print only failures')
     .option('--job <name>', 'run this job now (repeatable)', (name, names: string[] = []) => [...names, name])
     .option('--force', 'with --job: override the calendar, blackouts, pauses and enabled: false')
     .option('--note <text>', 'with --job: why, for the audit trail')
     .option('--dry-run', 'show the records that would be made, and write nothing')
-    .option('--at <time>', 'with --dry-run: at this time, ignoring cursors')
+    .option('--at <time>', 'with --dry-run: at this time, ignoring what has run')
     .addHelpText('after', EXAMPLES)
     .allowExcessArguments();
   tick.action(
@@ -62,7 +64,10 @@ async function run(flags: TickFlags): Promise<unknown> {
     force: flags.force ?? false,
     by: { user: userName(), source: 'cli' as const, note: parseNote(flags.note) },
   };
-  return flags.dryRun
-    ? (await import('../dry-run.ts')).dryRun(flags, flags.at, manual)
-    : dispatch(flags, wait, manual);
+  if (flags.dryRun) return (await import('../dry-run.ts')).dryRun(flags, flags.at, manual);
+  if (!manual || !process.stdin.isTTY) return dispatch(flags, wait, manual);
+  const confirmed = await (await import('../confirm.ts')).confirm(flags, manual);
+  if (confirmed) return dispatch(flags, wait, confirmed);
+  answer(flags, [], () => ['Nothing was run.']);
+  return EXIT.skipped;
 }

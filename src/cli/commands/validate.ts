@@ -5,6 +5,9 @@ import { lintManifest } from '../../manifest/lint.ts';
 import { notesOn } from '../../manifest/notes.ts';
 import { formatProblem } from '../../manifest/problem.ts';
 import { inspect } from '../../manifest/settings.ts';
+import { lintAfter } from '../../plan/lint-after.ts';
+import { makeRules } from '../../plan/rules.ts';
+import { NO_CONTROLS } from '../../record/controls.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { answer, hide } from '../output.ts';
@@ -18,8 +21,12 @@ export function register(program: Command): void {
 function validate(flags: Flags & { strict?: boolean }): number {
   const { site, env, settings, problems: errors, locate, ...rest } = inspect(flags, 'preview');
   hide(secretsOf(env));
-  const warnings = [...rest.warnings, ...(settings ? lintManifest(settings, Date.now()).map(locate) : [])];
-  const notes = [...rest.notes, ...(settings ? notesOn(settings, Date.now()).map(locate) : [])];
+  const now = Date.now();
+  const lints = settings
+    ? [...lintManifest(settings, now), ...lintAfter(makeRules(settings, NO_CONTROLS, now), now)]
+    : [];
+  const warnings = [...rest.warnings, ...lints.map(locate)];
+  const notes = [...rest.notes, ...(settings ? notesOn(settings, now).map(locate) : [])];
   const ok = errors.length === 0 && !(flags.strict && warnings.length > 0);
   answer(
     flags,

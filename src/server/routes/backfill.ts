@@ -1,7 +1,8 @@
 import * as z from 'zod/mini';
+import { previewBackfill } from '../../backfill/result.ts';
 import { findJob } from '../../manifest/manifest.ts';
 import { flag, map, text } from '../../manifest/values.ts';
-import { backfill, parseBackfillRange, previewBackfill } from '../../run/backfill.ts';
+import { backfill, parseBackfillRange } from '../../run/backfill.ts';
 import { route } from '../route.ts';
 import { requestOf, WAIT_FIELD } from '../run-job.ts';
 import * as reply from '../schemas.ts';
@@ -11,7 +12,7 @@ export const BACKFILL_ROUTES = [
   route({
     method: 'POST',
     path: '/api/scheduler/jobs/{name}/backfill',
-    summary: "Make up a job's past slots, as `dispatch backfill` does",
+    summary: "Call a job's past slots, as `dispatch backfill` does",
     returns: 'The records of the calls, the slots that were left, and why it stopped early, if it did',
     reply: reply.backfill,
     input: map({

@@ -5,7 +5,7 @@ import { choice, map, matching, parsed, refined, text } from '../../manifest/val
 import { jsonOf } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
 import { listAudit } from '../../store/tables/audit.ts';
-import { listRuns } from '../../store/tables/runs.ts';
+import { listHistory } from '../../store/tables/history.ts';
 import { DAY, floorTo } from '../../time/duration.ts';
 import { parseDate, parseEnd, parseSince, parseSpan } from '../../time/moment.ts';
 import { resolveName } from '../../views/named-job.ts';
@@ -39,18 +39,18 @@ export const HISTORY_ROUTES = [
       { snapshot, now },
       { job, outcome, since, from, to, cursor: before, limit = PAGE_SIZE, ...query },
     ) {
-      const { site, jobs } = snapshot.settings;
+      const { site } = snapshot.settings;
       const instantOf = (field: string, typed: string | undefined, parse: typeof parseSince) =>
         typed === undefined ? undefined : inField(field, () => parse(typed, site.timezone, now));
-      const until = instantOf('to', to, parseEnd);
       const { sql } = (await snapshot.open).store;
-      const { runs, cursor } = await listRuns(sql, {
+      const { runs, cursor } = await listHistory(sql, {
         job: job && (await resolveName(sql, snapshot, job)).id,
         since: instantOf('since', since, parseSince),
         dueFrom: instantOf('from', from, parseSince),
-        dueBefore:
-          until === undefined ? undefined : { until, zones: new Set(jobs.map(({ timezone }) => timezone)) },
-        ...{ outcome, before, limit },
+        dueBefore: instantOf('to', to, parseEnd),
+        outcome,
+        before,
+        limit,
       });
       return {
         runs: query.with

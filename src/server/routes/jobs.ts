@@ -13,7 +13,7 @@ import { choice, expecting, flag, list, map, text } from '../../manifest/values.
 import type { Rules } from '../../plan/rules.ts';
 import type { Store } from '../../store/store.ts';
 import type { Change } from '../../store/tables/audit.ts';
-import { readWholeStates } from '../../tick/read-upstream.ts';
+import { readSituations } from '../../tick/read-state.ts';
 import { parseSpan } from '../../time/moment.ts';
 import { viewJobs } from '../../views/jobs.ts';
 import { upcomingSlots } from '../../views/upcoming.ts';
@@ -63,8 +63,7 @@ export const JOB_ROUTES = [
       settingsOf(snapshot.inspection);
       const { store, rules } = await snapshot.open;
       const jobs = [await jobOf(context)];
-      const states = await readWholeStates(store.sql, rules.settings, now, jobs);
-      return upcomingSlots(jobs, states, rules, { after: now, count });
+      return upcomingSlots(await readSituations(store.sql, rules, jobs, now), count);
     },
   }),
   route({
@@ -122,7 +121,7 @@ export const JOB_ROUTES = [
     method: 'POST',
     path: '/api/scheduler/jobs/{name}/ack',
     summary: "Clear a job's failure or missed slot from the status, as `dispatch ack` does",
-    returns: 'The audit entry as `change`, which is null when nothing stood',
+    returns: 'The audit entry as `change`, which is null when no problem was open',
     reply: z.looseObject({ change: z.nullable(reply.auditEntry) }),
     input: map({ note: PAUSE_FIELDS.note }),
     async handle(context, { note }) {

@@ -33,7 +33,7 @@ export async function openMysqlStore(url: string, site: Site, access: Access): P
 export async function refuseUncopied(site: Site, shared: Queries): Promise<void> {
   const local = await openDatabase({ ...site, storeId: undefined }, 'read');
   try {
-    const tables = ['dispatch_cursors', 'dispatch_results', 'dispatch_audit'];
+    const tables = ['dispatch_jobs', 'dispatch_audit'];
     const isUsed = await first(
       local,
       `${tables.map((table) => `SELECT 1 FROM ${table}`).join(' UNION ALL ')} LIMIT 1`,

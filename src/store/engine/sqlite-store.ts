@@ -4,15 +4,13 @@ import { InputError } from '../../errors/expected.ts';
 import type { Site } from '../../manifest/site.ts';
 import { answersTo, VanishedStoreError } from '../identity.ts';
 import { isLocked, lockFile } from '../locks/file-lock.ts';
-import { checkFormat, migrate } from '../schema/migrate.ts';
-import { MIGRATIONS } from '../schema/migrations.ts';
-import { withLaterTablesEmpty } from '../schema/older-format.ts';
+import { checkFormat, FORMAT, migrate } from '../schema/migrate.ts';
 import type { Access, Holder, Store } from '../store.ts';
 import { refuseMoved, writeMeta } from '../tables/meta.ts';
 import type { Sql } from './sql.ts';
 import { createSqlite, IN_MEMORY, openSqlite } from './sqlite.ts';
 
-type Connect = (path: string, access: Access) => Sql | Promise<Sql>;
+type Connect = (path: string, access: 'read' | 'write') => Sql | Promise<Sql>;
 
 export function sqlitePath(site: Site): string {
   return join(site.runtimeDir, 'dispatch.db');
@@ -25,7 +23,7 @@ export async function openSqliteStore(
   connect: Connect = openSqlite,
 ): Promise<Store> {
   const store = withFileLocks(await openDatabase(site, access, connect), site);
-  if (access === 'write') await refuseMoved(store.sql);
+  if (access !== 'read') await refuseMoved(store.sql);
   const fileOf = () => statSync(sqlitePath(site), { throwIfNoEntry: false })?.ino;
   const file = fileOf();
   const isReplaced = () => fileOf() !== file;
@@ -72,11 +70,11 @@ export async function openDatabase(site: Site, access: Access, connect: Connect 
     if (site.storeId) throw new VanishedStoreError(site, 'sqlite');
     if (access === 'read') return emptyDatabase(site);
     await createSqlite(path, (tx) => migrate(tx, 'sqlite', site));
-  } else if (access === 'write' && statSync(path).mode & 0o177) {
+  } else if (access !== 'read' && statSync(path).mode & 0o177) {
     // Not through a descriptor: closing one would drop the locks that this process has on the file.
     chmodSync(path, 0o600);
   }
-  const sql = await connect(path, access);
+  const sql = await connect(path, access === 'read' ? 'read' : 'write');
   return upToDate(sql, site, access, () => sql.transaction((tx) => migrate(tx, 'sqlite', site)));
 }
 
@@ -91,9 +89,8 @@ export async function upToDate(
     const format = await checkFormat(sql, sql.engine, site);
     if (site.storeId && !(format > 0 && (await answersTo(sql, site.storeId))))
       throw new VanishedStoreError(site, sql.engine);
-    if (format >= MIGRATIONS.length) return sql;
-    if (access === 'write') return await upgrade().then(() => sql);
-    if (format > 0) return withLaterTablesEmpty(sql, format);
+    if (format >= FORMAT) return sql;
+    if (access !== 'read' || format > 0) return await upgrade().then(() => sql);
   } catch (error) {
     await sql.close();
     throw error;

@@ -4,14 +4,20 @@ import { ExpectedError, InputError } from '../../errors/expected.ts';
 import type { Site } from '../../manifest/site.ts';
 import { first, type Queries, type Sql } from '../engine/sql.ts';
 import { readMeta, writeMeta } from '../tables/meta.ts';
-import { MIGRATIONS } from './migrations.ts';
+import { createTable } from './steps.ts';
+import { TABLES } from './tables.ts';
+
+export const FORMAT = 3;
+
+/** The oldest release that can use a store of this format. */
+const OLDEST_RELEASE = '2.0.0-0';
 
 const HAS_TABLE = {
   sqlite: 'SELECT 1 FROM sqlite_master WHERE name = ?',
   mysql: 'SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?',
 };
 
-/** How many migrations the store has had. It refuses a store of another manifest or of too new a release. */
+/** The store's format, or 0 if it has no tables. It refuses a store of another manifest or of too new a release. */
 export async function checkFormat(queries: Queries, engine: Sql['engine'], site: Site): Promise<number> {
   if (!(await first(queries, HAS_TABLE[engine], 'dispatch_meta'))) return 0;
   const format = Number((await readMeta(queries, 'format')) ?? 0);
@@ -32,16 +38,18 @@ export async function checkFormat(queries: Queries, engine: Sql['engine'], site:
   return format;
 }
 
-/** The caller keeps other processes out. The format is written last, so after a crash its steps run again. */
+/** The caller keeps other processes out. The format is written last, so after a crash the steps run again. */
 export async function migrate(queries: Queries, engine: Sql['engine'], site: Site): Promise<void> {
   const format = await checkFormat(queries, engine, site);
-  if (format === 0) await refuseUsed(queries, engine);
-  for (const [index, { steps, oldestRelease }] of MIGRATIONS.entries()) {
-    if (index < format) continue;
-    for (const step of steps) await step.run({ queries, engine, manifest: site.name });
-    await writeMeta(queries, 'oldest_release', oldestRelease);
-    await writeMeta(queries, 'format', String(index + 1));
-  }
+  if (format >= FORMAT) return;
+  if (format > 0) throw new ExpectedError(`The store has format ${format}, which cannot be upgraded yet.`);
+  await refuseUsed(queries, engine);
+  for (const table of TABLES) await createTable(queries, engine, table);
+  await writeMeta(queries, 'manifest', site.name);
+  await writeMeta(queries, 'store_id', crypto.randomUUID());
+  await writeMeta(queries, 'revision', '0');
+  await writeMeta(queries, 'oldest_release', OLDEST_RELEASE);
+  await writeMeta(queries, 'format', String(FORMAT));
 }
 
 /** A first migration that was cut short leaves tables, but no rows in them. */

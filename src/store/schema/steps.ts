@@ -1,4 +1,4 @@
-/** What a migration is made of. MySQL commits each statement as it goes, so every step can be run again. */
+/** A table's definition in each engine. MySQL commits each statement as it goes, so each can be run again. */
 import type { Queries, Sql } from '../engine/sql.ts';
 
 export type ColumnType = 'id' | 'key' | 'integer' | 'text';
@@ -8,21 +8,10 @@ export interface Table {
   columns: Record<string, ColumnType>;
   /** The primary key, for a table without an `id` column. */
   key?: string;
-  unique?: string;
+  unique?: string[];
   indexes?: string[];
-}
-
-export interface Target {
-  queries: Queries;
-  engine: Sql['engine'];
-  /** The name of the manifest that the store is for. */
-  manifest: string;
-}
-
-export interface Step {
-  /** The table that it creates, if it does. */
-  table?: Table;
-  run(target: Target): Promise<void>;
+  /** Indexes whose first column is null in nearly every row. SQLite leaves those rows out. */
+  sparseIndexes?: string[];
 }
 
 const TYPES: Record<Sql['engine'], Record<ColumnType, string>> = {
@@ -35,27 +24,24 @@ const TYPES: Record<Sql['engine'], Record<ColumnType, string>> = {
   },
 };
 
-export function createTable(table: Table): Step {
-  return {
-    table,
-    async run({ queries, engine }) {
-      for (const statement of definitionOf(table, engine)) await queries.run(statement);
-    },
-  };
+export async function createTable(queries: Queries, engine: Sql['engine'], table: Table): Promise<void> {
+  for (const statement of definitionOf(table, engine)) await queries.run(statement);
 }
 
-function definitionOf({ name, columns, key, unique, indexes = [] }: Table, engine: Sql['engine']): string[] {
+function definitionOf(table: Table, engine: Sql['engine']): string[] {
+  const { name, columns, key, unique = [], indexes = [], sparseIndexes = [] } = table;
   const parts = Object.entries(columns).map(([column, type]) => `\`${column}\` ${TYPES[engine][type]}`);
   if (key) parts.push(`PRIMARY KEY (${key})`);
-  if (unique) parts.push(`UNIQUE (${unique})`);
-  if (engine === 'mysql') parts.push(...indexes.map((index) => `INDEX (${index})`));
-  const table = `CREATE TABLE IF NOT EXISTS ${name} (${parts.join(', ')})`;
+  parts.push(...unique.map((index) => `UNIQUE (${index})`));
+  if (engine === 'mysql') parts.push(...[...indexes, ...sparseIndexes].map((index) => `INDEX (${index})`));
+  const create = `CREATE TABLE IF NOT EXISTS ${name} (${parts.join(', ')})`;
   // A binary collation keeps two jobs apart whose names differ only in case.
-  if (engine === 'mysql') return [`${table} ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin`];
+  if (engine === 'mysql') return [`${create} ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin`];
+  const createIndex = (index: string) =>
+    `CREATE INDEX IF NOT EXISTS ${name}_by_${index.replaceAll(', ', '_')} ON ${name} (${index})`;
   return [
-    key ? `${table} WITHOUT ROWID` : table,
-    ...indexes.map(
-      (index) => `CREATE INDEX IF NOT EXISTS ${name}_by_${index.replaceAll(', ', '_')} ON ${name} (${index})`,
-    ),
+    key ? `${create} WITHOUT ROWID` : create,
+    ...indexes.map(createIndex),
+    ...sparseIndexes.map((index) => `${createIndex(index)} WHERE ${index.split(',')[0]} IS NOT NULL`),
   ];
 }

@@ -22,7 +22,8 @@ export interface Difference {
     | 'calendar-sync'
     | 'manifest'
     | 'run'
-    | 'backfill';
+    | 'backfill'
+    | 'restore';
   /** Null for every job. */
   job_name: string | null;
   before: object | null;

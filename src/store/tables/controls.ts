@@ -1,5 +1,6 @@
 import type { Controls, Pause, PolicyOverride, StoredBlackout } from '../../record/controls.ts';
 import { type Queries, write } from '../engine/sql.ts';
+import { readJsonMeta } from './meta.ts';
 
 interface Row {
   id: number;
@@ -14,6 +15,7 @@ export async function readControls(queries: Queries): Promise<Controls> {
     blackouts: await readBlackouts(queries),
     policies: await readPolicies(queries),
     synced: new Map(years.map(({ year, data }) => [year, JSON.parse(data)])),
+    restore: await readJsonMeta(queries, 'restore'),
   };
 }
 

@@ -1,7 +1,7 @@
 /** The years that came from KASI, and how the last sync went. */
 import type { HolidayYear } from '../../calendar/holidays.ts';
 import { type Queries, write } from '../engine/sql.ts';
-import { readMeta, writeMeta } from './meta.ts';
+import { readJsonMeta, writeJsonMeta } from './meta.ts';
 
 export interface SyncState {
   attemptedAt: number;
@@ -14,11 +14,10 @@ export async function writeYear(tx: Queries, year: number, names: HolidayYear, n
   await write(tx, 'REPLACE', 'dispatch_holidays', { year, synced_at: now, data: JSON.stringify(names) });
 }
 
-export async function readSyncState(queries: Queries): Promise<SyncState | undefined> {
-  const text = await readMeta(queries, 'kasi');
-  return text === undefined ? undefined : JSON.parse(text);
+export function readSyncState(queries: Queries): Promise<SyncState | undefined> {
+  return readJsonMeta(queries, 'kasi');
 }
 
 export function writeSyncState(queries: Queries, state: SyncState): Promise<void> {
-  return writeMeta(queries, 'kasi', JSON.stringify(state));
+  return writeJsonMeta(queries, 'kasi', state);
 }

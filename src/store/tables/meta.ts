@@ -10,6 +10,9 @@ type Key =
   | 'moved_to'
   | 'kasi'
   | 'gate'
+  | 'restore'
+  | 'names'
+  | 'alerts'
   | `holder:${string}`
   | `copied:${string}`;
 
@@ -20,6 +23,15 @@ export async function readMeta(queries: Queries, key: Key): Promise<string | und
 
 export async function writeMeta(queries: Queries, name: Key, value: string): Promise<void> {
   await write(queries, 'REPLACE', 'dispatch_meta', { name, value });
+}
+
+export async function readJsonMeta<T>(queries: Queries, key: Key): Promise<T | undefined> {
+  const text = await readMeta(queries, key);
+  return text === undefined ? undefined : JSON.parse(text);
+}
+
+export function writeJsonMeta(queries: Queries, key: Key, value: object): Promise<void> {
+  return writeMeta(queries, key, JSON.stringify(value));
 }
 
 /**

@@ -1,18 +1,27 @@
-/** The names that jobs have had. They outlive their jobs, which can thus still be named. */
-import { type Queries, write } from '../engine/sql.ts';
-import { readCursors } from './cursors.ts';
+/** The names and ids that jobs have had. They outlive their jobs, which can thus still be named, and can come back. */
+import type { OutlinedJob } from '../../record/outline.ts';
+import type { Queries } from '../engine/sql.ts';
+import { readJsonMeta, writeJsonMeta } from './meta.ts';
 
-/** The id that each name last stood for. Only one that is not itself the id has a row of its own. */
-export async function readNames(queries: Queries): Promise<Map<string, string>> {
-  const rows = await queries.all<{ name: string; job_id: string }>('SELECT name, job_id FROM dispatch_names');
-  const names = new Map([...(await readCursors(queries)).keys()].map((id) => [id, id]));
-  for (const { name, job_id } of rows) names.set(name, job_id);
-  return names;
+/** Each gives a job's id in the store, where that is not the key itself. */
+export interface Names {
+  byName: Map<string, string>;
+  byDeclaredId: Map<string, string>;
 }
 
-export async function writeNames(tx: Queries, jobs: { name: string; id: string }[]): Promise<void> {
-  const known = await readNames(tx);
-  for (const { name, id } of jobs) {
-    if ((known.get(name) ?? name) !== id) await write(tx, 'REPLACE', 'dispatch_names', { name, job_id: id });
+type StoredNames = Record<keyof Names, [string, string][]>;
+
+export async function readNames(queries: Queries): Promise<Names> {
+  const stored = await readJsonMeta<StoredNames>(queries, 'names');
+  return { byName: new Map(stored?.byName), byDeclaredId: new Map(stored?.byDeclaredId) };
+}
+
+export async function writeNames(tx: Queries, jobs: Pick<OutlinedJob, 'name' | 'declaredId' | 'id'>[]) {
+  const { byName, byDeclaredId } = await readNames(tx);
+  for (const { name, declaredId, id } of jobs) {
+    byName.set(name, id);
+    byDeclaredId.set(declaredId, id);
   }
+  const differing = (map: Map<string, string>) => [...map].filter(([key, id]) => key !== id);
+  await writeJsonMeta(tx, 'names', { byName: differing(byName), byDeclaredId: differing(byDeclaredId) });
 }

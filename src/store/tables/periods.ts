@@ -55,12 +55,18 @@ export async function noteHold(queries: Queries, { from, until }: Interval): Pro
     });
 }
 
-/** The latest holds. Ticks judge what came under one as soon as it ends, so older ones no longer matter. */
+/**
+ * The latest holds, each with the whole minutes that it touched, since ticks come once a minute. Ticks evaluate what
+ * came under a hold as soon as it ends, so older ones no longer matter.
+ */
 export async function readHolds(queries: Queries): Promise<Interval[]> {
   const rows = await queries.all<{ starts_at: number; ends_at: number }>(
     "SELECT starts_at, ends_at FROM dispatch_periods WHERE kind = 'hold' AND subject = '' ORDER BY starts_at DESC LIMIT 20",
   );
-  return rows.map(({ starts_at, ends_at }) => ({ from: starts_at, until: ends_at }));
+  return rows.map(({ starts_at, ends_at }) => ({
+    from: floorTo(starts_at, MINUTE),
+    until: floorTo(ends_at, MINUTE) + MINUTE + 1,
+  }));
 }
 
 /** A period of `run` is a row of minutes whose ticks came from `dispatch run`. */

@@ -1,128 +1,176 @@
-/** The history. */
+/** One row for each run, with its latest result. The results of its earlier attempts are in `dispatch_attempts`. */
+import { awaitsCall, dueOf, hasSlot, type Run, type RunOfSlot, settledState } from '../../record/run.ts';
+import { firstSlotOf } from '../../record/span.ts';
+import { among, first, type Queries, type Value, write } from '../engine/sql.ts';
 
-import type { Outcome } from '../../record/reasons.ts';
-import type { StoredRecord } from '../../record/record.ts';
-import { formatInstant } from '../../time/zone.ts';
-import { first, type Queries, type Value, write } from '../engine/sql.ts';
-import { fromData, RECORD_COLUMNS, type RecordFields, toData } from './record-data.ts';
-
-export interface RunFilter {
-  /** A job's id. */
-  job?: string | undefined;
-  outcome?: Outcome | undefined;
-  /** When it was written. */
-  since?: number | undefined;
-  /** These two go by when its slots were due, which after an outage is long before that. */
-  dueFrom?: number | undefined;
-  /** The time of a record's first slot is kept as text, so it can only be compared in the `zones` that are named. */
-  dueBefore?: { until: number; zones: Set<string> } | undefined;
-  /** The `cursor` of the page before. */
-  before?: number | undefined;
-  limit: number;
+/** Whether and when a result goes into the history. */
+export interface Filing {
+  now: number;
+  history: boolean;
 }
 
-export interface RunPage {
-  runs: StoredRecord[];
-  /** Null on the last page. */
-  cursor: number | null;
+export interface RunRow {
+  run_id: string;
+  job_id: string;
+  state: Run['state'];
+  problem: 'open' | 'acknowledged' | null;
+  problem_since: number | null;
+  data: string;
 }
 
-type Condition = [text: string, ...values: Value[]];
+export const RUN_COLUMNS = 'run_id, job_id, state, problem, problem_since, data';
 
-interface Row extends Omit<RecordFields, 'should_run'> {
-  id: number;
-  schedule: string;
-  cause: string | null;
-  should_run: number;
-  details: string | null;
+const JOBS_PER_QUERY = 50;
+
+export async function selectRuns(queries: Queries, where: string, ...values: Value[]): Promise<Run[]> {
+  const text = `SELECT ${RUN_COLUMNS} FROM dispatch_job_runs WHERE ${where}`;
+  return (await queries.all<RunRow>(text, ...values)).map(fromRow);
 }
 
-const SELECT = `SELECT id, schedule, cause, ${RECORD_COLUMNS.map((column) => `\`${column}\``).join(', ')},
-  (SELECT data FROM dispatch_run_details d WHERE d.run_id = r.run_id) AS details FROM dispatch_runs r`;
+export async function readRun(queries: Queries, runId: string): Promise<Run | undefined> {
+  return (await selectRuns(queries, 'run_id = ?', runId))[0];
+}
 
-/** When the last slot of the record `r` was due, or a manual run was made. Only a slot that moved has another date. */
-export const DUE = `CASE WHEN r.date = SUBSTR(scheduled_at, 1, 10) THEN slot ELSE COALESCE(
-  (SELECT CAST(JSON_EXTRACT(data, '$.due') AS SIGNED) FROM dispatch_run_details d WHERE d.run_id = r.run_id),
-  slot, filed_at) END`;
+/** By run id. */
+export async function readRuns(queries: Queries, runIds: string[]): Promise<Map<string, Run>> {
+  const runs = await selectRuns(queries, among('run_id', runIds), ...runIds);
+  return new Map(runs.map((run) => [run.runId, run]));
+}
 
-/** With fewer records than this since a time, they are found through that time's index. */
-const FEW = 2000;
+/** Those that a tick has more to do about: they are pending or running, or await a retry or a receipt. Oldest first. */
+export async function readActiveRuns(queries: Queries, jobId?: string): Promise<Run[]> {
+  // Asked without the job, so that the engine does not walk through that job's history.
+  const runs = await selectRuns(queries, 'is_active = 1');
+  return runs.filter((run) => jobId === undefined || run.jobId === jobId).sort((a, b) => dueOf(a) - dueOf(b));
+}
 
-/** A record that continues an earlier one takes its place, and becomes the newest. */
-export async function writeRun(tx: Queries, stored: StoredRecord, now: number): Promise<void> {
-  const { record, schedule, cause, details } = toData(stored);
-  const row = { filed_at: now, slot: stored.slot?.at ?? null, schedule, cause, ...record };
-  await write(tx, 'REPLACE', 'dispatch_runs', { ...row, should_run: Number(record.should_run) });
-  if (details) {
-    const data = JSON.stringify(details);
-    await write(tx, 'REPLACE', 'dispatch_run_details', { run_id: stored.runId, filed_at: now, data });
-  } else if (stored.startedAt !== null) {
-    await tx.run('DELETE FROM dispatch_run_details WHERE run_id = ?', stored.runId);
+export async function readRunning(queries: Queries): Promise<Run[]> {
+  return selectRuns(queries, "is_active = 1 AND state = 'running'");
+}
+
+/** Those that a tick or a person may still call for the first time. */
+export function readUncalled(queries: Queries): Promise<Run[]> {
+  return selectRuns(queries, "state IN ('pending', 'missed') AND slot IS NOT NULL");
+}
+
+/** For each job, the runs whose last slots lie from an own instant on. */
+export async function readRunsFrom(queries: Queries, starts: { jobId: string; from: number }[]) {
+  const runs: Run[][] = [];
+  for (let index = 0; index < starts.length; index += JOBS_PER_QUERY) {
+    const some = starts.slice(index, index + JOBS_PER_QUERY);
+    const where = some.map(() => '(job_id = ? AND slot >= ?)').join(' OR ');
+    runs.push(await selectRuns(queries, where, ...some.flatMap(({ jobId, from }) => [jobId, from])));
   }
+  return runs.flat().filter(hasSlot);
 }
 
-/** Newest first, by the order of writing and not by the clock, which may once have been wrong. */
-export async function listRuns(
+/** A job's runs whose last slots lie from one own instant to another, in order. */
+export async function readRunsOfSlots(
   queries: Queries,
-  { job, outcome, dueFrom, dueBefore, before, limit, ...filter }: RunFilter,
-): Promise<RunPage> {
-  // No record is written before it is due.
-  const since = dueFrom === undefined ? filter.since : Math.max(dueFrom, filter.since ?? 0);
-  const conditions: [string, ...(Value | undefined)[]][] = [
-    ['job_name = ?', job],
-    ['outcome = ?', outcome],
-    // The sum keeps the engine walking an index in id order, which ends as soon as the page is full.
-    ['filed_at + 0 >= ?', since],
-    ['id >= ?', since === undefined ? undefined : await firstIdSince(queries, since)],
-    ['id < ?', before],
-    [`${DUE} >= ?`, dueFrom],
-    ...(dueBefore ? [beginsBefore(dueBefore.until, [...dueBefore.zones])] : []),
-  ];
-  const given = conditions.filter((condition): condition is Condition => condition[1] !== undefined);
-  const where = ['1 = 1', ...given.map(([text]) => text)].join(' AND ');
-  const rows = await queries.all<Row>(
-    `${SELECT} WHERE ${where} ORDER BY id DESC LIMIT ?`,
-    ...[...given.flatMap(([, ...values]) => values), limit + 1],
-  );
-  const page = rows.slice(0, limit);
-  return { runs: page.map(fromRow), cursor: rows.length > limit ? (page.at(-1)?.id ?? null) : null };
-}
-
-/** The record of a slot in a span, or of a run of slots that overlaps it. */
-export async function findRun(queries: Queries, job: string, from: number, upTo: number) {
-  const [record] = await selectRuns(queries, 'job_name = ? AND slot >= ? ORDER BY slot LIMIT 1', job, from);
-  return record?.slot && (record.firstAt ?? record.slot.at) <= upTo ? record : undefined;
-}
-
-/** The last record of a slot before an instant. */
-export async function findRunBefore(queries: Queries, job: string, instant: number) {
-  return (await selectRuns(queries, 'job_name = ? AND slot < ? ORDER BY slot DESC LIMIT 1', job, instant))[0];
-}
-
-function beginsBefore(until: number, zones: string[]): Condition {
-  const several = ' OR (slots > 1 AND timezone = ? AND first_scheduled_at < ?)'.repeat(zones.length);
-  return [`(${DUE} < ?${several})`, until, ...zones.flatMap((zone) => [zone, formatInstant(until, zone)])];
-}
-
-export async function selectRuns(
-  queries: Queries,
-  where: string,
-  ...values: Value[]
-): Promise<StoredRecord[]> {
-  return (await queries.all<Row>(`${SELECT} WHERE ${where}`, ...values)).map(fromRow);
-}
-
-async function firstIdSince(queries: Queries, since: number): Promise<number | undefined> {
-  const found = await first<{ id: number | null; count: number }>(
+  jobId: string,
+  from: number,
+  to: number,
+): Promise<RunOfSlot[]> {
+  const runs = await selectRuns(
     queries,
-    'SELECT MIN(id) AS id, COUNT(*) AS count FROM (SELECT id FROM dispatch_runs WHERE filed_at >= ? LIMIT ?) recent',
-    ...[since, FEW],
+    'job_id = ? AND slot >= ? AND slot <= ? ORDER BY slot',
+    jobId,
+    from,
+    to,
   );
-  return found && found.count < FEW ? (found.id ?? Number.MAX_SAFE_INTEGER) : undefined;
+  return runs.filter(hasSlot);
 }
 
-function fromRow(row: Row): StoredRecord {
-  const { schedule, cause, details } = row;
-  const record = { ...row, should_run: row.should_run === 1 };
-  return fromData({ record, schedule, cause, details: details === null ? undefined : JSON.parse(details) });
+/** The first run that has a slot from one own instant to another, or whose span reaches across them. */
+export async function findRun(queries: Queries, jobId: string, from: number, to = from) {
+  const runs = await selectRuns(queries, 'job_id = ? AND slot >= ? ORDER BY slot LIMIT 1', jobId, from);
+  return runs.filter(hasSlot).find((run) => firstSlotOf(run).at <= to);
+}
+
+/** The last run whose slots lie before an own instant. */
+export async function findRunBefore(queries: Queries, jobId: string, instant: number) {
+  const runs = await selectRuns(
+    queries,
+    'job_id = ? AND slot < ? ORDER BY slot DESC LIMIT 1',
+    jobId,
+    instant,
+  );
+  return runs.find(hasSlot);
+}
+
+/** The last run whose slots are wanted, and lie up to an instant by both their times. */
+export async function findLastWanted(queries: Queries, jobId: string, upTo = Number.MAX_SAFE_INTEGER) {
+  const where = 'job_id = ? AND slot <= ? AND due <= ? AND is_wanted = 1 ORDER BY slot DESC LIMIT 1';
+  return (await selectRuns(queries, where, jobId, upTo, upTo)).find(hasSlot);
+}
+
+export async function lastExtraPassAt(queries: Queries, jobId: string): Promise<number | undefined> {
+  const text =
+    "SELECT MAX(due) AS due FROM dispatch_job_runs WHERE job_id = ? AND slot IS NULL AND state = 'passed'";
+  return (await first<{ due: number | null }>(queries, text, jobId))?.due ?? undefined;
+}
+
+/** It goes to the top of the history. */
+export async function insertRun(tx: Queries, run: Run, filing: Filing): Promise<void> {
+  await write(tx, 'INSERT', 'dispatch_job_runs', rowOf(run, filing));
+}
+
+/** For a change that leaves its result as it is, and so its place in the history. */
+export async function updateRun(tx: Queries, run: Run): Promise<void> {
+  const columns = stateColumnsOf(run);
+  const assignments = Object.keys(columns).map((column) => `${column} = ?`);
+  await tx.run(
+    `UPDATE dispatch_job_runs SET ${assignments} WHERE run_id = ?`,
+    ...Object.values(columns),
+    run.runId,
+  );
+}
+
+export async function deleteRun(tx: Queries, { runId }: Run): Promise<void> {
+  await tx.run('DELETE FROM dispatch_job_runs WHERE run_id = ?', runId);
+}
+
+/** Keeps the run's stored result in the history, before the run gets another. */
+export async function keepAttempt(tx: Queries, { runId }: Run): Promise<void> {
+  const columns = 'id, run_id, job_id, first_slot, due, outcome, filed_at, data';
+  await tx.run(
+    `INSERT INTO dispatch_attempts (${columns})
+     SELECT ${columns} FROM dispatch_job_runs WHERE run_id = ? AND outcome IS NOT NULL`,
+    runId,
+  );
+}
+
+export function rowOf(run: Run, { now, history }: Filing): Record<string, Value> {
+  const outcome = history ? run.result?.outcome : undefined;
+  return {
+    run_id: run.runId,
+    job_id: run.jobId,
+    outcome: outcome ?? null,
+    filed_at: now,
+    ...stateColumnsOf(run),
+  };
+}
+
+export function fromRow({ run_id, job_id, state, problem, problem_since, data }: RunRow): Run {
+  const run: Run = { ...JSON.parse(data), runId: run_id, jobId: job_id, state };
+  return problem ? { ...run, problem: { status: problem, since: problem_since ?? 0 } } : run;
+}
+
+function stateColumnsOf(run: Run): Record<string, Value> {
+  const { runId, jobId, state, problem, ...data } = run;
+  const isActive = state === 'running' || awaitsCall(run) || run.receipt !== undefined;
+  return {
+    slot: run.slot?.at ?? null,
+    first_slot: run.firstAt ?? null,
+    due: dueOf(run),
+    slots: run.count,
+    state,
+    is_wanted: Number(run.isWanted),
+    is_active: isActive ? 1 : null,
+    is_missed: Number(hasSlot(run) && settledState(run) === 'missed'),
+    has_failed: Number(run.hasFailed ?? false),
+    problem: problem?.status ?? null,
+    problem_since: problem?.since ?? null,
+    data: JSON.stringify(data),
+  };
 }

@@ -1,9 +1,11 @@
-/** The history, counted. */
+/** The runs, counted. */
 import type { Interval } from '../../calendar/blackout.ts';
 import type { Outcome } from '../../record/reasons.ts';
+import { hasSlot, type RunOfSlot } from '../../record/run.ts';
+import { firstSlotOf } from '../../record/span.ts';
 import { countSlots, timetableOf } from '../../schedule/slots.ts';
 import { among, type Queries } from '../engine/sql.ts';
-import { DUE } from './runs.ts';
+import { selectRuns } from './runs.ts';
 
 export interface TimelineCell {
   job_name: string;
@@ -14,30 +16,23 @@ export interface TimelineCell {
 }
 
 type Counted = Omit<TimelineCell, 'bucket'> & { start: number };
-type Several = Record<'job_name' | 'schedule' | 'timezone' | 'first_scheduled_at', string> & {
-  outcome: Outcome;
-  slot: number;
-};
 
-/** How many slots and manual runs of each job and outcome fall into each `step` of a span. `job_name` is the id. */
+/** How many slots and extra runs of each job and outcome fall into each `step` of a span. `job_name` is the id. */
 export async function countSlotsBy(
   queries: Queries,
   { from, until }: Interval,
   step: number,
   jobs?: string[],
 ): Promise<TimelineCell[]> {
-  const chosen = `FROM dispatch_runs r WHERE filed_at >= ? AND ${among('job_name', jobs)}`;
+  const chosen = `filed_at >= ? AND LENGTH(outcome) > 0 AND ${among('job_id', jobs)}`;
   const values = [from, ...(jobs ?? [])];
   const single = await queries.all<Counted>(
-    `SELECT job_name, since - since % ? AS start, outcome, COUNT(*) AS count
-     FROM (SELECT job_name, outcome, ${DUE} - ? AS since ${chosen} AND COALESCE(slots, 1) = 1) due
+    `SELECT job_id AS job_name, since - since % ? AS start, outcome, COUNT(*) AS count
+     FROM (SELECT job_id, outcome, due - ? AS since FROM dispatch_job_runs WHERE ${chosen} AND slots <= 1) runs
      WHERE since >= 0 AND since < ? GROUP BY 1, 2, 3`,
     ...[step, from, ...values, until - from],
   );
-  const several = await queries.all<Several>(
-    `SELECT job_name, outcome, schedule, timezone, first_scheduled_at, slot ${chosen} AND slots > 1`,
-    ...values,
-  );
+  const spans = (await selectRuns(queries, `${chosen} AND slots > 1`, ...values)).filter(hasSlot);
 
   const cells = new Map<string, TimelineCell>();
   const add = ({ job_name, start, outcome, count }: Counted) => {
@@ -46,12 +41,19 @@ export async function countSlotsBy(
     if (sum > 0) cells.set(key, { job_name, bucket: start / step, outcome, count: sum });
   };
   single.forEach(add);
-  for (const row of several) {
-    const [timetable, first] = [timetableOf(row), Math.max(from, Date.parse(row.first_scheduled_at))];
-    for (let at = first - ((first - from) % step); at < until && at <= row.slot; at += step) {
-      const count = countSlots(timetable, Math.max(at, first) - 1, Math.min(at + step - 1, row.slot));
-      add({ ...row, start: at - from, count });
+  for (const run of spans) {
+    const timetable = timetableOf(run);
+    const first = Math.max(from, firstSlotOf(run).at);
+    for (let at = first - ((first - from) % step); at < until && at <= run.slot.at; at += step) {
+      const count = countSlots(timetable, Math.max(at, first) - 1, Math.min(at + step - 1, run.slot.at));
+      add({ job_name: run.jobId, outcome: run.result?.outcome ?? 'SKIP', start: at - from, count });
     }
   }
   return [...cells.values()];
+}
+
+/** The missed runs whose last slot was due from an instant on: of some jobs, or else of all. */
+export async function missedSince(queries: Queries, from: number, jobs?: string[]): Promise<RunOfSlot[]> {
+  const where = `filed_at >= ? AND due >= ? AND is_missed = 1 AND ${among('job_id', jobs)}`;
+  return (await selectRuns(queries, where, from, from, ...(jobs ?? []))).filter(hasSlot);
 }

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
+import type { BackfillResult } from '../../../backfill/result.ts';
 import { messageOf } from '../../../errors/cause.ts';
-import type { BackfillResult } from '../../../run/backfill.ts';
 import type { JobRow } from '../../overview.ts';
 import { jobPath, send } from '../api.ts';
 import { Action, Dialog } from '../parts/dialog.tsx';

@@ -1,0 +1,44 @@
+/** On a terminal, `--job` asks before it calls a rare job at a time when no tick would. */
+import { createInterface } from 'node:readline/promises';
+import { chosenJobs } from '../manifest/manifest.ts';
+import { needsConfirmation } from '../plan/by-hand.ts';
+import type { Run } from '../record/run.ts';
+import { localStamp } from '../tick/dispatcher.ts';
+import { type ManualRun, planManualRun, refusalOf } from '../tick/manual.ts';
+import { formatInstant } from '../time/zone.ts';
+import type { Flags } from './command.ts';
+import { loadSettings, withRules } from './load.ts';
+import { shortTime } from './wording.ts';
+
+/** Gives the request with what was agreed to, or undefined if the person said no. */
+export async function confirm(flags: Flags, request: ManualRun): Promise<ManualRun | undefined> {
+  const doubtful = await withRules(loadSettings(flags, 'preview'), async (rules, sql, now) => {
+    const runs: Run[] = [];
+    for (const job of chosenJobs(rules.settings, request.names)) {
+      const plan = await planManualRun(sql, rules, job, localStamp(now));
+      const willBeCalled = !refusalOf(
+        { ...plan, situation: { ...plan.situation, running: undefined } },
+        request,
+      );
+      if (willBeCalled && needsConfirmation(job, plan.run, now))
+        runs.push({ ...plan.run, jobName: job.name });
+    }
+    return runs;
+  });
+  for (const run of doubtful) if (!(await ask(`${describe(run)} Call it now? [y/N] `))) return undefined;
+  return { ...request, confirmed: new Map(doubtful.map(({ jobName, slot }) => [jobName, slot?.at ?? null])) };
+}
+
+function describe({ jobName, slot, state, timezone }: Run): string {
+  if (!slot) return `${jobName} has no slot that is still to run, so this would be an extra run.`;
+  const known = state === 'pending' ? 'missed' : state;
+  return `This would be an attempt of the slot of ${jobName} at ${shortTime(formatInstant(slot.due, timezone))} (${known}).`;
+}
+
+async function ask(question: string): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => terminal.on('close', () => resolve('')));
+  const answer = await Promise.race([terminal.question(question).catch(() => ''), closed]);
+  terminal.close();
+  return /^y(es)?$/i.test(answer.trim());
+}

@@ -1,0 +1,87 @@
+/** Finds the slot that is asked about. The store outranks today's manifest, and a slot's own time outranks a due time. */
+import { covers, type Interval } from '../calendar/blackout.ts';
+import { firstDueAfter, jobUnder, lastDueBy, leadDueAt, slotOf } from '../plan/due.ts';
+import { caughtUp } from '../plan/preview.ts';
+import type { RunOfSlot } from '../record/run.ts';
+import { type Slot, slotAt } from '../record/slot.ts';
+import { slotsOf } from '../record/span.ts';
+import { cadenceOf } from '../schedule/cadence.ts';
+import { isMadeUnder, nextSlot, previousSlot, timetableOf } from '../schedule/slots.ts';
+import type { Queries } from '../store/engine/sql.ts';
+import { findRun, findRunBefore, readRunsOfSlots } from '../store/tables/runs.ts';
+import { DAY } from '../time/duration.ts';
+import type { Question, Subject } from './question.ts';
+
+const MOVE_REACH = 366 * DAY;
+
+/** Undefined when the job had no slot then. */
+export async function findSubject(queries: Queries, question: Question): Promise<Subject | undefined> {
+  const span = question.span ?? (await spanOfLatest(queries, question));
+  const run = await findRun(queries, question.id, span.from, span.until - 1);
+  const [stored] = run ? slotsOf(run, span.from, span.until - 1) : [];
+  if (run && stored) return subjectOf(run, stored);
+  return (await findOnSchedule(queries, question, span)) ?? (await findByDueTime(queries, question, span));
+}
+
+async function spanOfLatest(queries: Queries, { id, current, timetable, now }: Question): Promise<Interval> {
+  const runs = current ? caughtUp(current).state.runs : [await findRunBefore(queries, id, now + 1)];
+  const latest = runs.findLast((run) => run && run.slot.due <= now && !isMerged(run))?.slot;
+  const onSchedule = current ? lastCall(current, now) : slotAt(previousSlot(timetable, now) ?? now);
+  // After an edit, the new schedule's earlier instants were never slots.
+  const isOwn = onSchedule && !(latest && onSchedule.due < (current?.state.cursor?.startsAt ?? 0));
+  const at = (isOwn && onSchedule.due > (latest?.due ?? 0) ? onSchedule : (latest ?? onSchedule))?.at ?? now;
+  return { from: at, until: at + 1 };
+}
+
+/** A slot with no run: one that an edit has kept, or one of today's schedule, unless another was in force then. */
+async function findOnSchedule(
+  queries: Queries,
+  question: Question,
+  span: Interval,
+): Promise<Subject | undefined> {
+  const { id, current, cursor, timetable, now } = question;
+  const kept = current && caughtUp(current).state.cursor?.kept.find(({ at }) => covers(span, at));
+  if (kept) {
+    const then = jobUnder(current.job, kept);
+    return { slot: slotOf(then, kept.at, current.rules), timetable: then };
+  }
+  const at = nextSlot(timetable, span.from - 1, span.until - 1);
+  if (at === undefined) return undefined;
+  const slot = current ? slotOf(current.job, at, current.rules) : slotAt(at);
+  const isBeforeStart =
+    cursor && (isMadeUnder(cursor, timetable) ? slot.due < cursor.startsAt : slot.due <= now);
+  const before = isBeforeStart ? await findRunBefore(queries, id, at) : undefined;
+  return before && nextSlot(timetableOf(before), at - 1, at) !== at ? undefined : { slot, timetable };
+}
+
+async function findByDueTime(
+  queries: Queries,
+  question: Question,
+  span: Interval,
+): Promise<Subject | undefined> {
+  const { id, current, timetable } = question;
+  if (!cadenceOf(timetable.schedule)) return undefined;
+  const around = await readRunsOfSlots(queries, id, span.from - MOVE_REACH, span.until + MOVE_REACH);
+  const moved = around.filter(({ slot }) => slot.at !== slot.due && covers(span, slot.due));
+  const run = moved.find((each) => !isMerged(each)) ?? moved[0];
+  if (run) return subjectOf(run, run.slot);
+
+  const coming = current?.job.move && firstDueAfter(current.job, span.from - 1, current.rules);
+  if (!coming || coming.due >= span.until) return undefined;
+  const slot = leadDueAt(current.job, coming, current.rules);
+  const stored = around.find((each) => each.slot.at === slot.at);
+  return stored ? subjectOf(stored, stored.slot) : { slot, timetable };
+}
+
+function lastCall({ job, rules }: NonNullable<Question['current']>, now: number): Slot | undefined {
+  const last = lastDueBy(job, now, rules);
+  return last && leadDueAt(job, last, rules);
+}
+
+function subjectOf(run: RunOfSlot, slot: Slot): Subject {
+  return { run, slot, timetable: timetableOf(run) };
+}
+
+function isMerged({ result }: RunOfSlot): boolean {
+  return result?.reason === 'merged';
+}

@@ -1,0 +1,55 @@
+/** The run that `--job` or a backfill calls. It touches no other slot, and moves no cursor. */
+
+import type { Job } from '../manifest/manifest.ts';
+import type { Run, RunChange, RunOfSlot } from '../record/run.ts';
+import type { Slot } from '../record/slot.ts';
+import { includesSlot, takeSlot } from '../record/span.ts';
+import { isRare } from '../schedule/cadence.ts';
+import { lateUpTo } from './lapse.ts';
+import { caughtUp } from './preview.ts';
+import { extraRun, pendingRun } from './runs.ts';
+import type { Situation, Stamp } from './situation.ts';
+
+export interface Chosen {
+  run: Run;
+  /** What the store has for it, which may be a span. */
+  stored: Run | undefined;
+  /** Writes what is left of that span. */
+  rest: RunChange[];
+}
+
+/** For `--job`: the job's latest wanted slot that is due, unless that one is done with. Then it is an extra run. */
+export function chooseForManualRun(situation: Situation, stamp: Stamp): Chosen {
+  const { job, rules, now } = situation;
+  const { runs } = caughtUp(situation, stamp).state;
+  const [latest] = runs
+    .filter(({ isWanted, slot }) => isWanted && slot.due <= now)
+    .sort((a, b) => b.slot.due - a.slot.due);
+  // A tick would still call a pending run, acknowledged or not.
+  const isDone =
+    latest?.state === 'passed' || (latest?.ack && !['pending', 'running'].includes(latest.state));
+  if (!latest || isDone) return { run: extraRun(job, rules, stamp), stored: undefined, rest: [] };
+  return chosenFrom(situation, latest, latest.slot, stamp);
+}
+
+/** A rare job's run is worth a question, unless a tick would make the same call. */
+export function needsConfirmation(job: Job, { slot }: Run, now: number): boolean {
+  return isRare(job) && (!slot || slot.due <= lateUpTo(job, now));
+}
+
+/** For a backfill. Of a slot that has no run, nobody knows whether it ran. */
+export function chooseSlot(situation: Situation, slot: Slot, stamp: Stamp): Chosen {
+  const { job, rules } = situation;
+  const known = caughtUp(situation, stamp).state.runs.find((run) => includesSlot(run, slot.at));
+  if (known) return chosenFrom(situation, known, slot, stamp);
+  const run = pendingRun({ job, first: slot, last: slot, count: 1 }, rules, stamp);
+  return { run: { ...run, state: 'unknown' }, stored: undefined, rest: [] };
+}
+
+function chosenFrom({ state }: Situation, span: RunOfSlot, slot: Slot, stamp: Stamp): Chosen {
+  const { taken, rest } = takeSlot(span, slot, stamp.newId);
+  const run = { ...taken, isWanted: true };
+  // No tick has reached these slots. The next one gives the others their runs.
+  if (!state.runs.includes(span)) return { run, stored: undefined, rest: [] };
+  return { run, stored: span, rest: rest.map((after) => ({ before: span, after })) };
+}

@@ -1,0 +1,91 @@
+/** Where a job's slots start: when it is added, enabled or edited, and when the clock has gone back. */
+import type { Job } from '../manifest/manifest.ts';
+import { isSwitchedOn } from '../manifest/settings.ts';
+import { CLOCK_TOLERANCE, type Cursor, type KeptSlot } from '../record/cursor.ts';
+import { cadenceOf, LONGEST_PERIOD, sharedPeriod, slotInPeriod } from '../schedule/cadence.ts';
+import { isMadeUnder, slotsAfter, timetableOf } from '../schedule/slots.ts';
+import { floorTo, HOUR, MINUTE } from '../time/duration.ts';
+import { firstDueAfter, jobUnder, lastDueBy, slotOf } from './due.ts';
+import type { Rules } from './rules.ts';
+import type { Situation } from './situation.ts';
+
+export interface Start {
+  /** The very object that was stored, when nothing has happened to the job. */
+  cursor: Cursor;
+  /** Set when the schedule or the zone was edited: the old cursor, whose slots count until `at`. */
+  edit?: { old: Cursor; at: number };
+  /** Set when the cursor stood ahead of the clock, and went back: how far ahead it was. */
+  wasAheadAt?: number;
+}
+
+export function startOf({ job, state, rules, now, changedAt = now }: Situation): Start {
+  const old = state.cursor;
+  const minute = floorTo(Math.min(changedAt, now), MINUTE);
+  if (!job.enabled || !isSwitchedOn(rules.settings)) {
+    const cursor = old ?? cursorFrom(job, minute, rules, now);
+    return { cursor: cursor.isEnabled ? disabled(cursor) : cursor };
+  }
+  if (old && isAheadOfClock(old, now)) {
+    const cursor = cursorFrom(job, floorTo(now, MINUTE), rules, now);
+    const enabledAt = old.isEnabled ? Math.min(old.enabledAt, cursor.startsAt) : cursor.startsAt;
+    return { cursor: { ...cursor, enabledAt, kept: old.kept }, wasAheadAt: old.movedAt };
+  }
+  if (old?.isEnabled && isMadeUnder(old, job)) return { cursor: old };
+
+  // The old schedule may have had a slot in this very minute.
+  const at = Math.max(minute, old ? Math.min(old.upTo, old.movedAt) + 1 : 0);
+  const cursor = cursorFrom(job, earliestInForce(at, rules), rules, now);
+  if (!old?.isEnabled) return { cursor };
+  const kept = keptSlots(job, old, at, rules);
+  return { cursor: { ...cursor, enabledAt: old.enabledAt, kept }, edit: { old, at } };
+}
+
+/** A job that is disabled, or has left the manifest, has no slots. */
+export function disabled(cursor: Cursor): Cursor {
+  return { ...cursor, isEnabled: false, kept: [] };
+}
+
+/** The cursor of a job whose slots are those that are due from `startsAt` on. */
+export function cursorFrom(job: Job, startsAt: number, rules: Rules, now = startsAt): Cursor {
+  // A slot that moves can be due after the start, though its own instant lies before it.
+  const first = job.move && firstDueAfter(job, startsAt - 1, rules);
+  return {
+    schedule: job.schedule.text,
+    timezone: job.timezone,
+    isEnabled: true,
+    enabledAt: startsAt,
+    startsAt,
+    upTo: Math.min(startsAt, first?.at ?? startsAt) - 1,
+    movedAt: now,
+    kept: [],
+  };
+}
+
+/** For up to an hour the job waits, since its slots have their runs. Before its start they have none. */
+function isAheadOfClock({ movedAt, startsAt }: Cursor, now: number): boolean {
+  return movedAt > now + HOUR || startsAt > now + CLOCK_TOLERANCE;
+}
+
+/** A restored store cannot know since when the manifest that its first tick reads has been in force. */
+function earliestInForce(at: number, { controls: { restore } }: Rules): number {
+  return restore && at <= (restore.firstTickAt ?? Infinity) ? Math.min(at, restore.from) : at;
+}
+
+/** The old slots that are still ahead, in each period where the new schedule's slot is past. */
+function keptSlots(job: Job, old: Cursor, editedAt: number, rules: Rules): KeptSlot[] {
+  const lastPast = cadenceOf(job.schedule) && lastDueBy(job, editedAt - 1, rules);
+  if (!lastPast) return [];
+  const oldTimetable = timetableOf(old);
+  const horizon = lastPast.at + LONGEST_PERIOD.month;
+  const ofOldSchedule = cadenceOf(oldTimetable.schedule)
+    ? [...slotsAfter(oldTimetable, old.upTo, horizon)]
+    : [];
+  const { schedule, timezone } = old;
+  return [...old.kept, ...ofOldSchedule.map((at) => ({ at, schedule, timezone }))].filter((slot) => {
+    const then = jobUnder(job, slot);
+    const period = sharedPeriod(then, slot.at, job);
+    const newSlot = period && slotInPeriod(job, period);
+    const isAhead = slotOf(then, slot.at, rules).due >= editedAt;
+    return isAhead && newSlot !== undefined && newSlot <= lastPast.at;
+  });
+}

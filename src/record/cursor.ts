@@ -1,0 +1,39 @@
+import { MINUTE } from '../time/duration.ts';
+import type { RunOfSlot } from './run.ts';
+
+/** How far a job's schedule has been turned into runs. */
+export interface Cursor {
+  schedule: string;
+  timezone: string;
+  isEnabled: boolean;
+  /** When the job was added or last enabled. */
+  enabledAt: number;
+  /** When this schedule came into force. Its slots that are due earlier are not the job's. */
+  startsAt: number;
+  /** Each of the job's slots up to this own instant has a run. No edit of a calendar changes that. */
+  upTo: number;
+  /** What the clock showed when the cursor last moved. */
+  movedAt: number;
+  /** Slots of earlier schedules that are still to run, since an edit would have left their period with no run. */
+  kept: KeptSlot[];
+}
+
+export interface KeptSlot {
+  at: number;
+  schedule: string;
+  timezone: string;
+}
+
+/** All that the planner needs to know of a job's past. */
+export interface JobState {
+  cursor: Cursor | undefined;
+  /** Its recent runs, and all that are not over, in the order of their slots. */
+  runs: RunOfSlot[];
+  /** When an extra run of it last passed. It is read only for a job that another waits for. */
+  extraPassAt?: number | undefined;
+}
+
+export const NEW_JOB: JobState = { cursor: undefined, runs: [] };
+
+/** Hosts' clocks differ a little. A clock that is further off than this is wrong. */
+export const CLOCK_TOLERANCE = 2 * MINUTE;

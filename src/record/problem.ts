@@ -1,0 +1,55 @@
+/** When a run becomes a problem, and when it stops being one. `status` and the alerts show the open problems. */
+import { dueOf, type Run, settledState } from './run.ts';
+
+/** A job's runs that have failed since it last passed. */
+export interface Failures {
+  /** The latest that is not acknowledged, or else the latest. */
+  last: Run;
+  count: number;
+  since: number;
+}
+
+/** A job's missed slots that are open. */
+export interface MissedSlots {
+  last: Run;
+  count: number;
+  /** When the first and the last of them were due. */
+  from: number;
+  to: number;
+}
+
+export interface JobProblems {
+  failures?: Failures;
+  missed?: MissedSlots;
+  /** The latest run that is acknowledged, and that no PASS has covered. */
+  acknowledged?: Run;
+}
+
+/** Undefined when the job has no failure, or each one is acknowledged. */
+export function openFailures(problems: JobProblems | undefined): Failures | undefined {
+  return problems?.failures?.last.problem?.status === 'open' ? problems.failures : undefined;
+}
+
+export function becomesMissed(before: Run | undefined, after: Run): boolean {
+  return (
+    after.slot !== null && settledState(after) === 'missed' && (!before || settledState(before) !== 'missed')
+  );
+}
+
+/** `after`, with the problem that the change leaves it. Runs that were due before `coveredBefore` get none. */
+export function withProblem(before: Run | undefined, after: Run, coveredBefore: number, now: number): Run {
+  if (after.state === 'passed') return { ...after, hasFailed: undefined, problem: undefined };
+  const { result, ack } = after;
+  // An attempt that is about to be retried is no failure yet.
+  const fails = after.state !== 'running' && result !== before?.result && result?.outcome === 'FAIL';
+  const isKnownFailure = fails && result.trigger === 'schedule' && ack?.reason === result.reason;
+  if (!(fails && !isKnownFailure) && !becomesMissed(before, after)) return after;
+
+  const since = after.problem?.since ?? result?.startedAt ?? now;
+  return {
+    ...after,
+    hasFailed: after.hasFailed || fails,
+    problem: dueOf(after) < coveredBefore ? undefined : { status: 'open', since },
+    ack: undefined,
+  };
+}

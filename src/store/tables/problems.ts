@@ -1,0 +1,98 @@
+/** The runs that are problems, summed up by job. */
+import { CLOCK_TOLERANCE } from '../../record/cursor.ts';
+import { type Failures, type JobProblems, openFailures } from '../../record/problem.ts';
+import { dueOf, type Run } from '../../record/run.ts';
+import { among, type Queries, type Value } from '../engine/sql.ts';
+import { fromRow, RUN_COLUMNS, type RunRow, selectRuns } from './runs.ts';
+
+interface Sums {
+  job_id: string;
+  failed_runs: number;
+  failing_since: number | null;
+  last_open_failure: number | null;
+  last_failure: number | null;
+  missed_slots: number | null;
+  missed_from: number | null;
+  missed_to: number | null;
+  last_missed: number | null;
+  last_acknowledged: number | null;
+}
+
+const IS_PROBLEM = "problem IN ('open', 'acknowledged')";
+const IS_MISSED = "problem = 'open' AND is_missed = 1";
+
+/** By job id. What was recorded under a clock that had leapt ahead counts once its time has come. */
+export async function readProblems(queries: Queries, now: number, jobId?: string) {
+  const condition = `COALESCE(first_slot, due) <= ?${jobId === undefined ? '' : ' AND job_id = ?'}`;
+  return sumUp(queries, condition, now + CLOCK_TOLERANCE, ...(jobId === undefined ? [] : [jobId]));
+}
+
+export function readOpenProblems(queries: Queries, jobId: string): Promise<Run[]> {
+  return selectRuns(queries, "problem = 'open' AND job_id = ? ORDER BY due", jobId);
+}
+
+/**
+ * A PASS ends the problems of the runs that were due before it. Unless it is a backfill's, it ends those of the extra
+ * runs too. Gives the failures among them, if any was open.
+ */
+export async function coverProblems(tx: Queries, passed: Run): Promise<Failures | undefined> {
+  const extraRuns = passed.result?.trigger === 'backfill' ? '' : ' OR slot IS NULL';
+  const condition = `job_id = ? AND (due <= ?${extraRuns})`;
+  const values = [passed.jobId, dueOf(passed)];
+  const problems = (await sumUp(tx, condition, ...values)).get(passed.jobId);
+  if (!problems) return undefined;
+  await tx.run(`UPDATE dispatch_job_runs SET problem = NULL WHERE ${IS_PROBLEM} AND ${condition}`, ...values);
+  return openFailures(problems);
+}
+
+async function sumUp(
+  queries: Queries,
+  condition: string,
+  ...values: Value[]
+): Promise<Map<string, JobProblems>> {
+  const sums = await queries.all<Sums>(
+    `SELECT job_id,
+       COUNT(CASE WHEN has_failed = 1 THEN 1 END) AS failed_runs,
+       MIN(CASE WHEN has_failed = 1 THEN problem_since END) AS failing_since,
+       MAX(CASE WHEN has_failed = 1 AND problem = 'open' THEN id END) AS last_open_failure,
+       MAX(CASE WHEN has_failed = 1 THEN id END) AS last_failure,
+       SUM(CASE WHEN ${IS_MISSED} THEN slots END) AS missed_slots,
+       MIN(CASE WHEN ${IS_MISSED} THEN COALESCE(first_slot, due) END) AS missed_from,
+       MAX(CASE WHEN ${IS_MISSED} THEN due END) AS missed_to,
+       MAX(CASE WHEN ${IS_MISSED} THEN id END) AS last_missed,
+       MAX(CASE WHEN problem = 'acknowledged' THEN id END) AS last_acknowledged
+     FROM dispatch_job_runs WHERE ${IS_PROBLEM} AND ${condition} GROUP BY job_id`,
+    ...values,
+  );
+  if (sums.length === 0) return new Map();
+  const named = sums.flatMap((each) => [
+    each.last_open_failure ?? each.last_failure,
+    each.last_missed,
+    each.last_acknowledged,
+  ]);
+  const runs = await readByIds(queries, [...new Set(named)]);
+  return new Map(sums.map((each) => [each.job_id, problemsOf(each, runs)]));
+}
+
+function problemsOf(sums: Sums, runs: Map<number | null, Run>): JobProblems {
+  const failure = runs.get(sums.last_open_failure ?? sums.last_failure);
+  const missed = runs.get(sums.last_missed);
+  return {
+    failures: failure && { last: failure, count: sums.failed_runs, since: sums.failing_since ?? 0 },
+    missed: missed && {
+      last: missed,
+      // MySQL gives a sum as text.
+      count: Number(sums.missed_slots),
+      from: sums.missed_from ?? 0,
+      to: sums.missed_to ?? 0,
+    },
+    acknowledged: runs.get(sums.last_acknowledged),
+  };
+}
+
+async function readByIds(queries: Queries, ids: (number | null)[]): Promise<Map<number | null, Run>> {
+  const text = `SELECT id, ${RUN_COLUMNS} FROM dispatch_job_runs WHERE ${among('id', ids)}`;
+  return new Map(
+    (await queries.all<RunRow & { id: number }>(text, ...ids)).map((row) => [row.id, fromRow(row)]),
+  );
+}

@@ -1,0 +1,93 @@
+/** Reads from the store what the planner needs to know of jobs. */
+import { type Job, upstreamOf } from '../manifest/manifest.ts';
+import { oldestOpenSlot, runsNeededFrom } from '../plan/needs.ts';
+import { caughtUp } from '../plan/preview.ts';
+import type { Rules } from '../plan/rules.ts';
+import type { Situation } from '../plan/situation.ts';
+import { startOf } from '../plan/start.ts';
+import type { JobState } from '../record/cursor.ts';
+import { hasSlot, type Run, type RunOfSlot } from '../record/run.ts';
+import type { Queries } from '../store/engine/sql.ts';
+import { readJobs, type StoredJob, unknownJob } from '../store/tables/jobs.ts';
+import { findLastWanted, lastExtraPassAt, readActiveRuns, readRunsFrom } from '../store/tables/runs.ts';
+
+export interface StoredSituation extends Situation {
+  /** A write that was decided from this situation commits only if the job's row is still this one. */
+  stored: StoredJob;
+  /** Its call that has not ended, of a slot or not. */
+  running: Run | undefined;
+}
+
+/** With more jobs than this, all rows are read. */
+const FEW_JOBS = 100;
+
+/** With the active runs alone, which is enough to tell whether a job is idle. */
+export async function readActive(queries: Queries, rules: Rules, jobs: Job[], now: number) {
+  // The rows come first, so that no run is older than its job's version.
+  const rows = await readJobs(queries, jobs.length > FEW_JOBS ? undefined : jobs.map(({ id }) => id));
+  const active = groupByJob(await readActiveRuns(queries));
+  return jobs.map((job): StoredSituation => {
+    const stored = rows.get(job.id) ?? unknownJob(job.id);
+    const runs = active.get(job.id) ?? [];
+    const running = runs.find(({ state }) => state === 'running');
+    return { job, rules, now, stored, running, state: { cursor: stored.cursor, runs: runs.filter(hasSlot) } };
+  });
+}
+
+/** Adds the other runs that a decision looks at. */
+export async function withRecentRuns<T extends Situation>(queries: Queries, situations: T[]): Promise<T[]> {
+  const starts = situations.map((each) => ({ jobId: each.job.id, from: runsNeededFrom(each) }));
+  const recent = groupByJob(await readRunsFrom(queries, starts));
+  return situations.map((each) => withRuns(each, recent.get(each.job.id) ?? []));
+}
+
+export function withRuns<T extends Situation>(situation: T, more: (RunOfSlot | undefined)[]): T {
+  const all = [...situation.state.runs, ...more].filter((run) => run !== undefined);
+  const runs = [...new Map(all.map((run) => [run.runId, run])).values()].sort(
+    (a, b) => a.slot.at - b.slot.at,
+  );
+  return { ...situation, state: { ...situation.state, runs } };
+}
+
+/** Adds the jobs that it waits for, as far back as its open slots reach, or else an `earlier` one. */
+export async function withUpstream<T extends Situation>(queries: Queries, situation: T, earlier = Infinity) {
+  const { job, rules, now } = situation;
+  if (job.after.length === 0) return situation;
+  const since = Math.min(earlier, oldestOpenSlot(situation));
+  const upstream = new Map<string, JobState>();
+  for (const other of await readActive(queries, rules, upstreamOf(rules.settings, job), now)) {
+    const jobId = other.job.id;
+    const lastWanted = await findLastWanted(queries, jobId, since);
+    const from = Math.min(lastWanted?.slot.at ?? 0, runsNeededFrom(other));
+    const state = asStarted(withRuns(other, await readRunsFrom(queries, [{ jobId, from }])));
+    upstream.set(jobId, { ...state, extraPassAt: await lastExtraPassAt(queries, jobId) });
+  }
+  return { ...situation, upstream };
+}
+
+/** All that a preview needs. */
+export async function readSituations(queries: Queries, rules: Rules, jobs: Job[], now: number) {
+  const situations: StoredSituation[] = [];
+  for (const each of await withRecentRuns(queries, await readActive(queries, rules, jobs, now))) {
+    situations.push(await withUpstream(queries, each));
+  }
+  return situations;
+}
+
+/** Of one job, without the jobs that it waits for. */
+export async function readSituation(queries: Queries, rules: Rules, job: Job, now: number) {
+  const [situation] = await withRecentRuns(queries, await readActive(queries, rules, [job], now));
+  return situation as StoredSituation;
+}
+
+/** The other job's lane may not have met its latest edit yet. */
+function asStarted(situation: Situation): JobState {
+  const { cursor, edit } = startOf(situation);
+  return edit ? caughtUp(situation).state : { ...situation.state, cursor };
+}
+
+function groupByJob<T extends Run>(runs: T[]): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const run of runs) if (!groups.get(run.jobId)?.push(run)) groups.set(run.jobId, [run]);
+  return groups;
+}
