@@ -10,7 +10,7 @@ export interface Installation {
   name: string;
   /** What its command says, unless that has been edited into something else. */
   paths: Paths | undefined;
-  /** A line that release 1.0.0 wrote names none. */
+  /** Undefined if its command names no store. */
   storeId: string | undefined;
 }
 

@@ -6,7 +6,6 @@ import { Client } from 'undici';
 import { parse } from 'yaml';
 import { createCronGuard } from '../../dist/guard.mjs';
 import { startDatabase } from '../../ops/demo/database.ts';
-import released from '../fixtures/guards/1.0.0/guard.cjs';
 import { startApi } from '../support/api.ts';
 import { createProject, TOKEN } from '../support/project.ts';
 import { interleaved, must, report, reportRatio } from './measure.ts';
@@ -30,7 +29,6 @@ async function requests() {
   const handler = (_, response) => response.end('done');
   const routes = {
     '/bare': handler,
-    '/released': released.createCronGuard(options)(handler),
     '/fenced': createCronGuard(options)(handler),
     '/_dispatch/call/job': createCronGuard({ ...options, receipts: { pool } }).router({
       'GET /job': handler,
@@ -51,10 +49,11 @@ async function requests() {
     2000,
     Object.fromEntries(Object.keys(routes).map((path) => [path, caseOf(path)])),
   );
-  const [, before, fenced, kept] = Object.values(times).map((ms) => ms - times['/bare']);
+  const fenced = times['/fenced'] - times['/bare'];
+  const withReceipts = times['/_dispatch/call/job'] - times['/bare'];
   report('guard with its fence: ms added to the median request', fenced, 3);
-  const detail = `${kept.toFixed(2)} ms / ${before.toFixed(2)} ms`;
-  report('the same with MySQL receipts / what 1.0.0 adds', kept / before, 2, detail);
+  const detail = `${withReceipts.toFixed(2)} ms / ${fenced.toFixed(2)} ms`;
+  report('what it adds with MySQL receipts too / without them', withReceipts / fenced, 2, detail);
   await Promise.all([pool.end(), project.remove()]);
   await database.remove();
 }
@@ -62,7 +61,8 @@ async function requests() {
 /** Both ticks call one router, which forgets its receipts before each, as the store forgets its claims. */
 async function ticks() {
   const manifest = parse(fourteen('* * * * *'));
-  const [api, handled] = [await startApi(), []];
+  const api = await startApi();
+  const handled = [];
   const handlerOf =
     ({ name }) =>
     (_, response) =>

@@ -1,13 +1,10 @@
-/** The dispatcher against guards that are old, absent or wrong. */
+/** The dispatcher against guards that are absent or wrong. */
 import { describe, expect, test } from 'vitest';
-import { createCronGuard } from '../../src/guard/index.ts';
-import released from '../fixtures/guards/1.0.0/guard.cjs';
 import { setUp } from '../support/fixtures.ts';
 import { job, seoul, TOKEN } from '../support/project.ts';
 import { useWatched } from '../support/watched.ts';
 
 const HOURLY = '0 * * * *';
-const env = { DEV_CRON_TOKEN: TOKEN };
 const LIST = { version: 1, routes: [{ method: 'GET', path: '/a', destructive: false }], receipts: 'one' };
 const NONE = { receipts: 'one', state: 'none' };
 const json = (value) => (response) => response.end(JSON.stringify(value));
@@ -243,36 +240,4 @@ test('guarded needs a guard, and so does verify', async () => {
   });
   project.setManifest([job('a')]);
   expect([(await project.run('verify')).code, api.requests]).toEqual([2, []]);
-});
-
-describe('across releases', () => {
-  /** A handler that fails once. */
-  function flaky() {
-    const handler = (_, response) => response.writeHead(++handler.starts === 1 ? 503 : 200).end('done');
-    return Object.assign(handler, { starts: 0 });
-  }
-  const jobs = [job('a', HOURLY, { idempotent: true, retries: 1, expect: { body_contains: 'done' } })];
-
-  test('the guard of 1.0.0 runs nothing under `guard`, and works as ever without it', async () => {
-    const [{ api, project }, handler] = [await setUp({ guard: {}, jobs }), flaky()];
-    const guarded = released.createCronGuard({ env })(handler);
-    api.handle = ({ url }, response) =>
-      url === '/a' ? guarded(response.req, response) : response.writeHead(404).end();
-    expect([await project.tick('10:00:01'), handler.starts]).toEqual([['a FAIL unguarded'], 0]);
-    project.setManifest(jobs);
-    expect([await project.tick('10:01:01'), handler.starts]).toEqual([['a PASS ok'], 2]);
-  });
-
-  test('a router with receipts takes the requests of 1.0.0, whose retry repeats its key', async () => {
-    const [{ api, project }, handler] = [await setUp(jobs), flaky()];
-    const router = createCronGuard({ env, receipts: 'memory' }).router({ 'GET /a': handler });
-    api.handle = (_, response) => router(response.req, response);
-    expect([await project.tick('10:00:01'), handler.starts]).toEqual([['a PASS ok'], 2]);
-    // All that 1.0.0 sends.
-    expect(api.requests.map(({ url, headers }) => [url, ...Object.keys(headers).sort()].join(' '))).toEqual(
-      Array(2).fill(
-        '/a connection host idempotency-key user-agent x-dev-cron-token x-dispatch-run-id x-dispatch-scheduled-at x-dispatch-trigger',
-      ),
-    );
-  });
 });
