@@ -6,7 +6,11 @@
     guard = Guard(token, "receipts.db", {"GET /cron/sweep": sweep})
     ThreadingHTTPServer(("127.0.0.1", 3000), guard.request_handler()).serve_forever()
 
-A handler gets a Request, and returns a status and a JSON value. It has no fence, and reads no env file.
+A handler gets a Request, and returns a status and a JSON value. The request's header x-dispatch-trigger says who
+asked: "schedule" for a tick, and "manual" or "backfill" for a person.
+
+This guard has no fence, and reads no env file. It lists the destructive routes, and leaves it to the dispatcher to
+obey the destructive flag.
 """
 
 import hmac
@@ -33,9 +37,11 @@ ALREADY_RUNNING = Reply(200, {"ok": True}, {"x-dev-cron-result": "already-runnin
 
 class Guard:
     def __init__(self, token, receipts_file, routes, destructive=(), token_header="x-dev-cron-token"):
-        self.token, self.token_header = token.encode(), token_header
-        self.routes, self.destructive = routes, destructive
-        self.lock = threading.Lock()  # Of the database, and of `busy`.
+        self.token = token.encode()
+        self.token_header = token_header
+        self.routes = routes
+        self.destructive = destructive
+        self.lock = threading.Lock()  # Protects the database and `busy`.
         self.busy = set()  # The lanes and routes that have a handler running.
         self.db = sqlite3.connect(receipts_file, isolation_level=None, check_same_thread=False)
         self.db.row_factory = sqlite3.Row
@@ -114,7 +120,9 @@ class Guard:
     def call(self, request):
         route = f"{request.method} {request.target.split('?')[0]}"
         key = request.headers.get("idempotency-key", "")
-        lane, receipts, rerun = (request.headers.get(f"x-dispatch-{name}") for name in ("lane", "receipts", "rerun"))
+        lane = request.headers.get("x-dispatch-lane")
+        receipts = request.headers.get("x-dispatch-receipts")
+        rerun = request.headers.get("x-dispatch-rerun")
         if route not in self.routes:
             return refusal(404, "CRON_ROUTE_UNKNOWN")
         forms = [(key, ID), (lane, LANE), (receipts, ID), (rerun, ID)]
@@ -128,7 +136,7 @@ class Guard:
             row = self.find(key)
             reruns = row["reruns"].split() if row else []
             if row and (row["state"] == "running" or rerun is None or rerun in reruns):
-                return repeat(row)
+                return answer_repeated_key(row)
             if names & self.busy:
                 return ALREADY_RUNNING
             # The receipt is on the disk before the handler starts.
@@ -168,7 +176,7 @@ def run(handler, request):
         return refusal(500, "CRON_HANDLER_FAILED"), "CRON_HANDLER_FAILED"
 
 
-def repeat(row):
+def answer_repeated_key(row):
     if row["state"] == "running":
         return ALREADY_RUNNING
     if row["state"] == "abandoned":

@@ -187,9 +187,10 @@ export function secretsOf(env: Env): string[] {
   ].filter((secret) => secret !== undefined);
 }
 
-/** Whether the destructive gate lets a run with this trigger through. */
+/** Whether a destructive job may run. The flag `manual` allows the runs that a person asks for. */
 export function allowsDestructive({ destructive }: Switches, trigger: unknown): boolean {
-  return destructive === 'true' || (destructive === 'manual' && trigger === 'manual');
+  const isByHand = trigger === 'manual' || trigger === 'backfill';
+  return destructive === 'true' || (destructive === 'manual' && isByHand);
 }
 
 function optional<T>(parse: Parser<T>): Parser<T | undefined> {

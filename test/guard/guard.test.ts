@@ -89,18 +89,23 @@ test('the env file is read for each request, and one that has gone bad lets noth
     return [
       (await call({ 'x-dispatch-trigger': 'schedule' })).brief,
       (await call({ 'x-dispatch-trigger': 'manual' })).brief,
+      (await call({ 'x-dispatch-trigger': 'backfill' })).brief,
     ];
   };
   const gate = '403 CRON_DEVELOPMENT_DESTRUCTIVE_DISABLED';
-  expect(await replies({})).toEqual([gate, gate]);
-  expect(await replies({ DEV_CRON_DESTRUCTIVE_ENABLED: 'manual' })).toEqual([gate, '200 done']);
-  expect(await replies({ DEV_CRON_DESTRUCTIVE_ENABLED: 'true' })).toEqual(['200 done', '200 done']);
-  expect([await replies({ DEV_CRON_ENABLED: 'false' }), errors.length]).toEqual([[DENIED, DENIED], 0]);
-  expect([await replies({ DEV_CRON_ENABLED: 'maybe' }), errors.length]).toEqual([[DENIED, DENIED], 2]);
+  const ran = '200 done';
+  expect(await replies({})).toEqual([gate, gate, gate]);
+  expect(await replies({ DEV_CRON_DESTRUCTIVE_ENABLED: 'manual' })).toEqual([gate, ran, ran]);
+  expect(await replies({ DEV_CRON_DESTRUCTIVE_ENABLED: 'true' })).toEqual([ran, ran, ran]);
+  expect(await replies({ DEV_CRON_ENABLED: 'false' })).toEqual([DENIED, DENIED, DENIED]);
+  expect(errors).toHaveLength(0);
+  expect(await replies({ DEV_CRON_ENABLED: 'maybe' })).toEqual([DENIED, DENIED, DENIED]);
+  expect(errors).toHaveLength(3);
 });
 
 test('a handler does not overlap itself, and without a fence others go on', async () => {
-  const [{ mount }, gate] = [await useGuard(), gated()];
+  const { mount } = await useGuard();
+  const gate = gated();
   const call = mount(gate.handler);
   const first = call();
   await gate.entered;
@@ -129,7 +134,8 @@ test('in production it reads CRON_*, and delivery is allowed', async () => {
 });
 
 test('in development, delivery is held back anywhere during a handler, and in its context afterwards', async () => {
-  const [{ mount }, gate] = [await useGuard(), gated()];
+  const { mount } = await useGuard();
+  const gate = gated();
   let straggler;
   const reply = mount((request, response) => {
     straggler = sleep(0)

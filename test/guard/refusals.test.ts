@@ -29,14 +29,17 @@ test.each([
   expect((await mount(done)()).brief).toBe(reply);
 });
 
-test('a request that names no trigger is not a manual run', async () => {
-  const { mount } = await useGuard({
-    env: { DEV_CRON_TOKEN: TOKEN, DEV_CRON_DESTRUCTIVE_ENABLED: 'manual' },
-  });
-  expect((await mount(done, { destructive: true })()).brief).toBe(
-    '403 CRON_DEVELOPMENT_DESTRUCTIVE_DISABLED',
-  );
-});
+test.each([{}, { 'x-dispatch-trigger': 'other' }])(
+  'a request with the headers %j is not a run by hand',
+  async (headers) => {
+    const { mount } = await useGuard({
+      env: { DEV_CRON_TOKEN: TOKEN, DEV_CRON_DESTRUCTIVE_ENABLED: 'manual' },
+    });
+    expect((await mount(done, { destructive: true })(headers)).brief).toBe(
+      '403 CRON_DEVELOPMENT_DESTRUCTIVE_DISABLED',
+    );
+  },
+);
 
 test('a handler that destroys its response has failed', async () => {
   const { mount } = await useGuard();
