@@ -26,7 +26,7 @@ interface DriverConnection {
 
 const INTEGER_TYPES = ['TINY', 'SHORT', 'INT24', 'LONG', 'LONGLONG'];
 
-/** These outrank the pool's options, which may turn numbers into strings or nest the rows. */
+/** These override the pool's options, which may turn numbers into strings or nest the rows. */
 const QUERY_OPTIONS = {
   rowsAsArray: true,
   nestTables: false,
@@ -37,7 +37,7 @@ const QUERY_OPTIONS = {
   },
 };
 
-/** Every wait on it ends after `timeout`. A query that timed out may still run, so `destroy` must follow. */
+/** Takes a connection from the pool. Each wait ends after `timeout`. A query that timed out may still run, so `destroy` must follow. */
 export async function borrow(pool: FencePool, timeout: number): Promise<Borrowed> {
   const arrival = getConnection(pool);
   const { connection, style } = await within(timeout, arrival).catch((error) => {

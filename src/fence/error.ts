@@ -3,7 +3,7 @@ import { ExpectedError } from '../errors/expected.ts';
 
 export const FENCE_UNAVAILABLE = 'CRON_DEV_DATA_FENCE_UNAVAILABLE';
 
-/** The fence is in doubt. That is never success, and never maintenance. */
+/** The fence could not be checked, or was lost. That counts neither as success nor as maintenance. */
 export class FenceError extends ExpectedError {
   readonly code = FENCE_UNAVAILABLE;
 

@@ -15,14 +15,14 @@ export interface Fence {
   alongside?: string[];
 }
 
-/** `busy`: another holds one of the locks `alongside`. */
-export type Passage<T> = { kind: 'passed'; value: T } | { kind: 'maintenance' | 'busy' };
+/** `busy` means that another connection holds one of the locks in `alongside`. */
+type FenceResult<T> = { kind: 'passed'; value: T } | { kind: 'maintenance' | 'busy' };
 
 type Work<T> = (lost: AbortSignal, connection: Borrowed) => Promise<T>;
 
 export const DEFAULT_TIMEOUT = 5000;
 
-/** Under the shortest `wait_timeout` that a server can have, which would free the lock without a word. */
+/** Under the shortest `wait_timeout` that a server can have, which would silently free the lock. */
 export const PING_INTERVAL = 500;
 
 /** The flag `SERVER_STATUS_AUTOCOMMIT` of the protocol's OK packet. */
@@ -33,10 +33,10 @@ const STILL_COUNTING = 2;
 const BUSY = 3;
 
 /**
- * Runs `work` holding the lock, with no synthetic root in the database. Any doubt is a FenceError, also when
- * it arises after `work` went well. `lost` aborts as soon as the lock is known to be gone.
+ * Runs `work` holding the lock, with no synthetic root in the database. It throws a FenceError if the fence cannot
+ * be checked, even after `work` went well. `lost` aborts as soon as the lock is known to be gone.
  */
-export function withFence<T>(fence: Fence, work: Work<T>): Promise<Passage<T>> {
+export function withFence<T>(fence: Fence, work: Work<T>): Promise<FenceResult<T>> {
   const { alongside = [] } = fence;
   const name = literalOf(fence.lockName);
   return withConnection(fence, async (connection) => {
@@ -45,11 +45,11 @@ export function withFence<T>(fence: Fence, work: Work<T>): Promise<Passage<T>> {
       await step('releasing the lock', () => freeLocks(connection, alongside));
       return { kind: state === 'busy' ? state : 'maintenance' };
     }
-    const ending = state === 'clear' ? await keepingAlive(connection, name, work) : undefined;
+    const settled = state === 'clear' ? await keepingAlive(connection, name, work) : undefined;
     await release(connection, [name, ...alongside]);
-    if (!ending) return { kind: 'maintenance' };
-    if (ending.status === 'rejected') throw ending.reason;
-    return { kind: 'passed', value: ending.value };
+    if (!settled) return { kind: 'maintenance' };
+    if (settled.status === 'rejected') throw settled.reason;
+    return { kind: 'passed', value: settled.value };
   });
 }
 
@@ -86,40 +86,42 @@ export async function step<T>(name: string, work: () => Promise<T>): Promise<T> 
 }
 
 /**
- * Takes the lock, unless it is `taken`, and counts the roots. A count that we gave up on goes on in the server,
- * and its connection keeps the lock, which would look like a data tool's. So every fence holds a second lock
- * until it has counted, and to find that one held for long is a doubt.
+ * Takes the lock, unless it is `taken`, and counts the roots. A count that timed out goes on in the server, and its
+ * connection keeps the lock. That would look like a data tool's maintenance. So every fence also holds a counting
+ * lock until it has counted, and it is an error if that lock stays taken for a second.
  */
 async function enter(
   connection: Borrowed,
   { lockName, syntheticRootsSql, alongside = [] }: Fence,
 ): Promise<'busy' | 'taken' | 'roots' | 'clear'> {
-  const entry = entryOf(lockName);
+  const countingLock = countingLockOf(lockName);
   let take = takeLock(literalOf(lockName));
-  if (syntheticRootsSql !== undefined) take = behind(entry, take);
+  if (syntheticRootsSql !== undefined) take = whileHolding(countingLock, take);
   if (alongside.length > 0) take = `CASE ${takeAll(alongside)} WHEN 1 THEN ${take} WHEN 0 THEN ${BUSY} END`;
   const answer = await askLock(connection, take);
   if (answer === BUSY) return 'busy';
   if (syntheticRootsSql === undefined) return answer ? 'clear' : 'taken';
   const hasRoots = answer && (await countRoots(connection, syntheticRootsSql)) > 0;
-  await release(connection, [entry]);
+  await release(connection, [countingLock]);
   if (!answer) return 'taken';
   return hasRoots ? 'roots' : 'clear';
 }
 
-/** Throws while such a count goes on, for a caller that has met another of its connection's locks. */
+/** Throws while a count that timed out is still running. Its connection may hold a lock that the caller needs. */
 export async function expectNoCount(fence: Fence): Promise<void> {
-  const entry = entryOf(fence.lockName);
-  await withConnection(fence, (connection) => askLock(connection, behind(entry, `RELEASE_LOCK(${entry})`)));
+  const countingLock = countingLockOf(fence.lockName);
+  await withConnection(fence, (connection) =>
+    askLock(connection, whileHolding(countingLock, `RELEASE_LOCK(${countingLock})`)),
+  );
 }
 
-/** MySQL's lock names are blind to case, and have at most 64 characters. */
-function entryOf(lockName: string): string {
+/** MySQL's lock names ignore case, and have at most 64 characters. */
+function countingLockOf(lockName: string): string {
   return literalOf(`dispatch:entry:${createHash('sha1').update(lockName.toLowerCase()).digest('hex')}`);
 }
 
-function behind(entry: string, expression: string): string {
-  return `IF(GET_LOCK(${entry}, 1), ${expression}, ${STILL_COUNTING})`;
+function whileHolding(countingLock: string, expression: string): string {
+  return `IF(GET_LOCK(${countingLock}, 1), ${expression}, ${STILL_COUNTING})`;
 }
 
 function askLock(connection: Borrowed, expression: string): Promise<0 | 1 | typeof BUSY> {
@@ -136,7 +138,7 @@ function release(connection: Borrowed, names: string[]): Promise<void> {
   return step('releasing the lock', async () => expectOne(await select(connection, all)));
 }
 
-/** Locks are re-entrant, so a connection that was pooled while holding ours would get 1. It gets NULL. */
+/** Locks are re-entrant, so a connection that was pooled while holding ours would get 1. This gives it NULL. */
 function takeLock(name: string): string {
   return `IF(IS_USED_LOCK(${name}) <=> CONNECTION_ID(), NULL, GET_LOCK(${name}, 0))`;
 }

@@ -1,7 +1,7 @@
 /** Statements on named locks. A name is an SQL expression. */
 import type { Borrowed } from './connection.ts';
 
-/** In hex, so that neither the pool's `queryFormat` nor the server's SQL mode has a say in the quoting. */
+/** In hex, so that neither the pool's `queryFormat` nor the server's SQL mode can change the quoting. */
 export function literalOf(text: string): string {
   return `_utf8mb4 X'${Buffer.from(text).toString('hex')}'`;
 }
@@ -11,12 +11,12 @@ export function select(connection: Borrowed, expression: string): Promise<unknow
   return connection.query(`SELECT ${expression} AS answer`);
 }
 
-/** 1 if all were free. After a 0, those that came before the taken one are held. */
+/** 1 if all were free. After a 0, the connection still holds the locks that came before the taken one. */
 export function takeAll(names: string[]): string {
   return `(${names.map((name) => `GET_LOCK(${name}, 0)`).join(' AND ')})`;
 }
 
-/** Releases those of them that the connection holds. */
+/** Releases each of these locks that the connection holds. */
 export async function freeLocks(connection: Borrowed, names: string[]): Promise<void> {
   if (names.length > 0)
     await connection.query(`DO ${names.map((name) => `RELEASE_LOCK(${name})`).join(', ')}`);

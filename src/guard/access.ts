@@ -10,7 +10,7 @@ export interface Access extends Switches {
   token: string;
 }
 
-/** A proxy on the same host makes every outside caller look like loopback, and these give it away. */
+/** A proxy on the same host makes every outside caller look like loopback, and these headers reveal the proxy. */
 const FORWARDING =
   /^(forwarded|via|x-forwarded(-.*)?|x-real-ip|x-client-ip|true-client-ip|cf-connecting-ip)$/;
 

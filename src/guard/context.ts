@@ -12,8 +12,8 @@ import { refuse } from './replies.ts';
 /** What the handlers of one guard share. */
 export interface Context {
   options: CronGuardOptions;
-  /** Of the error codes that name the environment. */
-  prefix: string;
+  /** The start of each error code that names the environment. */
+  codePrefix: string;
   fence: Fence | undefined;
   receipts: Receipts | undefined;
   /** Where locks are taken, if the guard has a pool. */
@@ -22,28 +22,28 @@ export interface Context {
   running: Set<unknown>;
 }
 
-export function contextOf(options: CronGuardOptions): Context {
+export function createContext(options: CronGuardOptions): Context {
   checkOptions(options);
   const { environment } = readAccess(options);
   const fence = options.fence && withTimeout(options.fence);
-  const own = typeof options.receipts === 'object' ? withTimeout(options.receipts) : undefined;
+  const receiptsDatabase = typeof options.receipts === 'object' ? withTimeout(options.receipts) : undefined;
   return {
     options,
-    prefix: environment === 'production' ? 'CRON_' : 'CRON_DEVELOPMENT_',
+    codePrefix: environment === 'production' ? 'CRON_' : 'CRON_DEVELOPMENT_',
     fence,
-    receipts: own ? mysqlReceipts(own) : options.receipts && memoryReceipts(),
-    database: own ?? fence,
+    receipts: receiptsDatabase ? mysqlReceipts(receiptsDatabase) : options.receipts && memoryReceipts(),
+    database: receiptsDatabase ?? fence,
     running: new Set(),
   };
 }
 
-/** Undefined when the request was refused, and has had its answer. */
+/** Gives the settings if the request may enter. Otherwise it sends the refusal, and gives undefined. */
 export function admit(
-  { options, prefix }: Context,
+  { options, codePrefix }: Context,
   request: IncomingMessage,
   response: ServerResponse,
 ): Access | undefined {
-  const code = `${prefix}ACCESS_DENIED`;
+  const code = `${codePrefix}ACCESS_DENIED`;
   try {
     const access = readAccess(options);
     if (isAdmitted(request, access)) return access;

@@ -25,7 +25,7 @@ export async function withBorrowed<T>(
   }
 }
 
-/** Commits one statement and nothing else, and gives the number of rows that it met. */
+/** Commits one statement and nothing else, and gives the number of rows that it affected. */
 export async function write(connection: Borrowed, sql: string): Promise<number> {
   const run = () => connection.query(sql) as Promise<{ affectedRows: number; serverStatus: number }>;
   const first = await run();
@@ -37,7 +37,10 @@ export async function write(connection: Borrowed, sql: string): Promise<number> 
   return affectedRows;
 }
 
-/** A lock is the whole server's, which staging may share with production. Its name has at most 64 characters. */
+/**
+ * A lock's name is shared by the whole server, which may serve both staging and production. So the name includes the
+ * database. The hash keeps it within MySQL's 64 characters.
+ */
 export function lockNameOf(name: string): string {
   return `SHA2(CONCAT_WS(' ', DATABASE(), ${literalOf(name)}), 256)`;
 }

@@ -13,7 +13,7 @@ shared[KEY] ??= { context: new AsyncLocalStorage(), restricted: 0 };
 const state = shared[KEY];
 
 /**
- * Whether a push, mail or text may leave the building. In a guarded handler it follows the external-delivery
+ * Whether a push, mail or text may be sent to a real person. In a guarded handler it follows the external-delivery
  * flag. It also does so anywhere in the process while one is running, since callback APIs lose the async
  * context, and a push that is wrongly held back does less harm than one that is wrongly sent.
  */

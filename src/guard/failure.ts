@@ -4,7 +4,7 @@ import { CODES } from '../http/guard-wire.ts';
 import type { CronGuardOptions } from './options.ts';
 import { withAdvice } from './receipts/mysql.ts';
 
-/** Its `code` goes into the reply, and the whole of it to `onError`. */
+/** The reply shows only the `code`. `onError` gets the whole error. */
 export type Failure = Error & { code: string };
 
 const HANDLER_FAILED = 'CRON_HANDLER_FAILED';
@@ -25,7 +25,7 @@ export function statusOf({ code }: Failure): number {
   return code === HANDLER_FAILED ? 500 : 503;
 }
 
-/** A hook that throws or rejects must not take the API down, nor hide the failure that it was told of. */
+/** A hook that throws or rejects must not take the API down, nor hide the failure that it was given. */
 export async function report({ onError }: CronGuardOptions, request: IncomingMessage, error: Failure) {
   // The stack, and not the error itself, whose properties may hold a request with its token.
   const stack = error.cause instanceof Error ? `\n${error.cause.stack}` : '';

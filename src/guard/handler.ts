@@ -1,11 +1,11 @@
 import type { HeldResponse } from './held-response.ts';
 
 /** Settles when the handler has both settled and ended its response, or as soon as it fails. */
-export async function runHandler(
+export async function awaitHandler(
   handler: (next: (error?: unknown) => void) => unknown,
   held: HeldResponse,
   responseTimeout: number,
-): Promise<undefined> {
+): Promise<void> {
   let timer: NodeJS.Timeout | undefined;
   try {
     await new Promise<void>((resolve, reject) => {
@@ -21,5 +21,4 @@ export async function runHandler(
     clearTimeout(timer);
   }
   held.check();
-  return undefined;
 }

@@ -1,7 +1,7 @@
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { HEADERS } from '../http/guard-wire.ts';
 
-/** A response whose handler believes that it is writing to the caller, while nothing leaves the process. */
+/** A response that keeps all that its handler writes in memory, until `send` or `replace` is called. */
 export interface HeldResponse {
   /** Resolves when the handler ends the response. */
   ended: Promise<void>;
@@ -9,7 +9,7 @@ export interface HeldResponse {
   check(): void;
   body(): Buffer;
   send(): void;
-  /** Drops all that the handler has set and written, and whatever it still writes, for another answer. */
+  /** Sends another answer, and drops all that the handler has written or will write. */
   replace(answer: () => void): void;
 }
 
@@ -45,7 +45,7 @@ export function holdResponse(response: ServerResponse, maxBytes: number): HeldRe
       else fault ??= new Error(`it wrote more than maxResponseBytes (${maxBytes})`);
     }
     if (stage === 'headers') stage = 'body';
-    return acknowledge(values);
+    return confirmWrite(values);
   };
   const end = (...values: unknown[]) => {
     write(...values);
@@ -82,7 +82,7 @@ export function holdResponse(response: ServerResponse, maxBytes: number): HeldRe
     body: () => Buffer.concat(chunks),
     send() {
       restore();
-      // A dispatcher takes a reply without it for one that no handler gave.
+      // The handler may have removed this header. Without it, a dispatcher assumes that no guard answered.
       const mark = before.headers[HEADERS.guard];
       if (mark && !response.headersSent) response.setHeader(HEADERS.guard, mark);
       response.end(Buffer.concat(chunks));
@@ -98,7 +98,7 @@ export function holdResponse(response: ServerResponse, maxBytes: number): HeldRe
   };
 }
 
-/** Shadows properties of the response, some of which middleware may have wrapped, and gives a way back. */
+/** Shadows properties of the response, some of which middleware may have wrapped, and gives a function that undoes it. */
 function override(response: ServerResponse, properties: PropertyDescriptorMap): () => void {
   const originals = Object.keys(properties).map(
     (key) => [key, Object.getOwnPropertyDescriptor(response, key)] as const,
@@ -118,7 +118,7 @@ function override(response: ServerResponse, properties: PropertyDescriptorMap): 
   };
 }
 
-/** A handler that failed may go on writing. Node would throw at it from a callback, and that ends the API. */
+/** A handler that failed may go on writing. Node would then throw inside a callback, which crashes the API. */
 function silence(response: ServerResponse): void {
   const headerMethods = HEADER_METHODS.map((name) => {
     const original = response[name] as Listener;
@@ -132,8 +132,8 @@ function silence(response: ServerResponse): void {
   });
   override(response, {
     ...Object.fromEntries(headerMethods),
-    write: { value: (...values: unknown[]) => acknowledge(values) },
-    end: { value: (...values: unknown[]) => acknowledge(values) && response },
+    write: { value: (...values: unknown[]) => confirmWrite(values) },
+    end: { value: (...values: unknown[]) => confirmWrite(values) && response },
   });
 }
 
@@ -155,7 +155,7 @@ function setHead(response: ServerResponse, status: number, rest: unknown[]): Ser
 
 /**
  * A handler that awaits `pipeline(source, response)` would wait for the real end, which waits for the handler.
- * So its own listeners hear of the end now, and those of Node and of middleware when it really comes.
+ * So the handler's own listeners are called now. Those of Node and of middleware are called at the real end.
  */
 function notifyEnd(response: ServerResponse, listenersBefore: Set<unknown>): void {
   for (const event of END_EVENTS) {
@@ -167,7 +167,7 @@ function notifyEnd(response: ServerResponse, listenersBefore: Set<unknown>): voi
   }
 }
 
-function acknowledge(values: unknown[]): true {
+function confirmWrite(values: unknown[]): true {
   const callback = values.find((value) => typeof value === 'function');
   if (callback) process.nextTick(callback);
   return true;

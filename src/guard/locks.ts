@@ -1,11 +1,11 @@
-/** What keeps two handlers apart in different processes: locks of the database, which end with their holder. */
+/** Database locks keep handlers in different processes from overlapping. A lock is freed when its connection ends. */
 import { type Borrowed, borrow } from '../fence/connection.ts';
 import { PING_INTERVAL } from '../fence/fence.ts';
 import { freeLocks, select, takeAll } from '../fence/lock-sql.ts';
 import { parseLockResult } from '../fence/parse.ts';
 import type { Database } from './database.ts';
 
-/** Runs `work` on a connection that holds all the locks. False, and no work, if another holds one of them. */
+/** Runs `work` on a connection that holds all the locks. If one is taken, it runs nothing and gives false. */
 export async function withLocks(
   { pool, timeout }: Database,
   names: string[],
@@ -17,7 +17,7 @@ export async function withLocks(
   try {
     const isOurs = parseLockResult(await select(connection, takeAll(names))) === 1;
     if (isOurs) await work(connection);
-    // Closing the connection frees them as well, so a failure here casts no doubt on the work.
+    // Closing the connection frees them as well, so a failure here does not fail the work.
     await freeLocks(connection, names).then(connection.release).catch(connection.destroy);
     return isOurs;
   } catch (error) {

@@ -31,7 +31,7 @@ export interface CronGuardOptions {
   responseTimeoutMs?: number;
   /** The most that a handler may write. The default is 1 MiB. */
   maxResponseBytes?: number;
-  /** Hears of each failure, with a `code` and a `cause`. The default writes to standard error. */
+  /** Called for each failure, with a `code` and a `cause`. The default writes to standard error. */
   onError?(error: Error & { code: string }, request: IncomingMessage): unknown;
 }
 
@@ -53,7 +53,7 @@ export type CronRoutes<Request, Response> = Record<
 >;
 
 export interface RouterOptions {
-  /** Of the guard's own routes. The default is `/_dispatch`. */
+  /** Where the guard's own routes are. The default is `/_dispatch`. */
   path?: string;
 }
 
@@ -80,9 +80,9 @@ export function checkOptions({
   responseTimeoutMs,
   maxResponseBytes,
 }: CronGuardOptions): void {
-  const kept = receipts === 'memory' ? undefined : receipts;
+  const mysql = receipts === 'memory' ? undefined : receipts;
   expect(
-    kept === undefined || typeof kept?.pool?.getConnection === 'function',
+    mysql === undefined || typeof mysql?.pool?.getConnection === 'function',
     'receipts',
     "'memory', or { pool } with a mysql2 pool",
   );
@@ -90,7 +90,7 @@ export function checkOptions({
     responseTimeoutMs,
     maxResponseBytes,
     'fence.timeoutMs': fence?.timeoutMs,
-    'receipts.timeoutMs': kept?.timeoutMs,
+    'receipts.timeoutMs': mysql?.timeoutMs,
   };
   for (const [name, value] of Object.entries(limits)) {
     expect(
@@ -113,6 +113,6 @@ export function checkOptions({
   );
 }
 
-function expect(holds: boolean, option: string, what: string): void {
-  if (!holds) throw new TypeError(`createCronGuard: expected ${option} to be ${what}`);
+function expect(isValid: boolean, option: string, what: string): void {
+  if (!isValid) throw new TypeError(`createCronGuard: expected ${option} to be ${what}`);
 }

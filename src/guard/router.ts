@@ -13,7 +13,7 @@ import type { Access } from './access.ts';
 import { admit, type Context } from './context.ts';
 import { receiptsFailure, report } from './failure.ts';
 import type { CronRouter, CronRoutes, RouterOptions } from './options.ts';
-import { isChanged } from './receipts/receipts.ts';
+import { expectsOtherReceipts } from './receipts/receipts.ts';
 import { refuse, sendJson } from './replies.ts';
 import { isUnder, type Route, readRoutes } from './routes.ts';
 import { readReceipt, serveCall } from './serve.ts';
@@ -35,7 +35,7 @@ export function createRouter<Request extends IncomingMessage & Mounted, Response
   const routes = readRoutes(given, ownPath);
   let nextExpiry = 0;
 
-  const list = async ({ baseUrl = '' }: Request): Promise<RouteList> => ({
+  const listRoutes = async ({ baseUrl = '' }: Request): Promise<RouteList> => ({
     version: WIRE_VERSION,
     routes: [...routes.values()].map(({ method, path, destructive }) => ({
       method,
@@ -54,7 +54,7 @@ export function createRouter<Request extends IncomingMessage & Mounted, Response
     const asked = readHeaders(request, receipts !== undefined);
     if (!asked) return refuse(response, 400, CODES.invalid);
     const { lane, ...start } = asked;
-    if (!receipts && isChanged(start, null)) return refuse(response, 409, CODES.changed);
+    if (!receipts && expectsOtherReceipts(start, null)) return refuse(response, 409, CODES.changed);
 
     request.url = url;
     if (request.originalUrl !== undefined) request.originalUrl = target;
@@ -73,12 +73,12 @@ export function createRouter<Request extends IncomingMessage & Mounted, Response
     if (key !== undefined && !WIRE_ID.test(key)) return refuse(response, 400, CODES.invalid);
     response.setHeader('cache-control', 'no-store');
     try {
-      if (key === undefined) sendJson(response, 200, await list(request));
+      if (key === undefined) sendJson(response, 200, await listRoutes(request));
       else {
         const found = receipts && (await readReceipt(context, receipts, key));
         sendJson(response, 200, { receipts: found?.id ?? null, state: 'none', ...found?.receipt });
       }
-      // Every pass asks for the list, so the guard needs no timer of its own.
+      // Every round of a lane asks for the list, so the guard needs no timer of its own.
       if (Date.now() < nextExpiry) return;
       nextExpiry = Date.now() + MINUTE;
       await receipts?.expire();
@@ -94,17 +94,19 @@ export function createRouter<Request extends IncomingMessage & Mounted, Response
     if (isUnder(ownPath, pathOf(url))) return void serveOwn(request, response, url.slice(ownPath.length));
     const route = routes.get(`${method} ${pathOf(url)}`);
     if (!route) return void next();
-    // No receipt is kept here: a caller that does not know of them could not ask for a rerun.
+    // A call at the route's own path leaves no receipt, since its caller never asks for a rerun.
     const access = admit(context, request, response);
     if (access) void serveCall(context, { ...route, request, response, access, locks: [lockOfRoute(route)] });
   };
 }
 
-/** Undefined if one has the wrong form. Node joins a repeated header with commas, so that is refused too. */
+/** Undefined if a header has the wrong form. Node joins a repeated header with commas, so that is refused too. */
 function readHeaders({ headers }: IncomingMessage, needsKey: boolean) {
-  const [key, receipts, rerun, lane] = [HEADERS.key, HEADERS.receipts, HEADERS.rerun, HEADERS.lane].map(
-    (name) => headers[name] as string | undefined,
-  );
+  const header = (name: string) => headers[name] as string | undefined;
+  const key = header(HEADERS.key);
+  const receipts = header(HEADERS.receipts);
+  const rerun = header(HEADERS.rerun);
+  const lane = header(HEADERS.lane);
   const areIds = [key, receipts, rerun].every((id) => id === undefined || WIRE_ID.test(id));
   const isValid = areIds && (lane === undefined || LANE.test(lane)) && (key !== undefined || !needsKey);
   return isValid ? { key: key ?? '', receipts, rerun, lane } : undefined;

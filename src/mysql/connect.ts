@@ -18,13 +18,13 @@ export async function openConnection(url: string): Promise<Connection> {
     ...(ssl && { ssl }),
     charset: 'utf8mb4',
     connectTimeout: CONNECT_TIMEOUT,
-    // Without TLS, the first login after a restart of MySQL 8 needs the server's key. Taking it on trust
-    // risks no more than TLS does whose certificate is not checked.
+    // Without TLS, the first login after a restart of MySQL 8 needs the server's key. Trusting that key
+    // is no riskier than TLS with an unchecked certificate.
     allowPublicKeyRetrieval: new URL(uri).searchParams.get('allowPublicKeyRetrieval') !== 'false',
   });
   if (tls.mode === 'PREFERRED' && !tls.driver) onlyIfOffered(connection);
   return new Promise((resolve, reject) => {
-    // The listener stays, since an error that nobody hears would crash the process.
+    // The listener stays, since an error without a listener would crash the process.
     connection.once('connect', () => resolve(connection));
     connection.on('error', (error) => {
       reject(error);
@@ -43,8 +43,8 @@ function sslOf({ mode, files }: Tls): SslOptions | undefined {
 }
 
 /**
- * The driver has no such mode, but it reads `ssl` only after the greeting. To try TLS and then connect again
- * would leave an aborted connection in the server's log at every tick.
+ * Uses TLS only if the server offers it. The driver has no such mode, but it reads `ssl` only after the greeting.
+ * To try TLS and then connect again would leave an aborted connection in the server's log at every tick.
  */
 function onlyIfOffered(connection: Connection & { serverCapabilityFlags?: number }): void {
   const { ssl } = connection.config;

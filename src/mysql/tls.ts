@@ -10,7 +10,7 @@ export interface Tls {
   mode: Mode;
   /** Paths, under the names that the driver has for their contents. */
   files: { ca?: string; cert?: string; key?: string };
-  /** The driver's own `ssl` parameter: its options, or the name of a profile. It stands in for the rest. */
+  /** The driver's own `ssl` parameter: its options, or the name of a profile. It replaces `mode` and `files`. */
   driver?: object | 'Amazon RDS';
 }
 
@@ -29,10 +29,12 @@ const FILES = new Map<string, keyof Tls['files']>([
   ['sslkey', 'key'],
 ]);
 
-/** Where parameters differ, the strictest wins. `others` names those that ask for no TLS. */
+/** Where parameters differ, the strictest wins. `others` names the parameters that do not turn TLS on. */
 export function readTls(url: URL): { tls: Tls; notes: string[]; others: string[] } {
   const tls: Tls = { mode: url.searchParams.has('socketPath') ? 'DISABLED' : 'PREFERRED', files: {} };
-  const [asked, notes, others]: [Mode[], string[], string[]] = [[], [], []];
+  const asked: Mode[] = [];
+  const notes: string[] = [];
+  const others: string[] = [];
   for (const [name, value] of url.searchParams) {
     const word = name.toLowerCase().replace(/[-_]/g, '');
     const file = FILES.get(word);

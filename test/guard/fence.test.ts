@@ -48,7 +48,8 @@ describe.each([
 
   test('ten requests meet maintenance while a tool holds the lock', async () => {
     const { mount, lock, tool, expectWhole } = await fenced();
-    const [connection, handler] = [await tool(), vi.fn(done)];
+    const connection = await tool();
+    const handler = vi.fn(done);
     await connection.query(`SELECT GET_LOCK(${lock}, 0)`);
     const call = mount(handler);
     for (let count = 0; count < 10; count++) expect((await call()).brief).toBe('200 maintenance');
@@ -84,7 +85,8 @@ describe.each([
   });
 
   test('the lock outlasts a wait_timeout of 2 s under a handler of 5 s', async () => {
-    const [{ mount, promised, holder, expectWhole }, gate] = [await fenced(), gated()];
+    const { mount, promised, holder, expectWhole } = await fenced();
+    const gate = gated();
     await promised.query('SET SESSION wait_timeout = 2');
     const reply = mount(gate.handler)();
     await gate.entered;
@@ -97,7 +99,8 @@ describe.each([
   });
 
   test("when the fence's connection is killed, none of the handler's reply is sent", async () => {
-    const [{ mount, url, holder, errors, expectWhole }, gate] = [await fenced(), gated()];
+    const { mount, url, holder, errors, expectWhole } = await fenced();
+    const gate = gated();
     const reply = mount(gate.handler)();
     await gate.entered;
     await run(url, `KILL ${await holder()}`);
@@ -116,7 +119,8 @@ describe.each([
   });
 
   test('a callback handler keeps the lock until it ends its response, and another handler is already-running', async () => {
-    const [{ mount, holder, expectWhole }, gate] = [await fenced(), gated()];
+    const { mount, holder, expectWhole } = await fenced();
+    const gate = gated();
     const reply = mount((request, response) => void gate.handler(request, response))();
     await gate.entered;
     expect([(await mount(done)()).brief, await holder()]).toEqual([
@@ -129,7 +133,9 @@ describe.each([
   });
 
   test('a caller that hangs up does not release the lock', async () => {
-    const [{ mount, holder, expectWhole }, gate, hangUp] = [await fenced(), gated(), new AbortController()];
+    const { mount, holder, expectWhole } = await fenced();
+    const gate = gated();
+    const hangUp = new AbortController();
     const reply = mount(gate.handler)({}, hangUp.signal);
     await gate.entered;
     hangUp.abort();
@@ -150,7 +156,8 @@ describe.each([
     'DO 0',
     'SELECT * FROM absent',
   ])('the root query %s is a doubt', async (syntheticRootsSql) => {
-    const [{ mount, expectWhole }, handler] = [await fenced({ syntheticRootsSql }), vi.fn(done)];
+    const { mount, expectWhole } = await fenced({ syntheticRootsSql });
+    const handler = vi.fn(done);
     expect([(await mount(handler)()).brief, handler.mock.calls]).toEqual([UNAVAILABLE, []]);
     await expectWhole();
   });
@@ -159,7 +166,8 @@ describe.each([
     ['is down', () => database.kill(), () => database.start()],
     ['stops answering', () => database.signal('SIGSTOP'), () => database.signal('SIGCONT')],
   ])('a server that %s is a doubt, until it is back', async (_, fail, mend) => {
-    const [{ mount, expectWhole }, handler] = [await fenced({ timeoutMs: 1500 }), vi.fn(done)];
+    const { mount, expectWhole } = await fenced({ timeoutMs: 1500 });
+    const handler = vi.fn(done);
     const call = mount(handler);
     await call();
     await fail();
@@ -173,7 +181,9 @@ describe.each([
   test('raced against a data tool for 500 requests, no handler sees a root or overlaps it', async () => {
     const { mount, lock, tool, promised, expectWhole } = await fenced();
     const connection = await tool();
-    let [isToolIn, isOver, breaches] = [false, false, 0];
+    let isToolIn = false;
+    let isOver = false;
+    let breaches = 0;
     const working = (async () => {
       for (let round = 0; !isOver; round++) {
         await connection.query(`SELECT GET_LOCK(${lock}, 10)`);

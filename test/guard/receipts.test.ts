@@ -96,7 +96,8 @@ describe.each([
   });
 
   test('a caller that counts on other receipts starts nothing, nor does a busy lane leave one', async () => {
-    const [gate, handler] = [gated(), vi.fn(done)];
+    const gate = gated();
+    const handler = vi.fn(done);
     const { call, receipt, list } = await useKept({ 'GET /slow': gate.handler, 'GET /a': handler });
     expect(await call('/a', 'k', { receipts: 'other' })).toBe('409 CRON_RECEIPTS_CHANGED');
     const more = { receipts: (await list()).receipts, lane: 'aa' };
@@ -115,7 +116,8 @@ describe.each([
   test('a receipt expires after 7 days, under the same ID', async () => {
     const { call, receipt, list } = await useKept({ 'GET /a': done });
     await call('/a', 'k');
-    const [{ receipts }, started] = [await list(), Date.now()];
+    const { receipts } = await list();
+    const started = Date.now();
     const now = vi.spyOn(Date, 'now').mockReturnValue(started + 6.9 * DAY);
     onTestFinished(() => now.mockRestore());
     expect([(await list()).receipts, (await receipt('k')).state]).toEqual([receipts, 'passed']);
@@ -126,7 +128,8 @@ describe.each([
 
 describe('across processes', () => {
   test('a key sent 20 times at once to two of them starts once', async () => {
-    const [url, handler] = [await database.create(), vi.fn(done)];
+    const url = await database.create();
+    const handler = vi.fn(done);
     const workers = [await worker(url, { 'GET /a': handler }), await worker(url, { 'GET /a': handler })];
     for (const key of ['a', 'b', 'c'])
       await Promise.all(Array.from({ length: 20 }, (_, index) => workers[index % 2].call('/a', key)));
@@ -134,13 +137,12 @@ describe('across processes', () => {
   });
 
   test('a lane and a route have one handler at a time, in each database', async () => {
-    const [url, gate] = [await database.create(), gated()];
+    const url = await database.create();
+    const gate = gated();
     const routes = { 'GET /slow': gate.handler, 'GET /next': done };
-    const [one, other, staging] = [
-      await worker(url, routes),
-      await worker(url, routes),
-      await worker(await database.create(), routes),
-    ];
+    const one = await worker(url, routes);
+    const other = await worker(url, routes);
+    const staging = await worker(await database.create(), routes);
     const first = one.call('/slow', 'k1', { lane: 'aa' });
     await gate.entered;
     expect([
@@ -158,14 +160,13 @@ describe('across processes', () => {
   });
 
   test("another's handler behind the fence is already-running, and only a tool is maintenance", async () => {
-    const [url, gate] = [await database.create(), gated()];
+    const url = await database.create();
+    const gate = gated();
     const host = (router, guard) => (request, response) =>
       router(request, response, () => guard(done)(request, response));
     const routes = { 'GET /slow': gate.handler, 'GET /next': done };
-    const [one, other] = [
-      await worker(url, routes, { isFenced: true }),
-      await worker(url, routes, { isFenced: true, host }),
-    ];
+    const one = await worker(url, routes, { isFenced: true });
+    const other = await worker(url, routes, { isFenced: true, host });
     const first = one.call('/slow', 'k1', { lane: 'aa' });
     await gate.entered;
     expect([await other.call('/next', 'k2', { lane: 'bb' }), (await other.send('/wrapped')).brief]).toEqual([
@@ -186,7 +187,8 @@ describe('across processes', () => {
   });
 
   test('a key whose connection is gone is abandoned, and a late end does not speak for its rerun', async () => {
-    const [url, gate] = [await database.create(), gated()];
+    const url = await database.create();
+    const gate = gated();
     const one = await worker(url, { 'GET /a': gate.handler });
     const first = one.call('/a', 'k');
     await gate.entered;
@@ -209,7 +211,8 @@ test.each([
 ])(
   'a handler that outlives its connection still leaves its receipt (fenced: %s)',
   async (isFenced, reply, kept) => {
-    const [url, gate] = [await database.create(), gated()];
+    const url = await database.create();
+    const gate = gated();
     const { call, receipt } = await worker(url, { 'GET /a': gate.handler }, { isFenced });
     const first = call('/a', 'k');
     await gate.entered;
@@ -221,7 +224,9 @@ test.each([
 );
 
 test('a fence on a pool of its own holds, and its loss fails the receipt', async () => {
-  const [url, fenceUrl, gate] = [await database.create(), await database.create(), gated()];
+  const url = await database.create();
+  const fenceUrl = await database.create();
+  const gate = gated();
   const fence = { pool: usePool(fenceUrl), lockName: 'apart', syntheticRootsSql: 'SELECT 0' };
   const { call, receipt } = await useRouter(
     { 'GET /a': done, 'GET /slow': gate.handler },
@@ -256,7 +261,8 @@ test.each([false, true])(
 test.each([false, true])(
   "new keys do not fill the driver's cache of row parsers (fenced: %s)",
   async (isFenced) => {
-    const [pool, columns] = [usePool(await database.create()), new Set()];
+    const pool = usePool(await database.create());
+    const columns = new Set();
     pool.on('connection', (connection) => {
       const query = connection.query.bind(connection);
       connection.query = (options, callback) =>
@@ -309,7 +315,8 @@ test('work that a borrower left open is not committed with a receipt', async () 
 });
 
 test('a user who may not create the table is told what to run, and no handler starts until then', async () => {
-  const [url, handler] = [new URL(await database.create()), vi.fn(done)];
+  const url = new URL(await database.create());
+  const handler = vi.fn(done);
   const admin = (sql) => run(database.url + url.pathname, sql);
   await admin("CREATE USER narrow IDENTIFIED BY 'pw'");
   await admin(`GRANT SELECT, INSERT, UPDATE, DELETE ON ${url.pathname.slice(1)}.* TO narrow`);

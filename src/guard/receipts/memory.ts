@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { Receipt } from '../../http/guard-wire.ts';
-import { type Found, mayStart, RECEIPT_LIFE, type Receipts } from './receipts.ts';
+import { type Lookup, mayStart, RECEIPT_LIFE, type Receipts } from './receipts.ts';
 
-/** They end with the process, and so does their ID. */
+/** These receipts are lost when the process ends, so each process has a new ID. */
 export function memoryReceipts(): Receipts {
   const id = randomUUID();
   const kept = new Map<string, { receipt: Receipt; reruns: string[]; startedAt: number }>();
-  const find = (key: string): Found => ({ id, receipt: { state: 'none' }, reruns: [], ...kept.get(key) });
+  const find = (key: string): Lookup => ({ id, receipt: { state: 'none' }, reruns: [], ...kept.get(key) });
   return {
     read: async (key) => find(key),
     async begin(start) {

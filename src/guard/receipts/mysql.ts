@@ -4,10 +4,17 @@ import type { Borrowed } from '../../fence/connection.ts';
 import { literalOf } from '../../fence/lock-sql.ts';
 import type { Receipt } from '../../http/guard-wire.ts';
 import { type Database, lockNameOf, withBorrowed, write } from '../database.ts';
-import { type Found, lockOfKey, mayStart, RECEIPT_LIFE, type Receipts, type Start } from './receipts.ts';
+import {
+  type Lookup,
+  lockOfKey,
+  mayStart,
+  RECEIPT_LIFE,
+  type Receipts,
+  type StartRequest,
+} from './receipts.ts';
 
 /** The row with an empty key holds the ID, so that whatever empties the table changes the ID. */
-export const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS cron_receipts (
+const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS cron_receipts (
   idempotency_key VARBINARY(64) PRIMARY KEY,
   receipts_id VARBINARY(64),
   state VARCHAR(10),
@@ -19,43 +26,45 @@ export const CREATE_TABLE = `CREATE TABLE IF NOT EXISTS cron_receipts (
   KEY (started_at)
 ) ENGINE = InnoDB CHARACTER SET utf8mb4`;
 
-/** Keeps one round of expiry well within the time-out of a query. */
-const MOST_EXPIRED = 5000;
+/** Keeps one DELETE well within the time-out of a query. */
+const MAX_EXPIRED_AT_ONCE = 5000;
 
-type Row = [
-  id: string,
-  state: 'running' | 'passed' | 'failed' | null,
-  reruns: string | null,
-  status: number,
-  code: string | null,
-  finishedAt: number,
-  isLocked: 0 | 1 | null,
-];
+interface Row {
+  id: string;
+  state: 'running' | 'passed' | 'failed' | null;
+  reruns: string | null;
+  http_status: number;
+  error_code: string | null;
+  finishedAt: number;
+  /** Whether another connection holds the key's lock. */
+  isLocked: boolean;
+}
 
 export function mysqlReceipts(database: Database): Receipts {
-  const on = <T>(held: Borrowed | undefined, use: (connection: Borrowed) => Promise<T>) =>
+  const withConnection = <T>(held: Borrowed | undefined, use: (connection: Borrowed) => Promise<T>) =>
     held ? use(held) : withBorrowed(database, use);
   return {
     read: (key) => withBorrowed(database, (connection) => find(connection, key)),
-    begin: (start, held) => on(held, (connection) => begin(connection, start)),
+    begin: (start, held) => withConnection(held, (connection) => begin(connection, start)),
     async end({ key, rerun = '' }, { state, http_status, error_code, finished_at }, held) {
       const code = error_code === null ? 'NULL' : `LEFT(${literalOf(error_code)}, 500)`;
-      // A handler that was given up for lost may end after a rerun has begun, whose receipt this now is.
+      // A handler that looked abandoned may end after a rerun has begun. It must not overwrite the rerun's receipt.
       const sql = `UPDATE cron_receipts SET state = '${state}', http_status = ${http_status},
           error_code = ${code}, finished_at = ${Date.parse(finished_at)}
         WHERE idempotency_key = ${literalOf(key)} AND SUBSTRING_INDEX(reruns, ' ', -1) = ${literalOf(rerun)}`;
-      await on(held, (connection) => write(connection, sql));
+      await withConnection(held, (connection) => write(connection, sql));
     },
     async expire() {
-      const sql = `DELETE FROM cron_receipts WHERE started_at < ${Date.now() - RECEIPT_LIFE} LIMIT ${MOST_EXPIRED}`;
+      const sql = `DELETE FROM cron_receipts WHERE started_at < ${Date.now() - RECEIPT_LIFE} LIMIT ${MAX_EXPIRED_AT_ONCE}`;
       await withBorrowed(database, (connection) => write(connection, sql));
     },
   };
 }
 
 /** A new key takes one statement. Anything else is looked at first. */
-async function begin(connection: Borrowed, start: Start): Promise<boolean> {
-  const [key, rerun] = [literalOf(start.key), literalOf(start.rerun ?? '')];
+async function begin(connection: Borrowed, start: StartRequest): Promise<boolean> {
+  const key = literalOf(start.key);
+  const rerun = literalOf(start.rerun ?? '');
   const sameId = start.receipts === undefined ? '' : `AND receipts_id = ${literalOf(start.receipts)}`;
   const insert = `INSERT IGNORE INTO cron_receipts (idempotency_key, state, reruns, started_at)
     SELECT ${key}, 'running', ${rerun}, ${Date.now()} FROM cron_receipts WHERE idempotency_key = '' ${sameId}`;
@@ -69,18 +78,19 @@ async function begin(connection: Borrowed, start: Start): Promise<boolean> {
 }
 
 /** A receipt that says `running` is abandoned when nobody else holds its key's lock. */
-async function find(connection: Borrowed, key: string): Promise<Found> {
+async function find(connection: Borrowed, key: string): Promise<Lookup> {
   const first = await readRow(connection, key).catch(unlessTableIsMissing);
-  // The handler may have ended between the reading of its row and that of its lock.
-  const isSuspect = first?.[1] === 'running' && !first[6];
   if (!first) await prepare(connection);
-  const row = first && !isSuspect ? first : await readRow(connection, key);
+  // The handler may have ended between the reading of its row and that of its lock, so such a row is read again.
+  const looksAbandoned = first?.state === 'running' && !first.isLocked;
+  const row = first && !looksAbandoned ? first : await readRow(connection, key);
   if (!row) throw new Error('the table cron_receipts was emptied just now');
 
-  const [id, state, reruns, http_status, error_code, finishedAt] = row;
+  const { id, state, reruns, http_status, error_code, finishedAt } = row;
   let receipt: Receipt;
   if (state === null) receipt = { state: 'none' };
-  else if (state === 'running') receipt = { state: isSuspect && reruns === first[2] ? 'abandoned' : state };
+  else if (state === 'running')
+    receipt = { state: looksAbandoned && reruns === first.reruns ? 'abandoned' : state };
   else receipt = { state, http_status, error_code, finished_at: new Date(finishedAt).toISOString() };
   return { id, receipt, reruns: reruns?.split(' ') ?? [] };
 }
@@ -95,15 +105,18 @@ async function readRow(connection: Borrowed, key: string): Promise<Row | undefin
      WHERE own.idempotency_key = ''`,
   );
   await connection.query('ROLLBACK');
-  return (rows as Row[])[0];
+  const [values] = rows as unknown[][];
+  if (!values) return undefined;
+  const [id, state, reruns, http_status, error_code, finishedAt, isLocked] = values;
+  return { id, state, reruns, http_status, error_code, finishedAt, isLocked: isLocked === 1 } as Row;
 }
 
 async function prepare(connection: Borrowed): Promise<void> {
-  const name = `INSERT IGNORE INTO cron_receipts (idempotency_key, receipts_id) VALUES ('', '${randomUUID()}')`;
+  const insertId = `INSERT IGNORE INTO cron_receipts (idempotency_key, receipts_id) VALUES ('', '${randomUUID()}')`;
   // Even with IF NOT EXISTS, creating takes a right that the API's user need not have.
-  if ((await write(connection, name).catch(unlessTableIsMissing)) !== undefined) return;
+  if ((await write(connection, insertId).catch(unlessTableIsMissing)) !== undefined) return;
   await connection.query(CREATE_TABLE);
-  await write(connection, name);
+  await write(connection, insertId);
 }
 
 function unlessTableIsMissing(error: unknown): undefined {
