@@ -119,7 +119,7 @@ test.each([
     await sees(text, 'main');
     await check(screen);
   }
-  await press('Make up what was missed');
+  await press('Backfill what was missed');
   await sees('would be called');
   await check('a dialog');
   await press('Cancel');
@@ -147,11 +147,11 @@ test('three clicks lead from the banner to the cause and the cure', async () => 
   week.api.requests.length = 0;
   await page.locator('.health').getByRole('link', { name: 'dailyReport' }).click();
   await sees('It did not run: no tick came in that minute. The one before came at Wed 11 Mar 09:00:01.');
-  await button('Make up what was missed').click();
+  await button('Backfill what was missed').click();
   await sees('2 would be called, oldest first. Thu 12 Mar 09:00 Fri 13 Mar 09:00', 'dialog');
   expect(week.api.requests).toEqual([]);
   await button('Call them').click();
-  await sees('dailyReport: 2 made up');
+  await sees('dailyReport: 2 backfilled');
   expect(week.api.requests.map(({ headers }) => headers['x-dispatch-scheduled-at'].slice(0, 10))).toEqual([
     '2026-03-12',
     '2026-03-13',

@@ -1,7 +1,7 @@
 /** The token lives in this tab alone, and goes when it is closed. */
 const KEY = 'dispatch-token';
 
-/** The server's answer that it did nothing. After any other error, nobody knows. */
+/** The server answered that it did nothing. After any other error, the change may or may not have been made. */
 export class Refusal extends Error {}
 
 export function hasToken(): boolean {

@@ -13,32 +13,32 @@ export interface Reading<T> {
 
 const INTERVAL = 5 * SECOND;
 /** After this long a reply is late. It is still waited for, since a slow link is better than none. */
-const PATIENCE = 5 * SECOND;
-const SILENCE = 'The server does not answer.';
+const LATE_AFTER = 5 * SECOND;
+const NO_ANSWER = 'The server does not answer.';
 
-/** Has everything on the page read again now. */
+/** Makes every part of the page read its data again now. */
 export function refresh(): void {
   dispatchEvent(new Event('refresh'));
 }
 
-/** Reads a route, and again a while after each reply. `once` is for what is over, or costs much. */
+/** Reads a route, and again a while after each reply. `once` is for data that no longer changes, or costs much. */
 export function useReading<T>(path: string, pace: 'polled' | 'once' = 'polled'): Reading<T> {
   const [reading, setReading] = useState<Reading<T>>({});
   useEffect(() => {
-    let turn = new AbortController();
+    let request = new AbortController();
     let timer: number | undefined;
-    const doubt = (problem: string) => setReading((last) => ({ ...last, problem }));
+    const markStale = (problem: string) => setReading((last) => ({ ...last, problem }));
     const stop = () => {
-      turn.abort();
+      request.abort();
       clearTimeout(timer);
     };
     const poll = async () => {
       stop();
       // A hidden tab asks nothing, so it knows nothing when it is shown again.
-      if (document.hidden) return doubt('Asking the server…');
-      turn = new AbortController();
-      const { signal } = turn;
-      timer = window.setTimeout(doubt, PATIENCE, SILENCE);
+      if (document.hidden) return markStale('Asking the server…');
+      request = new AbortController();
+      const { signal } = request;
+      timer = window.setTimeout(markStale, LATE_AFTER, NO_ANSWER);
       try {
         setReading({
           path,
@@ -48,17 +48,17 @@ export function useReading<T>(path: string, pace: 'polled' | 'once' = 'polled'):
       } catch (error) {
         if (signal.aborted) return;
         if (error instanceof Refusal) setReading({ path, problem: error.message });
-        else doubt(SILENCE);
+        else markStale(NO_ANSWER);
       }
       clearTimeout(timer);
       timer = window.setTimeout(poll, INTERVAL);
     };
-    const life = new AbortController();
+    const listeners = new AbortController();
     for (const event of ['refresh', 'visibilitychange'])
-      addEventListener(event, poll, { signal: life.signal });
+      addEventListener(event, poll, { signal: listeners.signal });
     void poll();
     return () => {
-      life.abort();
+      listeners.abort();
       stop();
     };
   }, [path, pace]);

@@ -34,7 +34,7 @@ export function Shell() {
   const [dialog, setDialog] = useState<ComponentChild>(null);
   // A key of its own, so that no dialog inherits what was typed into the one before.
   const open = (next: ComponentChild) => setDialog(<Fragment key={{}}>{next}</Fragment>);
-  const { notices, tell } = useNotices();
+  const { notices, notify } = useNotices();
 
   // A new page starts at its top, for the eye and for the keyboard.
   const main = useRef<HTMLElement>(null);
@@ -47,7 +47,8 @@ export function Shell() {
   // A refusal must not take the frame away, with a dialog that is half filled in.
   const last = useRef<Overview>(undefined);
   last.current = reading.data ?? last.current;
-  const [overview, { data, path, problem }] = [last.current, reading];
+  const overview = last.current;
+  const { data, path, problem } = reading;
   if (!overview) {
     return (
       <main>
@@ -57,10 +58,10 @@ export function Shell() {
     );
   }
   const Screen = screen === 'job' && query.name ? JobScreen : (TABS.get(screen) ?? JobsScreen);
-  // The jobs that were read for one screen must not pass for those of another.
+  // The jobs that were read for one screen must not be shown on another.
   const isReady = wanted === NO_JOBS || (data && (path === wanted || (isList(path) && isList(wanted))));
   return (
-    <SiteContext.Provider value={{ overview, open, tell }}>
+    <SiteContext.Provider value={{ overview, open, notify }}>
       <header class="bar">
         <h1>
           {overview.name}
@@ -82,7 +83,7 @@ export function Shell() {
           </button>
         </div>
       </header>
-      <Banner doubt={problem} isFolded={screen === 'job'} />
+      <Banner staleReason={problem} isFolded={screen === 'job'} />
       <main ref={main} tabIndex={-1} class={problem && 'stale'}>
         {isReady ? <Screen key={query.name} query={query} /> : <Waiting for={{ problem }} />}
       </main>

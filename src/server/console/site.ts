@@ -8,12 +8,12 @@ export interface Notice {
 }
 
 /** What every part of a signed-in page can reach. */
-export interface Site {
+interface Site {
   overview: Overview;
   /** Shows a dialog, in place of any other. */
   open(dialog: ComponentChild): void;
-  /** Shows a notice, and gives the means to take it away. */
-  tell(notice: Notice): () => void;
+  /** Shows a notice, and gives a function that dismisses it. */
+  notify(notice: Notice): () => void;
 }
 
 export const SiteContext = createContext<Site>(undefined as never);

@@ -8,7 +8,7 @@ export function Acknowledge({ name }: { name: string }) {
     const { change } = await send<{ change: unknown }>('POST', `${jobPath(name)}/ack`, filled(form));
     return {
       tone: 'PASS',
-      text: change ? `Acknowledged ${name}.` : `Nothing stood against ${name} any more.`,
+      text: change ? `Acknowledged ${name}.` : `${name} had no open problem any more.`,
     };
   };
   return (

@@ -5,7 +5,7 @@ import type { JobRow } from '../../overview.ts';
 import { jobPath, send } from '../api.ts';
 import { Action, Dialog } from '../parts/dialog.tsx';
 import { Field, filled, NoteField } from '../parts/fields.tsx';
-import { Time, Words, wallOf } from '../parts/time.tsx';
+import { Time, Words, wallTimeOf } from '../parts/time.tsx';
 import type { Notice } from '../site.ts';
 import { BRIEF_WAIT } from './run.tsx';
 
@@ -16,8 +16,8 @@ interface Props {
   to?: string | null | undefined;
 }
 
-const LISTED = 5;
-const TYPING = 250;
+const MAX_LISTED = 5;
+const TYPING_PAUSE = 250;
 
 export function Backfill({ label, ...props }: Props) {
   return (
@@ -31,7 +31,7 @@ export function Backfill({ label, ...props }: Props) {
 function BackfillDialog({ job: { name, destructive, schedule_policy }, from, to }: Omit<Props, 'label'>) {
   const { timezone } = schedule_policy;
   const path = `${jobPath(name)}/backfill`;
-  const typedOf = (at: string | null | undefined) => (at ? wallOf(at, timezone).replace(/:00$/, '') : '');
+  const typedOf = (at: string | null | undefined) => (at ? wallTimeOf(at, timezone).replace(/:00$/, '') : '');
   const [range, setRange] = useState({ from: typedOf(from), to: typedOf(to), again: false });
   const asked = { ...range, to: range.to || undefined };
   const [preview, setPreview] = useState<{ range: object; result?: BackfillResult; problem?: string }>();
@@ -45,7 +45,7 @@ function BackfillDialog({ job: { name, destructive, schedule_policy }, from, to 
     const timer = setTimeout(async () => {
       const answer = isCurrent && (await ask());
       if (answer && isCurrent) setPreview({ range, ...answer });
-    }, TYPING);
+    }, TYPING_PAUSE);
     return () => {
       isCurrent = false;
       clearTimeout(timer);
@@ -63,7 +63,7 @@ function BackfillDialog({ job: { name, destructive, schedule_policy }, from, to 
     const end = stopped ? ` Stopped with ${stopped.remaining} to go: ${stopped.detail}` : '';
     return {
       tone: stopped ? 'FAIL' : 'PASS',
-      text: <Words text={`${name}: ${passed} made up, ${left.length} left.${end}`} />,
+      text: <Words text={`${name}: ${passed} backfilled, ${left.length} left.${end}`} />,
     };
   };
   return (
@@ -103,14 +103,14 @@ function Preview({ records, left, stopped }: BackfillResult) {
   return (
     <>
       <b>{records.length} would be called, oldest first.</b>
-      {records.slice(0, LISTED).map(({ scheduled_at, due_at }) => (
+      {records.slice(0, MAX_LISTED).map(({ scheduled_at, due_at }) => (
         <small key={scheduled_at}>
           <Time at={due_at} />
         </small>
       ))}
-      {records.length > LISTED && <small>and {records.length - LISTED} more</small>}
+      {records.length > MAX_LISTED && <small>and {records.length - MAX_LISTED} more</small>}
       {left.length > 0 && <div>{left.length} would be left.</div>}
-      {left.slice(0, LISTED).map(({ scheduled_at, due_at, detail }) => (
+      {left.slice(0, MAX_LISTED).map(({ scheduled_at, due_at, detail }) => (
         <small key={scheduled_at}>
           <Words text={`${due_at}: ${detail}`} />
         </small>

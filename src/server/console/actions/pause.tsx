@@ -64,7 +64,7 @@ function PauseDialog({ what, pause }: { what: string; pause(fields: object): Pro
         <input name="until" placeholder="2h, or 2027-01-04 09:00" />
       </Field>
       <NoteField />
-      <p class="muted">Paused slots are not made up, except by a backfill.</p>
+      <p class="muted">Paused slots do not run later, except by a backfill.</p>
     </Dialog>
   );
 }

@@ -3,7 +3,7 @@ import { send } from '../api.ts';
 import { Action, Dialog } from '../parts/dialog.tsx';
 import type { Notice } from '../site.ts';
 
-const LISTED = 8;
+const MAX_LISTED = 8;
 
 export function Verify() {
   return (
@@ -32,10 +32,12 @@ async function submit(): Promise<Notice> {
   const text = (
     <>
       {ok ? 'The API and the manifest agree.' : 'The API could not be verified.'}
-      {lines.slice(0, LISTED).map((line) => (
+      {lines.slice(0, MAX_LISTED).map((line) => (
         <small key={line}>{line}</small>
       ))}
-      {lines.length > LISTED && <small>and {lines.length - LISTED} more, which dispatch verify lists</small>}
+      {lines.length > MAX_LISTED && (
+        <small>and {lines.length - MAX_LISTED} more, which dispatch verify lists</small>
+      )}
     </>
   );
   return { tone: ok ? (lines[0] ? 'SKIP' : 'PASS') : 'FAIL', text };

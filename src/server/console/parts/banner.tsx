@@ -5,16 +5,16 @@ import { useSite } from '../site.ts';
 import { JobLink } from './job-link.tsx';
 import { Time, Words } from './time.tsx';
 
-/** With a `doubt`, what was last heard is no longer claimed. It `isFolded` above a page that has its own findings. */
-export function Banner({ doubt, isFolded }: { doubt: string | undefined; isFolded: boolean }) {
+/** With a `staleReason`, the health is shown as unknown. The banner `isFolded` above a page with its own findings. */
+export function Banner({ staleReason, isFolded }: { staleReason: string | undefined; isFolded: boolean }) {
   const { healthy, checked_at, last_tick_at, findings, running } = useSite().overview;
-  if (doubt) {
+  if (staleReason) {
     return (
       <section class="health SKIP" aria-label="Health">
         <div class="bar">
           <h2 aria-live="polite">? Unknown</h2>
           <span>
-            {doubt} What follows is from <Time at={checked_at} />.
+            {staleReason} What follows is from <Time at={checked_at} />.
           </span>
         </div>
       </section>

@@ -19,15 +19,15 @@ interface Props {
 const UNKNOWN = 'The server did not answer, so this may or may not have been done.';
 
 /**
- * Asks before a change. A refusal is shown and keeps what was typed. A request that has left cannot be called
- * back, so Cancel is then no longer offered, and its result is told even if the dialog has been closed.
+ * Asks before a change. A refusal is shown and keeps what was typed. A request that has left cannot be taken
+ * back, so Cancel is then no longer offered, and its result is shown even if the dialog has been closed.
  */
 export function Dialog({ title, verb, destructive, isReady = true, submit, children }: Props) {
-  const { open, tell } = useSite();
+  const { open, notify } = useSite();
   const element = useRef<HTMLDialogElement>(null);
   // State is set a moment later, and a second Enter may come before that.
   const isPending = useRef(false);
-  const withdraw = useRef<() => void>(undefined);
+  const dismissPendingNotice = useRef<() => void>(undefined);
   const [isSent, setSent] = useState(false);
   const [problem, setProblem] = useState('');
   const [typed, setTyped] = useState('');
@@ -38,21 +38,21 @@ export function Dialog({ title, verb, destructive, isReady = true, submit, child
     setSent(true);
     setProblem('');
     try {
-      tell(await submit(form));
+      notify(await submit(form));
       dialog?.close();
     } catch (error) {
       const message = error instanceof Refusal ? error.message : UNKNOWN;
       if (dialog?.open) setProblem(message);
-      else tell({ tone: 'FAIL', text: <Words text={`${title}: ${message}`} /> });
+      else notify({ tone: 'FAIL', text: <Words text={`${title}: ${message}`} /> });
     }
     isPending.current = false;
-    withdraw.current?.();
+    dismissPendingNotice.current?.();
     setSent(false);
     refresh();
   };
   const onClose = () => {
     if (isPending.current)
-      withdraw.current = tell({ tone: 'SKIP', text: `${title}: sent, and not yet answered.` });
+      dismissPendingNotice.current = notify({ tone: 'SKIP', text: `${title}: sent, and not yet answered.` });
     // The event comes late, when another dialog may have taken its place.
     if (element.current) open(null);
   };
@@ -105,7 +105,7 @@ export function Dialog({ title, verb, destructive, isReady = true, submit, child
 
 interface ActionProps {
   label: string;
-  /** Tells a screen reader which of many alike this one is. */
+  /** Lets a screen reader distinguish buttons that have the same label. */
   subject?: string;
   disabled?: boolean;
   children: ComponentChild;

@@ -46,6 +46,12 @@ export function Explain({
   );
 }
 
+/** Leaves out the sentence that gives the backfill command, since the page has a button for that. */
+function withoutCommand(summary: string, command: Explanation['command']): string {
+  const start = command ? summary.indexOf(`\`${command}\``) : -1;
+  return start < 0 ? summary : summary.slice(0, summary.lastIndexOf('. ', start) + 1);
+}
+
 function Answer({ explanation, job }: { explanation: Explanation; job: JobRow | undefined }) {
   const {
     at,
@@ -69,7 +75,7 @@ function Answer({ explanation, job }: { explanation: Explanation; job: JobRow | 
         </span>
       </h3>
       <p>
-        <Words text={summary.replace(` To make it up, run \`${command}\`.`, '')} />{' '}
+        <Words text={withoutCommand(summary, command)} />{' '}
         {record?.error_code && <code>{record.error_code}</code>}
         {record && <Call record={record} />}
       </p>
@@ -90,7 +96,7 @@ function Answer({ explanation, job }: { explanation: Explanation; job: JobRow | 
       <div class="steps">
         {previous_slot && <a href={linkWith({ at: previous_slot })}>‹ Slot before</a>}
         {next_slot && <a href={linkWith({ at: next_slot })}>Slot after ›</a>}
-        {command && job && <Backfill job={job} label="Make it up" from={due_at} to={due_at} />}
+        {command && job && <Backfill job={job} label="Backfill this slot" from={due_at} to={due_at} />}
       </div>
     </div>
   );

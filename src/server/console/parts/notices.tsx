@@ -10,14 +10,14 @@ let lastId = 0;
 /** Good news goes by itself. Anything else stays until it is dismissed. */
 export function useNotices() {
   const [notices, setNotices] = useState<Shown[]>([]);
-  const tell = (notice: Notice) => {
+  const notify = (notice: Notice) => {
     const id = ++lastId;
     const dismiss = () => setNotices((all) => all.filter((each) => each.id !== id));
     setNotices((all) => [...all.filter(({ tone }) => tone !== 'PASS'), { ...notice, id, dismiss }]);
     if (notice.tone === 'PASS') setTimeout(dismiss, 10 * SECOND);
     return dismiss;
   };
-  return { notices, tell };
+  return { notices, notify };
 }
 
 export function Notices({ notices }: { notices: Shown[] }) {

@@ -24,27 +24,27 @@ export function Pages<Item, Key extends string>(props: Props<Item, Key>) {
   const { route, query, field, idOf, children } = props;
   const path = withQuery(route, query);
   const reading = useReading<Page<Item, Key>>(path, query.to ? 'once' : 'polled');
-  const [held, hold] = useState<{ path: string; items: Item[]; cursor: string | null }>();
+  const [loaded, setLoaded] = useState<{ path: string; items: Item[]; cursor: string | null }>();
   const [problem, setProblem] = useState('');
   if (!reading.data || reading.path !== path) return <Waiting for={reading} />;
 
   const { [field]: newest, next_cursor } = reading.data;
-  const list = held?.path === path ? held : { path, items: newest, cursor: next_cursor };
+  const list = loaded?.path === path ? loaded : { path, items: newest, cursor: next_cursor };
   const joined = (first: Item[], then: Item[]) => {
     const ids = new Set(first.map(idOf));
     return [...first, ...then.filter((item) => !ids.has(idOf(item)))];
   };
-  // More than a page may have come since, and a list must have no hole in it.
+  // More than a page of items may have arrived since, and the list must have no gap.
   const oldest = JSON.stringify(newest.at(-1));
   const isJoined = !next_cursor || list.items.some((item) => JSON.stringify(item) === oldest);
-  // Kept in place, so that what has since left the newest page is still held.
+  // Changed in place, so that items which have since left the newest page are kept.
   if (isJoined) list.items = joined(newest, list.items);
 
   const showOlder = async () => {
     if (!list.cursor) return;
     try {
       const page = await read<Page<Item, Key>>(withQuery(route, { ...query, cursor: list.cursor }));
-      hold({ path, items: joined(list.items, page[field]), cursor: page.next_cursor });
+      setLoaded({ path, items: joined(list.items, page[field]), cursor: page.next_cursor });
       setProblem('');
       refresh();
     } catch (error) {
@@ -56,13 +56,13 @@ export function Pages<Item, Key extends string>(props: Props<Item, Key>) {
       {!isJoined && (
         <p>
           More has happened since.{' '}
-          <button type="button" onClick={() => hold(undefined)}>
+          <button type="button" onClick={() => setLoaded(undefined)}>
             Show the newest
           </button>
         </p>
       )}
       {children(list.items)}
-      {(list.cursor || list === held) && (
+      {(list.cursor || list === loaded) && (
         <p class="steps">
           <button type="button" aria-disabled={!list.cursor} onClick={showOlder}>
             {list.cursor ? 'Show older' : 'Nothing is older'}

@@ -2,12 +2,12 @@
 import { Fragment } from 'preact';
 import { useSite } from '../site.ts';
 
-const ISO = /(`[^`]+`|\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d)/;
+const COMMAND_OR_TIME = /(`[^`]+`|\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d)/;
 
 export function Time({ at }: { at: string | null | undefined }) {
   const { timezone, checked_at } = useSite().overview;
   if (!at) return <>–</>;
-  const wall = wallOf(at, timezone);
+  const wall = wallTimeOf(at, timezone);
   return (
     <time dateTime={at} title={at}>
       {dayOf(wall, checked_at)} {clockOf(wall)}
@@ -19,7 +19,7 @@ export function Time({ at }: { at: string | null | undefined }) {
 export function OwnTime({ at, zone }: { at: string | null; zone: string }) {
   const { timezone, checked_at } = useSite().overview;
   if (!at || zone === timezone) return null;
-  const wall = wallOf(at, zone);
+  const wall = wallTimeOf(at, zone);
   return (
     <small>
       {dayOf(wall, checked_at)} {clockOf(wall)} in {zone}
@@ -31,32 +31,29 @@ export function Day({ date }: { date: string }) {
   return <time dateTime={date.slice(0, 10)}>{dayOf(date, useSite().overview.checked_at)}</time>;
 }
 
-/** A sentence of the server's, with its times and commands set as such. */
+/** A sentence of the server's, with its times and commands formatted. */
 export function Words({ text }: { text: string }) {
   return (
     <>
-      {text.split(ISO).map((part, index) => (
-        <Fragment key={index}>
-          {index % 2 === 0 ? (
-            part
-          ) : part.startsWith('`') ? (
-            <code>{part.slice(1, -1)}</code>
-          ) : (
-            <Time at={part} />
-          )}
-        </Fragment>
+      {text.split(COMMAND_OR_TIME).map((part, index) => (
+        // `split` puts each match at an odd index.
+        <Fragment key={index}>{index % 2 === 0 ? part : <CommandOrTime text={part} />}</Fragment>
       ))}
     </>
   );
 }
 
+function CommandOrTime({ text }: { text: string }) {
+  return text.startsWith('`') ? <code>{text.slice(1, -1)}</code> : <Time at={text} />;
+}
+
 /** As `2026-03-10 09:00:00`, which is how Swedes write it. */
-export function wallOf(at: string | number, timeZone: string): string {
+export function wallTimeOf(at: string | number, timeZone: string): string {
   return new Date(at).toLocaleString('sv', { timeZone });
 }
 
 /** As `Tue 10 Mar`, with the year unless it is that of `today`. */
-export function dayOf(date: string, today: string): string {
+function dayOf(date: string, today: string): string {
   const [weekday, day, month, year] = new Date(date.slice(0, 10)).toUTCString().split(/,? /);
   return `${weekday} ${Number(day)} ${month}${year === today.slice(0, 4) ? '' : ` ${year}`}`;
 }
@@ -66,7 +63,7 @@ export function clockOf(wall: string): string {
 }
 
 /** A date some months and days on. Days past either end of a month roll over. */
-export function shifted(date: string, months: number, days: number): string {
+export function shiftDate(date: string, months: number, days: number): string {
   const moved = new Date(date.slice(0, 10));
   moved.setUTCMonth(moved.getUTCMonth() + months, moved.getUTCDate() + days);
   return moved.toISOString().slice(0, 10);

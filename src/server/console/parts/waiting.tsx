@@ -1,6 +1,6 @@
 import type { Reading } from '../polling.ts';
 
-/** Stands in for a reading that has no data. */
+/** Shown in place of a reading that has no data. */
 export function Waiting({ for: { problem } }: { for: Reading<unknown> }) {
   return problem ? (
     <p role="alert" class="FAIL">

@@ -85,8 +85,9 @@ function describe({ action, before, after }: AuditEntry): ComponentChild {
   }
 }
 
-function Edits({ title, ...sides }: { title: string } & Pick<AuditEntry, 'before' | 'after'>) {
-  const [before, after] = [(sides.before ?? {}) as Fields, (sides.after ?? {}) as Fields];
+function Edits({ title, ...entry }: { title: string } & Pick<AuditEntry, 'before' | 'after'>) {
+  const before = (entry.before ?? {}) as Fields;
+  const after = (entry.after ?? {}) as Fields;
   const edit = (key: string) =>
     before[key] == null || String(before[key]) === String(after[key])
       ? after[key]

@@ -6,7 +6,7 @@ import { linkWith, type Query } from '../address.ts';
 import { withQuery } from '../api.ts';
 import { Blackouts } from '../parts/blackouts.tsx';
 import { JobLink } from '../parts/job-link.tsx';
-import { shifted, wallOf } from '../parts/time.tsx';
+import { shiftDate, wallTimeOf } from '../parts/time.tsx';
 import { Waiting } from '../parts/waiting.tsx';
 import { useReading } from '../polling.ts';
 import { useSite } from '../site.ts';
@@ -28,7 +28,7 @@ export function CalendarScreen({ query }: { query: Query }) {
   const { data: blackouts } = useReading<BlackoutView[]>('blackouts');
   const { data: moves = [] } = useReading<MovedSlot[]>(withQuery('moves', { month, calendar }), 'once');
   const year = reading.data;
-  const step = (months: number) => linkWith({ month: shifted(first, months, 0).slice(0, 7) });
+  const step = (months: number) => linkWith({ month: shiftDate(first, months, 0).slice(0, 7) });
   return (
     <>
       <div class="bar">
@@ -71,7 +71,7 @@ function Month({ first, marks }: { first: string; marks: Marks }) {
   const isInMonth = (date: string) => date.startsWith(first.slice(0, 7));
   const blanks = WEEKDAYS.indexOf(weekdayOf(first));
   const weeks = Array.from({ length: 6 }, (_, week) =>
-    WEEKDAYS.map((_, day) => shifted(first, 0, week * 7 + day - blanks)),
+    WEEKDAYS.map((_, day) => shiftDate(first, 0, week * 7 + day - blanks)),
   );
   return (
     <table class="month">
@@ -105,7 +105,7 @@ function DayCell({ date, year, blackouts, moves }: Marks & { date: string }) {
   const isWorkday = year.workdays.includes(date);
   const isOff = holiday || (year.weekend.includes(weekdayOf(date)) && !isWorkday);
   const dateOf = (time: string, shift = 0) =>
-    time.includes('T') ? wallOf(Date.parse(time) + shift, timezone).slice(0, 10) : time;
+    time.includes('T') ? wallTimeOf(Date.parse(time) + shift, timezone).slice(0, 10) : time;
   const stops = blackouts.filter(({ start, end }) => dateOf(start) <= date && date <= dateOf(end, -1));
   const moved = moves.filter(
     ({ due_at, scheduled_at }) => due_at.startsWith(date) || scheduled_at.startsWith(date),

@@ -66,7 +66,7 @@ function Troubles({ job }: { job: JobRow }) {
         ))}
       </ul>
       <div class="actions">
-        {missed && <Backfill job={job} label="Make up what was missed" from={missed.since} />}
+        {missed && <Backfill job={job} label="Backfill what was missed" from={missed.since} />}
         {findings.some(({ code }) => code === 'job-failed' || code === 'job-missed') && (
           <Acknowledge name={name} />
         )}

@@ -4,12 +4,12 @@ import { withQuery } from '../api.ts';
 import { JobLink } from '../parts/job-link.tsx';
 import { JobPages, JobPicker } from '../parts/job-picker.tsx';
 import { SYMBOLS } from '../parts/record.tsx';
-import { clockOf, Day, shifted, Time, Words } from '../parts/time.tsx';
+import { clockOf, Day, shiftDate, Time, Words } from '../parts/time.tsx';
 import { Waiting } from '../parts/waiting.tsx';
 import { useReading } from '../polling.ts';
 import { useSite } from '../site.ts';
 
-const GRAVEST_FIRST = ['FAIL', 'SKIP', 'PASS'] as const;
+const WORST_FIRST = ['FAIL', 'SKIP', 'PASS'] as const;
 const BUCKETS_PER_LABEL = 4;
 const SPAN_WORDS = { 'no-tick': 'No tick came', 'manifest-refused': 'The manifest was refused' };
 
@@ -24,13 +24,13 @@ export function TimelineScreen({ query }: { query: Query }) {
     date && date < today ? 'once' : 'polled',
   );
   const shown = (date && reading.data?.buckets[0]?.slice(0, 10)) || today;
-  const after = shifted(shown, 0, 1);
+  const after = shiftDate(shown, 0, 1);
   return (
     <>
       <div class="bar">
         <JobPicker query={query} />
         <div class="steps">
-          <a href={linkWith({ date: shifted(shown, 0, -1) })}>‹ Day before</a>
+          <a href={linkWith({ date: shiftDate(shown, 0, -1) })}>‹ Day before</a>
           <h2>{date ? <Day date={shown} /> : 'Last 24 hours'}</h2>
           {date && <a href={linkWith({ date: after < today ? after : '' })}>Day after ›</a>}
         </div>
@@ -97,34 +97,34 @@ function Grid({ timeline, names }: { timeline: Timeline; names: string[] }) {
 
 function Row({ name, timeline: { buckets, until, cells, spans } }: { name: string; timeline: Timeline }) {
   const own = cells.filter(({ job_name }) => job_name === name);
-  const met = spans.filter(({ job_name }) => job_name === null || job_name === name);
+  const ownSpans = spans.filter(({ job_name }) => job_name === null || job_name === name);
   let last = '';
   const marks = buckets.map((start, index) => {
     const end = buckets[index + 1] ?? until;
     const here = own.filter(({ bucket }) => bucket === index);
-    const over = met.filter(
+    const overlapping = ownSpans.filter(
       (span) => Date.parse(span.from) < Date.parse(end) && Date.parse(span.until) > Date.parse(start),
     );
-    const stops = over.filter(({ kind }) => kind !== 'missed');
-    const gravest = GRAVEST_FIRST.find((outcome) => here.some((cell) => cell.outcome === outcome));
-    const isMissed = gravest === 'SKIP' && stops.length < over.length;
-    const symbol = gravest && (isMissed ? '!' : SYMBOLS[gravest]);
+    const stops = overlapping.filter(({ kind }) => kind !== 'missed');
+    const worst = WORST_FIRST.find((outcome) => here.some((cell) => cell.outcome === outcome));
+    const isMissed = worst === 'SKIP' && stops.length < overlapping.length;
+    const symbol = worst && (isMissed ? '!' : SYMBOLS[worst]);
     const words = [
       ...here.map(({ count, outcome }) => `${count} ${outcome}`),
-      ...new Set(over.map(({ kind }) => kind)),
+      ...new Set(overlapping.map(({ kind }) => kind)),
     ];
     const title = words.length > 0 ? `${clockOf(start)}: ${words.join(', ')}` : undefined;
     // Tab stops only where the outcome changes, or a row would take 48 presses.
-    const isNews = symbol !== last;
+    const isChange = symbol !== last;
     last = symbol ?? last;
     return (
       <td key={start} title={title} class={stops.some(isOutage) ? 'outage' : stops[0] && 'stopped'}>
-        {gravest && (
+        {worst && (
           <a
             href={linkTo('history', { job: name, since: start, until: end })}
-            class={isMissed ? 'FAIL missed' : gravest}
+            class={isMissed ? 'FAIL missed' : worst}
             aria-label={`${name} ${title}`}
-            tabIndex={isNews ? 0 : -1}
+            tabIndex={isChange ? 0 : -1}
           >
             {symbol}
           </a>
