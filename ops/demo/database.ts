@@ -8,7 +8,7 @@ import { basename, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, type ResultPromise } from 'execa';
 import { createConnection } from 'mysql2/promise';
-import { readIfAllowed } from '../../src/install/crontab/system.ts';
+import { readTextOrEmpty } from '../../src/env/text-file.ts';
 
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
@@ -97,7 +97,7 @@ export async function run(url: string, sql: string): Promise<unknown> {
 function hasStopped(pid: number | undefined): boolean {
   // A thread that has just ended reads as empty.
   const stats = readdirSync(`/proc/${pid}/task`).map((thread) =>
-    readIfAllowed(`/proc/${pid}/task/${thread}/stat`),
+    readTextOrEmpty(`/proc/${pid}/task/${thread}/stat`),
   );
   return stats.every((stat) => stat === '' || stat.includes(') T '));
 }

@@ -9,15 +9,18 @@ import { type CronGuardOptions, createCronGuard, externalDeliveryAllowed } from 
 const DESTRUCTIVE = ['autoDeleteMember', 'cleanupOldProfileVersions'];
 const SLOW = 'closeBooks';
 const JOBS = [
-  ...['checkSignup', 'match2Day', 'matchToday', 'checkReview', 'finishGroupMeetings', 'checkMeetMember'],
-  ...[
-    'checkMatch',
-    'checkMember',
-    'checkMatchCall',
-    'checkDirectFinishMember',
-    'remindMatchCard',
-    'sendAutoMatching',
-  ],
+  'checkSignup',
+  'match2Day',
+  'matchToday',
+  'checkReview',
+  'finishGroupMeetings',
+  'checkMeetMember',
+  'checkMatch',
+  'checkMember',
+  'checkMatchCall',
+  'checkDirectFinishMember',
+  'remindMatchCard',
+  'sendAutoMatching',
   ...DESTRUCTIVE,
   SLOW,
 ];

@@ -54,8 +54,11 @@ async function showFence(): Promise<void> {
     const job = ['--job', 'checkMatch'];
 
     await show('The lock is free and no member is synthetic.', job);
-    const as = ['fence', 'run', '--', 'dispatch', ...job];
-    await show('A data tool holds the lock.', ['fence', 'run', '--', ...commandOf(job)], { exit: 3, as });
+    const shownAs = ['fence', 'run', '--', 'dispatch', ...job];
+    await show('A data tool holds the lock.', ['fence', 'run', '--', ...commandOf(job)], {
+      exit: 3,
+      shownAs,
+    });
     await pool.query("INSERT INTO t_member VALUES ('devdata+1@example.invalid')");
     await show('It has let go, and left a synthetic member behind.', ['fence', 'status']);
     await show('So the job still does not run.', job, { exit: 3 });

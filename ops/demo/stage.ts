@@ -24,8 +24,15 @@ export async function setStage(fence?: FenceOptions & { url: string }) {
   console.log(`The example API is on ${api.url}.`);
 
   const commandOf = (words: string[], manifest = 'development') => [
-    ...[process.execPath, 'bin/dispatch', '--manifest', `manifests/${manifest}.yaml`],
-    ...['--env', envFile, '--runtime-dir', join(dir, manifest), ...words],
+    process.execPath,
+    'bin/dispatch',
+    '--manifest',
+    `manifests/${manifest}.yaml`,
+    '--env',
+    envFile,
+    '--runtime-dir',
+    join(dir, manifest),
+    ...words,
   ];
   /** None of the caller's variables get through: one of them might name a real store. */
   const spawn = (words: string[], manifest?: string) => {
@@ -45,10 +52,14 @@ export async function setStage(fence?: FenceOptions & { url: string }) {
     envFile,
     commandOf,
     spawn,
-    /** Runs a command in view, and stops the demo if it does not end as the caption says. */
-    async show(caption: string, words: string[], { exit = 0, manifest = 'development', as = words } = {}) {
+    /** Prints a command and runs it, and stops the demo if it does not end as the caption says. */
+    async show(
+      caption: string,
+      words: string[],
+      { exit = 0, manifest = 'development', shownAs = words } = {},
+    ) {
       console.log(
-        `\n# ${caption}\n$ ${shellCommand(['dispatch', '-m', `manifests/${manifest}.yaml`, ...as])}`,
+        `\n# ${caption}\n$ ${shellCommand(['dispatch', '-m', `manifests/${manifest}.yaml`, ...shownAs])}`,
       );
       const { exitCode } = await spawn(words, manifest);
       if (exitCode !== exit) throw new Error(`expected exit code ${exit}, found ${exitCode}`);

@@ -17,7 +17,7 @@ export interface Interval {
   until: number;
 }
 
-export interface TypedBlackout {
+interface TypedBlackout {
   start: string;
   end?: string | null | undefined;
   note?: string | null | undefined;

@@ -110,7 +110,7 @@ export function missingFromKasi(year: number, synced: HolidayYear): HolidayYear 
   return without(bundledYear(year) ?? {}, synced);
 }
 
-/** By date alone, since names drift. */
+/** The days that are not among `others`. Only dates are compared, since sources spell the names differently. */
 export function without(days: HolidayYear, others: HolidayYear): HolidayYear {
   return Object.fromEntries(Object.entries(days).filter(([date]) => !(date in others)));
 }
@@ -119,7 +119,7 @@ export function yearOf(date: string): number {
   return Number(date.slice(0, 4));
 }
 
-/** Each adds days off, and none takes one away: KASI has lagged behind the law, and the table, for months. */
+/** A source can add a day off, but never remove one. KASI has been months behind the law and the bundled table. */
 function* sourcesOf(
   calendar: Calendar,
   year: number,

@@ -39,12 +39,9 @@ export function allDayEventsOf(text: string): AllDayEvent[] {
   return events.flatMap((event) => {
     const name = textOf(event, 'summary').replace(/\s+/g, ' ').slice(0, 200) || 'day off';
     const isReplacement = event.hasProperty('recurrence-id');
+    const replacedStarts = isReplacement ? [] : (replaced.get(event.getFirstPropertyValue('uid')) ?? []);
     try {
-      return readEvent(
-        event,
-        name,
-        (!isReplacement && replaced.get(event.getFirstPropertyValue('uid'))) || [],
-      );
+      return readEvent(event, name, replacedStarts);
     } catch (error) {
       throw new InputError(`the event ${quote(name)}: ${messageOf(error)}`);
     }

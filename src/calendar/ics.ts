@@ -33,13 +33,17 @@ export function parseIcs(text: string, checkedYear: number): CalendarFile {
       (years[yearOf(date)] as HolidayYear)[date] ??= name;
     }
   };
-  let reached = 0;
+  let expandedUpTo = 0;
   const daysOff = (year: number) => {
-    for (const each of year > reached ? series : []) {
-      for (; each.next && yearOf(each.next) <= year; each.next = each.starts.next().value)
-        add(each.event, each.next);
+    if (year > expandedUpTo) {
+      for (const each of series) {
+        while (each.next && yearOf(each.next) <= year) {
+          add(each.event, each.next);
+          each.next = each.starts.next().value;
+        }
+      }
+      expandedUpTo = year;
     }
-    reached = Math.max(reached, year);
     return years[year] ?? {};
   };
   daysOff(checkedYear);
@@ -57,7 +61,7 @@ function* startsOf({ start }: AllDayEvent, rule: ICAL.Recur, step: () => void): 
   let left = rule.count ?? Infinity;
   rule.count = null;
   const iterator = rule.iterator(start);
-  // It would search for ever for a date that never comes.
+  // ical.js would search for ever for a date that never comes.
   const fits = iterator.check_contracting_rules.bind(iterator);
   iterator.check_contracting_rules = () => {
     if (fits() || iterator.last.year > LAST_YEAR) return true;

@@ -1,4 +1,7 @@
-/** The special-day API of the Korea Astronomy and Space Science Institute. No message shows the URL: it holds the key. */
+/**
+ * The special-day API of the Korea Astronomy and Space Science Institute. No message shows the URL: it holds
+ * the key.
+ */
 import { unescape as decodeLeniently } from 'node:querystring';
 import { ExpectedError } from '../errors/expected.ts';
 import { systemClock } from '../time/clock.ts';
@@ -42,7 +45,7 @@ const FAULTS: Record<string, string> = {
 
 /** A whole year, which is empty while it is unpublished. Anything less than the whole throws. */
 export async function fetchYear(kasi: Kasi, year: number): Promise<HolidayYear> {
-  // Keyed by content, so that a server that repeats a page cannot make up the count.
+  // Keyed by content, so that a server that repeats a page cannot reach the announced count.
   const items = new Map<string, Item>();
   for (let page = 1; ; page++) {
     const { total, found } = await fetchPage(kasi, year, page);

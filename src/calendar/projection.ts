@@ -8,7 +8,10 @@ export const PROJECTED_YEARS = { first: 2026, last: 2050 };
 interface Day {
   date: string;
   name: string;
-  /** The days of the week on which it earns a substitute. One with any also earns it by sharing a weekday. */
+  /**
+   * The days of the week on which it gets a substitute day. If there are any, it also gets one by falling on
+   * another holiday.
+   */
   substitutedOn: readonly Weekday[];
 }
 
@@ -53,7 +56,7 @@ function project(year: number): Record<string, string> {
 
   const names: Record<string, string> = {};
   for (const { date, name } of days) names[date] = date in names ? `${names[date]}, ${name}` : name;
-  for (const { date, name } of days.filter((day, index) => earnsSubstitute(day, days[index - 1]))) {
+  for (const { date, name } of days.filter((day, index) => getsSubstitute(day, days[index - 1]))) {
     const substitute = firstDate(date, (day) => !(day in names) && !isWeekend(weekdayOf(day)));
     names[substitute] = `대체공휴일(${name.replace(/ (전날|다음 날)$/, '')})`;
   }
@@ -75,7 +78,7 @@ function threeDays(date: string, name: string): Day[] {
   }));
 }
 
-function earnsSubstitute({ date, substitutedOn }: Day, previous: Day | undefined): boolean {
+function getsSubstitute({ date, substitutedOn }: Day, previous: Day | undefined): boolean {
   if (isWeekend(weekdayOf(date))) return substitutedOn.includes(weekdayOf(date));
   return substitutedOn.length > 0 && previous?.date === date;
 }

@@ -1,4 +1,4 @@
-/** Moves a date to an open day. The referee is numpy's `busday_offset`: any difference is a bug. */
+/** Moves a date to an open day. Any difference from numpy's `busday_offset` is a bug. */
 import { addDays } from '../time/zone.ts';
 
 export const ROLLS = ['following', 'preceding', 'modified-following', 'modified-preceding'] as const;

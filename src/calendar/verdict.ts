@@ -32,14 +32,14 @@ export function kindOfDay(calendar: Calendar, date: string): DayKind {
   return { kind: holiday === 'unknown' ? 'unknown' : 'workday' };
 }
 
-/** Whether the projection is all that says a date is, or is not, a workday. */
+/** Whether only the projected holidays decide if this date is a workday. */
 export function isProjected(calendar: Calendar, date: string): boolean {
   if (coverageOf(calendar, yearOf(date)) !== 'projected' || calendar.workdays.has(date)) return false;
   const day = kindOfDay(calendar, date);
   return day.kind === 'workday' || (day.kind === 'holiday' && day.holiday.source === 'projected');
 }
 
-/** The verdict on a date, which any blackout that touches it stops, or on one instant of it. */
+/** `when` is a date or an instant. A date counts as blacked out if a blackout covers any part of it. */
 export function verdictOn(
   when: string,
   timezone: string,

@@ -1,8 +1,8 @@
 /** The checks of `doctor` that concern cron. */
 import { existsSync, readdirSync } from 'node:fs';
+import { readTextOrEmpty } from '../env/text-file.ts';
 import { findBlock, isCurrent } from '../install/crontab/block.ts';
-import { describeDuplicate, surveyHost } from '../install/crontab/duplicate-lines.ts';
-import { readIfAllowed } from '../install/crontab/system.ts';
+import { describeDuplicate, findDuplicates } from '../install/crontab/duplicate-lines.ts';
 import type { Account, Line } from '../install/crontab/table.ts';
 import type { Settings } from '../manifest/settings.ts';
 import type { Site } from '../manifest/site.ts';
@@ -25,7 +25,7 @@ export function checkBlock(lines: Line[], site: Site, account: Account): Diagnos
 export function checkDaemon(): Diagnosis {
   if (!existsSync('/proc/self')) return warn('not checked, since this system has no /proc');
   const isRunning = readdirSync('/proc').some((pid) =>
-    /^\d+ \(crond?\) [^Z]/.test(readIfAllowed(`/proc/${pid}/stat`)),
+    /^\d+ \(crond?\) [^Z]/.test(readTextOrEmpty(`/proc/${pid}/stat`)),
   );
   return isRunning
     ? ok('it is running')
@@ -33,7 +33,7 @@ export function checkDaemon(): Diagnosis {
 }
 
 export function checkDuplicateLines(lines: Line[], settings: Settings, now: number): Diagnosis {
-  const { own, elsewhere, warnings } = surveyHost(lines, settings, now);
+  const { own, elsewhere, warnings } = findDuplicates(lines, settings, now);
   const duplicates = [
     ...own.map((duplicate) => `in the crontab, ${describeDuplicate(duplicate)}`),
     ...elsewhere,

@@ -10,12 +10,12 @@ import { SECOND } from '../time/duration.ts';
 import { type Diagnosis, fail, ok, warn } from './check.ts';
 
 /** How ticks are started. */
-interface Start {
-  /** As a message calls it, such as `line`. */
+interface TickCommand {
+  /** Its name in a message, such as `line`. */
   kind: string;
   paths: Paths | undefined;
   env: Variables;
-  /** The command that writes it anew. */
+  /** The command that installs it again. */
   install: string;
 }
 
@@ -26,7 +26,7 @@ for (const path of process.argv.slice(1)) fs.accessSync(path, fs.constants.R_OK)
 
 /** Runs the Node that ticks run, as their user and with their variables. */
 export async function checkNode(
-  { kind, paths, env, install }: Start,
+  { kind, paths, env, install }: TickCommand,
   { name, uid, gid }: Account,
 ): Promise<Diagnosis> {
   const node = paths?.node ?? process.execPath;

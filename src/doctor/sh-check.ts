@@ -8,7 +8,7 @@ import { type Diagnosis, fail, ok } from './check.ts';
 const SAME_TO_SH =
   /^[ \t]*(export[ \t]+)?\w+=('[^']*'|"[^"$`\\]*"|(?!~)[^\s"'$`\\;&|<>()]*)([ \t]+#.*|[ \t]*)$/;
 
-/** The API may source the file, and would then see another token than the one that is sent. It is never run here. */
+/** If the API reads the env file with `sh`, it must get the same values as dispatch. This check never runs the file. */
 export function checkShellReading({ envFile: { path }, environment }: Site, secrets: string[]): Diagnosis {
   const file = readEnvFile(path);
   if (file.problems[0]) return fail(`${path}: ${file.problems[0].message}`);

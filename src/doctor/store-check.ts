@@ -8,7 +8,8 @@ import type { Address } from '../store/store.ts';
 import { type Diagnosis, fail, ok } from './check.ts';
 
 export function checkStore(address: Address): Promise<Diagnosis> {
-  const [engine, path] = address.env.storeUrl ? ['MySQL'] : ['SQLite', sqlitePath(address.site)];
+  const engine = address.env.storeUrl ? 'MySQL' : 'SQLite';
+  const path = address.env.storeUrl ? undefined : sqlitePath(address.site);
   return withStore(address, 'read', async ({ sql }) => {
     if (!(await storeIdOf(sql))) return ok(`there is no ${engine} store yet; the first tick makes it`);
     // Root can write whatever the mode says, and the crontab's user cannot.

@@ -15,7 +15,7 @@ import { checkBlock, checkDaemon } from './cron-checks.ts';
 import { checkNode } from './node-check.ts';
 import { checkService, checkUnit, installCommandOf, journalOf } from './unit-checks.ts';
 
-export interface TickSource {
+interface TickSource {
   /** The configuration as its ticks find it. */
   inspection: Inspection;
   needsEnvFile: boolean;
@@ -34,15 +34,15 @@ export async function findTickSource(
   if (unit) return fromUnit(unit, locations, account);
 
   const crontab = readCrontab(account);
-  // A crontab that cannot be read is for the checks of cron to report.
-  const installed = await crontab
-    .then((lines) => (findBlock(lines, own.site) ? 'maybe' : 'no'))
-    .catch((error) => (error instanceof NoCronError ? 'no-cron' : 'maybe'));
-  if (installed !== 'maybe') {
+  // If the crontab cannot be read, the checks of cron report that.
+  const cronState = await crontab
+    .then((lines) => (findBlock(lines, own.site) ? 'has-block' : 'no-block'))
+    .catch((error) => (error instanceof NoCronError ? 'no-cron' : 'unreadable'));
+  if (cronState === 'no-block' || cronState === 'no-cron') {
     const tick = await withStore({ ...own, owner: account }, 'read', ({ sql }) =>
       lastTick(sql, now + MINUTE),
     ).catch(() => undefined);
-    if (installed === 'no-cron' || tick?.source === 'run') return fromRun(own, tick, account);
+    if (cronState === 'no-cron' || tick?.source === 'run') return fromRun(own, tick, account);
   }
   return fromCron(crontab, locations, account);
 }
@@ -55,8 +55,10 @@ async function fromCron(
   const inspection = inspectAsCron(locations, await crontab.catch(() => []));
   const { site } = inspection;
   const startOf = (lines: Line[]) => ({
-    ...{ kind: 'line', install: 'dispatch install' },
-    ...{ paths: findBlock(lines, site)?.paths, env: cronEnvironment(lines) },
+    kind: 'line',
+    install: 'dispatch install',
+    paths: findBlock(lines, site)?.paths,
+    env: cronEnvironment(lines),
   });
   return {
     inspection,
@@ -85,7 +87,7 @@ function fromUnit(unit: Unit, locations: Locations, account: Account): TickSourc
   };
 }
 
-/** It is taken to have our own Node and variables, as it has when `doctor` is run in its container. */
+/** Assumes that `dispatch run` has the same Node and variables as `doctor`, which is true inside its container. */
 function fromRun(inspection: Inspection, tick: LastTick | undefined, account: Account): TickSource {
   const start = {
     kind: 'process',

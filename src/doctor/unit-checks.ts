@@ -31,7 +31,8 @@ export function checkUnit(unit: Unit, site: Site, account: Account): Diagnosis {
 export async function checkService(unit: Unit, { name }: Account): Promise<Diagnosis> {
   const { scope, id } = unit;
   const shown = await systemctl(scope, 'show', '--property=ActiveState,UnitFileState', id);
-  const [active, enabled] = [/^ActiveState=(.*)/m, /^UnitFileState=(.*)/m].map((key) => key.exec(shown)?.[1]);
+  const active = /^ActiveState=(.*)/m.exec(shown)?.[1];
+  const enabled = /^UnitFileState=(.*)/m.exec(shown)?.[1];
   const enable = shellCommand(commandFor('systemctl', scope, 'enable', '--now', id));
   if (active !== 'active')
     return fail(`${id} is ${active}`, `see \`${journalOf(unit)}\`, then run \`${enable}\``);

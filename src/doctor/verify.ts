@@ -5,7 +5,7 @@ import type { ListedRoute, RouteList } from '../http/guard-wire.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Settings } from '../manifest/settings.ts';
 
-export interface Mismatch {
+interface Mismatch {
   code:
     | 'unreachable'
     | 'token-refused'
@@ -41,10 +41,7 @@ async function verifyGuard(settings: Settings, url: string, anyJob: Job): Promis
   const jobs = callers.filter((job) => job.guardPath && job.enabled);
   const list = await readList(settings, anyJob).catch((error: GuardError) => error.result);
   if (!('routes' in list)) {
-    const isRefused = list.status === 401 || list.status === 403;
-    const code =
-      list.reason === 'unreachable' ? list.reason : isRefused ? 'token-refused' : 'list-unreadable';
-    const problems: Mismatch[] = [{ code, job_name: null, message: `${list.error}` }];
+    const problems: Mismatch[] = [{ code: whyUnread(list), job_name: null, message: `${list.error}` }];
     return { url, jobs: jobs.length, keeps_receipts: null, problems, unused: [] };
   }
   const used = new Set(callers.map((job) => routeOf(settings, job, list)));
@@ -60,6 +57,11 @@ async function verifyGuard(settings: Settings, url: string, anyJob: Job): Promis
   };
 }
 
+function whyUnread({ reason, status }: GuardError['result']): Mismatch['code'] {
+  if (reason === 'unreachable') return 'unreachable';
+  return status === 401 || status === 403 ? 'token-refused' : 'list-unreadable';
+}
+
 async function checkToken(settings: Settings, job: Job): Promise<Mismatch[]> {
   const wrong = { ...settings, env: { ...settings.env, token: randomBytes(32).toString('hex') } };
   const isAccepted = await readList(wrong, job).then(Boolean, () => false);
@@ -68,13 +70,15 @@ async function checkToken(settings: Settings, job: Job): Promise<Mismatch[]> {
 }
 
 function checkJob(settings: Settings, job: Job, list: RouteList): Mismatch[] {
-  const [route, name] = [routeOf(settings, job, list), describeRoute(job, settings)];
+  const route = routeOf(settings, job, list);
+  const name = describeRoute(job, settings);
   if (!route) {
     const message = `${job.name}: ${name} is not a guarded route; add it to the router, or set guarded: false`;
     return [{ code: 'unguarded', job_name: job.name, message }];
   }
   if (route.destructive === job.destructive) return [];
-  const [does, doesNot] = job.destructive ? ['manifest', 'API'] : ['API', 'manifest'];
+  const does = job.destructive ? 'manifest' : 'API';
+  const doesNot = job.destructive ? 'API' : 'manifest';
   const message = `${job.name}: the ${does} calls ${name} destructive, and the ${doesNot} does not`;
   return [{ code: 'destructive-differs', job_name: job.name, message }];
 }

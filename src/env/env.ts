@@ -41,6 +41,9 @@ export interface SecretPlaces {
   inHeaders: Set<string>;
 }
 
+/** An assignment with an unquoted # in its value. dotenv ends the value there, and sh does not. */
+const UNQUOTED_HASH = /^[^=]*=\s*(?:"[^"]*"|'[^']*'|[^\s"'#]\S*?)?(?<!\s)#/;
+
 type Parser<T> = (value: string, note: Note) => T;
 
 /** Reads variables one by one, the file's before the process's, and collects what is wrong with them. */
@@ -48,7 +51,7 @@ export class EnvReader {
   readonly problems: Problem[];
   readonly warnings: Problem[] = [];
   readonly notes: Problem[] = [];
-  /** The keys that were asked for, which are ours. */
+  /** The keys that were read, which are the ones that dispatch uses. */
   readonly keys = new Set<string>();
   /** Each file that a `KEY_FILE` named, with its stamp from before it was read. */
   readonly stamps = new Map<string, string>();
@@ -112,7 +115,7 @@ export class EnvReader {
     const fileKey = `${key}_FILE`;
     if (!this.#isSet(fileKey)) return this.#read(key, parse);
     if (this.#isSet(key)) {
-      this.warnings.push(this.#at(fileKey, `${fileKey} is ignored, since ${key} is set too`));
+      this.warnings.push(this.#problemAt(fileKey, `${fileKey} is ignored, since ${key} is set too`));
       return this.#read(key, parse);
     }
     return this.#read(fileKey, (name, note) => {
@@ -124,27 +127,23 @@ export class EnvReader {
 
   #read<T>(key: string, parse: Parser<T>): T | undefined {
     this.keys.add(key);
-    const [own, inherited] = [this.#file.values[key], this.#inherited[key]];
+    const own = this.#file.values[key];
+    const inherited = this.#inherited[key];
     if (own !== undefined && inherited !== undefined && own !== inherited) {
       this.warnings.push(
-        this.#at(key, `${key} differs from the process environment; this file's value is used`),
+        this.#problemAt(key, `${key} differs from the process environment; this file's value is used`),
       );
     }
     const value = own ?? inherited;
     if (value === undefined) return undefined;
     try {
-      // dotenv ends the value at the #, and sh does not.
-      if (
-        /^[^=]*=\s*(?:"[^"]*"|'[^']*'|[^\s"'#]\S*?)?(?<!\s)#/.test(
-          this.#file.assignments.get(key)?.text ?? '',
-        )
-      ) {
+      if (UNQUOTED_HASH.test(this.#file.assignments.get(key)?.text ?? '')) {
         throw new InputError('an unquoted # is ambiguous; put the value in single quotes');
       }
-      return parse(value, (message) => this.notes.push(this.#at(key, `${key}: ${message}`)));
+      return parse(value, (message) => this.notes.push(this.#problemAt(key, `${key}: ${message}`)));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      this.problems.push(this.#at(key, `${key}: ${error.message}`));
+      this.problems.push(this.#problemAt(key, `${key}: ${error.message}`));
       return undefined;
     }
   }
@@ -155,17 +154,17 @@ export class EnvReader {
       for (const key of Object.keys(variables).filter((key) => key.startsWith('DEV_CRON_'))) {
         if (variables[key] === undefined) continue;
         this.problems.push(
-          this.#at(key, `${key} is set, and production refuses every DEV_CRON_*; remove it`),
+          this.#problemAt(key, `${key} is set, and production refuses every DEV_CRON_*; remove it`),
         );
       }
     } else if ([this.#file.values, this.#inherited].some(({ NODE_ENV }) => NODE_ENV === 'production')) {
       const message =
         'NODE_ENV=production refuses a development manifest; set `environment: production` in it';
-      this.problems.push(this.#at('NODE_ENV', message));
+      this.problems.push(this.#problemAt('NODE_ENV', message));
     }
   }
 
-  #at(key: string, message: string): Problem {
+  #problemAt(key: string, message: string): Problem {
     const line = this.#file.assignments.get(key)?.line ?? null;
     return { file: line === null ? 'the process environment' : this.#file.path, line, message };
   }

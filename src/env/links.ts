@@ -4,10 +4,11 @@ import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:pat
 
 /**
  * An absolute path that keeps the links through which the shell reached the working directory. After
- * `cd app/current` it goes on to the next release, where the kernel's name for it would stay with this one.
+ * `cd app/current`, such a path follows the link to the next release. The real path would stay with this release.
  */
 export function asTyped(path: string): string {
-  const [physical, logical] = [process.cwd(), process.env.PWD ?? ''];
+  const physical = process.cwd();
+  const logical = process.env.PWD ?? '';
   const rest = relative(physical, path);
   const isBelow = !/^\.\.(\/|$)/.test(rest);
   const isLinked = logical !== physical && isAbsolute(logical) && realPath(logical) === physical;
@@ -16,7 +17,7 @@ export function asTyped(path: string): string {
 
 /**
  * A path that a file names. From behind a link, `..` can be the folder that holds the link or the one that holds
- * the release, and the reading whose folder exists is meant.
+ * the release. The first of these in which the path's folder exists is used.
  */
 export function besideFile(file: string, path: string): string {
   const first = asTyped(resolve(dirname(file), path));
@@ -25,7 +26,7 @@ export function besideFile(file: string, path: string): string {
   return [first, ...others].find((each) => existsSync(dirname(each))) ?? first;
 }
 
-/** Without links, as far as it exists. */
+/** The path with its links resolved. A part that does not exist is kept as it is. */
 export function realPath(path: string): string {
   try {
     return realpathSync.native(path);
@@ -38,7 +39,7 @@ export function isSamePlace(one: string, other: string): boolean {
   return realPath(one) === realPath(other);
 }
 
-/** Whether a folder is one of the releases that a deploy lays side by side, and deletes in time. */
+/** Whether a folder is one of the releases that a deploy puts side by side, and later deletes. */
 export function isRelease(folder: string): boolean {
   const parent = dirname(folder);
   const links = [parent, dirname(parent)].map((each) => join(each, 'current'));
@@ -49,8 +50,11 @@ export function isRelease(folder: string): boolean {
 
 /** Whether two paths are the same file of two releases. */
 export function areOfTwoReleases(one: string, other: string): boolean {
-  let [left, right] = [realPath(one), realPath(other)];
-  while (left !== right && basename(left) === basename(right))
-    [left, right] = [dirname(left), dirname(right)];
+  let left = realPath(one);
+  let right = realPath(other);
+  while (left !== right && basename(left) === basename(right)) {
+    left = dirname(left);
+    right = dirname(right);
+  }
   return dirname(left) === dirname(right) && (isRelease(left) || isRelease(right));
 }

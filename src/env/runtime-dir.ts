@@ -34,7 +34,7 @@ export function checkRuntimeDir(site: Site, uid = process.getuid?.()): boolean {
       `The runtime directory ${dir} is a file, or a symlink to nothing. Make it a directory.`,
     );
   }
-  // Whoever made the link chose what it leads to, so that is not closed to others on their say.
+  // Someone else may have made the link, so dispatch never changes the mode of the directory that it leads to.
   if (own.isSymbolicLink() && stats.mode & 0o077) {
     throw new InputError(
       `The runtime directory ${dir} is a symlink to one that is open to others. Run: ${shellCommand(['chmod', '700', dir])}`,
@@ -91,7 +91,10 @@ export function openPrivate(path: string, flags = 0): number {
   return fd;
 }
 
-/** A directory that root made, in the folder of the user whose settings these are, would be closed to that user. */
+/**
+ * Keeps root from creating the directory in the folder of the user who owns the settings, who could not then
+ * use it.
+ */
 function refuseLockingOut({ runtimeDir, envFile, manifestPath }: Site): void {
   if (process.getuid?.() !== 0) return;
   let folder = runtimeDir;

@@ -2,7 +2,7 @@
 export const ENCODERS = {
   text: (value: string) => value,
   json: (value: string) => JSON.stringify(value).slice(1, -1),
-  // Nothing is left that a URL parser would spell another way.
+  // It also encodes !'()*, so that a URL parser changes nothing afterwards.
   form: (value: string) =>
     encodeURIComponent(value.toWellFormed()).replace(
       /[!'()*]/g,

@@ -3,9 +3,18 @@ import { InputError } from '../errors/expected.ts';
 
 export const MIB = 1024 * 1024;
 
-/** The text of a regular UTF-8 file, less any byte order mark. */
+/** The text of a regular UTF-8 file, without any byte order mark. */
 export function readTextFile(path: string, maxBytes: number): string {
   return decodeText(readBytes(path, maxBytes));
+}
+
+/** The text of a file, or an empty string if it is missing or cannot be read. */
+export function readTextOrEmpty(path: string): string {
+  try {
+    return readFileSync(path, 'utf8');
+  } catch {
+    return '';
+  }
 }
 
 export function readBytes(path: string, maxBytes: number): Buffer {
@@ -25,7 +34,7 @@ export function decodeText(bytes: Uint8Array): string {
   }
 }
 
-/** Changes whenever the file does. */
+/** A file's stamp is a short text that changes whenever the file does. */
 export function stampOf(path: string): string {
   try {
     const { ino, size, ctimeMs } = statSync(path);

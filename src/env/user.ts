@@ -6,7 +6,8 @@ export function ownUser(): { name: string; uid: number; gid: number; home: strin
     const { username, uid, gid, homedir } = userInfo();
     return { name: username, uid, gid, home: homedir };
   } catch {
-    const [uid, gid] = [process.getuid?.() ?? -1, process.getgid?.() ?? -1];
+    const uid = process.getuid?.() ?? -1;
+    const gid = process.getgid?.() ?? -1;
     return { name: String(uid), uid, gid, home: '/' };
   }
 }

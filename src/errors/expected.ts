@@ -1,4 +1,4 @@
-/** A failure that the user can mend: its message is a sentence with the fix, shown without a stack trace. */
+/** A failure that the user can fix: its message is a sentence with the fix, shown without a stack trace. */
 export class ExpectedError extends Error {}
 
 /** Bad usage or configuration. `field` names the input at fault, where there is just one. */
@@ -17,7 +17,7 @@ export class NotFoundError extends InputError {}
 /** Another process held a lock for longer than we were willing to wait. */
 export class BusyError extends ExpectedError {}
 
-/** Runs a parser, and blames what it refuses on a flag or a request field. */
+/** Runs a parser, and adds the name of the flag or request field to any InputError that it throws. */
 export function inField<T>(field: string, parse: () => T): T {
   try {
     return parse();

@@ -15,11 +15,11 @@ export function redact(text: string, secrets: readonly string[]): string {
   const forms = secrets.flatMap(partsOf).flatMap((part) => [part, decodeLeniently(part)]);
   // Longest first, or a secret that starts with another would keep its end.
   const longestFirst = [...new Set(forms)].filter(Boolean).sort((a, b) => b.length - a.length);
-  const blanked = (plain: string) => longestFirst.reduce(blank, plain);
+  const blankAll = (plain: string) => longestFirst.reduce(blank, plain);
   // Encoders differ in what they encode, so a word is decoded and looked at again.
-  return blanked(text).replace(/\S+/g, (word) => {
+  return blankAll(text).replace(/\S+/g, (word) => {
     const decoded = decodeLeniently(word);
-    return decoded === word || blanked(decoded) === decoded ? word : blanked(decoded);
+    return decoded === word || blankAll(decoded) === decoded ? word : blankAll(decoded);
   });
 }
 

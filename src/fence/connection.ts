@@ -37,7 +37,10 @@ const QUERY_OPTIONS = {
   },
 };
 
-/** Takes a connection from the pool. Each wait ends after `timeout`. A query that timed out may still run, so `destroy` must follow. */
+/**
+ * Takes a connection from the pool. Each wait ends after `timeout`. A query that timed out may still run, so
+ * `destroy` must follow.
+ */
 export async function borrow(pool: FencePool, timeout: number): Promise<Borrowed> {
   const arrival = getConnection(pool);
   const { connection, style } = await within(timeout, arrival).catch((error) => {

@@ -98,7 +98,10 @@ export function holdResponse(response: ServerResponse, maxBytes: number): HeldRe
   };
 }
 
-/** Shadows properties of the response, some of which middleware may have wrapped, and gives a function that undoes it. */
+/**
+ * Shadows properties of the response, some of which middleware may have wrapped, and gives a function that
+ * undoes it.
+ */
 function override(response: ServerResponse, properties: PropertyDescriptorMap): () => void {
   const originals = Object.keys(properties).map(
     (key) => [key, Object.getOwnPropertyDescriptor(response, key)] as const,

@@ -8,7 +8,7 @@ import { type JobRequest, TOKEN_HEADER } from '../manifest/request.ts';
 import { lintSchedule } from '../schedule/lint.ts';
 import type { Schedule } from '../schedule/schedule.ts';
 import { formatDuration, SECOND } from '../time/duration.ts';
-import type { Say } from './client.ts';
+import type { Warn } from './client.ts';
 import { type Entry, readEntries } from './entries.ts';
 import { convertRequest } from './request.ts';
 import { SecretFinder } from './secrets.ts';
@@ -18,8 +18,8 @@ import { findRequests } from './unwrap.ts';
 export interface Call extends JobRequest {
   line: number;
   enabled: boolean;
-  /** The line's own, and the second of its minutes at which the call is made. */
   schedule: Schedule;
+  /** The second of the minute at which the call is made, after any `sleep`. */
   second: number;
   origin: string;
   timeout: number | undefined;
@@ -34,7 +34,7 @@ export interface Remark {
 
 export interface Conversion {
   calls: Call[];
-  /** By name. One that the crontab reads from elsewhere has no value. */
+  /** By name. A secret that the crontab reads from elsewhere has no value. */
   secrets: Map<string, string | undefined>;
   /** What the lines send in a token's header. */
   tokens: Set<string>;
@@ -50,13 +50,13 @@ const MAX_LINES = 20_000;
 export function readCalls(text: string): Conversion {
   const lines = text.split(/\r\n?|\n/);
   if (lines.length > MAX_LINES) throw new InputError(`expected a crontab of at most ${MAX_LINES} lines`);
-  const { entries, strange } = readEntries(lines);
+  const { entries, unreadable } = readEntries(lines);
   const finder = new SecretFinder();
   const conversion: Conversion = {
     calls: [],
     secrets: new Map(),
     tokens: new Set(),
-    unconverted: strange.map((line) => ({ line, message: whyStrange(lines, line) })),
+    unconverted: unreadable.map((line) => ({ line, message: whyUnreadable(lines, line) })),
     leftBehind: [],
     warnings: remarksOnZone(lines),
   };
@@ -77,13 +77,13 @@ export function readCalls(text: string): Conversion {
     for (const token of tokens) conversion.tokens.add(token);
     finder.learn(request, new Map([...tokens.map((token) => ['TOKEN', token] as const), ...variables]));
   }
-  for (const { entry, requests, differences, say } of drafts) {
+  for (const { entry, requests, differences, warn } of drafts) {
     const calls = attempt(entry, () =>
-      requests.map(({ call, request }) => ({ ...call, ...finder.conceal(request, say) })),
+      requests.map(({ call, request }) => ({ ...call, ...finder.conceal(request, warn) })),
     );
     conversion.calls.push(...calls);
     for (const { path, schedule } of calls) {
-      for (const warning of lintSchedule(schedule)) say(`${path.split('?')[0]}: ${warning}`);
+      for (const warning of lintSchedule(schedule)) warn(`${path.split('?')[0]}: ${warning}`);
     }
     if (calls.length > 0)
       conversion.warnings.push(...[...differences].map((message) => ({ line: entry.line, message })));
@@ -95,7 +95,7 @@ export function readCalls(text: string): Conversion {
   return conversion;
 }
 
-/** Not our own line, nor a comment that is only prose. */
+/** False for dispatch's own line, and for a comment that is only prose. */
 function isWork({ state, schedule, command }: Entry): boolean {
   if (/ --manifest .* --quiet /.test(command)) return false;
   return state !== 'commented' || (/curl|wget|\$/i.test(command) && countTimeFields(schedule) === 5);
@@ -104,15 +104,15 @@ function isWork({ state, schedule, command }: Entry): boolean {
 /** A line's calls, with their secrets still in them. */
 function draftOf(entry: Entry) {
   const differences = new Set<string>();
-  const say: Say = (difference) => void differences.add(difference);
+  const warn: Warn = (difference) => void differences.add(difference);
   const schedule = scheduleOf(entry);
   if (/(?<!\\)\\$/.test(entry.command)) throw new InputError(NO_CONTINUATION);
-  const requests = findRequests(entry, say).map((found) => {
-    const { request, origin, lostHeaders } = convertRequest(found, say);
+  const requests = findRequests(entry, warn).map((found) => {
+    const { request, origin, lostHeaders } = convertRequest(found, warn);
     const keepsDelay = atSeconds(schedule, [found.delay / SECOND]) !== undefined;
-    if (!keepsDelay) say('it sleeps before the call, and the job does not');
+    if (!keepsDelay) warn('it sleeps before the call, and the job does not');
     if (found.timeLimit === undefined) {
-      say(
+      warn(
         `no time limit was found in it, and the job has ${formatDuration(DEFAULT_TIMEOUT)}; set \`timeout\` if it needs longer`,
       );
     }
@@ -127,13 +127,14 @@ function draftOf(entry: Entry) {
     };
     return { ...found, call, request };
   });
-  return { entry, requests, differences, say };
+  return { entry, requests, differences, warn };
 }
 
 const NO_CONTINUATION = 'cron does not continue a line that ends in a backslash; join the lines';
 
-function whyStrange(lines: string[], line: number): string {
-  const [before = '', text = ''] = [lines[line - 2], lines[line - 1]];
+function whyUnreadable(lines: string[], line: number): string {
+  const before = lines[line - 2] ?? '';
+  const text = lines[line - 1] ?? '';
   if ([before, text].some((each) => each.trimEnd().endsWith('\\'))) return NO_CONTINUATION;
   const count = countTimeFields(text.trim().replace(/\s+/g, ' '));
   return count > 0 && count < 5

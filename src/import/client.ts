@@ -5,20 +5,20 @@ import { HEADER_NAME } from '../manifest/request.ts';
 import { DAY, HOUR, MINUTE, SECOND } from '../time/duration.ts';
 import { UNKNOWN, unknown } from './shell.ts';
 
-/** A request as the line's client would send it, secrets and all. */
-export interface Sent {
+/** A request as the line's client would send it, with its secrets still in it. */
+export interface ClientRequest {
   origin: string;
   path: string;
   method: string;
-  /** By their names in lower case. One that the line takes away is undefined. */
+  /** By their names in lower case. A header that the line removes is undefined. */
   headers: Map<string, string | undefined>;
   body: string | undefined;
   /** For the whole call. */
   timeLimit: number | undefined;
 }
 
-/** Takes a way in which the job will differ from the line. */
-export type Say = (difference: string) => void;
+/** Reports one way in which the job will differ from the line. */
+export type Warn = (difference: string) => void;
 
 export const WRITES_FILE = 'it writes output to a file, and the job does not';
 export const FOLLOWS_REDIRECTS = 'it follows redirects, and the job fails on one';
@@ -52,9 +52,8 @@ export function readOptions<Name extends string>(table: OptionTable<Name>, words
     // A short option has its value, or more short options, attached; a long one may have =value.
     const [, option = word, attached] =
       /^(--[^=]*)(?:=(.*))?$/s.exec(word) ?? /^(-.)(.+)?$/s.exec(word) ?? [];
-    const [valued, flag] = [table.valued, table.switches].map((names) =>
-      (Object.keys(names) as Name[]).find((name) => names[name]?.split(' ').includes(option)),
-    );
+    const valued = nameOf(option, table.valued);
+    const flag = nameOf(option, table.switches);
     const name = valued ?? flag;
     if (!name) {
       const shown = /^(-\w|--[a-z-]{1,24}|--http[\d.]+)$/.test(option) ? `the option ${option}` : 'an option';
@@ -68,7 +67,14 @@ export function readOptions<Name extends string>(table: OptionTable<Name>, words
   return { given, all, last: (name) => all(name).at(-1), has: (name) => all(name).length > 0 };
 }
 
-/** By text, since `URL` would respell the path. `login` is a user and a password with a colon between. */
+function nameOf<Name extends string>(option: string, spellings: Partial<Record<Name, string>>) {
+  return (Object.keys(spellings) as Name[]).find((name) => spellings[name]?.split(' ').includes(option));
+}
+
+/**
+ * Splits the text itself, since `URL` would respell the path. `login` is a user and a password with a colon
+ * between.
+ */
 export function splitUrl(url: string): { origin: string; path: string; login: string | undefined } {
   const [, scheme = 'http://', user, host = '', rest = ''] =
     /^(\w+:\/\/)?(?:([^/?#]*)@)?([^/?#]*)([^#]*)/.exec(url) ?? [];

@@ -8,9 +8,11 @@ import type { JobRequest } from '../manifest/request.ts';
 import type { Settings } from '../manifest/settings.ts';
 import type { Call, Conversion } from './calls.ts';
 
-/** A part of a request: as the API reads it, unless a secret in it has no value, and with its secrets blanked. */
+/** A part of a request, such as its path or one header. */
 interface Part {
+  /** As the API reads it. Undefined if a secret in it has no value. */
   filled: unknown;
+  /** With each secret replaced by a mark. */
   blanked: unknown;
 }
 
@@ -20,6 +22,8 @@ export interface Comparable {
   /** By the name that a message gives each. */
   parts: Map<string, Part>;
 }
+
+const BODY_READERS = { text: String, form: readForm, json: readJson };
 
 type Secrets = ReadonlyMap<string, string | undefined>;
 
@@ -56,11 +60,12 @@ function isSame(a: Part | undefined, b: Part | undefined): boolean {
 function partsOf(request: JobRequest, secrets: Secrets): Map<string, Part> {
   const filled = readParts(fillRequest(request, (name) => secrets.get(name)));
   const blanked = readParts(fillRequest(request, (name) => (secrets.has(name) ? '[secret]' : undefined)));
-  const isOpen = (part: unknown) => namesIn(JSON.stringify(part)).some((name) => secrets.has(name));
+  const hasUnfilledSecret = (part: unknown) =>
+    namesIn(JSON.stringify(part)).some((name) => secrets.has(name));
   return new Map(
     Object.entries(filled).map(([name, part]) => [
       name,
-      { filled: isOpen(part) ? undefined : part, blanked: blanked[name] },
+      { filled: hasUnfilledSecret(part) ? undefined : part, blanked: blanked[name] },
     ]),
   );
 }
@@ -72,7 +77,7 @@ function readParts({ method, path, headers, body = '', bodyFormat }: JobRequest)
     path: decodeLeniently(url.pathname),
     query: readForm(url.search),
     ...Object.fromEntries(Object.entries(headers).map(([name, value]) => [`header ${name}`, value])),
-    body: bodyFormat === 'text' ? body : bodyFormat === 'form' ? readForm(body) : readJson(body),
+    body: BODY_READERS[bodyFormat](body),
   };
 }
 

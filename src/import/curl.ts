@@ -1,21 +1,21 @@
-/** What `curl` sends for its arguments. The referee is the real one. */
+/** What `curl` sends for its arguments. The tests compare it with the real curl. */
 
 import { ENCODERS } from '../env/secret.ts';
 import { InputError } from '../errors/expected.ts';
 import { FORM_TYPE, JSON_TYPE } from '../manifest/request.ts';
 import {
   basicAuthorization,
+  type ClientRequest,
   FOLLOWS_REDIRECTS,
   isFile,
   type Options,
   parseSeconds,
   RETRIES,
   readOptions,
-  type Say,
-  type Sent,
   SKIPS_CERTIFICATE,
   splitHeader,
   splitUrl,
+  type Warn,
   WRITES_FILE,
 } from './client.ts';
 import { expandGlob } from './glob.ts';
@@ -56,31 +56,36 @@ const CURL = {
 
 type CurlOptions = Options<keyof typeof CURL.valued | keyof typeof CURL.switches>;
 
-export function readCurl(words: string[], say: Say): Sent[] {
+export function readCurl(words: string[], warn: Warn): ClientRequest[] {
   const options: CurlOptions = readOptions(CURL, words);
-  if (options.has('redirects')) say(FOLLOWS_REDIRECTS);
-  if ((options.last('retry') ?? '0') !== '0') say(RETRIES);
-  if (options.has('save') || options.all('output').some(isFile)) say(WRITES_FILE);
-  if (options.has('compressed')) say('it asks for a compressed reply, and the job does not');
+  if (options.has('redirects')) warn(FOLLOWS_REDIRECTS);
+  if ((options.last('retry') ?? '0') !== '0') warn(RETRIES);
+  if (options.has('save') || options.all('output').some(isFile)) warn(WRITES_FILE);
+  if (options.has('compressed')) warn('it asks for a compressed reply, and the job does not');
 
   const data = dataOf(options);
-  const [query, body] = options.has('get') ? [data, undefined] : [undefined, data];
+  const query = options.has('get') ? data : undefined;
+  const body = options.has('get') ? undefined : data;
   if (options.has('head') && body !== undefined)
     throw new InputError('curl refuses -I with a body, so it calls nothing');
-  const method =
-    options.last('method') ?? (options.has('head') ? 'HEAD' : body === undefined ? 'GET' : 'POST');
+  const impliedMethod = body === undefined ? 'GET' : 'POST';
+  const method = options.last('method') ?? (options.has('head') ? 'HEAD' : impliedMethod);
   const urls = options.all('url').flatMap((url) => (options.has('noGlob') ? url : expandGlob(url)));
   return urls.map((url) => {
     const { origin, login, ...target } = splitUrl(url);
-    const joint = target.path.endsWith('?') ? '' : target.path.includes('?') ? '&' : '?';
-    const path = query === undefined ? target.path : target.path + joint + query;
+    const path = query === undefined ? target.path : appendQuery(target.path, query);
     if (/[ \t]/.test(path)) throw new InputError('curl refuses the blank in its URL, so it calls nothing');
     if (/\?.*[^ -~\uFFFF\uFFFE]/.test(path))
-      say('its query has bare non-ASCII text, which some APIs refuse, and the job encodes it');
-    if (options.has('insecure') && /^https/i.test(origin)) say(SKIPS_CERTIFICATE);
-    const headers = new Map([...impliedHeaders(options, login, body), ...givenHeaders(options, say)]);
+      warn('its query has bare non-ASCII text, which some APIs refuse, and the job encodes it');
+    if (options.has('insecure') && /^https/i.test(origin)) warn(SKIPS_CERTIFICATE);
+    const headers = new Map([...impliedHeaders(options, login, body), ...givenHeaders(options, warn)]);
     return { origin, path, method, headers, body, timeLimit: parseSeconds(options.last('limit')) };
   });
+}
+
+function appendQuery(path: string, query: string): string {
+  if (path.endsWith('?')) return path + query;
+  return `${path}${path.includes('?') ? '&' : '?'}${query}`;
 }
 
 function dataOf({ given }: CurlOptions): string | undefined {
@@ -102,8 +107,8 @@ function encodeField(field: string): string {
   return (start > 1 ? field.slice(0, start) : '') + content.replaceAll('%20', '+');
 }
 
-function impliedHeaders(options: CurlOptions, urlLogin?: string, body?: string): Sent['headers'] {
-  const headers: Sent['headers'] = new Map([['accept', '*/*']]);
+function impliedHeaders(options: CurlOptions, urlLogin?: string, body?: string): ClientRequest['headers'] {
+  const headers: ClientRequest['headers'] = new Map([['accept', '*/*']]);
   if (body !== undefined) headers.set('content-type', FORM_TYPE);
   if (options.has('json')) headers.set('content-type', JSON_TYPE).set('accept', JSON_TYPE);
   if (options.has('agent')) headers.set('user-agent', options.last('agent') || undefined);
@@ -122,8 +127,8 @@ function impliedHeaders(options: CurlOptions, urlLogin?: string, body?: string):
 }
 
 /** `Name:` takes a header away, and `Name;` sends it empty. */
-function givenHeaders(options: CurlOptions, say: Say): Sent['headers'] {
-  const headers: Sent['headers'] = new Map();
+function givenHeaders(options: CurlOptions, warn: Warn): ClientRequest['headers'] {
+  const headers: ClientRequest['headers'] = new Map();
   for (const text of options.all('header')) {
     const isEmpty = /^[^:]+;$/.test(text);
     const [name, value] = splitHeader(isEmpty ? text.replace(/;$/, ':') : text);
@@ -132,7 +137,7 @@ function givenHeaders(options: CurlOptions, say: Say): Sent['headers'] {
       headers.set(name, value === '' && !isEmpty ? undefined : value);
     } else if (value !== '' || isEmpty) {
       headers.set(name, earlier + (name === 'cookie' ? '; ' : ', ') + value);
-      say(`it repeats the header ${name}, and the job sends the values as one`);
+      warn(`it repeats the header ${name}, and the job sends the values as one`);
     }
   }
   return headers;

@@ -31,33 +31,36 @@ export function findDrift(
   );
   let calls = mergeTwins(conversion.calls)
     .filter(({ enabled }) => enabled)
-    .map((call) => ({ call, sent: comparableCall(call, conversion) }));
+    .map((call) => ({ call, lineRequest: comparableCall(call, conversion) }));
   const drift: Drift[] = [];
 
   /** Pairs each call that is left with a job that is left, and notes how they differ. */
   const pair = (
     kind: Drift['kind'] | undefined,
-    fits: (sent: Comparable, sends: Comparable, call: Call, job: Job) => boolean,
+    fits: (lineRequest: Comparable, jobRequest: Comparable, call: Call, job: Job) => boolean,
   ) => {
-    calls = calls.filter(({ call, sent }) => {
-      for (const [job, sends] of jobs) {
-        if (!hasSame('path', sent, sends) || !fits(sent, sends, call, job)) continue;
-        if (kind) drift.push({ ...driftOf(kind, call, job), differences: differencesOf(sent, sends) });
+    calls = calls.filter(({ call, lineRequest }) => {
+      for (const [job, jobRequest] of jobs) {
+        if (!hasSame('path', lineRequest, jobRequest) || !fits(lineRequest, jobRequest, call, job)) continue;
+        if (kind)
+          drift.push({ ...driftOf(kind, call, job), differences: differencesOf(lineRequest, jobRequest) });
         jobs.delete(job);
         return false;
       }
       return true;
     });
   };
-  const sendsAlike = (sent: Comparable, sends: Comparable) => differencesOf(sent, sends).length === 0;
+  const sendsSame = (lineRequest: Comparable, jobRequest: Comparable) =>
+    differencesOf(lineRequest, jobRequest).length === 0;
   // The closest pairs go first, since one path may be called on two schedules, or with two bodies.
   pair(
     undefined,
-    (sent, sends, call, job) =>
-      sendsAlike(sent, sends) && firesAlike(job, { ...call, timezone: zone ?? job.timezone }, now),
+    (lineRequest, jobRequest, call, job) =>
+      sendsSame(lineRequest, jobRequest) &&
+      firesAtSameTimes(job, { ...call, timezone: zone ?? job.timezone }, now),
   );
-  pair('schedule', sendsAlike);
-  pair('request', (sent, sends) => hasSame('query', sent, sends));
+  pair('schedule', sendsSame);
+  pair('request', (lineRequest, jobRequest) => hasSame('query', lineRequest, jobRequest));
   pair('request', () => true);
 
   drift.push(...calls.map(({ call }) => driftOf('missing', call)));
@@ -78,8 +81,8 @@ function driftOf(kind: Drift['kind'], call?: Call, job?: Job): Drift {
   };
 }
 
-/** By their slots and not their text: the next 1,500 one by one, and how many each day of a year has. */
-function firesAlike(a: Timetable, b: Timetable, now: number): boolean {
+/** Compares slots and not text: the number of slots on each day of a year, and the next 1,500 slots one by one. */
+function firesAtSameTimes(a: Timetable, b: Timetable, now: number): boolean {
   if (a.schedule.text === b.schedule.text && a.timezone === b.timezone) return true;
   for (let day = now; day < now + 366 * DAY; day += DAY) {
     if (countSlots(a, day, day + DAY) !== countSlots(b, day, day + DAY)) return false;

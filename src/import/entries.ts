@@ -20,14 +20,14 @@ export function replacedBy(name: string): string {
   return `# replaced by dispatch ${name}: `;
 }
 
-/** `strange` has the numbers of the lines that are neither entry, variable nor comment. */
+/** `unreadable` has the numbers of the lines that are neither entry, variable nor comment. */
 export function readEntries(lines: string[]): {
   entries: Entry[];
-  strange: number[];
+  unreadable: number[];
   variables: Map<string, string>;
 } {
   const entries: Entry[] = [];
-  const strange: number[] = [];
+  const unreadable: number[] = [];
   let variables = new Map<string, string>();
   for (const [index, typed] of lines.entries()) {
     const text = typed.trim();
@@ -40,7 +40,7 @@ export function readEntries(lines: string[]): {
     const [, schedule, command = ''] = ENTRY.exec(text.replace(REPLACED, '').replace(/^[#\s]+/, '')) ?? [];
     if (schedule)
       entries.push({ line: index + 1, state, schedule: schedule.replace(/\s+/g, ' '), command, variables });
-    else if (state === 'live' && text !== '') strange.push(index + 1);
+    else if (state === 'live' && text !== '') unreadable.push(index + 1);
   }
-  return { entries, strange, variables };
+  return { entries, unreadable, variables };
 }

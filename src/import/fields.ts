@@ -2,17 +2,18 @@
 import { unescape as decodeLeniently } from 'node:querystring';
 import type { BodyFormat } from '../manifest/request.ts';
 
-export interface Field {
-  /** The names that it stands under, outermost first. */
+export interface RequestField {
+  /** The header or keys that it belongs to, outermost first. */
   labels: string[];
-  /** As it was sent, and as the API reads it. */
+  /** As it was sent. */
   raw: string;
+  /** As the API reads it. */
   value: string;
   format: BodyFormat;
 }
 
-/** Gives the text that is to stand in a field's place. */
-export type Rewrite = (field: Field) => string;
+/** Gives the text that replaces a field. */
+type Rewrite = (field: RequestField) => string;
 
 export function rewritePath(path: string, rewrite: Rewrite): string {
   return path.replace(/\?(.*)|[^/?]+/gs, (raw, query: string | undefined) =>
@@ -42,7 +43,7 @@ function rewriteForm(form: string, rewrite: Rewrite): string {
   );
 }
 
-/** By tokens, so that the rest keeps its spelling, and so that it need not be valid. */
+/** Works token by token, so that the rest keeps its spelling and the JSON need not be valid. */
 function rewriteJson(json: string, rewrite: Rewrite): string {
   /** The latest key of each object that is open. */
   const keys = [''];

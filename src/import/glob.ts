@@ -13,8 +13,8 @@ export function expandGlob(url: string): string[] {
   for (const match of url.matchAll(PART)) {
     const [whole, escaped, plain, set, from = '', to = '', step = '1', stray] = match;
     const text = escaped ?? plain;
-    const choices = stray ? [] : text ? [text] : (set?.split(',') ?? rangeOf(from, to, Number(step)));
-    if (choices.length === 0)
+    const choices = text ? [text] : (set?.split(',') ?? rangeOf(from, to, Number(step)));
+    if (stray || choices.length === 0)
       throw new InputError('curl refuses the brackets in its URL unless it is given -g');
     if (urls.length * choices.length > MAX_URLS) throw new InputError(`it calls more than ${MAX_URLS} URLs`);
     const between = url.slice(end, match.index);

@@ -1,4 +1,4 @@
-/** The nearest that a job can come to what a line sends. */
+/** Turns what a line sends into the closest request that a job can make. */
 
 import { isLoopbackHost } from '../env/urls.ts';
 import { InputError } from '../errors/expected.ts';
@@ -13,11 +13,11 @@ import {
   TOKEN_HEADER,
   takesBody,
 } from '../manifest/request.ts';
-import type { Say, Sent } from './client.ts';
+import type { ClientRequest, Warn } from './client.ts';
 import { isSecretName } from './secret-signs.ts';
 import { UNKNOWN } from './shell.ts';
 
-export interface Converted {
+interface Converted {
   origin: string;
   /** Its secrets are still in it. */
   request: JobRequest;
@@ -25,21 +25,21 @@ export interface Converted {
   lostHeaders: string[];
 }
 
-export function convertRequest(sent: Sent, say: Say): Converted {
+export function convertRequest(sent: ClientRequest, warn: Warn): Converted {
   const origin = originOf(sent.origin);
   const method = METHODS.find((each) => each === sent.method.toUpperCase());
   if (!method) throw new InputError(`its method is none of ${METHODS.join(', ')}`);
-  if (method !== sent.method) say(`the job spells its method ${method}`);
+  if (method !== sent.method) warn(`the job spells its method ${method}`);
   if (sent.body && !takesBody(method)) throw new InputError(`it sends a body with ${method}`);
   const body = takesBody(method) ? sent.body : undefined;
   if (Buffer.byteLength(body ?? '') > MAX_BODY)
     throw new InputError('its body is longer than a job can have');
 
-  const { headers, lostHeaders } = headersOf(sent, say);
+  const { headers, lostHeaders } = headersOf(sent, warn);
   const bodyFormat = formatOf(body, headers['content-type']);
   return {
     origin,
-    request: { method, path: pathOf(sent.path, say), headers, body, bodyFormat },
+    request: { method, path: pathOf(sent.path, warn), headers, body, bodyFormat },
     lostHeaders,
   };
 }
@@ -55,7 +55,7 @@ function originOf(typed: string): string {
   return origin;
 }
 
-function pathOf(typed: string, say: Say): string {
+function pathOf(typed: string, warn: Warn): string {
   const path = typed.replace(/[\\#\s\p{Cc}]/gu, encodeURIComponent);
   // A URL parser takes %2e for a dot in `/../`, and curl does not.
   const hasEncodedDots = /^[^?]*\/(%2e|\.%2e|%2e\.|%2e%2e)([/?]|$)/i.test(path);
@@ -63,26 +63,26 @@ function pathOf(typed: string, say: Say): string {
     throw new InputError('its path is one that a job cannot have');
   }
   if (path.indexOf('?') < path.length - 1) return path;
-  say('the job leaves out the ? at the end of its URL');
+  warn('the job leaves out the ? at the end of its URL');
   return path.slice(0, -1);
 }
 
-function headersOf({ headers: sent, body }: Sent, say: Say) {
+function headersOf({ headers: sent, body }: ClientRequest, warn: Warn) {
   const headers: Record<string, string> = {};
   const lostHeaders: string[] = [];
   for (const [name, value] of sent) {
     if (value === undefined) {
       const isSentAnyway = name === 'user-agent' || (name === 'content-type' && body !== undefined);
-      if (isSentAnyway) say(`it sends no ${name} header, and the job does`);
+      if (isSentAnyway) warn(`it sends no ${name} header, and the job does`);
     } else if (TOKEN_HEADER.test(name)) {
-      say(`in place of its ${name} header, the job sends the env file's token`);
+      warn(`in place of its ${name} header, the job sends the env file's token`);
     } else if (isReservedHeader(name)) {
-      say(`dispatch sets the header ${name} itself, so its value is not copied`);
+      warn(`dispatch sets the header ${name} itself, so its value is not copied`);
       if (name === 'host') lostHeaders.push(name);
     } else if (canSend(name, value)) {
       headers[name] = value;
     } else {
-      say(`the job does without the header ${name}, whose value is not ASCII or not known here`);
+      warn(`the job does without the header ${name}, whose value is not ASCII or not known here`);
       lostHeaders.push(name);
     }
   }

@@ -1,4 +1,7 @@
-/** How a secret is recognised. A false alarm costs only a line in the env file, so these lean that way. */
+/**
+ * How a secret is recognised. A false alarm costs only a line in the env file, so a doubtful value counts as
+ * a secret.
+ */
 
 const WORDS =
   /token|secret|passw|passphrase|pwd|credential|auth(?!or)|authoriz|cookie|signature|hmac|sess(ion)?[_-]?id/
@@ -24,15 +27,15 @@ export function looksSecret(text: string): boolean {
   return LABELLED.test(text) || (text.match(/[\w+/~.-]{16,}/g) ?? []).some(looksRandom);
 }
 
-/** Names are made of words, as in `checkMatch2Day` or `send-report-2026-01`. A key falls into crumbs. */
+/** Names are made of words, as in `checkMatch2Day` or `send-report-2026-01`. A random key splits into tiny pieces. */
 function looksRandom(run: string): boolean {
   // Short parts between separators tell nothing either way.
   const parts = run.split(/[\W_]/).filter((part) => !/^(\d{0,4}|[a-z]{1,4}|v\d+)$/i.test(part));
   const size = parts.join('').length;
   const pieces = parts.flatMap((part) => part.match(/[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g) ?? []);
   const numbers = pieces.filter((piece) => /\d/.test(piece));
-  const hasCrumbs = numbers.length > 2 || size < 3.8 * pieces.length;
-  return size >= 12 && (hasCrumbs || pieces.filter(isWord).join('').length < 0.7 * size);
+  const hasTinyPieces = numbers.length > 2 || size < 3.8 * pieces.length;
+  return size >= 12 && (hasTinyPieces || pieces.filter(isWord).join('').length < 0.7 * size);
 }
 
 function isWord(piece: string): boolean {

@@ -4,25 +4,25 @@ import { ENCODERS } from '../env/secret.ts';
 import { InputError } from '../errors/expected.ts';
 import { MAX_SECRETS, namesInRequest, placeholderOf } from '../manifest/placeholders.ts';
 import type { JobRequest } from '../manifest/request.ts';
-import type { Say } from './client.ts';
-import { type Field, rewriteBody, rewriteHeader, rewritePath } from './fields.ts';
+import type { Warn } from './client.ts';
+import { type RequestField, rewriteBody, rewriteHeader, rewritePath } from './fields.ts';
 import { isSecretName, isTrivial, looksSecret } from './secret-signs.ts';
 import { UNKNOWN, type Variables } from './shell.ts';
 
 /** Variables that mean something to dispatch itself. */
-const OURS = /^(DEV_CRON_|DISPATCH_|KASI_|NODE_|CRON_(TOKEN|\w*ENABLED|\w*URL)$|\d)/;
+const RESERVED_NAME = /^(DEV_CRON_|DISPATCH_|KASI_|NODE_|CRON_(TOKEN|\w*ENABLED|\w*URL)$|\d)/;
 
 export class SecretFinder {
-  /** By name. One that the crontab reads from elsewhere has no value. */
+  /** By name. A secret that the crontab reads from elsewhere has no value. */
   readonly secrets = new Map<string, string | undefined>();
   /** The names of the secrets, by value. */
   readonly #names = new Map<string, string>();
-  /** Values that are secret wherever they turn up, each with the variable that holds it, if one does. */
+  /** Values that are secret wherever they turn up, each with the name of its variable, if it has one. */
   readonly #known = new Map<string, string | undefined>();
   /** A line that sends `${NAME}` as text must go on doing so. */
   readonly #literal = new Set<string>();
 
-  /** Every request is shown here first, since what one line calls a token another may have in its path. */
+  /** Call this for every request before `conceal`: a value that one line calls a token may be in another's path. */
   learn(request: JobRequest, variables: Variables): void {
     for (const name of namesInRequest(request)) this.#literal.add(name);
     for (const [name, value] of variables) {
@@ -39,7 +39,7 @@ export class SecretFinder {
     if (this.#known.size > MAX_SECRETS) throw new InputError(`expected at most ${MAX_SECRETS} secrets`);
   }
 
-  conceal(request: JobRequest, say: Say): JobRequest {
+  conceal(request: JobRequest, warn: Warn): JobRequest {
     // A secret with a slash or an ampersand in it is spread over several fields.
     const whole = `${request.path}\n${request.body}`;
     const known = [...this.#known.keys()].flatMap((value) =>
@@ -52,7 +52,7 @@ export class SecretFinder {
         (labels.some(isSecretName) && !isTrivial(value)) ||
         (isUnknown
           ? [...raw.matchAll(new RegExp(UNKNOWN, 'g'))].every(([, source = '']) => isSecretName(source))
-          : [raw, value].some((text) => looksSecret(text) || known.some((secret) => holds(text, secret))));
+          : [raw, value].some((text) => looksSecret(text) || known.some((secret) => contains(text, secret))));
       if (!isSecret && isUnknown)
         throw new InputError(`its ${place} holds a command, or a variable that is not set here`);
       if (!isSecret) return raw;
@@ -60,20 +60,20 @@ export class SecretFinder {
       const name = this.#nameFor(field);
       const wanted = raw.startsWith('\uFFFFbase64') ? 'the base64 of user:password' : 'it';
       if (isUnknown)
-        say(`the value in its ${place} is not in the crontab; set ${name} to ${wanted} in the env file`);
+        warn(`the value in its ${place} is not in the crontab; set ${name} to ${wanted} in the env file`);
       else if (ENCODERS[format](value) !== raw)
-        say(`the job encodes ${name} in its ${place} otherwise than the line did`);
+        warn(`the job encodes ${name} in its ${place} otherwise than the line did`);
       return placeholderOf(name);
     });
   }
 
-  #nameFor({ labels, value }: Field): string {
+  #nameFor({ labels, value }: RequestField): string {
     const source = UNKNOWN.exec(value);
     const variable =
       source?.[0] === value ? /^[A-Z\d_]+$/.exec(source[1] ?? '')?.[0] : this.#known.get(value);
     const label = labels.find(isSecretName) ?? 'CRON_KEY';
     const words = (variable ?? (looksSecret(label) ? 'CRON_KEY' : label)).match(/[a-z\d]+/gi) ?? [];
-    const stem = words.join('_').toUpperCase().slice(0, 60).replace(OURS, 'JOB_$&');
+    const stem = words.join('_').toUpperCase().slice(0, 60).replace(RESERVED_NAME, 'JOB_$&');
 
     let name = this.#names.get(value) ?? stem;
     const isTaken = () => !this.#names.has(value) && (this.secrets.has(name) || this.#literal.has(name));
@@ -86,12 +86,12 @@ export class SecretFinder {
   }
 }
 
-/** A very short secret is in half the words of any language. */
-function holds(text: string, secret: string): boolean {
+/** A very short secret is part of many ordinary words, so it must match the whole text. */
+function contains(text: string, secret: string): boolean {
   return secret.length < 4 ? text === secret : text.includes(secret);
 }
 
-function rewrite(request: JobRequest, each: (field: Field, place: string) => string): JobRequest {
+function rewrite(request: JobRequest, each: (field: RequestField, place: string) => string): JobRequest {
   const { path, headers, body, bodyFormat } = request;
   const rewritten = Object.entries(headers).map(([name, value]) => [
     name,

@@ -18,8 +18,8 @@ export interface Command {
 }
 
 /**
- * Stands in a word for what only running the line could tell: `$(...)`, or a variable that is not set here.
- * Between its two marks are the words of what it stands for.
+ * A placeholder in a word, for a value that only running the line could give: `$(...)`, or a variable that is not
+ * set here. Between its two marks are the words of that command or variable.
  */
 export const UNKNOWN = /\uFFFF(\w*)\uFFFE/;
 export const ASSIGNMENT = /^([a-z_]\w*)=(.*)$/is;
@@ -71,7 +71,9 @@ export function parseShell(line: string, inherited: Variables): Command[] {
     if (redirect) current.redirections.push(redirect + word);
     else current.words.push(word);
     current.hasBraces ||= /\{[^{}]*(,|\.\.)[^{}]*\}/.test(unquoted);
-    [word, unquoted, redirect] = [undefined, '', undefined];
+    word = undefined;
+    unquoted = '';
+    redirect = undefined;
   };
   const endCommand = (operator?: string) => {
     endWord();
@@ -82,7 +84,10 @@ export function parseShell(line: string, inherited: Variables): Command[] {
 
   // Parentheses round the start of a line change nothing, as in `(sleep 30; curl ...)`.
   let isInGroup = line.startsWith('(');
-  for (let index = isInGroup ? 1 : 0; index < line.length && !(line[index] === '#' && word === undefined); ) {
+  let index = isInGroup ? 1 : 0;
+  while (index < line.length) {
+    const startsComment = line[index] === '#' && word === undefined;
+    if (startsComment) break;
     TOKEN.lastIndex = index;
     const token = TOKEN.exec(line)?.groups;
     if (!token || (token.close && !isInGroup)) throw new InputError('it has an unclosed quote or a subshell');
@@ -101,9 +106,8 @@ export function parseShell(line: string, inherited: Variables): Command[] {
     } else if (redirect || [...current.words, word ?? ''].every(setsVariable)) {
       append(expand(token.substitution));
     } else {
-      for (const [position, part] of expand(token.substitution)
-        .split(/[ \t]+/)
-        .entries()) {
+      const parts = expand(token.substitution).split(/[ \t]+/);
+      for (const [position, part] of parts.entries()) {
         if (position > 0) endWord();
         if (part !== '') append(part);
       }
@@ -126,7 +130,8 @@ function setsVariable(word: string): boolean {
 }
 
 function withAssignments(command: Command): Command {
-  const [variables, exported] = [new Map(command.variables), new Map(command.exported)];
+  const variables = new Map(command.variables);
+  const exported = new Map(command.exported);
   for (const word of command.words) {
     const [, name, value = ''] = ASSIGNMENT.exec(word) ?? [];
     if (!name) continue;

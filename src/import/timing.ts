@@ -21,7 +21,7 @@ export function scheduleOf({ schedule, command }: Entry): Schedule {
   return inField('its schedule', () => parseSchedule(schedule));
 }
 
-/** A crontab schedule, fired at these seconds of its minutes. Undefined if no schedule can say that. */
+/** A crontab schedule, fired at these seconds of its minutes. Undefined if no schedule can express that. */
 export function atSeconds(schedule: Schedule, seconds: number[]): Schedule | undefined {
   if (!seconds.every((second) => Number.isInteger(second) && second < 60)) return undefined;
   if (seconds.every((second) => second === 0)) return schedule;
@@ -39,7 +39,9 @@ export function atSeconds(schedule: Schedule, seconds: number[]): Schedule | und
     return isStep ? typed : list(values, timing === 'wildcard' ? size : 0);
   };
   const weekdays = [...new Set(day.weekdays)].map((weekday) => weekday + 1);
-  const [days, week] = weekdays.length === 7 ? [list(day.days, 31), '?'] : ['?', list(weekdays, 7)];
+  const isEveryWeekday = weekdays.length === 7;
+  const days = isEveryWeekday ? list(day.days, 31) : '?';
+  const week = isEveryWeekday ? '?' : list(weekdays, 7);
   return parseSchedule(
     [
       seconds.join(','),

@@ -1,16 +1,16 @@
 /** Finds the `curl` and `wget` inside a crontab command, and says what else the command does. */
 import { basename } from 'node:path';
 import { InputError } from '../errors/expected.ts';
-import { isFile, parseSeconds, type Say, type Sent, WRITES_FILE } from './client.ts';
+import { type ClientRequest, isFile, parseSeconds, type Warn, WRITES_FILE } from './client.ts';
 import { readCurl } from './curl.ts';
 import type { Entry } from './entries.ts';
 import { ASSIGNMENT, type Command, parseShell, type Variables } from './shell.ts';
 import { readWget } from './wget.ts';
 
-export interface Found extends Sent {
+interface FoundRequest extends ClientRequest {
   /** How long the line sleeps before it, or NaN if only running it could tell. */
   delay: number;
-  /** Those that it could have used. */
+  /** The variables that the request could have used. */
   variables: Variables;
 }
 
@@ -36,15 +36,22 @@ const WRAPPERS: Record<string, Wrapper> = {
   ionice: { valued: /^-[cn]$/ },
   sudo: { valued: /^-[ug]$/ },
   env: { valued: /^-u$/ },
-  ...{ nohup: {}, chronic: {}, cronic: {}, exec: {}, command: {}, time: {}, sh: {}, bash: {} },
+  nohup: {},
+  chronic: {},
+  cronic: {},
+  exec: {},
+  command: {},
+  time: {},
+  sh: {},
+  bash: {},
 };
 
 /** Commands around a call that leave no trace. */
-const IDLE = /^(cd|sleep|true|:|exit|)$/;
+const NO_EFFECT = /^(cd|sleep|true|:|exit|)$/;
 /** Commands that prepare for a call or pass on its output. The job does without them. */
-const ASIDE = /^(\.|source|echo|printf|date|logger|tee|cat|ts|jq|head|tail)$/;
+const SIDE_COMMAND = /^(\.|source|echo|printf|date|logger|tee|cat|ts|jq|head|tail)$/;
 
-export function findRequests({ command, variables }: Entry, say: Say): Found[] {
+export function findRequests({ command, variables }: Entry, warn: Warn): FoundRequest[] {
   if (command.length > 4096) throw new InputError('it is longer than cron allows');
   if (/(?<!\\)%/.test(command.replace(/\s#[^'"]*$/, ''))) {
     throw new InputError('cron cuts it off at its unescaped %, so it does not do what it says');
@@ -53,7 +60,7 @@ export function findRequests({ command, variables }: Entry, say: Say): Found[] {
   // System crontabs have a user column: a plain word that is no command, in front of one.
   const [column = '', first = '', second = ''] = /^([a-z_][\w.-]*)\s+(?=(\S+))/i.exec(text) ?? [];
   const hasUser = !isKnown(first) && (isKnown(basename(second)) || /^[$(]|^\w+=/.test(second));
-  const requests = requestsOf(hasUser ? text.slice(column.length) : text, variables, say);
+  const requests = requestsOf(hasUser ? text.slice(column.length) : text, variables, warn);
   if (requests.length === 0) throw new InputError('it is not a curl or wget call');
   return requests;
 }
@@ -63,29 +70,33 @@ function isKnown(program: string): boolean {
 }
 
 function isHarmless(program: string): boolean {
-  return IDLE.test(program) || ASIDE.test(program);
+  return NO_EFFECT.test(program) || SIDE_COMMAND.test(program);
 }
 
-function requestsOf(text: string, variables: Variables, say: Say): Found[] {
-  const requests: Found[] = [];
+function requestsOf(text: string, variables: Variables, warn: Warn): FoundRequest[] {
+  const requests: FoundRequest[] = [];
   let doesMore = false;
   let delay = 0;
-  /** Whether the command at hand runs however those before it ended. */
+  /** Whether the current command runs no matter how the earlier ones ended. */
   let isCertain = true;
   let hasExited = false;
   let callsInList = 0;
   for (const command of parseShell(text, variables)) {
     const { words, after = ';', redirections } = command;
-    if (after === ';' || after === '&') [isCertain, callsInList] = [!hasExited, 0];
-    else if (after !== '&&' || callsInList > 0) isCertain = false;
+    if (after === ';' || after === '&') {
+      isCertain = !hasExited;
+      callsInList = 0;
+    } else if (after !== '&&' || callsInList > 0) {
+      isCertain = false;
+    }
     if (after === '&') {
       // What came before runs in the background, and its sleep with it.
       if (delay !== 0) delay = Number.NaN;
       if (words.length === 0 && /&\w+=/.test(text))
-        say('the shell ends its URL at an unquoted &, and so does the job');
+        warn('the shell ends its URL at an unquoted &, and so does the job');
     }
 
-    const found = unwrap(command, say);
+    const found = unwrap(command, warn);
     if (found.length > 0 && !isCertain)
       throw new InputError('one of its calls depends on how another command ended');
     requests.push(...found.map((request) => ({ ...request, delay: delay + request.delay })));
@@ -95,8 +106,8 @@ function requestsOf(text: string, variables: Variables, say: Say): Found[] {
     doesMore ||= found.length === 0 && !isHarmless(program);
     hasExited ||= program === 'exit' || program === 'exec';
     if (program === 'sleep') delay += isCertain ? sleepOf(words) : Number.NaN;
-    if (ASIDE.test(program)) say(`it also runs \`${program}\`, and the job does not`);
-    if (redirections.some((each) => isFile(/^[\d&]?>>?([^&].*)/s.exec(each)?.[1] ?? '-'))) say(WRITES_FILE);
+    if (SIDE_COMMAND.test(program)) warn(`it also runs \`${program}\`, and the job does not`);
+    if (redirections.some((each) => isFile(/^[\d&]?>>?([^&].*)/s.exec(each)?.[1] ?? '-'))) warn(WRITES_FILE);
   }
   if (doesMore && requests.length > 0) throw new InputError('it runs another command beside the call');
   return requests;
@@ -106,11 +117,11 @@ function sleepOf([, time, ...more]: string[]): number {
   return time === '0' ? 0 : (more.length === 0 && parseSeconds(time)) || Number.NaN;
 }
 
-function unwrap(command: Command, say: Say): Found[] {
+function unwrap(command: Command, warn: Warn): FoundRequest[] {
   const words = [...command.words];
   const exported = new Map(command.exported);
   let limit = Number.POSITIVE_INFINITY;
-  const limited = (requests: Found[]) =>
+  const limited = (requests: FoundRequest[]) =>
     requests.map((request) => {
       const least = Math.min(limit, request.timeLimit ?? limit);
       return {
@@ -128,24 +139,25 @@ function unwrap(command: Command, say: Say): Found[] {
     }
     const program = basename(word);
     if (program === 'curl' || program === 'wget') {
-      const requests = (program === 'curl' ? readCurl : readWget)(words, say);
+      const requests = (program === 'curl' ? readCurl : readWget)(words, warn);
       if (command.hasBraces && (requests.length === 1 || requests.some(({ path }) => path.includes('{'))))
-        say('bash would expand its unquoted braces, and the job reads them as dash does');
+        warn('bash would expand its unquoted braces, and the job reads them as dash does');
       if ([...exported].some(([key, proxy]) => proxy && /^(https?|all)_proxy$/i.test(key)))
-        say('a proxy is set for it, and the job uses none');
+        warn('a proxy is set for it, and the job uses none');
       return limited(requests.map((request) => ({ ...request, delay: 0, variables: exported })));
     }
     const wrapper = Object.hasOwn(WRAPPERS, program) ? WRAPPERS[program] : undefined;
     if (!wrapper) return [];
-    if (wrapper.difference) say(wrapper.difference);
-    // Which variables these let through cannot be told from here.
+    if (wrapper.difference) warn(wrapper.difference);
+    // It is not known here which variables these pass on.
     if (program === 'sudo' || (program === 'env' && words[0]?.startsWith('-'))) exported.clear();
 
     let { operand } = wrapper;
     while (words[0]?.startsWith('-') || (operand && words.length > 0)) {
       const next = words.shift() ?? '';
       if (wrapper.valued?.test(next)) words.shift();
-      else if (/^(-[a-z]*c|--command)$/.test(next)) return limited(requestsOf(words[0] ?? '', exported, say));
+      else if (/^(-[a-z]*c|--command)$/.test(next))
+        return limited(requestsOf(words[0] ?? '', exported, warn));
       else if (!next.startsWith('-')) {
         if (operand === 'seconds') limit = Math.min(limit, parseSeconds(next) ?? limit);
         operand = undefined;

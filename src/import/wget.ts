@@ -1,19 +1,19 @@
-/** What `wget` sends for its arguments. The referee is the real one. */
+/** What `wget` sends for its arguments. The tests compare it with the real wget. */
 
 import { InputError } from '../errors/expected.ts';
 import { FORM_TYPE } from '../manifest/request.ts';
 import {
   basicAuthorization,
+  type ClientRequest,
   FOLLOWS_REDIRECTS,
   isFile,
   type Options,
   RETRIES,
   readOptions,
-  type Say,
-  type Sent,
   SKIPS_CERTIFICATE,
   splitHeader,
   splitUrl,
+  type Warn,
   WRITES_FILE,
 } from './client.ts';
 
@@ -49,15 +49,15 @@ const WGET = {
 
 type WgetOptions = Options<keyof typeof WGET.valued | keyof typeof WGET.switches>;
 
-export function readWget(words: string[], say: Say): Sent[] {
+export function readWget(words: string[], warn: Warn): ClientRequest[] {
   const options: WgetOptions = readOptions(WGET, words);
-  if (options.last('redirects') !== '0') say(FOLLOWS_REDIRECTS);
-  if (options.last('tries') !== '1') say(RETRIES);
+  if (options.last('redirects') !== '0') warn(FOLLOWS_REDIRECTS);
+  if (options.last('tries') !== '1') warn(RETRIES);
   if (options.has('silence'))
-    say("wget's time-out limits silence and not the whole call, so it is not copied");
+    warn("wget's time-out limits silence and not the whole call, so it is not copied");
   const savesReply =
     !options.has('spider') && !options.has('discard') && isFile(options.last('output') ?? '');
-  if (savesReply || options.all('log').some(isFile)) say(WRITES_FILE);
+  if (savesReply || options.all('log').some(isFile)) warn(WRITES_FILE);
 
   if (options.has(options.has('method') ? 'postData' : 'bodyData')) {
     throw new InputError('wget takes --body-data with --method and --post-data without, so it calls nothing');
@@ -68,9 +68,11 @@ export function readWget(words: string[], say: Say): Sent[] {
     : (options.last('method')?.toUpperCase() ?? (body === undefined ? 'GET' : 'POST'));
   return options.all('url').map((url) => {
     const { origin, path, login = loginOf(options) } = splitUrl(url);
-    if (options.has('insecure') && /^https/i.test(origin)) say(SKIPS_CERTIFICATE);
+    if (options.has('insecure') && /^https/i.test(origin)) warn(SKIPS_CERTIFICATE);
     if (login !== undefined && !options.has('noChallenge')) {
-      say('wget sends its password once the API asks, and the job sends it at once, by Basic authentication');
+      warn(
+        'wget sends its password once the API asks, and the job sends it at once, by Basic authentication',
+      );
     }
     const headers = headersOf(options, login, body);
     return {
@@ -88,8 +90,8 @@ function loginOf({ last, has }: WgetOptions): string | undefined {
   return has('user') && has('password') ? `${last('user')}:${last('password')}` : undefined;
 }
 
-function headersOf(options: WgetOptions, login?: string, body?: string): Sent['headers'] {
-  const headers: Sent['headers'] = new Map([['accept', '*/*']]);
+function headersOf(options: WgetOptions, login?: string, body?: string): ClientRequest['headers'] {
+  const headers: ClientRequest['headers'] = new Map([['accept', '*/*']]);
   if (body !== undefined) headers.set('content-type', FORM_TYPE);
   if (login !== undefined) headers.set('authorization', basicAuthorization(login));
   if (options.has('agent')) headers.set('user-agent', options.last('agent') || undefined);

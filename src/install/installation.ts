@@ -1,4 +1,4 @@
-/** What a crontab block and a systemd unit have in common: the paths that they run, and the store that they keep to. */
+/** What a crontab block and a systemd unit have in common: the paths that they run, and the store that they name. */
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { areOfTwoReleases, asTyped, isSamePlace } from '../env/links.ts';
@@ -43,19 +43,19 @@ export function pathsIn(words: string[]): Paths | undefined {
   };
 }
 
-/** Whether these are the paths that `install` would write, but for the links in them. */
+/** Whether these are the paths that `install` would write, apart from the links in them. */
 export function arePathsOf(site: Site, paths: Paths): boolean {
   const wanted = pathsFor(site);
   return (Object.keys(wanted) as (keyof Paths)[]).every((key) => isSamePlace(paths[key], wanted[key]));
 }
 
-/** The one that runs this manifest's file, since its name may have changed, or else the one of its name. */
+/** Looks by the manifest's path first, since its name may have changed, and then by its name. */
 export function findInstallation<T extends Installation>(all: T[], site: Site): T | undefined {
   const named = all.find(({ name }) => name === site.name);
   return all.find(({ paths }) => paths && isSamePlace(paths.manifest, site.manifestPath)) ?? named;
 }
 
-/** Any release of a manifest is the same project, and so is one that has moved. */
+/** Any release of a manifest is the same project, and so is a manifest that has moved. */
 export function isOfAnotherProject({ paths }: Installation, site: Site): boolean {
   if (!paths) return false;
   const isOurs =

@@ -1,10 +1,10 @@
-/** `after` must name jobs that can have passed by the time that this one has its turn. */
+/** `after` must name jobs that can have passed before this job is called. */
 import { didYouMean } from '../errors/nearest.ts';
 import { quote } from '../errors/quote.ts';
 import type { Job } from './manifest.ts';
 import type { Issue } from './values.ts';
 
-/** Looking for the nearest name costs a pass over all of them. */
+/** Looking for the nearest name compares it with every name. */
 const MAX_HINTS = 20;
 
 export function* checkAfter(jobs: Job[]): Generator<Issue> {
@@ -18,7 +18,8 @@ export function* checkAfter(jobs: Job[]): Generator<Issue> {
   let hints = MAX_HINTS;
   for (const [index, { after, lane, name: own }] of jobs.entries()) {
     for (const name of after) {
-      const [path, other] = [['jobs', index, 'after'], indexes.get(name)];
+      const path = ['jobs', index, 'after'];
+      const other = indexes.get(name);
       if (other === undefined) {
         const hint = hints-- > 0 ? didYouMean(name, [...indexes.keys()]) : '';
         yield { path, message: `expected the name of a job, found ${quote(name)}.${hint}` };
@@ -38,7 +39,8 @@ function findCircle(jobs: Job[], indexes: Map<string, number>): string[] {
   const cleared = new Set<string>();
   for (const job of jobs) {
     // A loop and not recursion, since a chain can be as long as the manifest.
-    const [path, onPath] = [[job.name], new Set([job.name])];
+    const path = [job.name];
+    const onPath = new Set([job.name]);
     for (let name = path.at(-1); name !== undefined; name = path.at(-1)) {
       const next = afterOf(name).find((each) => !cleared.has(each));
       if (next === undefined) {

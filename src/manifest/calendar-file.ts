@@ -1,5 +1,5 @@
 /**
- * Reads an `.ics` file. Parsing a large one takes as long as the rest of a tick, so a tick leaves the years
+ * Reads an `.ics` file. Parsing a large one takes as long as the rest of a tick, so a tick caches the years
  * around today in the runtime directory, for as long as the file and the date stay the same.
  */
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -10,7 +10,7 @@ import { decodeText, MIB, readBytes, stampOf } from '../env/text-file.ts';
 import { dateAt } from '../time/zone.ts';
 import type { Site } from './site.ts';
 
-interface Digest {
+interface CachedFile {
   key: string;
   years: Years;
   daysOff: Record<number, HolidayYear>;
@@ -18,31 +18,32 @@ interface Digest {
 
 export interface CalendarFiles {
   read(path: string): CalendarFile;
-  /** Of every file that was asked for, as it was just before it was read. */
+  /** By path, the stamp that each file had just before it was read. */
   stamps: Map<string, string>;
 }
 
-export function openCalendarFiles(site: Site, keepsDigests: boolean): CalendarFiles {
-  const store = join(site.runtimeDir, 'calendar-files.json');
+export function openCalendarFiles(site: Site, writesCache: boolean): CalendarFiles {
+  const cachePath = join(site.runtimeDir, 'calendar-files.json');
   const stamps = new Map<string, string>();
   const files = new Map<string, CalendarFile>();
-  let digests: Record<string, Digest> | undefined;
+  let cache: Record<string, CachedFile> | undefined;
 
   const load = (path: string): CalendarFile => {
     stamps.set(path, stampOf(path));
     const bytes = readBytes(path, 4 * MIB);
     const today = dateAt(Date.now(), site.timezone);
-    const [key, year] = [`${today} ${stamps.get(path)}`, yearOf(today)];
+    const key = `${today} ${stamps.get(path)}`;
+    const year = yearOf(today);
     let parsed: CalendarFile | undefined;
     const parse = () => (parsed ??= parseIcs(decodeText(unfold(bytes)), year + 1));
 
-    digests ??= readDigests(store, today);
-    if (digests[path]?.key !== key) {
+    cache ??= readCache(cachePath, today);
+    if (cache[path]?.key !== key) {
       const near = [year - 1, year, year + 1].map((each) => [each, parse().daysOff(each)]);
-      digests[path] = { key, years: parse().years, daysOff: Object.fromEntries(near) };
-      if (keepsDigests) writeDigests(store, digests);
+      cache[path] = { key, years: parse().years, daysOff: Object.fromEntries(near) };
+      if (writesCache) writeCache(cachePath, cache);
     }
-    const { years, daysOff } = digests[path];
+    const { years, daysOff } = cache[path];
     return { years, daysOff: (each) => daysOff[each] ?? parse().daysOff(each) };
   };
   const read = (path: string) => {
@@ -53,26 +54,26 @@ export function openCalendarFiles(site: Site, keepsDigests: boolean): CalendarFi
   return { read, stamps };
 }
 
-/** Long lines are folded by their length in bytes, which can part a letter, so they are joined before decoding. */
+/** Long lines are folded by their length in bytes, which can split a letter, so they are joined before decoding. */
 function unfold(bytes: Buffer): Buffer {
   return Buffer.from(bytes.toString('latin1').replace(/\r?\n[ \t]/g, ''), 'latin1');
 }
 
-function readDigests(store: string, today: string): Record<string, Digest> {
+function readCache(cachePath: string, today: string): Record<string, CachedFile> {
   try {
-    const all: Record<string, Digest> = JSON.parse(readFileSync(store, 'utf8'));
+    const all: Record<string, CachedFile> = JSON.parse(readFileSync(cachePath, 'utf8'));
     return Object.fromEntries(Object.entries(all).filter(([, { key }]) => key.startsWith(today)));
   } catch {
     return {};
   }
 }
 
-function writeDigests(store: string, digests: Record<string, Digest>): void {
+function writeCache(cachePath: string, cache: Record<string, CachedFile>): void {
   try {
-    // Made anew, so that no link is followed. A reader that meets half of one parses the calendar itself.
-    rmSync(store, { force: true });
-    writeFileSync(store, JSON.stringify(digests), { mode: 0o600, flag: 'wx' });
+    // Removed first, so that no link is followed. A reader that finds it half written parses the calendar itself.
+    rmSync(cachePath, { force: true });
+    writeFileSync(cachePath, JSON.stringify(cache), { mode: 0o600, flag: 'wx' });
   } catch {
-    // Before the first tick there is no runtime directory. Without a digest, the file is parsed again.
+    // Before the first tick there is no runtime directory. Without a cache, the file is parsed again.
   }
 }

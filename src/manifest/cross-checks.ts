@@ -43,7 +43,8 @@ export function* crossCheck(data: unknown): Generator<Issue> {
 }
 
 function* checkIdentities(jobs: Raw[]): Generator<Issue> {
-  const [names, ids] = [new Set<string>(), new Map<string, string>()];
+  const names = new Set<string>();
+  const ids = new Map<string, string>();
   for (const [index, job] of jobs.entries()) {
     if (typeof job.name !== 'string') continue;
     const name = job.name.normalize();
@@ -62,8 +63,8 @@ function* checkIdentities(jobs: Raw[]): Generator<Issue> {
   }
 }
 
-function* checkBody(owner: Raw, path: Path, method: unknown): Generator<Issue> {
-  const [key, second] = ['body', 'body_text'].filter((each) => owner[each] != null);
+function* checkBody(section: Raw, path: Path, method: unknown): Generator<Issue> {
+  const [key, second] = ['body', 'body_text'].filter((each) => section[each] != null);
   if (second) yield { path: [...path, second], message: 'expected `body` or `body_text`, found both' };
   if (key && !takesBody(method)) {
     const message = `expected \`method: POST\`, PUT, PATCH or DELETE with a body, found ${method}`;
@@ -76,8 +77,8 @@ function* checkGuarded({ guard }: Raw, { guarded }: Raw, path: Path): Generator<
   if (guarded === true && !guard) yield { path: [...path, 'guarded'], message };
 }
 
-function* checkBlackouts(owner: Raw, path: Path, zone: string): Generator<Issue> {
-  for (const [index, range] of asList(owner.blackout_ranges).entries()) {
+function* checkBlackouts(section: Raw, path: Path, zone: string): Generator<Issue> {
+  for (const [index, range] of asList(section.blackout_ranges).entries()) {
     const typed = blackoutSchema.safeParse(range).data;
     try {
       if (typed) parseBlackout(typed, zone);

@@ -10,8 +10,8 @@ export function followConfig(locations: Locations, purpose: Purpose): () => Insp
     // Stamped before it is read, so that an edit in between is seen next time.
     const manifest = stampOf(manifestPath);
     const env = last && stampOf(last.inspection.site.envFile.path);
-    const { calendarFiles = [], secretFiles = [] } = last?.inspection ?? {};
-    const isEdited = [...calendarFiles, ...secretFiles].some(([path, was]) => stampOf(path) !== was);
+    const otherFiles = last ? [...last.inspection.calendarFiles, ...last.inspection.secretFiles] : [];
+    const isEdited = otherFiles.some(([path, stamp]) => stampOf(path) !== stamp);
     if (last?.manifest !== manifest || last.env !== env || isEdited) {
       const inspection = inspect(locations, purpose);
       last = { manifest, env: env ?? stampOf(inspection.site.envFile.path), inspection };

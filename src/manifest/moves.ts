@@ -14,32 +14,41 @@ export function* checkMoves(typed: TypedManifest, { jobs, calendars }: Manifest)
   const defaults = typed.defaults?.schedule_policy;
   for (const [index, job] of jobs.entries()) {
     const own = typed.jobs[index]?.schedule_policy;
-    const at = (key: 'calendar' | 'roll' | 'offset' | 'country', message: string) => ({
+    const issueAt = (key: 'calendar' | 'roll' | 'offset' | 'country', message: string) => ({
       path: [...(own?.[key] == null ? ['defaults'] : ['jobs', index]), 'schedule_policy', key],
       message: `${job.name}: ${message}`,
     });
     // A job's own `roll: none` also sets aside an offset from the defaults.
     const offset = own?.roll === 'none' ? own.offset : (own?.offset ?? defaults?.offset);
     if (offset && !job.move) {
-      yield at('offset', 'an offset counts from an open day, so add `roll: following` or `roll: preceding`');
+      yield issueAt(
+        'offset',
+        'an offset counts from an open day, so add `roll: following` or `roll: preceding`',
+      );
     }
     const { seconds, minutes, hours } = job.schedule;
     const times = seconds.length * minutes.length * hours.length;
     if (job.move && times > 1) {
       const fix = 'write one job for each time of day, or `roll: none`';
-      yield at('roll', `a roll needs a schedule that fires at most once a day, found ${times} times; ${fix}`);
+      yield issueAt(
+        'roll',
+        `a roll needs a schedule that fires at most once a day, found ${times} times; ${fix}`,
+      );
     }
     try {
       const calendar = findCalendar(calendars, job.calendar);
       const country = own?.country ?? defaults?.country ?? calendar.country;
       if (country !== calendar.country) {
-        yield at('country', `its calendar has \`country: ${calendar.country}\`; say it there alone`);
+        yield issueAt('country', `its calendar has \`country: ${calendar.country}\`; say it there alone`);
       }
       if (job.move && !hasOpenDay(job, calendar)) {
-        yield at('roll', 'its `days` are all on the weekend, so none is open; add a day, or `mode: always`');
+        yield issueAt(
+          'roll',
+          'its `days` are all on the weekend, so none is open; add a day, or `mode: always`',
+        );
       }
     } catch (error) {
-      yield at('calendar', messageOf(error));
+      yield issueAt('calendar', messageOf(error));
     }
   }
 }
@@ -48,7 +57,7 @@ function hasOpenDay({ policy: { mode, days } }: Job, { weekend, workdays }: Cale
   return mode === 'always' || workdays.size > 0 || (days ?? WEEKDAYS).some((day) => !weekend.includes(day));
 }
 
-/** For each job that fires at most weekly, and has not said what a closed day is to do. */
+/** A note for each job that fires at most weekly, has no `roll`, and will lose a slot to a closed day. */
 export function* notesOnLostSlots({ jobs, calendars }: Manifest, now: number): Generator<Issue> {
   // Large manifests repeat a few schedules many times.
   const known = new Map<string, string[]>();

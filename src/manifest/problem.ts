@@ -7,7 +7,7 @@ export interface Problem {
   message: string;
 }
 
-/** Takes advice on a value that is accepted. */
+/** Reports advice on a value that is accepted. */
 export type Note = (message: string) => void;
 
 /** A manifest with 10,000 jobs can have as many errors, and the first hundred say enough. */

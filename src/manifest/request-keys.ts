@@ -1,4 +1,7 @@
-/** The manifest's keys for a request, and what they come to. No message shows a value, which may be a secret. */
+/**
+ * The manifest's keys for a request, and the request that they make. No message shows a value, which may be
+ * a secret.
+ */
 import * as z from 'zod/mini';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';

@@ -31,7 +31,7 @@ export interface Inspection {
   settings: Settings | undefined;
   problems: Problem[];
   warnings: Problem[];
-  /** Advice that came of reading the files. Only `validate` shows it. */
+  /** Advice that was found while reading the files. Only `validate` shows it. */
   notes: Problem[];
   /** The calendar files that were asked for, each with its stamp from before it was read. */
   calendarFiles: ReadonlyMap<string, string>;
@@ -124,19 +124,19 @@ export function inspectSource(
     ...issues.map(locate).sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
     ...reader.problems,
   ];
-  const whole = manifest && {
+  const complete = manifest && {
     ...manifest,
     site,
     env,
     source: { data: source.data, stamp: source.stamp ?? '' },
   };
-  const needed = whole && isSwitchedOn(whole) ? neededToCall(whole, site) : [];
+  const needed = complete && isSwitchedOn(complete) ? neededToCall(complete, site) : [];
   for (const key of needed.filter((key) => !reader.has(key))) {
-    const tell = (advice: string) => ({ file: path, line: null, message: `${key} is not set; ${advice}` });
-    if (purpose === 'calls') problems.push(tell('add it to this file'));
-    else if (!isAbsent) reader.notes.push(tell('a tick needs it'));
+    const notSet = (advice: string) => ({ file: path, line: null, message: `${key} is not set; ${advice}` });
+    if (purpose === 'calls') problems.push(notSet('add it to this file'));
+    else if (!isAbsent) reader.notes.push(notSet('a tick needs it'));
   }
-  const settings = problems.length === 0 ? whole : undefined;
+  const settings = problems.length === 0 ? complete : undefined;
   const notes = [...source.notes.map((note) => ({ file, ...note })), ...reader.notes];
   return {
     site,

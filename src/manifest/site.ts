@@ -11,7 +11,7 @@ export interface Locations {
   manifest?: string | undefined;
   env?: string | undefined;
   runtimeDir?: string | undefined;
-  /** No flag: it is for a process that keeps to the store that it started with. */
+  /** Not a flag. A long-running process sets it, to keep using the store that it started with. */
   storeId?: string | undefined;
 }
 
@@ -41,10 +41,10 @@ function manifestNameOf({ manifest }: Locations): string {
   return manifest ?? (process.env.DISPATCH_MANIFEST || 'dispatch.yaml');
 }
 
-export function locateSite(locations: Locations, source: YamlSource | undefined): Site {
+export function locateSite(locations: Locations, source: YamlSource): Site {
   const manifestPath = manifestPathOf(locations);
   const peek = (key: string) => {
-    const value = source?.peek(key);
+    const value = source.peek(key);
     return typeof value === 'string' && value !== '' ? value : undefined;
   };
   const locate = (flag: string | undefined, relative: string) =>
@@ -54,18 +54,23 @@ export function locateSite(locations: Locations, source: YamlSource | undefined)
   const lock = peek('lock')?.toLowerCase() ?? (process.platform === 'linux' ? 'flock' : 'lockfile');
   return {
     name: (name ?? nameOfFile(manifestPath)).normalize(),
-    isNamed: name !== undefined || (source?.data != null && source.peek('name') == null),
+    isNamed: name !== undefined || (source.data != null && source.peek('name') == null),
     environment: peek('environment')?.toLowerCase() === 'production' ? 'production' : 'development',
     timezone: zoneOf({ timezone: peek('timezone') }, DEFAULT_ZONE),
     manifestPath,
     envFile: {
       path: locate(locations.env, peek('env_file') ?? 'dispatch.env'),
-      namedBy: locations.env !== undefined ? 'flag' : peek('env_file') ? 'manifest' : 'default',
+      namedBy: whoNamed(locations.env, peek('env_file')),
     },
     runtimeDir: locate(locations.runtimeDir, peek('runtime_dir') ?? '.runtime'),
     storeId: locations.storeId ?? (process.env.DISPATCH_STORE_ID || undefined),
     lock: lock === 'lockfile' ? 'lockfile' : 'flock',
   };
+}
+
+function whoNamed(byFlag: string | undefined, byManifest: string | undefined): Site['envFile']['namedBy'] {
+  if (byFlag !== undefined) return 'flag';
+  return byManifest ? 'manifest' : 'default';
 }
 
 function nameOfFile(path: string): string {

@@ -1,4 +1,4 @@
-/** What the parsed nodes know and the data do not: where a value stands, and how it was typed. */
+/** What the parsed nodes know and the data do not: where a value is in the file, and how it was typed. */
 import {
   type Document,
   isAlias,
@@ -13,28 +13,29 @@ import {
 } from 'yaml';
 import type { Path } from './values.ts';
 
-export interface Remark {
+interface NodeMessage {
   offset: number;
   message: string;
 }
 
 type Child = { key: unknown; value: unknown };
 
-export function checkNodes(document: Document): { errors: Remark[]; notes: Remark[] } {
-  const errors: Remark[] = [];
-  const notes: Remark[] = [];
+export function checkNodes(document: Document): { errors: NodeMessage[]; notes: NodeMessage[] } {
+  const errors: NodeMessage[] = [];
+  const notes: NodeMessage[] = [];
   visit(document, {
     Map(_, map) {
-      for (const key of repeatedKeys(map)) errors.push(remarkOn(key, 'Map keys must be unique'));
+      for (const key of repeatedKeys(map)) errors.push(messageAt(key, 'Map keys must be unique'));
     },
     Scalar(_, scalar, path) {
       if (typeof scalar.value !== 'number') return;
       if (!path.some((step) => isPair(step) && isScalar(step.key) && step.key.value === 'body')) return;
-      const [typed = '', sent] = [scalar.source, JSON.stringify(scalar.value)];
+      const typed = scalar.source ?? '';
+      const sent = JSON.stringify(scalar.value);
       if (typed === sent) return;
       // A 64-bit id has more digits than a JavaScript number keeps.
       if (/^-?[1-9]\d*$/.test(typed)) scalar.value = BigInt(typed);
-      else notes.push(remarkOn(scalar, `body: ${typed} is sent as ${sent}; quote it to send it as text`));
+      else notes.push(messageAt(scalar, `body: ${typed} is sent as ${sent}; quote it to send it as text`));
     },
   });
   return { errors, notes };
@@ -72,6 +73,6 @@ function* repeatedKeys({ items }: YAMLMap): Generator<Scalar> {
   }
 }
 
-function remarkOn({ range }: Scalar, message: string): Remark {
+function messageAt({ range }: Scalar, message: string): NodeMessage {
   return { offset: range?.[0] ?? 0, message };
 }

@@ -9,20 +9,20 @@ export interface YamlSource {
   data: unknown;
   errors: { line: number | null; message: string }[];
   notes: { line: number; message: string }[];
-  /** A top-level value, which can often be had even when the rest does not parse. */
+  /** A top-level value, which can often be read even when the rest does not parse. */
   peek(key: string): unknown;
   /** The line of the deepest part of `path` that exists. */
   lineOf(path: Path): number;
 }
 
-/** Enough for every job to merge one anchor, and far too few for a bomb. */
+/** Enough for every job to merge one anchor, and too few for aliases that expand without end. */
 const MAX_ALIASES = 2 * MAX_JOBS;
 const MAX_TOKENS = 1_500_000;
 
 const QUOTE_IT = 'quote the schedule, as in "*/5 * * * *"';
 
 /** On a line that does not parse, each is a likelier cause than what the parser says. */
-const SLIPS: [RegExp, string][] = [
+const COMMON_MISTAKES: [RegExp, string][] = [
   [/\bschedule:[ \t]+\*[\s,/]/g, `YAML reads a leading * as an alias; ${QUOTE_IT}`],
   [/\bschedule:[ \t]+@/g, `YAML reserves a leading @; ${QUOTE_IT}`],
   [/^ *\t/gm, 'YAML does not allow a tab as indentation; indent with spaces'],
@@ -62,14 +62,14 @@ export function parseYaml(text: string): YamlSource {
   } catch (error) {
     byLine.set(null, `its YAML aliases cannot be expanded: ${messageOf(error)}`);
   }
-  const slips = new Map<number, string>();
-  for (const [pattern, message] of byLine.size > 0 ? SLIPS : []) {
+  const mistakes = new Map<number, string>();
+  for (const [pattern, message] of byLine.size > 0 ? COMMON_MISTAKES : []) {
     for (const { index } of text.matchAll(pattern)) {
-      if (byLine.has(lineAt(index))) slips.set(lineAt(index), message);
+      if (byLine.has(lineAt(index))) mistakes.set(lineAt(index), message);
     }
   }
-  // One slip makes the parser complain of the sound lines around it too.
-  source.errors = [...(slips.size > 0 ? slips : byLine)].map(([line, message]) => ({ line, message }));
+  // One such mistake makes the parser complain about the correct lines around it too.
+  source.errors = [...(mistakes.size > 0 ? mistakes : byLine)].map(([line, message]) => ({ line, message }));
   return source;
 }
 
@@ -83,7 +83,9 @@ function refuseCarriageReturns(text: string): void {
 /** Parsing takes seconds and hundreds of megabytes at this size, so the cheap lexer looks first. */
 function refuseOversized(text: string): void {
   if (text.length < 200_000) return;
-  let [tokens, jobs, previous] = [0, 0, ''];
+  let tokens = 0;
+  let jobs = 0;
+  let previous = '';
   for (const token of new Lexer().lex(text)) {
     if (token === ':' && /^["']?schedule["']?$/.test(previous) && ++jobs > MAX_JOBS) {
       throw new InputError(`expected at most ${MAX_JOBS} jobs, found more`);

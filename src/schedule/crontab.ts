@@ -1,4 +1,4 @@
-/** Five fields and macros. The referee is Debian cron 3.0pl1. */
+/** Five fields and macros. The tests compare the slots with those of Debian cron 3.0pl1. */
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { FIELDS, parseField } from './fields.ts';

@@ -15,9 +15,9 @@ export function slotsOfDay(schedule: Schedule, zone: string, day: number): DaySl
   // Yesterday matters too: a slot that the clocks skipped just before midnight lands on this day.
   if (!fires && !firesOn(schedule, day - DAY)) return [];
   const change = changeNear(day, zone);
-  const walls = [change.at + change.before, change.at + change.after];
-  const isAhead = Math.min(...walls) >= day + DAY;
-  if (isAhead || Math.max(...walls) < day) {
+  const wallTimes = [change.at + change.before, change.at + change.after];
+  const isAhead = Math.min(...wallTimes) >= day + DAY;
+  if (isAhead || Math.max(...wallTimes) < day) {
     return fires ? timesOfDay(schedule, day - (isAhead ? change.before : change.after)) : [];
   }
   return acrossChange(schedule, day, change);
@@ -25,7 +25,8 @@ export function slotsOfDay(schedule: Schedule, zone: string, day: number): DaySl
 
 /** How many of the slots are at or before `instant`. */
 export function countUpTo(slots: DaySlots, instant: number): number {
-  let [low, high] = [0, slots.length];
+  let low = 0;
+  let high = slots.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if ((slots.at(middle) ?? Infinity) <= instant) low = middle + 1;
@@ -48,22 +49,24 @@ function timesOfDay({ hours, minutes, seconds }: Schedule, midnight: number): Da
 
 /** Debian's rule: a fixed time that is skipped runs at the change, and one that is repeated runs once. */
 function acrossChange(schedule: Schedule, day: number, { at, before, after }: ClockChange): DaySlots {
-  const wallsOf = (midnight: number) => (firesOn(schedule, midnight) ? timesOfDay(schedule, midnight) : []);
+  const wallTimesOf = (midnight: number) =>
+    firesOn(schedule, midnight) ? timesOfDay(schedule, midnight) : [];
   const isFixed = schedule.timing === 'fixed';
-  const walls = wallsOf(day);
-  // The day is the walls that the old clock showed, then maybe the change, then those that the new clock shows.
-  const early = countUpTo(walls, at + before - 1);
-  const firstLate = countUpTo(walls, at + (isFixed ? Math.max(before, after) : after) - 1);
+  const wallTimes = wallTimesOf(day);
+  // The day has three parts: the times that the old clock showed, perhaps one slot at the change itself, and the
+  // times that the new clock shows.
+  const early = countUpTo(wallTimes, at + before - 1);
+  const firstLate = countUpTo(wallTimes, at + (isFixed ? Math.max(before, after) : after) - 1);
   const wasSkipped = (times: DaySlots) =>
     countUpTo(times, at + after - 1) > countUpTo(times, at + before - 1);
-  const isMadeUp =
-    isFixed && floorTo(at + after, DAY) === day && [wallsOf(day - DAY), walls].some(wasSkipped);
-  const lateFrom = early + Number(isMadeUp && countUpTo(walls, at + after) === firstLate);
+  const runsAtChange =
+    isFixed && floorTo(at + after, DAY) === day && [wallTimesOf(day - DAY), wallTimes].some(wasSkipped);
+  const lateFrom = early + Number(runsAtChange && countUpTo(wallTimes, at + after) === firstLate);
   return {
-    length: lateFrom + walls.length - firstLate,
+    length: lateFrom + wallTimes.length - firstLate,
     at(index) {
-      if (index < early) return (walls.at(index) ?? 0) - before;
-      return index < lateFrom ? at : (walls.at(firstLate + index - lateFrom) ?? 0) - after;
+      if (index < early) return (wallTimes.at(index) ?? 0) - before;
+      return index < lateFrom ? at : (wallTimes.at(firstLate + index - lateFrom) ?? 0) - after;
     },
   };
 }

@@ -16,10 +16,12 @@ export interface Days {
 /** Whether the schedule fires on the date of a wall time. */
 export function firesOn({ years, months, day: rule }: Days, wall: number): boolean {
   const date = new Date(wall);
-  const [year, month] = [date.getUTCFullYear(), date.getUTCMonth() + 1];
+  const year = date.getUTCFullYear();
+  const month = date.getUTCMonth() + 1;
   if (!months.includes(month) || (years && !years.includes(year))) return false;
 
-  const [day, weekday] = [date.getUTCDate(), date.getUTCDay()];
+  const day = date.getUTCDate();
+  const weekday = date.getUTCDay();
   const length = (Date.UTC(year, month) - Date.UTC(year, month - 1)) / DAY;
   switch (rule.kind) {
     case 'both':

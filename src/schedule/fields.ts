@@ -9,7 +9,7 @@ export interface Field {
   names?: string[];
 }
 
-export type Dialect = 'crontab' | 'quartz';
+type Dialect = 'crontab' | 'quartz';
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
@@ -34,8 +34,9 @@ export function parseField(text: string, field: Field, dialect: Dialect): number
 }
 
 export function parseValue(text: string, field: Field): number {
-  const named = field.names?.indexOf(text.toLowerCase()) ?? -1;
-  const value = named >= 0 ? field.min + named : /^\d+$/.test(text) ? Number(text) : Number.NaN;
+  const position = field.names?.indexOf(text.toLowerCase()) ?? -1;
+  if (position >= 0) return field.min + position;
+  const value = /^\d+$/.test(text) ? Number(text) : Number.NaN;
   if (value >= field.min && value <= field.max) return value;
   const names = field.names ? ` or ${field.names[0]}-${field.names.at(-1)}` : '';
   throw fieldError(field, `expected ${field.min}-${field.max}${names}, found ${quote(text)}`);
@@ -51,7 +52,8 @@ function parseItem(item: string, field: Field, dialect: Dialect): number[] {
   const [, star, start, end, stepText] = match;
   const step = Number(stepText ?? 1);
   const first = start ? parseValue(start, field) : field.min;
-  const last = end ? parseValue(end, field) : start && !stepText ? first : field.max;
+  const impliedLast = start && !stepText ? first : field.max;
+  const last = end ? parseValue(end, field) : impliedLast;
   const size = field.max - field.min + 1;
 
   if (step === 0) throw fieldError(field, `expected a step of 1 or more, found ${quote(item)}`);

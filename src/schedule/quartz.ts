@@ -1,4 +1,4 @@
-/** Six or seven fields. The referee is Quartz 2. */
+/** Six or seven fields. The tests compare the slots with those of Quartz 2. */
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import type { DayRule } from './days.ts';

@@ -19,5 +19,6 @@ export function termToQuartz(text: string): string | undefined {
     const terms = counts.filter((each) => term.perNext % each === 0).map((each) => `${each}${letter}`);
     throw new InputError(`a term must fit the clock evenly (${terms.join(', ')}), found ${quote(text)}`);
   }
-  return term.quartz(count === term.perNext ? '0' : count === 1 ? '*' : `*/${count}`);
+  if (count === term.perNext) return term.quartz('0');
+  return term.quartz(count === 1 ? '*' : `*/${count}`);
 }

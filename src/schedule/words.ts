@@ -6,14 +6,11 @@ import { termToQuartz } from './term.ts';
 export function scheduleInWords({ text, day }: Schedule): string {
   const fields = (termToQuartz(text) ?? text.toLowerCase()).split(' ');
   const isQuartz = fields.length > 5;
-  // A bare * in a list makes the rest of the list moot, and Quartz's lone L is Saturday.
+  // A bare * in a list covers the rest of the list, and Quartz's lone L is Saturday.
   const plain = fields.map((field, index) => {
     if (field.split(',').includes('*')) return '*';
-    return isQuartz && index === 5 && field === 'l'
-      ? '7'
-      : field.startsWith('@')
-        ? field
-        : field.toUpperCase();
+    if (isQuartz && index === 5 && field === 'l') return '7';
+    return field.startsWith('@') ? field : field.toUpperCase();
   });
   try {
     return cronstrue.toString(plain.join(' '), {

@@ -1,4 +1,7 @@
-/** The addresses in a crontab line. Looser than `import`, since a line that cannot be converted fires all the same. */
+/**
+ * The addresses in a crontab line. It accepts more than `import` does, since cron also runs a line that
+ * cannot be converted.
+ */
 import { isLoopbackHost } from '../../env/urls.ts';
 import type { Entry } from '../../import/entries.ts';
 import { expandGlob } from '../../import/glob.ts';
@@ -10,7 +13,7 @@ export interface Address {
   path: string;
 }
 
-/** What can stand for a host: anything after a scheme, before a port, or with dots in it; localhost; a variable. */
+/** What may be a host: anything after a scheme, before a port, or with dots in it; localhost; a variable. */
 const HOSTS = [
   /https?:\/\/[^\s/?;&|]+/,
   /(?:[\w.-]{1,255}|\[::1\]):(?:\d+|\$\{?\w+\}?)/,
@@ -30,7 +33,7 @@ export function addressesIn(entry: Entry): Address[] {
   });
 }
 
-/** True unless it is no HTTP call, or is seen to go to another host. */
+/** False only if the line makes no HTTP call, or clearly calls another host. */
 export function mayCallLoopback(entry: Entry): boolean {
   const services = addressesIn(entry).flatMap(({ service }) => service ?? []);
   if (services.length === 0) return /\b(curl|wget)\b/.test(expanded(entry));
@@ -43,7 +46,7 @@ export function serviceOf(url: string): string | undefined {
   return new URL(url).origin.replace(/\/\/(127\.0\.0\.1|0\.0\.0\.0|\[::1\])(?=:|$)/, '//localhost');
 }
 
-/** Its text with the crontab's variables filled in, and without quotes, redirections or a comment. */
+/** The command with the crontab's variables filled in, and without quotes, redirections or a comment. */
 function expanded({ command, variables }: Entry): string {
   return command
     .slice(0, 4096)

@@ -35,9 +35,11 @@ export function renderBlock(site: Site, paths = pathsFor(site)): Line[] {
     RUNTIME_DIR: paths.runtimeDir,
     STORE_ID: site.storeId ?? '',
   };
-  const odd = Object.values(paths).find((path) => /[\\\p{Cc}]/u.test(path));
-  if (odd)
-    throw new InputError(`A crontab cannot hold a path with a backslash or a line break. Rename ${odd}.`);
+  const unusable = Object.values(paths).find((path) => /[\\\p{Cc}]/u.test(path));
+  if (unusable)
+    throw new InputError(
+      `A crontab cannot hold a path with a backslash or a line break. Rename ${unusable}.`,
+    );
 
   const template = readFileSync(new URL('ops/cron/development.crontab', PACKAGE), 'utf8');
   const line = (/^\*.*$/m.exec(template)?.[0] ?? '')
@@ -53,7 +55,7 @@ export function renderBlock(site: Site, paths = pathsFor(site)): Line[] {
   return [`# BEGIN dispatch ${site.name}`, line, `# END dispatch ${site.name}`].map(lineOf);
 }
 
-/** Whether a block is what `install` would write, but for its store and for the links in its paths. */
+/** Whether a block is what `install` would write, apart from its store and the links in its paths. */
 export function isCurrent(lines: Line[], { start, end, paths, storeId }: Block, site: Site): boolean {
   if (!paths || !arePathsOf(site, paths)) return false;
   const textOf = (block: Line[]) => block.map(({ text }) => text.replace(STORE_ID, '')).join('\n');
@@ -65,7 +67,7 @@ export function findBlock(lines: Line[], site: Site): Block | undefined {
 }
 
 /** Two projects that both call their manifest dispatch.yaml must not take each other's block. */
-export function refuseNamesake(lines: Line[], site: Site): void {
+export function refuseOtherProjectsBlock(lines: Line[], site: Site): void {
   const block = blocksOf(lines).find(({ name }) => name === site.name);
   if (block && isOfAnotherProject(block, site)) {
     throw new InputError(
@@ -80,7 +82,10 @@ function blocksOf(lines: Line[]): Block[] {
     return name ? [{ edge, name, index }] : [];
   });
   const blocks: Block[] = [];
-  for (let [begin, end] = markers.splice(0, 2); begin; [begin, end] = markers.splice(0, 2)) {
+  for (const [position, begin] of markers.entries()) {
+    // Markers come in pairs, so every second one is an END.
+    if (position % 2 === 1) continue;
+    const end = markers[position + 1];
     const { name, edge, index } = begin;
     if (
       edge !== 'BEGIN' ||

@@ -1,5 +1,9 @@
-/** The live lines of a crontab that bear on a manifest's jobs. Their text is not kept, since it may hold a token. */
+/**
+ * The live lines of a crontab that call what a manifest's jobs call. Their text is not kept, since it may
+ * hold a token.
+ */
 import { unescape as decodeLeniently } from 'node:querystring';
+import { InputError } from '../../errors/expected.ts';
 import { type Conversion, readCalls } from '../../import/calls.ts';
 import { type Comparable, comparableCall, comparableJob, hasSame } from '../../import/compare.ts';
 import { type Entry, readEntries } from '../../import/entries.ts';
@@ -7,7 +11,7 @@ import { type Job, urlOf } from '../../manifest/manifest.ts';
 import { fillRequest } from '../../manifest/placeholders.ts';
 import type { Settings } from '../../manifest/settings.ts';
 import { type Address, addressesIn } from './addresses.ts';
-import { judgeReplacement } from './replacement.ts';
+import { evaluateReplacement } from './replacement.ts';
 import { readSystemTables } from './system.ts';
 import type { Line } from './table.ts';
 
@@ -16,11 +20,11 @@ export interface DuplicateLine {
   line: number;
   schedule: string;
   jobs: string[];
-  /** Why the jobs do not fully stand in for it, if they do not. */
+  /** Why the jobs cannot replace the line. Undefined if they can. */
   obstacle: string | undefined;
 }
 
-interface Survey {
+interface TableDuplicates {
   duplicates: DuplicateLine[];
   /** Lines that stay live and that someone should look at, and replaced lines whose times will change. */
   warnings: string[];
@@ -29,12 +33,12 @@ interface Survey {
 interface Target {
   job: Job;
   url: URL;
-  sends: Comparable;
+  jobRequest: Comparable;
 }
 
-/** The duplicates in the user's own crontab, those `elsewhere` in words, and what else to warn of. */
-export function surveyHost(crontab: Line[], settings: Settings, now: number) {
-  const own = surveyLines(
+/** `own` has the duplicates in the user's crontab, and `elsewhere` describes those in the system's tables. */
+export function findDuplicates(crontab: Line[], settings: Settings, now: number) {
+  const own = findDuplicatesInTable(
     crontab.map(({ text }) => text),
     settings,
     now,
@@ -42,11 +46,11 @@ export function surveyHost(crontab: Line[], settings: Settings, now: number) {
   const warnings = own.warnings.map((warning) => `in the crontab, ${warning}`);
   const elsewhere: string[] = [];
   for (const { path, lines, isRun } of readSystemTables()) {
-    const survey = surveyLines(lines, settings, now);
-    const duplicates = survey.duplicates.map((duplicate) => `in ${path}, ${describeDuplicate(duplicate)}`);
+    const found = findDuplicatesInTable(lines, settings, now);
+    const duplicates = found.duplicates.map((duplicate) => `in ${path}, ${describeDuplicate(duplicate)}`);
     if (isRun) {
       elsewhere.push(...duplicates);
-      warnings.push(...survey.warnings.map((warning) => `in ${path}, ${warning}`));
+      warnings.push(...found.warnings.map((warning) => `in ${path}, ${warning}`));
     } else {
       warnings.push(
         ...duplicates.map((each) => `${each}; Debian's cron ignores a file of that name, and cronie runs it`),
@@ -56,34 +60,41 @@ export function surveyHost(crontab: Line[], settings: Settings, now: number) {
   return { own: own.duplicates, elsewhere, warnings };
 }
 
-function surveyLines(lines: string[], settings: Settings, now: number): Survey {
+function findDuplicatesInTable(lines: string[], settings: Settings, now: number): TableDuplicates {
   const { jobs, env } = settings;
   const targets = jobs.map((job) => ({
     job,
     url: urlOf({ ...job, ...fillRequest(job, (name) => env.secrets.get(name)) }, env.baseUrl),
-    sends: comparableJob(job, settings),
+    jobRequest: comparableJob(job, settings),
   }));
   const conversion = readCalls(lines.join('\n').replaceAll('\r', ' '));
-  const survey: Survey = { duplicates: [], warnings: [] };
+  const found: TableDuplicates = { duplicates: [], warnings: [] };
   for (const entry of readEntries(lines).entries.filter(({ state }) => state === 'live')) {
     const { line, schedule } = entry;
     const { same, alike } = targetsOf(entry, conversion, targets);
     if (same.length > 0) {
-      const { obstacle, warning } = judgeReplacement(line, conversion, same, now);
-      if (warning) survey.warnings.push(warning);
-      survey.duplicates.push({ line, schedule, jobs: same.map(({ job }) => job.name), obstacle });
+      const { obstacle, warning } = evaluateReplacement(line, conversion, same, now);
+      if (warning) found.warnings.push(warning);
+      found.duplicates.push({ line, schedule, jobs: same.map(({ job }) => job.name), obstacle });
     } else if (alike) {
       const { name, enabled } = alike.job;
-      survey.warnings.push(
+      found.warnings.push(
         enabled
           ? `line ${line} calls the path of ${name} at another address; if that is the same API, it runs twice`
           : `line ${line} calls ${name}, which is disabled in the manifest`,
       );
     } else if (conversion.calls.some((call) => call.line === line) || conversion.leftBehind.includes(line)) {
-      survey.warnings.push(`line ${line} may call this host, and no job stands in for it`);
+      found.warnings.push(`line ${line} may call this host, and no job stands in for it`);
     }
   }
-  return survey;
+  return found;
+}
+
+/** Throws if the user's crontab has duplicates. `fix` is a sentence that says what to do about them. */
+export function refuseDuplicates(duplicates: DuplicateLine[], fix: string): void {
+  if (duplicates.length === 0) return;
+  const lines = duplicates.map(describeDuplicate).join('; ');
+  throw new InputError(`These jobs would run twice, since the crontab still calls them: ${lines}. ${fix}`);
 }
 
 export function describeDuplicate({ line, jobs }: DuplicateLine): string {
@@ -94,22 +105,26 @@ export function describeDuplicate({ line, jobs }: DuplicateLine): string {
 function targetsOf(entry: Entry, conversion: Conversion, targets: Target[]) {
   const calls = conversion.calls.filter(({ line }) => line === entry.line);
   const converted = calls.map((call) => {
-    const sent = comparableCall(call, conversion);
+    const lineRequest = comparableCall(call, conversion);
     return {
-      sent,
-      service: sent.service,
+      lineRequest,
+      service: lineRequest.service,
       path: fillRequest(call, (name) => conversion.secrets.get(name)).path,
     };
   });
-  const addresses: (Address & { sent?: Comparable })[] = calls.length > 0 ? converted : addressesIn(entry);
+  const addresses: (Address & { lineRequest?: Comparable })[] =
+    calls.length > 0 ? converted : addressesIn(entry);
   const matches = targets.map((target) => {
-    const { job, url, sends } = target;
+    const { job, url, jobRequest } = target;
     // A secret that the line reads from elsewhere can be matched only by its place.
     const called = addresses.filter(
-      ({ path, sent }) =>
-        isCallOf(url, path) || (sent && hasSame('path', sent, sends) && hasSame('query', sent, sends)),
+      ({ path, lineRequest }) =>
+        isCallOf(url, path) ||
+        (lineRequest &&
+          hasSame('path', lineRequest, jobRequest) &&
+          hasSame('query', lineRequest, jobRequest)),
     );
-    const isHere = called.some(({ service = sends.service }) => service === sends.service);
+    const isHere = called.some(({ service = jobRequest.service }) => service === jobRequest.service);
     return { target, isCalled: called.length > 0, isSame: isHere && job.enabled };
   });
   return {

@@ -1,10 +1,10 @@
-/** What `install` and `uninstall` make of a crontab. Every other line keeps its bytes and its place. */
+/** How `install` and `uninstall` edit a crontab. Every other line keeps its bytes and its place. */
 
 import { InputError } from '../../errors/expected.ts';
 import { readEntries, replacedBy } from '../../import/entries.ts';
 import type { Site } from '../../manifest/site.ts';
-import { findBlock, refuseNamesake, renderBlock } from './block.ts';
-import { type DuplicateLine, describeDuplicate } from './duplicate-lines.ts';
+import { findBlock, refuseOtherProjectsBlock, renderBlock } from './block.ts';
+import { type DuplicateLine, describeDuplicate, refuseDuplicates } from './duplicate-lines.ts';
 import { type Line, lineOf } from './table.ts';
 
 export interface Edit {
@@ -20,12 +20,9 @@ export function withBlock(
   found: DuplicateLine[],
   duplicates: 'refuse' | 'replace',
 ): Edit {
-  refuseNamesake(before, site);
-  if (found.length > 0 && duplicates === 'refuse') {
-    throw new InputError(
-      `These jobs would run twice, since the crontab still calls them: ${found.map(describeDuplicate).join('; ')}. ` +
-        'Remove those lines, or pass --replace to comment them out.',
-    );
+  refuseOtherProjectsBlock(before, site);
+  if (duplicates === 'refuse') {
+    refuseDuplicates(found, 'Remove those lines, or pass --replace to comment them out.');
   }
   const obstacles = found
     .filter(({ obstacle }) => obstacle)
@@ -40,7 +37,7 @@ export function withBlock(
   }
 
   const block = findBlock(before, site);
-  // Under a new name, the block still answers for the lines that it replaced.
+  // If the manifest was renamed, the lines that its block replaced get the new name in their marker.
   const marker = replacedBy(site.name);
   const lines = before.map((line, index) => {
     const original = found.some((duplicate) => duplicate.line === index + 1)
@@ -65,7 +62,7 @@ export function withBlock(
 }
 
 export function withoutBlock(before: Line[], site: Site, replaced: 'keep' | 'restore'): Edit {
-  refuseNamesake(before, site);
+  refuseOtherProjectsBlock(before, site);
   const block = findBlock(before, site);
   const lines = [...before];
   const difference = block ? signed('-', lines.splice(block.start, block.end - block.start)) : [];

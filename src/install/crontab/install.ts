@@ -7,7 +7,7 @@ import { shellCommand } from '../../errors/quote.ts';
 import { inspect, type Settings, settingsOf } from '../../manifest/settings.ts';
 import type { Locations, Site } from '../../manifest/site.ts';
 import { findBlock } from './block.ts';
-import { surveyHost } from './duplicate-lines.ts';
+import { findDuplicates } from './duplicate-lines.ts';
 import { type Edit, withBlock, withoutBlock } from './edit.ts';
 import { inspectAsCron } from './system.ts';
 import { type Account, bytesOf, type Line, readCrontab, readCrontabIfAny, writeCrontab } from './table.ts';
@@ -29,7 +29,7 @@ export interface Outcome {
   unit?: string | null;
 }
 
-/** Gives the id of the store for the line to name, given the one that it names now. */
+/** Decides which store the installed command will name. `before` is the id that it names now. */
 export type Adopt = (
   settings: Settings,
   before: string | undefined,
@@ -46,9 +46,9 @@ export async function install(
   const { site } = settings;
   checkEnvOwner(site, account);
   checkRuntimeDir(site, account.uid);
-  const { own, elsewhere, warnings } = surveyHost(before, settings, Date.now());
+  const { own, elsewhere, warnings } = findDuplicates(before, settings, Date.now());
   const editFor = (storeId: string | undefined) => withBlock(before, { ...site, storeId }, own, duplicates);
-  // What it refuses is refused before anything is created.
+  // A trial edit, so that any refusal comes before the runtime directory or the store is created.
   editFor(undefined);
   if (!dryRun) prepareRuntimeDir(site, account);
   const store = await adopt(settings, findBlock(before, site)?.storeId);

@@ -1,4 +1,4 @@
-/** Whether jobs stand in for all that a line does, so that commenting it out stops no call. */
+/** Whether jobs do all that a crontab line does, so that no call is lost when the line is commented out. */
 
 import type { Call, Conversion } from '../../import/calls.ts';
 import { type Comparable, comparableCall, differencesOf, hasSame } from '../../import/compare.ts';
@@ -8,10 +8,10 @@ import { nextSlot } from '../../schedule/slots.ts';
 
 const SLOTS_TO_TRY = 400;
 
-export function judgeReplacement(
+export function evaluateReplacement(
   line: number,
   conversion: Conversion,
-  candidates: { job: Job; sends: Comparable }[],
+  candidates: { job: Job; jobRequest: Comparable }[],
   now: number,
 ): { obstacle?: string; warning?: string } {
   const calls = conversion.calls.filter((each) => each.line === line);
@@ -22,19 +22,19 @@ export function judgeReplacement(
 
   let rescheduled: Job | undefined;
   for (const call of calls) {
-    const sent = comparableCall(call, conversion);
+    const lineRequest = comparableCall(call, conversion);
     const compared = candidates
-      .filter(({ sends }) => hasSame('path', sent, sends))
-      .map(({ job, sends }) => ({ job, differences: differencesOf(sent, sends) }))
+      .filter(({ jobRequest }) => hasSame('path', lineRequest, jobRequest))
+      .map(({ job, jobRequest }) => ({ job, differences: differencesOf(lineRequest, jobRequest) }))
       .sort((a, b) => a.differences.length - b.differences.length);
     if (!compared[0]) return { obstacle: 'it calls something else too' };
     const jobs = compared.filter(({ differences }) => differences.length === 0).map(({ job }) => job);
     if (!jobs[0]) return { obstacle: `no job sends its ${compared[0].differences.join(', ')}` };
     if (coverSlots(jobs, call, jobs[0].timezone, now)) continue;
 
-    // One job for one line is a change of schedule. One job for two lines is a call that stops.
+    // With a job for each such line, only the schedule changes. With fewer jobs than lines, a call would be lost.
     const alike = conversion.calls.filter(
-      (other) => other.enabled && differencesOf(sent, comparableCall(other, conversion)).length === 0,
+      (other) => other.enabled && differencesOf(lineRequest, comparableCall(other, conversion)).length === 0,
     );
     if (alike.length > jobs.length) return { obstacle: 'no job fires at its times' };
     rescheduled = jobs[0];

@@ -1,12 +1,13 @@
 /** What cron reads beside a user's crontab. */
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { parse } from 'dotenv';
+import { readTextOrEmpty } from '../../env/text-file.ts';
 import { readEntries } from '../../import/entries.ts';
 import { type Inspection, inspect } from '../../manifest/settings.ts';
 import type { Locations } from '../../manifest/site.ts';
 import type { Line } from './table.ts';
 
-export interface SystemTable {
+interface SystemTable {
   path: string;
   lines: string[];
   /** False for a file that cronie would run and this host's cron ignores. */
@@ -25,7 +26,7 @@ export function readSystemTables(): SystemTable[] {
     .map((name) => ({ path: `${DROP_INS}/${name}`, isRun: isCronie || RUN_BY_DEBIAN.test(name) }));
   return [{ path: '/etc/crontab', isRun: true }, ...dropIns].map((table) => ({
     ...table,
-    lines: readIfAllowed(table.path).split('\n'),
+    lines: readTextOrEmpty(table.path).split('\n'),
   }));
 }
 
@@ -33,7 +34,7 @@ export function readSystemTables(): SystemTable[] {
 export function cronEnvironment(lines: Line[]): Record<string, string> {
   return {
     PATH: '/usr/bin:/bin',
-    ...parse(readIfAllowed('/etc/environment')),
+    ...parse(readTextOrEmpty('/etc/environment')),
     ...Object.fromEntries(readEntries(lines.map(({ text }) => text)).variables),
   };
 }
@@ -47,12 +48,4 @@ export function inspectAsCron(locations: Locations, lines: Line[]): Inspection {
       : problem,
   );
   return { ...inspection, problems };
-}
-
-export function readIfAllowed(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return '';
-  }
 }

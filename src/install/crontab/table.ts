@@ -16,7 +16,7 @@ export interface Line {
   bytes: string;
 }
 
-/** In the words of Debian's cron and cronie, and in those of busybox. */
+/** The message of Debian's cron and cronie, and that of busybox. */
 const NO_CRONTAB = /^(crontab: )?(no crontab for |can't open '[^'/]+': No such file or directory$)/m;
 
 export class NoCronError extends ExpectedError {}
@@ -51,12 +51,12 @@ export async function readCrontab(account: Account): Promise<Line[]> {
   return lines.map((bytes) => ({ bytes, text: Buffer.from(bytes, 'latin1').toString() }));
 }
 
-/** For what needs no cron: where there is none, no line runs. */
+/** Like `readCrontab`, but a host without cron has an empty crontab. */
 export function readCrontabIfAny(account: Account): Promise<Line[]> {
   return readCrontab(account).catch((error) => (error instanceof NoCronError ? [] : Promise.reject(error)));
 }
 
-/** Replaces `before` with `after`, and makes sure of both. */
+/** Checks that the crontab still is `before`, writes `after`, and reads it back. */
 export async function writeCrontab(account: Account, before: Line[], after: Line[], backup: string) {
   const holds = async (lines: Line[]) => bytesOf(await readCrontab(account)).equals(bytesOf(lines));
   if (!(await holds(before)))

@@ -7,7 +7,7 @@ import { shellCommand } from '../../errors/quote.ts';
 import { inspect, type Settings, settingsOf } from '../../manifest/settings.ts';
 import type { Site } from '../../manifest/site.ts';
 import { findBlock } from '../crontab/block.ts';
-import { describeDuplicate, surveyHost } from '../crontab/duplicate-lines.ts';
+import { findDuplicates, refuseDuplicates } from '../crontab/duplicate-lines.ts';
 import { type Adopt, checkEnvOwner, type Outcome, type Request } from '../crontab/install.ts';
 import { type Account, readCrontabIfAny } from '../crontab/table.ts';
 import { isOfAnotherProject } from '../installation.ts';
@@ -44,12 +44,12 @@ export async function installUnit({ locations, account, dryRun }: Request, adopt
 export async function uninstallUnit({ locations, account, dryRun }: Request): Promise<Outcome> {
   const { site } = inspect(locations, 'preview');
   const old = findOwnUnit(site, account);
-  if (old) refuseRoots(old, account);
+  if (old) refuseSystemUnit(old, account);
   if (old && !dryRun) await remove(old);
   return outcomeOf(site, account, old, undefined);
 }
 
-/** For `install` into the crontab. */
+/** Keeps `install` from writing a crontab block for a manifest that already has a unit. */
 export function refuseUnit({ locations, account }: Request): void {
   const unit = findOwnUnit(inspect(locations, 'preview').site, account);
   if (unit) {
@@ -60,7 +60,7 @@ export function refuseUnit({ locations, account }: Request): void {
 }
 
 function refuseToReplace(old: Unit | undefined, fresh: Unit, site: Site, account: Account): void {
-  if (old) refuseRoots(old, account);
+  if (old) refuseSystemUnit(old, account);
   const isTaken = old?.path === fresh.path ? isOfAnotherProject(old, site) : existsSync(fresh.path);
   if (isTaken) {
     throw new InputError(
@@ -69,14 +69,15 @@ function refuseToReplace(old: Unit | undefined, fresh: Unit, site: Site, account
   }
 }
 
-function refuseRoots({ scope, path }: Unit, { name }: Account): void {
+/** Only root may change a system unit. */
+function refuseSystemUnit({ scope, path }: Unit, { name }: Account): void {
   if (scope === ownScope()) return;
   throw new InputError(
     `Only root may change ${path}. Run it with sudo, and ${shellCommand(['--user', name])}.`,
   );
 }
 
-/** Gives warnings of the lines that it cannot be sure of, or that are not the user's to remove. */
+/** Throws if the user's crontab runs these jobs. Gives warnings for doubtful lines, and for the system's tables. */
 async function refuseCrontab(settings: Settings, account: Account): Promise<string[]> {
   const lines = await readCrontabIfAny(account);
   const block = findBlock(lines, settings.site);
@@ -85,13 +86,8 @@ async function refuseCrontab(settings: Settings, account: Account): Promise<stri
       `This manifest is installed in the crontab of ${account.name}. Run \`dispatch uninstall\` first.`,
     );
   }
-  const { own, elsewhere, warnings } = surveyHost(lines, settings, Date.now());
-  if (own.length > 0) {
-    throw new InputError(
-      `These jobs would run twice, since the crontab still calls them: ${own.map(describeDuplicate).join('; ')}. ` +
-        'Remove those lines with `crontab -e`.',
-    );
-  }
+  const { own, elsewhere, warnings } = findDuplicates(lines, settings, Date.now());
+  refuseDuplicates(own, 'Remove those lines with `crontab -e`.');
   return [...elsewhere.map((each) => `${each} too; remove that line`), ...warnings];
 }
 
@@ -124,7 +120,8 @@ async function remove({ scope, id, path }: Unit): Promise<void> {
 }
 
 function outcomeOf(site: Site, account: Account, old: Unit | undefined, fresh: Unit | undefined): Outcome {
-  const [before, after] = [old?.text.split('\n') ?? [], fresh?.text.split('\n') ?? []];
+  const before = old?.text.split('\n') ?? [];
+  const after = fresh?.text.split('\n') ?? [];
   const only = (sign: string, lines: string[], others: string[]) =>
     lines.filter((line) => line && !others.includes(line)).map((line) => `${sign} ${line}`);
   return {

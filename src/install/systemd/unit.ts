@@ -1,10 +1,10 @@
 /** The unit that runs `dispatch run` for a manifest: root's in the system's folder, anyone else's in their own. */
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { readTextOrEmpty } from '../../env/text-file.ts';
 import { ownUser } from '../../env/user.ts';
 import { InputError } from '../../errors/expected.ts';
 import type { Site } from '../../manifest/site.ts';
-import { readIfAllowed } from '../crontab/system.ts';
 import type { Account } from '../crontab/table.ts';
 import {
   arePathsOf,
@@ -23,11 +23,11 @@ export interface Unit extends Installation {
   id: string;
   path: string;
   text: string;
-  /** Whom a system unit runs as. */
+  /** The user that a system unit runs as. */
   user: string | undefined;
 }
 
-/** All that a unit inherits. */
+/** The only variables that a unit inherits. */
 export const UNIT_ENVIRONMENT = { PATH: '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' };
 
 const HEADING = '# Written by `dispatch install --systemd`. Add to it with `systemctl edit`.';
@@ -62,7 +62,7 @@ export function renderUnit(site: Site, account: Account, scope: Scope, paths = p
     `ExecStart=${quoteWord(node)} ${words.map((word) => quoteWord(word.split('$').join('$$'))).join(' ')}`,
     'Restart=always',
     'RestartSec=10',
-    // SIGTERM is for dispatch alone, which ends its children when the calls in flight have had their time.
+    // Only dispatch gets SIGTERM. It ends its own children after the grace period of the calls in flight.
     'KillMode=mixed',
     'UMask=0077',
     'SyslogIdentifier=dispatch',
@@ -73,7 +73,7 @@ export function renderUnit(site: Site, account: Account, scope: Scope, paths = p
   return parseUnit(scope, id, `${lines.join('\n')}\n`);
 }
 
-/** Whether a unit is what `install` would write, but for its store and for the links in its paths. */
+/** Whether a unit is what `install` would write, apart from its store and the links in its paths. */
 export function isCurrentUnit({ text, scope, paths, storeId }: Unit, site: Site, account: Account): boolean {
   if (!paths || !arePathsOf(site, paths)) return false;
   return text === renderUnit({ ...site, storeId }, account, scope, paths).text;
@@ -104,18 +104,21 @@ function unitsOf(scope: Scope): Unit[] {
   const folder = folderOf(scope);
   return (existsSync(folder) ? readdirSync(folder) : [])
     .filter((id) => /^dispatch-.*\.service$/.test(id))
-    .map((id) => parseUnit(scope, id, readIfAllowed(join(folder, id))))
+    .map((id) => parseUnit(scope, id, readTextOrEmpty(join(folder, id))))
     .filter(({ text }) => text.startsWith(HEADING));
 }
 
 function parseUnit(scope: Scope, id: string, text: string): Unit {
-  const after = (start: string) => new RegExp(`^${start}(.+)$`, 'm').exec(text)?.[1];
-  const words = after('ExecStart=')?.match(/"(?:[^"\\]|\\.)*"|\S+/g) ?? [];
+  const settingOf = (start: string) => new RegExp(`^${start}(.+)$`, 'm').exec(text)?.[1];
+  const words = settingOf('ExecStart=')?.match(/"(?:[^"\\]|\\.)*"|\S+/g) ?? [];
   return {
-    ...{ scope, id, text, path: join(folderOf(scope), id) },
-    name: after('Description=dispatch ') ?? '',
-    user: after('User='),
-    storeId: after('Environment=DISPATCH_STORE_ID='),
+    scope,
+    id,
+    text,
+    path: join(folderOf(scope), id),
+    name: settingOf('Description=dispatch ') ?? '',
+    user: settingOf('User='),
+    storeId: settingOf('Environment=DISPATCH_STORE_ID='),
     paths: pathsIn(words.map(unquoteWord)),
   };
 }
