@@ -105,9 +105,11 @@ function describeEmptyRange(job: Job, { from, to }: Range): string {
 
 function summaryOf(
   { job_name, records, left, stopped }: BackfillResult,
-  { dryRun }: BackfillFlags,
+  { dryRun, again }: BackfillFlags,
 ): string[] {
-  const forceable = left.find(({ command }) => command !== null);
+  // Without --again, nobody has asked to run a slot that has passed.
+  const forceable = left.find(({ command, reason }) => command && (again || reason !== 'passed'));
+  const waits = left.some(({ reason }) => reason === 'upstream');
   const count = (outcome: string) => records.filter((record) => record.outcome === outcome).length;
   const made = dryRun
     ? `${count('RUN')} would be called`
@@ -115,6 +117,7 @@ function summaryOf(
   return [
     ...leftLines(left),
     `${job_name}: ${made}, ${left.length} left.`,
+    ...(waits ? ['Backfill the job that it waits for first, and then run this command again.'] : []),
     ...(forceable
       ? [`To call a slot all the same, name it alone and add --again, as in: ${forceable.command}`]
       : []),

@@ -1,7 +1,7 @@
 /** One row for each job that the store has known. Every write to a job's runs goes through its row. */
 import type { Cursor } from '../../record/cursor.ts';
 import { EMPTY_SUMMARY, type Summary } from '../../record/summary.ts';
-import { among, type Queries, write } from '../engine/sql.ts';
+import { among, first, type Queries, write } from '../engine/sql.ts';
 
 export interface StoredJob {
   id: string;
@@ -35,14 +35,11 @@ export function unknownJob(id: string): StoredJob {
  */
 export async function replaceJob(tx: Queries, { id, version, cursor, summary }: StoredJob): Promise<boolean> {
   const data = JSON.stringify({ cursor, summary });
-  const { changes } =
-    version === 0
-      ? await write(tx, 'INSERT IGNORE', 'dispatch_jobs', { job_id: id, version: 1, data })
-      : await tx.run(
-          'UPDATE dispatch_jobs SET version = version + 1, data = ? WHERE job_id = ? AND version = ?',
-          data,
-          id,
-          version,
-        );
-  return changes > 0;
+  if (version > 0) {
+    const text = 'UPDATE dispatch_jobs SET version = version + 1, data = ? WHERE job_id = ? AND version = ?';
+    return (await tx.run(text, data, id, version)).changes > 0;
+  }
+  if (await first(tx, 'SELECT 1 FROM dispatch_jobs WHERE job_id = ?', id)) return false;
+  await write(tx, 'INSERT', 'dispatch_jobs', { job_id: id, version: 1, data });
+  return true;
 }
