@@ -10,7 +10,7 @@ export const RUN_PROBLEMS = ['job-failed', 'job-missed'];
 
 /** How a topic that is no longer open came to its end. It is called a recovery only if there was one. */
 export function endOf({ key, code, jobId, words, ended }: Topic, facts: Facts, { settings }: Rules): Ending {
-  const { now, summaries, problems } = facts;
+  const { now, jobs: stored, problems } = facts;
   if (jobId === undefined) return { kind: 'mended', words: { text: ended, at: now } };
   const job = settings.jobs.find(({ id }) => id === jobId);
   if (!job?.enabled) {
@@ -21,7 +21,7 @@ export function endOf({ key, code, jobId, words, ended }: Topic, facts: Facts, {
   if (!RUN_PROBLEMS.includes(code)) return { kind: 'mended', words: { name, text: ended, at: now } };
 
   const { acknowledged, failures } = problems.get(jobId) ?? {};
-  const passedAt = summaries.get(jobId)?.passedAt ?? 0;
+  const passedAt = stored.get(jobId)?.summary?.passedAt ?? 0;
   const ack = acknowledged?.ack;
   if (ack && ack.at >= Math.max(passedAt, words.since ?? 0)) {
     const text = `was acknowledged by ${ack.by}${ack.note ? `: ${ack.note}` : ''}`;

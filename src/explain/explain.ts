@@ -64,7 +64,9 @@ export async function explain(queries: Queries, question: Question): Promise<Exp
     schedule: timetable.schedule.text,
     ...times,
     previous_slot: shown(previousSlot(timetable, (slot?.at ?? asked) - 1)),
-    next_slot: shown(nextSlot(timetable, slot?.at ?? (span ? span.until - 1 : now))),
+    next_slot: shown(
+      nextSlot(asked > now ? question.timetable : timetable, slot?.at ?? (span ? span.until - 1 : now)),
+    ),
     ...ruleByRule(question, subject),
     record: run && hasResult(run) ? jsonOf(run) : null,
     command: command ?? null,

@@ -1,12 +1,14 @@
 /** Finds the slot that is asked about. The store outranks today's manifest, and a slot's own time outranks a due time. */
 import { covers, type Interval } from '../calendar/blackout.ts';
 import { firstDueAfter, jobUnder, lastDueBy, leadDueAt, slotOf } from '../plan/due.ts';
+import { mayHaveBeenSlot } from '../plan/past-slots.ts';
 import { caughtUp } from '../plan/preview.ts';
+import { startOf } from '../plan/start.ts';
 import type { RunOfSlot } from '../record/run.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { slotsOf } from '../record/span.ts';
 import { cadenceOf } from '../schedule/cadence.ts';
-import { isMadeUnder, nextSlot, previousSlot, timetableOf } from '../schedule/slots.ts';
+import { nextSlot, previousSlot, timetableOf } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { findRun, findRunBefore, readRunsOfSlots } from '../store/tables/runs.ts';
 import { DAY } from '../time/duration.ts';
@@ -39,7 +41,7 @@ async function findOnSchedule(
   question: Question,
   span: Interval,
 ): Promise<Subject | undefined> {
-  const { id, current, cursor, timetable, now } = question;
+  const { id, current, timetable, now } = question;
   const kept = current && caughtUp(current).state.cursor?.kept.find(({ at }) => covers(span, at));
   if (kept) {
     const then = jobUnder(current.job, kept);
@@ -48,10 +50,10 @@ async function findOnSchedule(
   const at = nextSlot(timetable, span.from - 1, span.until - 1);
   if (at === undefined) return undefined;
   const slot = current ? slotOf(current.job, at, current.rules) : slotAt(at);
-  const isBeforeStart =
-    cursor && (isMadeUnder(cursor, timetable) ? slot.due < cursor.startsAt : slot.due <= now);
-  const before = isBeforeStart ? await findRunBefore(queries, id, at) : undefined;
-  return before && nextSlot(timetableOf(before), at - 1, at) !== at ? undefined : { slot, timetable };
+  const before = await findRunBefore(queries, id, at);
+  const state = { cursor: current?.state.cursor && startOf(current).cursor, runs: before ? [before] : [] };
+  const prunedBefore = now - (current?.rules.settings.history.retention ?? 0);
+  return slot.due > now || mayHaveBeenSlot(slot, state, prunedBefore) ? { slot, timetable } : undefined;
 }
 
 async function findByDueTime(

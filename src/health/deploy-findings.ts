@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { findHost } from '../hosts/arrive.ts';
 import { isDeciding, isStandby, isTicking } from '../plan/hosts.ts';
 import type { Host } from '../record/host.ts';
+import { WENT_BACK } from '../store/mark.ts';
 import { MINUTE } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
@@ -10,7 +11,7 @@ import type { Finding } from './finding.ts';
 /** Longer than a restart of the API takes. */
 const RESTART = 10 * MINUTE;
 
-export function* checkDeploys({ hosts, notices, now }: Facts): Generator<Finding> {
+export function* checkDeploys({ hosts, notices, controls, now }: Facts): Generator<Finding> {
   const ticking = hosts.filter((host) => isTicking(host, now));
   const [leader, ...rest] = ticking
     .filter(({ state }) => state === 'healthy')
@@ -29,6 +30,9 @@ export function* checkDeploys({ hosts, notices, now }: Facts): Generator<Finding
       isQuiet: now - Math.max(host.healthyAt, host.since) < RESTART,
     };
   }
+  // The next tick turns it into a notice, and alerts that.
+  if (controls.restore && !controls.restore.receiptsIds)
+    yield { code: 'store-went-back', text: WENT_BACK, isQuiet: true };
   for (const { id, code, message, at } of notices) yield { code, subject: String(id), text: message, at };
 }
 

@@ -9,7 +9,6 @@ import { type Controls, NO_CONTROLS } from '../record/controls.ts';
 import type { Host } from '../record/host.ts';
 import type { JobProblems } from '../record/problem.ts';
 import type { Run } from '../record/run.ts';
-import type { Summary } from '../record/summary.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readHostFile, type TickEnds } from '../store/host-files.ts';
 import { VanishedStoreError } from '../store/identity.ts';
@@ -18,7 +17,7 @@ import { readControls } from '../store/tables/controls.ts';
 import { readEvents, type StoredEvent } from '../store/tables/events.ts';
 import { readSyncState, type SyncState } from '../store/tables/holidays.ts';
 import { readHosts } from '../store/tables/hosts.ts';
-import { readJobs } from '../store/tables/jobs.ts';
+import { readJobs, type StoredJob } from '../store/tables/jobs.ts';
 import { readJsonMeta } from '../store/tables/meta.ts';
 import { readProblems } from '../store/tables/problems.ts';
 import { readRunning } from '../store/tables/runs.ts';
@@ -40,7 +39,7 @@ export interface Facts {
   controls: Controls;
   /** Undefined while the manifest is refused. */
   rules?: Rules | undefined;
-  summaries: Map<string, Summary>;
+  jobs: Map<string, StoredJob>;
   problems: Map<string, JobProblems>;
   running: Run[];
   holders: Map<string, Holder>;
@@ -82,7 +81,7 @@ export function hostFacts(inspection: Inspection, now: number): Facts {
     ends: readHostFile(site, 'ticks.json'),
     alerted: { host: readHostFile(site, 'alerts.json'), store: NO_ALERTS },
     controls: NO_CONTROLS,
-    summaries: new Map(),
+    jobs: new Map(),
     problems: new Map(),
     running: [],
     holders: new Map(),
@@ -117,7 +116,7 @@ export async function readFacts(
     controls: rules?.controls ?? (await readControls(sql)),
     running: await readRunning(sql),
     problems: await readProblems(sql, now),
-    summaries: new Map([...(await readJobs(sql))].map(([id, { summary }]) => [id, summary])),
+    jobs: await readJobs(sql),
     holders,
     hosts: await readHosts(sql),
     notices: await readEvents(sql, 'notice', now - 12 * HOUR),

@@ -27,6 +27,7 @@ export const KINDS = {
   'tick-failing': problem('Ticks do their work again'),
   'job-failed': problem('recovered'),
   'job-missed': problem('has run again'),
+  'clock-behind': problem('no longer waits for the clock'),
   'lock-overdue': problem('The lane that was held past its time-outs is no longer overdue'),
   'maintenance-too-long': problem('no longer meets maintenance'),
   'destructive-blocked': problem('is no longer blocked by the destructive flag'),

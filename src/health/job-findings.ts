@@ -3,6 +3,7 @@ import { jobCommand } from '../errors/job-command.ts';
 import { type Job, urlOf } from '../manifest/manifest.ts';
 import { backfillCommand } from '../plan/backfill.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
+import { isBeforeItsLife } from '../plan/start.ts';
 import { type Failures, type MissedSlots, openFailures } from '../record/problem.ts';
 import type { RunResult } from '../record/run.ts';
 import { nextSlot } from '../schedule/slots.ts';
@@ -40,6 +41,7 @@ export function* checkJobs(facts: Facts, rules: Rules): Generator<Finding> {
         isQuiet: isPartOfFailure || isHeldUp(job, missed, facts, rules.settings),
       };
     }
+    yield* checkClock(job, facts);
     yield* checkMaintenance(job, facts);
     yield* checkDestructive(job, facts, rules);
   }
@@ -81,9 +83,21 @@ export function isFrequent(job: Job, { last, to }: MissedSlots): boolean {
   return (nextSlot(job, at - HOUR, at - 1) ?? nextSlot(job, at, at + HOUR - 1)) !== undefined;
 }
 
+function* checkClock(job: Job, { jobs, now }: Facts): Generator<Finding> {
+  const cursor = jobs.get(job.id)?.cursor;
+  if (!cursor || !isBeforeItsLife(cursor, now)) return;
+  const text = 'waits, since the clock shows a time before the job was added';
+  const cause = {
+    key: 'clock',
+    text: 'The clock is far behind the store',
+    ended: 'The clock is right again',
+  };
+  yield { code: 'clock-behind', job, text, command: 'timedatectl', cause };
+}
+
 /** One skip says nothing of the hours since, so only the span between skips counts. */
-function* checkMaintenance(job: Job, { summaries }: Facts): Generator<Finding> {
-  const { maintenanceSince: since, latest } = summaries.get(job.id) ?? {};
+function* checkMaintenance(job: Job, { jobs: stored }: Facts): Generator<Finding> {
+  const { maintenanceSince: since, latest } = stored.get(job.id)?.summary ?? {};
   const span = since && latest?.reason === 'maintenance' ? (latest.finishedAt ?? 0) - since : 0;
   if (span <= DAY) return;
   const text = `has met maintenance for ${formatDuration(span)}`;
@@ -108,11 +122,11 @@ function sharedCause({ reason, errorCode, error }: RunResult, api: string): Find
 }
 
 /** When each origin last took a call. */
-function lastAnswers({ summaries }: Facts, { settings }: Rules): Map<string, number> {
+function lastAnswers({ jobs: stored }: Facts, { settings }: Rules): Map<string, number> {
   const answers = new Map<string, number>();
   for (const job of settings.jobs) {
     const { origin } = urlOf(job, settings.env.baseUrl);
-    answers.set(origin, Math.max(answers.get(origin) ?? 0, summaries.get(job.id)?.answeredAt ?? 0));
+    answers.set(origin, Math.max(answers.get(origin) ?? 0, stored.get(job.id)?.summary?.answeredAt ?? 0));
   }
   return answers;
 }

@@ -11,12 +11,12 @@ const LONGEST_HOLD = 30 * MINUTE;
 
 /** A holder is overdue when its call is, or when it has made none for longer than any call may take. */
 export function* checkLocks(
-  { holders, running, summaries, now }: Facts,
+  { holders, running, jobs: stored, now }: Facts,
   { settings }: Rules,
 ): Generator<Finding> {
   for (const [lane, holder] of holders) {
     const jobs = settings.jobs.filter((job) => job.lane === lane);
-    const ends = jobs.map(({ id }) => summaries.get(id)?.latest?.finishedAt ?? 0);
+    const ends = jobs.map(({ id }) => stored.get(id)?.summary?.latest?.finishedAt ?? 0);
     const idleLimit = Math.max(holder.since, ...ends) + Math.max(...jobs.map(({ timeout }) => timeout));
     const isHold = holder.purpose === HOLD;
     const call = running.find((run) => run.lane === lane);

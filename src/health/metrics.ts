@@ -12,7 +12,7 @@ type Metric = [name: string, type: 'gauge' | 'counter' | 'histogram', help: stri
 
 /** The Prometheus text format. The label is `job_name`, since Prometheus keeps `job` for the scrape. */
 export function metricsOf(facts: Facts): string {
-  const { inspection, summaries, controls, nextRuns, tick, now } = facts;
+  const { inspection, jobs: stored, controls, nextRuns, tick, now } = facts;
   const status = statusOf(facts);
   const paused = new Set(controls.pauses.filter((pause) => isInForce(pause, now)).map(({ job }) => job));
   const having = (code: Code) => status.problems.filter((problem) => problem.code === code);
@@ -23,7 +23,7 @@ export function metricsOf(facts: Facts): string {
 
   const perJob = (samplesOf: (summary: Summary | undefined, job: Job) => Sample[]) =>
     ((facts.rules ?? inspection).settings?.jobs ?? []).flatMap((job) =>
-      samplesOf(summaries.get(job.id), job).map((each) => ({
+      samplesOf(stored.get(job.id)?.summary, job).map((each) => ({
         ...each,
         labels: { job_name: job.name, ...each.labels },
       })),

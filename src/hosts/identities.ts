@@ -1,7 +1,7 @@
 /** Gives jobs the ids that the store knows them by. */
 import type { Settings } from '../manifest/settings.ts';
 import type { Identified, KnownJobs } from '../plan/renames.ts';
-import { isInForce } from '../record/controls.ts';
+import { isInForce, type Pause } from '../record/controls.ts';
 import type { Host } from '../record/host.ts';
 import type { Outline } from '../record/outline.ts';
 import type { Queries } from '../store/engine/sql.ts';
@@ -9,12 +9,24 @@ import { readPauses } from '../store/tables/controls.ts';
 import { readHosts, readOutline } from '../store/tables/hosts.ts';
 import { readNames } from '../store/tables/names.ts';
 
-/** The very same settings, unless a rename forgot `id`. It writes nothing, and agrees with the tick to come. */
+/** The very same settings, unless a rename forgot `id`. */
 export async function withStoredIds(queries: Queries, settings: Settings): Promise<Settings> {
+  return (await asTicksWillSee(queries, settings, Date.now())).settings;
+}
+
+/** With the pauses that the tick which meets the manifest is going to make. It writes nothing. */
+export async function asTicksWillSee(
+  queries: Queries,
+  settings: Settings,
+  now: number,
+): Promise<{ settings: Settings; pauses: Pause[] }> {
   const hosts = await readHosts(queries);
-  if (hosts.length === 0) return settings;
   const met = hosts.find(({ stamp }) => stamp === settings.source.stamp);
-  return withIds(settings, met?.ids ?? idsOf((await identifyAmong(queries, settings, hosts)).outline));
+  if (met || hosts.length === 0) return { settings: withIds(settings, met?.ids ?? []), pauses: [] };
+  const { outline, unclear } = await identifyAmong(queries, settings, hosts, now);
+  const { startingPauses } = await import('../plan/renames.ts');
+  const pauses = startingPauses(unclear, now);
+  return { settings: withIds(settings, idsOf(outline)), pauses };
 }
 
 export function withIds(settings: Settings, pairs: Host['ids']): Settings {

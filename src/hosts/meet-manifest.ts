@@ -4,17 +4,17 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Edits, editsBetween, formatValue } from '../manifest/edits.ts';
 import type { Settings } from '../manifest/settings.ts';
 import { isTicking } from '../plan/hosts.ts';
-import { describeUnclear } from '../plan/renames.ts';
+import { describeUnclear, MAY_BE_RENAME, startingPauses, type UnclearRename } from '../plan/renames.ts';
+import { isInForce } from '../record/controls.ts';
 import type { Host } from '../record/host.ts';
 import type { Keys, Outline, OutlinedJob } from '../record/outline.ts';
 import type { Queries } from '../store/engine/sql.ts';
-import { type Difference, writeAudit } from '../store/tables/audit.ts';
-import { addPause } from '../store/tables/controls.ts';
+import { type Author, type Difference, writeAudit } from '../store/tables/audit.ts';
+import { addPause, liftPause, readPauses } from '../store/tables/controls.ts';
 import { addEvent } from '../store/tables/events.ts';
 import { readOutline, writeOutline } from '../store/tables/hosts.ts';
 import { readJobs } from '../store/tables/jobs.ts';
 import { writeNames } from '../store/tables/names.ts';
-import { floorTo, MINUTE } from '../time/duration.ts';
 import { DEFAULT_ZONE, formatInstant } from '../time/zone.ts';
 import { identifyAmong, idsOf } from './identities.ts';
 
@@ -48,18 +48,33 @@ export async function meetManifest(tx: Queries, settings: Settings, { host, now,
   );
   await writeNames(tx, outline.jobs);
 
-  for (const { arrived } of unclear.filter(({ startsPaused }) => startsPaused)) {
-    // From the start of the minute, which is when the job's slots start.
-    const pause = { from: floorTo(now, MINUTE), until: null, by: author.user, note: 'it may be a rename' };
-    await addPause(tx, { ...pause, job: arrived.id, lifted: false });
-    const after = { ...pause, job_name: arrived.name, from: formatInstant(pause.from, author.timezone) };
-    await writeAudit(tx, author, { action: 'pause', job_name: arrived.name, before: null, after });
-  }
+  await updateStartingPauses(tx, outline, unclear, author);
   const warnings = unclear.slice(0, MAX_AUDITED).map(describeUnclear);
   for (const message of warnings) await addEvent(tx, 'notice', { code: 'rename-unclear', message }, now);
   const rank = isChanged ? Math.max(0, ...known.map((each) => each.rank)) + 1 : previous.rank;
   const { stamp } = settings.source;
   return { stamp, digest, rank, ids: idsOf(outline), changedEarlier: changedEarlier ?? [], warnings };
+}
+
+/** Such a pause ends when its job leaves, as it does when the job is given the old one's id. */
+async function updateStartingPauses(
+  tx: Queries,
+  { jobs }: Outline,
+  unclear: UnclearRename[],
+  author: Author,
+) {
+  const names = new Map(jobs.map(({ id, name }) => [id, name]));
+  for (const pause of await readPauses(tx)) {
+    const isOrphan = pause.note === MAY_BE_RENAME && !names.has(pause.job ?? '');
+    if (isOrphan && isInForce(pause, author.now)) await liftPause(tx, pause, author.now);
+  }
+  for (const { id, ...pause } of startingPauses(unclear, author.now)) {
+    await addPause(tx, pause);
+    const { from, until, by, note } = pause;
+    const job_name = names.get(pause.job ?? '') ?? null;
+    const after = { job_name, from: formatInstant(from, author.timezone), until, by, note };
+    await writeAudit(tx, author, { action: 'pause', job_name, before: null, after });
+  }
 }
 
 /** The jobs whose timing this edit leaves alone, and whose busy lane has not yet met the edit before. */

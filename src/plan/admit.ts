@@ -1,6 +1,7 @@
 /** Gives each slot that has fallen due its run: `pending`, unless a rule skips it. */
 import type { Cursor } from '../record/cursor.ts';
 import type { RunOfSlot } from '../record/run.ts';
+import { takeSlot } from '../record/span.ts';
 import { jobUnder } from './due.ts';
 import { type Evaluated, evaluate } from './evaluate.ts';
 import { forgotten, givenUp, pendingRun, unwanted } from './runs.ts';
@@ -13,6 +14,8 @@ export interface Admitted {
   /** The new runs. */
   runs: RunOfSlot[];
 }
+
+const MAX_RECEIPTS_PER_DAY = 100;
 
 /** After an edit, the old schedule's slots come first, as far as they were due before it. */
 export function admit(situation: Situation, { cursor, edit }: Start, stamp: Stamp): Admitted {
@@ -40,15 +43,29 @@ function admitUpTo(situation: Situation, from: Cursor, dueBy: number, stamp: Sta
   const admitted: Admitted = { cursor: from, runs: [] };
   for (const span of evaluate(situation, from, dueBy, edges)) {
     admitted.cursor = cursorPast(admitted.cursor, span, now);
-    if (!span.hasRun) admitted.runs.push(runOf(span, situation, stamp));
+    if (!span.hasRun) admitted.runs.push(...runsOf(span, situation, stamp));
   }
   return admitted;
 }
 
-function runOf(span: Evaluated, { rules }: Situation, stamp: Stamp): RunOfSlot {
+function runsOf(span: Evaluated, { rules }: Situation, stamp: Stamp): RunOfSlot[] {
   const { job, last, skip, isWanted } = span;
   const run = pendingRun(span, rules, stamp);
-  if (skip && !isWanted) return unwanted(run, job, skip, stamp);
+  if (skip && !isWanted) return [unwanted(run, job, skip, stamp)];
   const byTheRules = skip ? givenUp(run, 'skipped', skip, stamp) : run;
-  return last.due <= (rules.controls.restore?.until ?? 0) ? forgotten(byTheRules, stamp) : byTheRules;
+  if (last.due > (rules.controls.restore?.until ?? 0)) return [byTheRules];
+  const pieces = job.guardPath ? withLastSlotsAlone(byTheRules, stamp) : [byTheRules];
+  return pieces.map((piece) => forgotten(piece, stamp));
+}
+
+/** A receipt is asked for by slot. */
+function withLastSlotsAlone(span: RunOfSlot, stamp: Stamp): RunOfSlot[] {
+  const pieces: RunOfSlot[] = [];
+  let rest: RunOfSlot | undefined = span;
+  while (rest && pieces.length < MAX_RECEIPTS_PER_DAY) {
+    const split = takeSlot(rest, rest.slot, stamp.newId);
+    pieces.unshift(split.taken);
+    rest = split.rest[0];
+  }
+  return rest ? [rest, ...pieces] : pieces;
 }

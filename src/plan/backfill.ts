@@ -5,9 +5,10 @@ import type { Job } from '../manifest/manifest.ts';
 import type { RunOfSlot } from '../record/run.ts';
 import type { Slot } from '../record/slot.ts';
 import { includesSlot, slotsOf } from '../record/span.ts';
-import { isMadeUnder, nextSlot, slotsAfter, timetableOf } from '../schedule/slots.ts';
+import { slotsAfter } from '../schedule/slots.ts';
 import { formatInstant } from '../time/zone.ts';
 import { jobUnder, leadDueAt, slotOf } from './due.ts';
+import { mayHaveBeenSlot } from './past-slots.ts';
 import { closureOf } from './rules.ts';
 import type { Situation } from './situation.ts';
 import { findSuperseding } from './superseded.ts';
@@ -56,8 +57,9 @@ export function slotsToBackfill(situation: Situation, { from, to }: Range, aroun
   const recorded = state.runs.flatMap((run) => (run.count === 1 ? run.slot : [...slotsOf(run, from, to)]));
   const recordedAt = new Set(recorded.map(({ at }) => at));
   const unrecorded = [...slotsAfter(job, around.from - 1, around.to)]
-    .filter((at) => !recordedAt.has(at) && mayHaveBeenSlot(situation, at))
-    .map((at) => slotOf(job, at, rules));
+    .filter((at) => !recordedAt.has(at) && !findSuperseding(job, at, state.runs))
+    .map((at) => slotOf(job, at, rules))
+    .filter((slot) => mayHaveBeenSlot(slot, state, now - rules.settings.history.retention));
 
   const isInRange = (instant: number) => instant >= from && instant <= to;
   const all = [...recorded, ...unrecorded].filter(({ due }) => due <= now);
@@ -107,12 +109,4 @@ function findDoubt({ rules }: Situation, slot: Slot, run: RunOfSlot | undefined)
   return slot.due < wasFoundAt - rules.settings.history.retention
     ? { reason: 'unvouched', cause: 'it was older than history.retention_days when it was recorded' }
     : undefined;
-}
-
-/** False for an instant of today's schedule at which, by the runs around it, another schedule was in force. */
-function mayHaveBeenSlot({ job, state: { runs } }: Situation, at: number): boolean {
-  const before = runs.findLast(({ slot }) => slot.at < at);
-  const wasOtherSchedule =
-    before && !isMadeUnder(before, job) && nextSlot(timetableOf(before), at - 1, at) !== at;
-  return !wasOtherSchedule && !findSuperseding(job, at, runs);
 }

@@ -6,8 +6,9 @@ import { splitRun, takeSlot } from '../record/span.ts';
 import { admit } from './admit.ts';
 import { joinNeighbours } from './join.ts';
 import { lapse } from './lapse.ts';
-import { type NextCall, nextCall, whyUnwanted } from './next-call.ts';
-import { givenUp, unwanted } from './runs.ts';
+import { type NextCall, nextCall } from './next-call.ts';
+import { review } from './review.ts';
+import { givenUp } from './runs.ts';
 import type { Situation, Stamp } from './situation.ts';
 import { type Start, startOf } from './start.ts';
 
@@ -33,10 +34,7 @@ export function decide(situation: Situation, stamp: Stamp): Decision {
     return { start, cursor: start.cursor, runs, next: { kind: 'idle' }, hasMore: false };
   }
   const stored = start.wasAheadAt ? withoutFuture(state.runs, start.cursor, stamp) : state.runs;
-  const reviewed = stored.map((run) => {
-    const cause = run.state === 'pending' && whyUnwanted(situation, run);
-    return cause ? unwanted(run, job, cause, stamp) : run;
-  });
+  const reviewed = stored.map((run) => (run.state === 'pending' ? review(situation, run, stamp) : run));
   const { cursor, runs: added } = admit({ ...situation, state: { ...state, runs: reviewed } }, start, stamp);
   const inOrder = [...reviewed, ...added].sort((a, b) => a.slot.at - b.slot.at);
   const runs = joinNeighbours(

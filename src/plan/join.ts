@@ -2,7 +2,6 @@
 import type { Job } from '../manifest/manifest.ts';
 import type { RunOfSlot } from '../record/run.ts';
 import { firstSlotOf } from '../record/span.ts';
-import { cadenceOf } from '../schedule/cadence.ts';
 import { isSubMinute } from '../schedule/schedule.ts';
 import { nextSlot, timetableOf } from '../schedule/slots.ts';
 
@@ -34,10 +33,8 @@ function belongTogether(before: RunOfSlot, run: RunOfSlot): boolean {
     before.attempts === 0 &&
     before.schedule === run.schedule &&
     before.timezone === run.timezone;
-  if (!isAlike) return false;
-  const timetable = timetableOf(run);
-  // A receipt is asked for by slot.
-  if (reason === 'restored' && cadenceOf(timetable.schedule)) return false;
+  // A receipt may yet settle a slot that is unknown.
+  if (!isAlike || run.state === 'unknown') return false;
   const { at } = firstSlotOf(run);
-  return nextSlot(timetable, before.slot.at, at) === at;
+  return nextSlot(timetableOf(run), before.slot.at, at) === at;
 }

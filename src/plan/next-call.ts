@@ -1,14 +1,11 @@
 /** Which of a job's pending runs is called now, or what it waits for. */
 import type { Job } from '../manifest/manifest.ts';
-import type { SkipCause } from '../record/reasons.ts';
-import { mayHaveRun, type RunOfSlot } from '../record/run.ts';
+import type { RunOfSlot } from '../record/run.ts';
 import type { Slot } from '../record/slot.ts';
-import { firstSlotOf, slotsOf } from '../record/span.ts';
+import { slotsOf } from '../record/span.ts';
 import { formatInstant } from '../time/zone.ts';
-import { jobUnder } from './due.ts';
-import { closureOf, skipCauseOfLateCall } from './rules.ts';
+import { skipCauseOfLateCall } from './rules.ts';
 import type { Situation } from './situation.ts';
-import { findSuperseding } from './superseded.ts';
 import { findUnmet } from './upstream.ts';
 
 export type NextCall =
@@ -16,17 +13,6 @@ export type NextCall =
   /** It may still be called, but not now. `awaited` has the jobs that must pass first, if that is why. */
   | { kind: 'wait'; run: RunOfSlot; slot: Slot; cause: string; awaited: Job[] }
   | { kind: 'idle' };
-
-/** Why a pending run is not wanted after all: a holiday was declared, say, or what it waits for is closed. */
-export function whyUnwanted(situation: Situation, run: RunOfSlot): SkipCause | undefined {
-  const { job, state, rules } = situation;
-  const then = jobUnder(job, run);
-  const first = firstSlotOf(run);
-  const called = state.runs.filter((each) => mayHaveRun(each.state));
-  const own = findSuperseding(then, first.at, called) ?? closureOf(then, first.due, rules);
-  const unmet = own ? undefined : findUnmet(situation, first);
-  return unmet?.kind === 'closed' ? { reason: 'upstream', cause: unmet.cause } : own;
-}
 
 /** `waiting` has the runs that await a call, oldest first. `moment` is when the call would be made. */
 export function nextCall(situation: Situation, waiting: RunOfSlot[], moment: number): NextCall {

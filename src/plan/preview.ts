@@ -27,10 +27,11 @@ export type Forecast = { slot: Slot; run?: RunOfSlot; isKept?: boolean | undefin
 /** Far enough to see a leap day. */
 const LOOK_AHEAD = 5 * 366 * DAY;
 
+let previewedRuns = 0;
+
 /** For runs that are never stored. */
 export function previewStamp(at: number): Stamp {
-  let count = 0;
-  return { host: '', at, newId: () => `preview-${count++}` };
+  return { host: '', at, newId: () => `preview-${previewedRuns++}` };
 }
 
 /** The situation once every slot that is due has its run, and before any is called or given up. */

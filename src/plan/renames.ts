@@ -2,9 +2,12 @@
  * Which job of an earlier manifest each job continues. A job that takes another's id needs no row moved: its
  * runs, cursor, controls and idempotency keys are simply still there, also for a host that is behind.
  */
+
+import type { Pause } from '../record/controls.ts';
 import type { Outline, OutlinedJob } from '../record/outline.ts';
 import { isRare } from '../schedule/cadence.ts';
 import { timetableOf } from '../schedule/slots.ts';
+import { floorTo, MINUTE } from '../time/duration.ts';
 
 /** A new job that may be an old one under another name, though it continues none. */
 export interface UnclearRename {
@@ -28,6 +31,8 @@ export interface KnownJobs {
   paused: ReadonlySet<string>;
 }
 
+export const MAY_BE_RENAME = 'it may be a rename';
+
 /** `earlier` has the latest manifest first. */
 export function identify(outline: Outline, earlier: Outline[], { aliases, paused }: KnownJobs): Identified {
   const ids = new Map<OutlinedJob, string>();
@@ -45,16 +50,17 @@ export function identify(outline: Outline, earlier: Outline[], { aliases, paused
   const byDeclaredId = groupBy(known, ({ declaredId }) => declaredId);
   const sameDeclared = ({ declaredId }: OutlinedJob) =>
     (byDeclaredId.get(declaredId) ?? []).map(({ id }) => id);
-  const storedIds = new Set(known.map(({ id }) => id));
+  const byStoredId = groupBy(known, ({ id }) => id);
   const withId = () => unmatched().filter(({ keys }) => keys.id !== undefined);
 
   // An `id` always wins over a name.
   for (const job of withId()) give(job, ...sameDeclared(job));
-  for (const job of withId()) if (storedIds.has(job.declaredId)) give(job, job.declaredId);
-  // A job that has only dropped its `id` is the same job, even if a new one has taken that id as its name.
-  const unchanged = groupBy(known, (job) => `${job.name} ${requestOf(job)}`);
-  for (const job of unmatched()) {
-    if (job.keys.id === undefined) give(job, unchanged.get(`${job.name} ${requestOf(job)}`)?.[0]?.id);
+  for (const job of withId()) if (byStoredId.has(job.declaredId)) give(job, job.declaredId);
+  // Where a name could mean two jobs, it means the one that made the same request.
+  const byName = groupBy(known, ({ name }) => name);
+  for (const job of unmatched().filter(({ keys }) => keys.id === undefined)) {
+    const namesakes = [...(byName.get(job.name) ?? []), ...(byStoredId.get(job.name) ?? [])];
+    give(job, ...namesakes.filter((each) => requestOf(each) === requestOf(job)).map(({ id }) => id));
   }
   for (const job of unmatched()) give(job, ...sameDeclared(job));
 
@@ -81,6 +87,21 @@ export function identify(outline: Outline, earlier: Outline[], { aliases, paused
     outline: { ...outline, jobs: outline.jobs.map(withStoredId) },
     unclear: findUnclear(arrivals.map(withStoredId), left, pausedBefore),
   };
+}
+
+/** The pauses with which new jobs start, from the minute in which their slots do. They have no id until they are stored. */
+export function startingPauses(unclear: UnclearRename[], now: number): Pause[] {
+  const pause = {
+    id: 0,
+    from: floorTo(now, MINUTE),
+    until: null,
+    lifted: false,
+    by: 'dispatch',
+    note: MAY_BE_RENAME,
+  };
+  return unclear
+    .filter(({ startsPaused }) => startsPaused)
+    .map(({ arrived }) => ({ ...pause, job: arrived.id }));
 }
 
 export function describeUnclear({ arrived, left, startsPaused }: UnclearRename): string {

@@ -25,6 +25,7 @@ export function startOf({ job, state, rules, now, changedAt = now }: Situation):
     const cursor = old ?? cursorFrom(job, minute, rules, now);
     return { cursor: cursor.isEnabled ? disabled(cursor) : cursor };
   }
+  if (old && isBeforeItsLife(old, now)) return { cursor: old };
   if (old && isAheadOfClock(old, now)) {
     const cursor = cursorFrom(job, floorTo(now, MINUTE), rules, now);
     const enabledAt = old.isEnabled ? Math.min(old.enabledAt, cursor.startsAt) : cursor.startsAt;
@@ -59,6 +60,11 @@ export function cursorFrom(job: Job, startsAt: number, rules: Rules, now = start
     movedAt: now,
     kept: [],
   };
+}
+
+/** A clock that shows a time before a job was added is wrong, if the job has had half a day since. The job then waits. */
+export function isBeforeItsLife({ isEnabled, enabledAt, movedAt }: Cursor, now: number): boolean {
+  return isEnabled && now < enabledAt - HOUR && movedAt - enabledAt >= 12 * HOUR;
 }
 
 /** For up to an hour the job waits, since its slots have their runs. Before its start they have none. */

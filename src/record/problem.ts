@@ -40,9 +40,8 @@ export function becomesMissed(before: Run | undefined, after: Run): boolean {
 export function withProblem(before: Run | undefined, after: Run, coveredBefore: number, now: number): Run {
   if (after.state === 'passed') return { ...after, hasFailed: undefined, problem: undefined };
   const { result, ack } = after;
-  // An attempt that is about to be retried is no failure yet.
-  const fails = after.state !== 'running' && result !== before?.result && result?.outcome === 'FAIL';
-  const isKnownFailure = fails && result.trigger === 'schedule' && ack?.reason === result.reason;
+  const fails = hasJustFailed(before, after);
+  const isKnownFailure = fails && result?.trigger === 'schedule' && ack?.reason === result.reason;
   if (!(fails && !isKnownFailure) && !becomesMissed(before, after)) return after;
 
   const since = after.problem?.since ?? result?.startedAt ?? now;
@@ -52,4 +51,11 @@ export function withProblem(before: Run | undefined, after: Run, coveredBefore: 
     problem: dueOf(after) < coveredBefore ? undefined : { status: 'open', since },
     ack: undefined,
   };
+}
+
+/** An attempt that is about to be retried is no failure yet. A retry that is turned away does not hide it. */
+function hasJustFailed(before: Run | undefined, { state, result }: Run): boolean {
+  if (state === 'running' || result === before?.result) return false;
+  const isNewState = !before || settledState(before) !== state;
+  return result?.outcome === 'FAIL' || (isNewState && (state === 'failed' || state === 'unknown'));
 }

@@ -38,6 +38,18 @@ export async function checkMark(sql: Sql, site: Site, now: number): Promise<stri
   return REPLACED;
 }
 
+/** For a reader, which cannot note a restore that it is the first to see. */
+export async function findUnnotedRestore(
+  queries: Queries,
+  site: Site,
+  now: number,
+): Promise<Restore | undefined> {
+  const mark = readHostFile(site, 'store.json');
+  const hasGoneBack =
+    mark?.id && (await revisionOf(queries)) < mark.revision && mark.id === (await storeIdOf(queries));
+  return hasGoneBack ? forgottenTime(queries, now) : undefined;
+}
+
 export async function writeMark(queries: Queries, site: Site): Promise<void> {
   const mark = { id: await storeIdOf(queries), revision: await revisionOf(queries) };
   try {
@@ -49,12 +61,16 @@ export async function writeMark(queries: Queries, site: Site): Promise<void> {
 
 /** Notes that the store has forgotten the time since its last write. It works in every format. */
 export async function noteRestore(tx: Queries, now: number, knownRevision = 0): Promise<void> {
-  const earlier = await readJsonMeta<Restore>(tx, 'restore');
-  const lastWrite = (await lastTick(tx, now))?.at ?? now;
-  const from = earlier && earlier.firstTickAt === undefined ? Math.min(earlier.from, lastWrite) : lastWrite;
-  await writeJsonMeta(tx, 'restore', { from, until: now } satisfies Restore);
+  await writeJsonMeta(tx, 'restore', await forgottenTime(tx, now));
   // Far above every host's file, so that no other host takes it for a second restore.
   await writeMeta(tx, 'revision', String(Math.max(now, knownRevision + 1, await revisionOf(tx))));
+}
+
+async function forgottenTime(queries: Queries, now: number): Promise<Restore> {
+  const earlier = await readJsonMeta<Restore>(queries, 'restore');
+  const lastWrite = (await lastTick(queries, now))?.at ?? now;
+  const from = earlier && earlier.firstTickAt === undefined ? Math.min(earlier.from, lastWrite) : lastWrite;
+  return { from, until: now };
 }
 
 async function revisionOf(queries: Queries): Promise<number> {

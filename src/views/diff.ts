@@ -5,7 +5,7 @@ import { editsBetween, type JobEdit, type KeyEdit } from '../manifest/edits.ts';
 import { outlineOf } from '../manifest/outline.ts';
 import type { Settings } from '../manifest/settings.ts';
 import { type Effect, effectOf, type Side } from '../plan/effect.ts';
-import { describeUnclear, identify } from '../plan/renames.ts';
+import { describeUnclear, identify, startingPauses } from '../plan/renames.ts';
 import { makeRules, type Rules } from '../plan/rules.ts';
 import { type JobState, NEW_JOB } from '../record/cursor.ts';
 import type { Outline } from '../record/outline.ts';
@@ -42,7 +42,8 @@ export async function diffManifests(
   const stored = await readActive(queries, oldRules, oldRules.settings.jobs, span.from);
   const states = new Map((await withRecentRuns(queries, stored)).map(({ job, state }) => [job.id, state]));
   const before = sidesOf(oldRules);
-  const after = sidesOf(makeRules(withIds(settings, idsOf(outline)), controls, span.from));
+  const pauses = [...controls.pauses, ...startingPauses(unclear, span.from)];
+  const after = sidesOf(makeRules(withIds(settings, idsOf(outline)), { ...controls, pauses }, span.from));
 
   const edits = editsBetween(old.outline, outline);
   const edited = new Map(edits.jobs.map((edit) => [edit.id, edit]));

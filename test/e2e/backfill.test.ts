@@ -40,7 +40,7 @@ test('status, explain and the alert name the command, which calls each missed sl
   );
   expect(await project.run(words, { at })).toMatchObject({
     code: 0,
-    stdout: expect.stringMatching(/\[1\/4\].*\[4\/4\].*4 made up/s),
+    stdout: expect.stringMatching(/\[1\/4\].*\[4\/4\].*4 backfilled/s),
   });
   expect(await project.run(words, { at })).toMatchObject({
     code: 0,
@@ -49,7 +49,7 @@ test('status, explain and the alert name the command, which calls each missed sl
 
   expect(daysCalled(api)).toEqual([10, 11, 12, 13]);
   expect(new Set(api.requests.map(({ headers }) => headers['idempotency-key'])).size).toBe(4);
-  expect(api.requests[0].headers['x-dispatch-trigger']).toBe('manual');
+  expect(api.requests[0].headers['x-dispatch-trigger']).toBe('backfill');
   expect(await problemsOf(project)).toEqual([]);
   expect(await project.json('audit')).toContainEqual(
     expect.objectContaining({ action: 'backfill', after: expect.objectContaining({ note: 'outage' }) }),
@@ -89,41 +89,37 @@ test('it stops at the first failure, and goes on from there', async () => {
 
 test('what ran, may have or has no record needs --again, and a closed day is never called', async () => {
   const { api, project, first, backfill } = await afterOutage();
-  await project.run('--job a', { at: '2026-03-11 15:00' });
-  api.requests.length = 0;
-  const range = '--from 2026-03-06 --to 2026-03-11';
+  const range = '--from 2026-03-06 --to 2026-03-10';
 
-  expect(leftOf(await backfill(range))).toEqual([
-    '06 unvouched',
-    '07 closed',
-    '08 closed',
-    '09 passed',
-    '11 manual-run',
-  ]);
+  expect(leftOf(await backfill(range))).toEqual(['06 unvouched', '07 closed', '08 closed', '09 passed']);
   expect(leftOf(await backfill(`${range} --again`))).toEqual(['07 closed', '08 closed', '10 passed']);
   await backfill('--from 2026-03-10 --to 2026-03-10 --again');
-  expect(daysCalled(api)).toEqual([10, 6, 9, 11, 10]);
+  expect(daysCalled(api)).toEqual([10, 6, 9, 10]);
   expect(api.requests[2].headers['idempotency-key']).toBe(first.headers['idempotency-key']);
-  expect((await historyOf(project)).filter((line) => line.startsWith('09'))).toEqual(['09 1 backfill ok']);
+  expect((await historyOf(project)).filter((line) => line.startsWith('09'))).toEqual([
+    '09 1 backfill ok',
+    '09 1 schedule ok',
+  ]);
 });
 
 test('a slot that ran does not read as undelivered after --again found the API down', async () => {
   const { api, backfill } = await afterOutage();
   api.stop();
   await backfill('--from 2026-03-09 --to 2026-03-09 --again');
-  expect(leftOf(await backfill('--from 2026-03-09 --to 2026-03-09'))).toEqual(['09 may-have-run']);
+  expect(leftOf(await backfill('--from 2026-03-09 --to 2026-03-09'))).toEqual(['09 passed']);
 });
 
-test('the store does not vouch for a slot beyond its retention, or under another schedule', async () => {
-  const { project, backfill } = await afterOutage();
-  project.setManifest({ history: { retention_days: 2 }, jobs: [job('a', '0 9 * * mon-fri')] });
-  expect((await backfill('--from 2026-03-11 --to 2026-03-12')).left.map(({ detail }) => detail)).toEqual([
-    expect.stringContaining('retention_days'),
-    expect.stringContaining('another schedule'),
+test('a slot that was already beyond the retention when it was found missed needs --again', async () => {
+  const { api, project, backfill } = await afterOutage();
+  project.setManifest({ history: { retention_days: 2 }, jobs: [job('a', '0 9 * * *')] });
+  const { left } = await backfill('--from 2026-03-11 --to 2026-03-12');
+  expect([left, daysCalled(api)]).toMatchObject([
+    [{ detail: expect.stringContaining('retention_days') }],
+    [12],
   ]);
 });
 
-test("an old slot neither cancels today's owed one nor announces a recovery", async () => {
+test("an old slot neither cancels today's pending one nor announces a recovery", async () => {
   const slack = await useApi();
   const { api, project } = await afterOutage({}, { DISPATCH_ALERT_URL: slack.url });
   api.stop();
@@ -136,16 +132,19 @@ test("an old slot neither cancels today's owed one nor announces a recovery", as
   expect(await project.tick('2026-03-16 09:01:01')).toEqual(['a PASS ok']);
 });
 
-test('the owed slot itself is made up once', async () => {
+test('the pending slot itself is backfilled once', async () => {
   const { api, project } = await setUp([job('a', '0 10 * * *', { retries: 0 })]);
   api.stop();
   await project.tick('10:00:01');
   await api.restart();
   await project.run('backfill a --from 1h', { at: '10:00:30' });
-  expect([await project.tick('10:01:01'), await historyOf(project)]).toEqual([[], ['10 1 backfill ok']]);
+  expect([await project.tick('10:01:01'), await historyOf(project)]).toEqual([
+    [],
+    ['10 1 backfill ok', '10 1 schedule unreachable'],
+  ]);
 });
 
-test('paused slots are made up, but not while a pause, a blackout or a switch is in force', async () => {
+test('paused slots are backfilled, but not while a pause, a blackout or a switch is in force', async () => {
   const { api, project } = await setUp([job('a', '0 9 * * *')]);
   await project.run('pause', { at: '08:00' });
   await project.tick('09:00:01');
@@ -162,7 +161,7 @@ test('paused slots are made up, but not while a pause, a blackout or a switch is
   expect([await attempt(), daysCalled(api)]).toEqual([0, [10]]);
 });
 
-test('under the destructive flag manual, it makes up one slot at a time', async () => {
+test('under the destructive flag manual, it backfills one slot at a time', async () => {
   const { api, backfill } = await afterOutage(
     { destructive: true },
     { DEV_CRON_DESTRUCTIVE_ENABLED: 'manual' },
@@ -175,17 +174,17 @@ test('under the destructive flag manual, it makes up one slot at a time', async 
   expect(daysCalled(api)).toEqual([9, 10]);
 });
 
-test('slots that fall due together are made up by one call', async () => {
+test('slots that fall due together are backfilled by one call', async () => {
   const { api, project } = await setUp([job('a', '0 9 * * *', { schedule_policy: { roll: 'following' } })]);
   for (const time of ['2026-03-06 12:00:01', '2026-03-09 12:00:01']) await project.tick(time);
   await project.run('backfill a --from 2026-03-07 --to 2026-03-07', { at });
   expect([daysCalled(api), await historyOf(project)]).toEqual([
     [9],
-    ['07 1 backfill merged', '08 1 backfill merged', '09 1 backfill ok'],
+    ['07 1 schedule merged', '08 1 schedule merged', '09 1 backfill ok'],
   ]);
 });
 
-test('a slot is left until the job that it depends on has been made up', async () => {
+test('a slot is left until the job that it depends on has been backfilled', async () => {
   const { api, project } = await setUp([job('a', '0 2 * * *'), job('b', '0 9 * * *', { after: ['a'] })]);
   for (const time of ['01:00:01', '12:00:01']) await project.tick(time);
   const backfill = (name) => project.json(`backfill ${name} --from 2026-03-10`, { at: '12:01' });

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { setUp, useProject } from '../support/fixtures.ts';
 import { dayOff, icsOf } from '../support/ics.ts';
-import { API_TOKEN, job, serve } from '../support/project.ts';
+import { API_TOKEN, brief, job, serve } from '../support/project.ts';
 
 const on = (calendar) => job(calendar, '0 9 * * *', { schedule_policy: { calendar } });
 const plant = { weekend: ['sun'], holidays: [{ date: '2027-07-26..2027-07-30', name: '하계휴가' }] };
@@ -15,7 +15,8 @@ test('each job follows its own calendar: its weekend, its ranges and its country
   });
   const ticks = [];
   for (const date of ['2027-07-17', '2027-07-24', '2027-07-30']) {
-    ticks.push((await project.tick(`${date} 09:00:01`)).filter((line) => !line.endsWith('misfire')));
+    const records = await project.json('--once', { at: `${date} 09:00:01` });
+    ticks.push(brief(records.filter((record) => record.date === date)));
   }
   expect(ticks).toEqual([
     ['default SKIP holiday', 'plant SKIP holiday', 'bare PASS ok'],

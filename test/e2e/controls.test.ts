@@ -26,7 +26,10 @@ describe.each(['SQLite', 'MySQL'])('on %s', (engine) => {
     await call.reached();
     expect((await project.run('pause b', { at: '10:00:01' })).code).toBe(0);
     call.release();
-    expect(await tick).toEqual(['a PASS ok', 'b SKIP paused', 'c PASS ok']);
+    expect(await tick).toEqual(['a PASS ok', 'c PASS ok']);
+    // Its slot was due before the pause, which only delays it.
+    await project.run('resume b', { at: '10:00:30' });
+    expect(await project.tick('10:00:40')).toEqual(['b PASS ok']);
   });
 
   test('a pause shows in list, next, --dry-run and status, and ends by itself', async () => {
@@ -196,7 +199,7 @@ describe.each(['SQLite', 'MySQL'])('on %s', (engine) => {
         /^skipped: .*paused by deploy.*migration/,
         /^no-tick: .*10:02:01/,
         /^not-due/,
-        /^manifest-refused/,
+        /^ran: It ran at .*10:07:00/,
         /^lock-busy/,
         /^disabled/,
       ].map((pattern) => expect.stringMatching(pattern)),

@@ -108,7 +108,7 @@ test('the record says so when the API and the dispatcher both take the fence', a
   ]);
 });
 
-test('a slot that the fence stopped before its call stays owed', async () => {
+test('a slot that the fence stopped before its call stays pending', async () => {
   const { api, project, url } = await fenced([job('a', '0 10 * * *')]);
   await run(url, 'RENAME TABLE roots TO away');
   expect(await project.tick('10:00:01')).toEqual(['a FAIL fence-unavailable']);

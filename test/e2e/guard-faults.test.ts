@@ -41,7 +41,7 @@ test.each([
   ['is endless', endless, 'longer than'],
   ['is absent', (response) => response.writeHead(404).end(), 'guard.router() mounted'],
   ['refuses the token', (response) => response.writeHead(403).end(), 'refuses the token'],
-])('while the list %s, jobs stay owed, and one alert says why', async (_, list, words) => {
+])('while the list %s, jobs stay pending, and one alert says why', async (_, list, words) => {
   const { says, tick, asked, reasons } = await useScripted([
     job('a', HOURLY),
     job('b', HOURLY, { path: '/a' }),
@@ -117,11 +117,11 @@ describe('after a call was cut off', () => {
     expect(asked('receipts').length).toBe(1);
   });
 
-  test('a manual run takes the place of a slot that never arrived', async () => {
+  test('a manual run reads the receipt first, and is the attempt of a slot that never arrived', async () => {
     const { project, tick, reasons, problems } = await cutOff();
     await project.run('--job a', { at: '10:00:30' });
     await tick('10:01:01');
-    expect([reasons(), await problems()]).toEqual([['connection-lost', 'ok', 'unreachable'], []]);
+    expect([reasons(), await problems()]).toEqual([['connection-lost', 'unreachable', 'ok'], []]);
   });
 
   test('one that a later slot has overtaken is missed, and says nothing of the job as it is now', async () => {
@@ -155,7 +155,7 @@ describe('after a call was cut off', () => {
     expect(reasons()).toEqual(['connection-lost', 'ok', 'connection-lost', 'unreachable']);
   });
 
-  test('a resend whose API is down stays owed, under the ID of its first attempt', async () => {
+  test('a resend whose API is down stays pending, under the ID of its first attempt', async () => {
     const { says, tick, asked } = await cutOff();
     says.list = hangUp;
     await tick('10:01:01');

@@ -114,7 +114,10 @@ describe.each([
     expect(await records('10:00:01')).toEqual(['a connection-lost']);
     expect(await records('10:01:01')).toEqual(['a unreachable receipt', 'a ok']);
     expect([(await first.forward()).headers['x-dispatch-receipt'], api.jobs()]).toEqual(['replay', ['a']]);
-    expect(await project.json('history')).toMatchObject([{ reason: 'ok', attempts: 2, settled_by: null }]);
+    expect(await project.json('history')).toMatchObject([
+      { reason: 'ok', attempts: 2, settled_by: null },
+      { error_code: 'NO_RECEIPT', attempts: 1, state: 'passed' },
+    ]);
   });
 
   test('one whose window has closed is missed, until it arrives after all', async () => {
@@ -161,7 +164,7 @@ describe.each([
     expect([await records('10:01:01'), api.jobs()]).toEqual([[], ['a']]);
   });
 
-  test('if it loses them just before a call, a first attempt stays owed and a resend stays unknown', async () => {
+  test('if it loses them just before a call, a first attempt stays pending and a resend stays unknown', async () => {
     const { api, proxy, records, cutNextCall, restart } = await guarded([job('a', HOURLY)]);
     const forgetBefore = (isDue) => {
       proxy.handle = async (request) => {

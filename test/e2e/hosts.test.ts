@@ -88,7 +88,7 @@ test('where they disagree the later manifest decides, and the other host still r
 });
 
 test.each([
-  ['runs a slot that it had left alone', '09:01', {}, ['daily 09:00'], []],
+  ["runs the other's slot, since its own is past", '09:01', {}, ['daily 09:05'], []],
   ['has missed one whose window has closed', '09:01', { misfire: { policy: 'skip' } }, [], ['job-missed']],
   ['does not repeat what the other has done', '09:06', {}, ['daily 09:05'], []],
 ])('a host that takes over %s', async (_, lastTick, more, expected, problems) => {

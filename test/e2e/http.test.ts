@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { setUp, useApi } from '../support/fixtures.ts';
-import { brief, job, TOKEN } from '../support/project.ts';
+import { job, TOKEN } from '../support/project.ts';
 
 test('each kind of reply gets its outcome and reason', async () => {
   const refusal = (error_code) => JSON.stringify({ ok: false, error: { error_code, request_id: 'r1' } });
@@ -89,7 +89,7 @@ test('an idempotent job is retried on 5xx and 429, with the same key, after 1 s 
   expect(api.requests[2].at - api.requests[0].at).toBeGreaterThan(2900);
 });
 
-describe('an owed slot', () => {
+describe('a pending slot', () => {
   async function owing(more) {
     const { api, project } = await setUp({
       defaults: { retries: 1, ...more },
@@ -101,7 +101,7 @@ describe('an owed slot', () => {
     return { api, project, first };
   }
 
-  test('survives a deploy, in order, as one record with the attempts summed', async () => {
+  test('survives a deploy, in order, as one run with each attempt in the history', async () => {
     const { api, project, first } = await owing();
     expect(first).toMatchObject([
       { reason: 'unreachable', attempts: 2 },
@@ -112,15 +112,22 @@ describe('an owed slot', () => {
       [],
       ['a', 'b'],
     ]);
-    expect(await project.json('history a')).toMatchObject([
-      { run_id: first[0].run_id, outcome: 'PASS', attempts: 3 },
-    ]);
+    expect(await project.json('history a')).toMatchObject(
+      ['PASS', 'FAIL', 'FAIL'].map((outcome, index) => ({
+        run_id: first[0].run_id,
+        state: 'passed',
+        outcome,
+        attempts: 3 - index,
+      })),
+    );
   });
 
   test('lapses with its misfire rule', async () => {
     const { project } = await owing({ misfire: { window: '10m' } });
     expect(await project.tick('13:11:01')).toEqual([]);
-    expect(brief(await project.json('history a'))).toEqual(['a FAIL unreachable']);
+    expect(await project.json('history a --limit 1')).toMatchObject([
+      { state: 'missed', reason: 'unreachable' },
+    ]);
   });
 
   test('is settled by a manual run', async () => {

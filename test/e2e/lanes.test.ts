@@ -40,7 +40,7 @@ test('a stuck job holds up only its lane, across ticks too, and never overlaps i
   });
 
   project.setManifest([job('stuck', '* * * * *', { lane: 'moved' })]);
-  expect(await project.tick('10:02:01')).toEqual([]);
+  expect(await project.tick('10:02:01')).toEqual(['stuck SKIP misfire']);
   call.release();
   await first;
   expect([slotsOf(api, 'stuck'), slotsOf(api, 'free')]).toEqual([['00:00'], ['00:00', '01:00']]);

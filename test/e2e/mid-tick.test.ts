@@ -40,7 +40,7 @@ test('a lane that is added during hold waits for its end, even if it is killed',
   hold.kill('SIGKILL');
   hold.stdin.end();
   await hold;
-  expect((await project.tick('10:01:01')).sort()).toEqual(['a PASS ok', 'b PASS ok']);
+  expect((await project.tick('10:00:30')).sort()).toEqual(['a PASS ok', 'b PASS ok']);
 });
 
 test('a tick whose clock is set back three hours during a call does not sleep through them', async () => {
@@ -66,17 +66,21 @@ test('a few ticks under a clock two months ahead cost neither a control nor the 
   ]);
 });
 
-test.each(["schedule = 'R/P1D'", "timezone = 'Mars/Olympus'"])(
-  'a cursor with %s stops neither its job nor its lane',
-  async (damage) => {
-    const { project } = await setUp([job('kept'), job('removed'), job('other')]);
-    await project.tick('10:00:01');
-    const store = new Database(project.path('.runtime/dispatch.db'));
-    store.exec(`UPDATE dispatch_cursors SET ${damage} WHERE job_name <> 'other'`).close();
-    project.setManifest([job('kept'), job('other')]);
-    expect(await project.tick('10:01:01')).toEqual(['kept PASS ok', 'other PASS ok']);
-  },
-);
+test.each([
+  ['schedule', 'R/P1D'],
+  ['timezone', 'Mars/Olympus'],
+])('a cursor with the %s %s stops neither its job nor its lane', async (key, value) => {
+  const { project } = await setUp([job('kept'), job('removed'), job('other')]);
+  await project.tick('10:00:01');
+  const store = new Database(project.path('.runtime/dispatch.db'));
+  store
+    .exec(
+      `UPDATE dispatch_jobs SET data = json_set(data, '$.cursor.${key}', '${value}') WHERE job_id <> 'other'`,
+    )
+    .close();
+  project.setManifest([job('kept'), job('other')]);
+  expect(await project.tick('10:01:01')).toEqual(['kept PASS ok', 'other PASS ok']);
+});
 
 test('explain says that nobody knows what came of a time-out', async () => {
   const { api, project } = await setUp([job('slow', '1m', { timeout: '200ms' }), job('quick')]);

@@ -129,8 +129,8 @@ test("a new job's slots are those due from its start, and a restarted job's do n
   const { project } = await setUp([rolled('preceding', '0 18 25 * *')]);
   await project.tick('2027-04-23 12:00:01');
   project.setManifest([rolled('preceding')]);
-  expect(await project.tick('2027-04-23 12:01:01')).toEqual(['a SKIP misfire']);
-  expect(await problemsAt(project, '2027-04-23 12:01:30')).toEqual(['job-missed']);
+  expect(await project.tick('2027-04-23 12:01:01')).toEqual([]);
+  expect(await project.tick('2027-04-23 18:00:01')).toEqual(['a PASS ok']);
 });
 
 test('a payday that no tick met before its schedule was edited is missed, although its own day is a Sunday', async () => {

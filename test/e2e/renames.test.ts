@@ -9,7 +9,7 @@ describe.each([
   ['with its old name as id', { id: 'purge' }],
   ['that forgot id', {}],
 ])('a renamed job %s', (_, id) => {
-  test("is not called again in its slot's minute, and keeps the key of a slot that is owed", async () => {
+  test("is not called again in its slot's minute, and keeps the key of a slot that is pending", async () => {
     const { api, project } = await setUp({ defaults: { retries: 0 }, jobs: [OLD] });
     const { api: other, project: unrenamed } = await setUp([OLD]);
     await Promise.all([project.tick('10:00:01'), unrenamed.tick('10:01:01')]);
@@ -105,7 +105,11 @@ test('after a rename that was not clear, adding id brings the pause back', async
   await project.tick('10:00:01');
   await project.run('pause purge', { at: '10:00:30' });
   project.setManifest([renamed({ path: '/purge?all' })]);
-  expect(await project.tick('10:01:01')).toEqual(['cleanUp PASS ok']);
+  expect(await project.tick('10:01:01')).toEqual(['cleanUp SKIP paused']);
   project.setManifest([renamed({ path: '/purge?all', id: 'purge' })]);
   expect(await project.tick('10:02:01')).toEqual(['cleanUp SKIP paused']);
+  const { warnings } = await project.json('status', { at: '10:02:30' });
+  expect(warnings.filter(({ code }) => code === 'paused')).toMatchObject([
+    { message: expect.not.stringContaining('rename') },
+  ]);
 });

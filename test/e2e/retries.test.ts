@@ -5,11 +5,11 @@ import { job, seoul } from '../support/project.ts';
 
 const retried = job('a', '0 10 * * *', { idempotent: true, retries: 1 });
 
-test('a slot is not owed when its first attempt may have run, though its retry found the API down', async () => {
+test('a slot is not pending when its first attempt may have run, though its retry found the API down', async () => {
   const { api, project } = await setUp([retried]);
   api.handle = api.stop;
   expect(await project.json([], { at: '10:00:01' })).toMatchObject([
-    { reason: 'connection-lost', attempts: 2 },
+    { state: 'unknown', reason: 'unreachable', attempts: 2 },
   ]);
   await api.restart();
   expect([await project.tick('10:01:01'), api.jobs()]).toEqual([[], ['a']]);
@@ -82,7 +82,7 @@ describe('Retry-After', () => {
     expect(api.requests[1].at - api.requests[0].at).toBeGreaterThan(1900);
   });
 
-  test('of more than 10 s leaves the slot owed until then, and a try that finds the API down does not hide the first', async () => {
+  test('of more than 10 s leaves the retry to a later tick, and a try that finds the API down does not hide the first', async () => {
     const { api, project } = await setUp([retried]);
     api.handle = busyFor(api, 150);
     expect([await project.tick('10:00:01'), await project.tick('10:02:01')]).toEqual([
@@ -90,12 +90,13 @@ describe('Retry-After', () => {
       [],
     ]);
     api.stop();
-    expect(await project.tick('10:03:01')).toEqual(['a FAIL http-status']);
-    await api.restart();
-    expect([await project.tick('10:04:01'), await project.json('history')]).toMatchObject([
-      ['a PASS ok'],
-      [{ attempts: 4 }],
+    expect(await project.json([], { at: '10:03:01' })).toMatchObject([
+      { state: 'failed', reason: 'unreachable' },
     ]);
+    await api.restart();
+    expect(await project.tick('10:04:01')).toEqual(['a PASS ok']);
+    const reasons = (await project.json('history')).map(({ reason }) => reason);
+    expect(reasons).toEqual(['ok', 'unreachable', 'unreachable', 'http-status']);
   });
 
   test('does not make a job that is not idempotent run again', async () => {

@@ -22,16 +22,16 @@ test('every slot within the window runs, oldest first, and the rest is one misfi
   expect(essence(planned)).toEqual(essence(records));
 });
 
-test('slots that were paused are not made up', async () => {
+test('slots that were paused are not backfilled', async () => {
   const { api, project } = await setUp([job('a', '0 * * * *', runAll('6h'))]);
   await project.tick('09:30:01');
   await project.run('pause --until 2h', { at: '10:30' });
 
-  expect(await project.tick('13:30:01')).toEqual(['a PASS ok', 'a SKIP paused', 'a PASS ok']);
+  expect(await project.tick('13:30:01')).toEqual(['a SKIP paused', 'a PASS ok', 'a PASS ok']);
   expect(callsOf(api)).toEqual(['a 03-10T10:00', 'a 03-10T13:00']);
 });
 
-test('an owed slot is not overtaken, and a failed one holds nothing up', async () => {
+test('a pending slot is not overtaken, and a failed one holds nothing up', async () => {
   const { api, project } = await setUp([job('a', '1m', runAll('1h'))]);
   api.stop();
   for (const at of ['10:00:01', '10:02:01']) expect(await project.tick(at)).toEqual(['a FAIL unreachable']);

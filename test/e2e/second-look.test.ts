@@ -31,14 +31,14 @@ test('a slot that has become too late behind a slow call is a misfire', async ()
   ]);
 });
 
-test('an owed slot that another tick has sent meanwhile, in the lane that it moved to, is not sent again', async () => {
-  const { api, project } = await setUp([job('slow', '1 10 * * *'), job('owed', AT_TEN, { retries: 0 })]);
+test('a pending slot that another tick has sent meanwhile, in the lane that it moved to, is not sent again', async () => {
+  const { api, project } = await setUp([job('slow', '1 10 * * *'), job('pending', AT_TEN, { retries: 0 })]);
   api.stop();
-  expect(await project.tick('10:00:01')).toEqual(['owed FAIL unreachable']);
+  expect(await project.tick('10:00:01')).toEqual(['pending FAIL unreachable']);
   await api.restart();
   const records = await tickWhile({ api, project }, '10:01:01', async () => {
-    project.setManifest([job('owed', AT_TEN, { lane: 'other' })]);
-    expect(await project.tick()).toEqual(['owed PASS ok']);
+    project.setManifest([job('pending', AT_TEN, { lane: 'other' })]);
+    expect(await project.tick()).toEqual(['pending PASS ok']);
   });
-  expect([records, api.jobs()]).toEqual([['slow PASS ok'], ['slow', 'owed']]);
+  expect([records, api.jobs()]).toEqual([['slow PASS ok'], ['slow', 'pending']]);
 });

@@ -51,7 +51,7 @@ test('while the store is down nothing runs, and the tick, its log and status say
 test('store copy loses nothing and repeats nothing, and neither store can be used out of turn', async () => {
   const { api, project } = await setUp({
     defaults: { retries: 0 },
-    jobs: [job('a'), job('owed', '1 10 * * *'), job('한글', '1m', { path: '/k' })],
+    jobs: [job('a'), job('pending', '1 10 * * *'), job('한글', '1m', { path: '/k' })],
   });
   await project.tick('10:00:01');
   for (const words of ['pause 한글 --note 😀', 'blackout add 2026-05-01', 'policy a --mode always'])
@@ -77,7 +77,7 @@ test('store copy loses nothing and repeats nothing, and neither store can be use
   // Until a tick has worked, status also shows the one that was refused.
   before.at(-1).problems.unshift({ code: 'tick-failing' });
   expect([await project.json('store copy'), await everything()]).toMatchObject([{ copied: false }, before]);
-  expect(await project.tick('10:01:40')).toEqual(['a PASS ok', 'owed PASS ok']);
+  expect(await project.tick('10:01:40')).toEqual(['a PASS ok', 'pending PASS ok']);
   expect(await project.tick('10:00:50')).toEqual([]);
 
   project.setEnv({ DISPATCH_STORE_URL: undefined });

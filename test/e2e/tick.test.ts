@@ -40,7 +40,15 @@ describe('a tick', () => {
         started_at: '2026-03-10T10:00:01+09:00',
         finished_at: '2026-03-10T10:00:01+09:00',
       },
-      ...{ duration_ms: 0, outcome: 'PASS', reason: 'ok', slots: 1, first_scheduled_at: null, attempts: 1 },
+      ...{
+        duration_ms: 0,
+        state: 'passed',
+        outcome: 'PASS',
+        reason: 'ok',
+        slots: 1,
+        first_scheduled_at: null,
+        attempts: 1,
+      },
       ...{ http_status: 200, error: null, error_code: null, request_id: null, settled_by: null },
       ...{
         policy_mode: 'workday',

@@ -11,7 +11,7 @@ const historyOf = async (project) =>
 test.each([
   ['before the slot', ['13:00:01', '10:02:01'], '11:00:01'],
   ['in its very minute', ['13:00:01'], '11:00:01'],
-  ['within its window', ['13:00:01', '15:00:01', '2026-03-12 15:00:01'], '11:20:01'],
+  ['after days ahead', ['13:00:01', '2026-03-12 15:00:01', '10:59:01'], '11:00:01'],
 ])('a slot that a clock ahead skipped runs when the clock is right again %s', async (_, between, right) => {
   const { api, project } = await setUp([job('a', '0 11 * * *')]);
   for (const at of ['10:00:01', ...between]) await project.tick(at);
@@ -19,6 +19,17 @@ test.each([
   expect([await project.tick(right), api.jobs()]).toEqual([['a PASS ok'], ['a']]);
   expect(await historyOf(project)).toEqual(['2026-03-10T11:00 ok 1']);
   expect((await project.json('status', { at: right })).problems).toEqual([]);
+});
+
+test('a slot whose time has passed under a clock ahead stays missed, and the next one runs', async () => {
+  const { project } = await setUp([job('a', '0 11 * * *')]);
+  for (const at of ['10:00:01', '2026-03-12 15:00:01']) await project.tick(at);
+
+  expect(await project.tick('11:20:01')).toEqual([]);
+  expect((await project.json('status', { at: '11:20:30' })).problems).toMatchObject([
+    { code: 'job-missed', message: expect.stringContaining('1 slot') },
+  ]);
+  expect(await project.tick('2026-03-11 11:00:01')).toEqual(['a PASS ok']);
 });
 
 test('a job that starts under a clock ahead keeps its slots', async () => {
@@ -31,6 +42,9 @@ test('a tick years behind takes no record away, and its return misses nothing', 
   const { project } = await setUp([job('a', '0 10 * * *')]);
   for (const at of ['2026-03-08 10:00:01', '2026-03-09 10:00:01', '2020-01-07 03:00:01'])
     await project.tick(at);
+  expect((await project.json('status', { at: '2020-01-07 03:00:30' })).problems).toMatchObject([
+    { code: 'clock-behind' },
+  ]);
 
   expect(await project.tick('10:00:01')).toEqual(['a PASS ok']);
   expect(await historyOf(project)).toEqual([

@@ -1,170 +1,236 @@
 import { describe, expect, test } from 'vitest';
-import { decide } from '../../src/plan/decide.ts';
-import { claimRecord } from '../../src/plan/records.ts';
-import { NEW_JOB } from '../../src/record/job-state.ts';
-import { slotAt } from '../../src/record/slot.ts';
+import { changesBetween, decide } from '../../src/plan/decide.ts';
+import { previewStamp } from '../../src/plan/preview.ts';
+import { NEW_JOB } from '../../src/record/cursor.ts';
 import { rulesOf, timeOf } from '../support/planner.ts';
 import { job, seoul } from '../support/project.ts';
 
 /**
- * The decision `at` a time, in words: its skips, then its verdict. The `last` tick saw the job as it `was`, and the
- * call would be made at `moment`.
+ * Plays ticks on the planner alone, and gives the last one's decision in words: the runs that it gives up, and then
+ * its call. A tick is a time, or `{ at, ...keys }` to edit the job from then on. `ends` is the state in which that
+ * tick's call ends, and `moment` is when the call is made.
  */
-function decided({ is = {}, was = is, last, at, moment = at, claimed = [], owed, notBefore, ...controls }) {
-  const [before, rules] = [was, is].map((keys) => rulesOf([job('a', '0 10 * * *', keys)], at, controls));
-  const [[old], [current]] = [before.settings.jobs, rules.settings.jobs];
-  const slot = owed && slotAt(seoul(owed));
-  const state = {
-    ...NEW_JOB,
-    cursor: last && decide(old, NEW_JOB, before, seoul(last)).cursor,
-    claimed: [...claimed, ...(owed ? [owed] : [])].map(seoul),
-    owed: owed && {
-      slot,
-      record: claimRecord(old, { trigger: 'schedule', slot }, before, {
-        runId: 'r',
-        host: 'h',
-        now: slot.at,
-      }),
-      notBefore: notBefore ? seoul(notBefore) : null,
-    },
-  };
-  const decision = decide(current, state, rules, seoul(at), seoul(moment));
-  const skips = decision.skips.map(({ reason, firstAt, last, count }) =>
-    count > 1
-      ? `${reason} ${timeOf(firstAt)}..${timeOf(last.at)} (${count})`
-      : `${reason} ${timeOf(last.at)}`,
-  );
-  const verdict = ['run', 'wait'].includes(decision.kind)
-    ? [`${decision.kind} ${timeOf(decision.slot.at)}`]
-    : [];
-  return [...skips, ...verdict].join(', ') || 'nothing';
+function decided(ticks, controls) {
+  let state = NEW_JOB;
+  let keys = {};
+  let words;
+  for (const tick of ticks) {
+    const {
+      at,
+      moment = at,
+      ends = 'passed',
+      retryAt,
+      ...edit
+    } = typeof tick === 'string' ? { at: tick } : tick;
+    keys = { ...keys, ...edit };
+    const rules = rulesOf([job('a', '0 10 * * *', keys)], at, controls);
+    const situation = { job: rules.settings.jobs[0], state, rules, now: seoul(at) };
+    const { cursor, runs, next } = decide(situation, previewStamp(seoul(moment)));
+    words = changesBetween(state.runs, runs).flatMap(({ after }) => describeGivenUp(after) ?? []);
+    if (next.kind !== 'idle') words.push(`${next.kind} ${timeOf(next.slot.at)}`);
+    const ended = { state: ends, attempts: 1, retryAt: retryAt && seoul(retryAt) };
+    state = {
+      cursor,
+      runs: runs.map((run) => (next.kind === 'call' && run === next.run ? { ...run, ...ended } : run)),
+    };
+  }
+  return words.join(', ') || 'nothing';
+}
+
+function describeGivenUp(run) {
+  if (run?.state !== 'missed' && run?.state !== 'skipped') return undefined;
+  const what = run.state === 'missed' ? 'missed' : run.result.reason;
+  const last = timeOf(run.slot.at);
+  return run.count > 1 ? `${what} ${timeOf(run.firstAt)}..${last} (${run.count})` : `${what} ${last}`;
 }
 
 function table(title, rows) {
   describe(title, () => {
-    test.each(rows)('%s', (_, given, expected) => expect(decided(given)).toBe(expected));
+    test.each(rows)('%s', (_, ticks, expected, controls) => expect(decided(ticks, controls)).toBe(expected));
   });
 }
 
-const minutely = { schedule: '1m' };
-const blackout = (start, end) => ({
+const minutely = (at) => ({ at, schedule: '1m' });
+const on = (at, schedule, schedule_policy = { mode: 'always' }) => ({ at, schedule, schedule_policy });
+const blackout = (at, start, end) => ({
+  at,
   schedule_policy: { blackout_ranges: [{ start: `2026-03-10 ${start}`, end: `2026-03-10 ${end}` }] },
 });
 
 table('which slot is due', [
-  ['a new job has the slot of this minute', { at: '10:00:59' }, 'run 10:00'],
-  ['a new job has no backlog', { at: '10:01' }, 'nothing'],
-  ['a slot is not due early', { last: '09:58', at: '09:59:59.999' }, 'nothing'],
-  ['a slot is judged once', { last: '10:00:01', at: '10:00:02' }, 'nothing'],
+  ['a new job has the slot of this minute', ['10:00:59'], 'call 10:00'],
+  ['a new job has no backlog', ['10:01'], 'nothing'],
+  ['a slot is not due early', ['09:58', '09:59:59.999'], 'nothing'],
+  ['a slot is evaluated once', ['10:00:01', '10:00:02'], 'nothing'],
+  ['only the latest runs', [minutely('10:00'), '10:04'], 'missed 10:01..10:03 (3), call 10:04'],
   [
-    'only the latest runs',
-    { is: minutely, last: '10:00', at: '10:04' },
-    'misfire 10:01..10:03 (3), run 10:04',
+    'one that falls due during the round is left',
+    [{ ...minutely('10:00'), moment: '10:01:30' }],
+    'call 10:00',
   ],
   [
-    'one that falls due during the pass is left',
-    { is: minutely, at: '10:00', moment: '10:01:30' },
-    'run 10:00',
-  ],
-  ['a claimed slot is passed by', { last: '09:59', at: '10:00', claimed: ['10:00'] }, 'nothing'],
-  [
-    'a claimed slot parts a misfire',
-    { is: minutely, last: '10:00', at: '10:05', claimed: ['10:03'] },
-    'misfire 10:01..10:02 (2), misfire 10:04, run 10:05',
+    'the slots of a pause are not missed',
+    [{ at: '10:00', schedule: '10s' }, '10:01'],
+    'missed 10:00:10, paused 10:00:20..10:00:40 (3), missed 10:00:50, call 10:01',
+    { pause: ['10:00:15', '10:00:45'] },
   ],
   [
-    'sub-minute slots are judged one by one',
-    { is: { schedule: '10s' }, last: '10:00', at: '10:01', pause: ['10:00:15', '10:00:45'] },
-    'misfire 10:00:10, paused 10:00:20..10:00:40 (3), misfire 10:00:50, run 10:01',
+    'nor are closed days',
+    ['2026-03-06 09:00', '2026-03-09 10:00'],
+    'missed 2026-03-06 10:00, weekend 2026-03-07 10:00, weekend 2026-03-08 10:00, call 2026-03-09 10:00',
   ],
 ]);
 
 table('lateness', [
-  ['the last second of the window counts whole', { last: '09:59', at: '11:00:00.999' }, 'run 10:00'],
-  ['the next is too late', { last: '09:59', at: '11:00:01' }, 'misfire 10:00'],
-  [
-    'it is judged when the call would be made',
-    { last: '09:59', at: '10:00', moment: '11:01' },
-    'misfire 10:00',
-  ],
-  ['a rule outranks it', { last: '09:59', at: '12:00', pause: ['09:00'] }, 'paused 10:00'],
+  ['the last second of the window counts whole', ['09:59', '11:00:00.999'], 'call 10:00'],
+  ['the next is too late', ['09:59', '11:00:01'], 'missed 10:00'],
+  ['it counts when the call would be made', ['09:59', { at: '10:00', moment: '11:01' }], 'missed 10:00'],
+  ['a rule outranks it', ['09:59', '12:00'], 'paused 10:00', { pause: ['09:00'] }],
 ]);
 
 table('pauses and blackouts', [
   [
-    'a pause over the slot stops it later too',
-    { last: '09:59', at: '10:30', pause: ['09:00', '10:05'] },
+    'a pause over the slot skips it later too',
+    ['09:59', '10:30'],
     'paused 10:00',
+    { pause: ['09:00', '10:05'] },
   ],
-  ['a pause over the call stops it', { last: '09:59', at: '10:30', pause: ['10:20'] }, 'paused 10:00'],
-  ['a pause in between does not', { last: '09:59', at: '10:30', pause: ['10:10', '10:20'] }, 'run 10:00'],
-  ['a pause that ends at the slot does not', { at: '10:00', pause: ['09:00', '10:00'] }, 'run 10:00'],
-  ['a pause made on a fast clock holds at once', { at: '10:00', pause: ['10:00:20'] }, 'paused 10:00'],
-  [
-    'a blackout over the slot',
-    { is: blackout('09:00', '10:05'), last: '09:59', at: '10:30' },
-    'blackout 10:00',
-  ],
-  [
-    'a blackout over the call',
-    { is: blackout('10:20', '10:40'), last: '09:59', at: '10:30' },
-    'blackout 10:00',
-  ],
+  ['a pause over the call only delays it', ['09:59', '10:30'], 'wait 10:00', { pause: ['10:20'] }],
+  ['while its window runs on', ['09:59', '10:30', '11:01'], 'missed 10:00', { pause: ['10:20'] }],
+  ['a pause in between does nothing', ['09:59', '10:30'], 'call 10:00', { pause: ['10:10', '10:20'] }],
+  ['nor does one that ends at the slot', ['10:00'], 'call 10:00', { pause: ['09:00', '10:00'] }],
+  ['a pause made on a fast clock holds at once', ['10:00'], 'paused 10:00', { pause: ['10:00:20'] }],
+  ['a blackout over the slot', [blackout('09:59', '09:00', '10:05'), '10:30'], 'blackout 10:00'],
+  ['a blackout over the call', [blackout('09:59', '10:20', '10:40'), '10:30'], 'wait 10:00'],
   [
     'a pause outranks a blackout',
-    { is: blackout('09:00', '11:00'), at: '10:00', pause: ['09:00'] },
+    [blackout('10:00', '09:00', '11:00')],
     'paused 10:00',
+    { pause: ['09:00'] },
   ],
 ]);
 
-const owing = { last: '10:00:01', owed: '10:00' };
+const undelivered = { at: '10:00:01', ends: 'pending' };
+const askedLater = { at: '10:00:01', ends: 'failed', retryAt: '10:05' };
+const holiday = (roll) => ({ schedule_policy: { roll, days: ['mon', 'wed'] } });
 
-table('an owed slot', [
-  ['runs', { ...owing, at: '10:01' }, 'run 10:00'],
-  ['waits during a pause', { ...owing, at: '10:01', pause: ['10:00:30'] }, 'wait 10:00'],
-  ['waits as long as the API asked', { ...owing, notBefore: '10:05', at: '10:04:59' }, 'wait 10:00'],
-  ['and no longer', { ...owing, notBefore: '10:05', at: '10:05' }, 'run 10:00'],
-  ['is not sent before its time on a clock that was set back', { ...owing, at: '09:50' }, 'nothing'],
-  ['lapses with no second record', { ...owing, at: '11:01' }, 'nothing'],
-  ['gives way to a later slot', { ...owing, is: minutely, at: '10:01' }, 'run 10:01'],
-  ['ends with its schedule', { ...owing, was: {}, is: { schedule: '0 11 * * *' }, at: '10:01' }, 'nothing'],
+table('a run that awaits a call', [
+  ['is called', [undelivered, '10:01'], 'call 10:00'],
+  ['waits during a pause', [undelivered, '10:01'], 'wait 10:00', { pause: ['10:00:30'] }],
+  ['waits as long as the API asked', [askedLater, '10:04:59'], 'wait 10:00'],
+  ['and no longer', [askedLater, '10:05'], 'call 10:00'],
+  ['stays failed if its retry comes too late', [askedLater, '11:01'], 'nothing'],
+  ['is not sent before its time on a clock that was set back', ['09:00', undelivered, '09:50'], 'nothing'],
+  ['is missed when its window closes', [undelivered, '11:01'], 'missed 10:00'],
+  ['gives way to a later slot', [{ ...undelivered, schedule: '1m' }, '10:01'], 'missed 10:00, call 10:01'],
+  ['outlives its schedule', [undelivered, { at: '10:01', schedule: '0 11 * * *' }], 'call 10:00'],
+  [
+    'does not give way to a slot that it supersedes',
+    [undelivered, { at: '10:01', schedule: '30 10 * * *', ends: 'pending' }, '10:30'],
+    'superseded 10:30, call 10:00',
+  ],
+  [
+    'is skipped if its day is closed meanwhile',
+    [undelivered, { at: '10:01', ...holiday('none') }],
+    'off-day 10:00',
+  ],
+  [
+    'or moves, if its job rolls',
+    [
+      { ...undelivered, schedule: '0 10 10 * *' },
+      { at: '10:01', ...holiday('following') },
+      '2026-03-11 10:00',
+    ],
+    'call 10:00',
+  ],
 ]);
 
-table('an edit', [
+table('an edit of the schedule', [
   [
-    'of the schedule accounts for what the old one had left',
-    { was: minutely, is: { schedule: '5m' }, last: '10:01', at: '10:05' },
-    'misfire 10:02..10:04 (3), run 10:05',
+    'leaves the old slots that were due their runs',
+    [minutely('10:01'), on('10:05', '5m')],
+    'missed 10:02..10:04 (3), call 10:05',
+  ],
+  ['does not repeat its own minute', ['10:00:01', minutely('10:00:30')], 'nothing'],
+  ['of its case alone is none', [on('09:59', '0 10 * * tue'), on('10:30', '0 10 * * TUE')], 'call 10:00'],
+  ['supersedes a second slot of the day', ['10:00', on('10:30', '0 11 * * *'), '11:00'], 'superseded 11:00'],
+  [
+    'however many edits follow',
+    ['10:00', on('10:20', '0 11 * * *'), on('10:40', '0 12 * * *'), '12:00'],
+    'superseded 12:00',
+  ],
+  ['replaces a slot that is ahead', ['09:00', on('09:30', '0 11 * * *'), '11:00'], 'call 11:00'],
+  ['keeps it if the new one is past', ['09:00', on('09:30', '0 8 * * *'), '10:00'], 'call 10:00'],
+  [
+    'until a later edit replaces it',
+    ['09:00', on('09:20', '0 8 * * *'), on('09:40', '0 11 * * *'), '11:00'],
+    'call 11:00',
   ],
   [
-    'of the zone brings no slot from before it',
-    { was: {}, is: { schedule_policy: { timezone: 'UTC' } }, last: '18:00', at: '19:30' },
+    'drops it if the new schedule has none that day',
+    ['09:00', on('09:30', '0 8 * * mon'), '10:00'],
     'nothing',
   ],
   [
-    'within a minute does not judge it again',
-    { was: {}, is: minutely, last: '10:00:01', at: '10:00:30' },
-    'nothing',
+    'runs the new slot of a day that had none',
+    [on('09:00', '0 8 * * mon'), on('09:30', '0 10 * * *'), '10:00'],
+    'call 10:00',
+  ],
+  ['does not count a slot from before the job', ['10:30', on('10:40', '0 11 * * *'), '11:00'], 'call 11:00'],
+  [
+    'nor one that was closed',
+    [on('10:00', '0 10 * * *', { days: ['mon'] }), on('10:30', '0 11 * * *'), '11:00'],
+    'call 11:00',
   ],
   [
-    'of the case of a schedule is none',
-    { was: { schedule: '0 10 * * tue' }, is: { schedule: '0 10 * * TUE' }, last: '09:59', at: '10:30' },
-    'run 10:00',
+    'goes by the month',
+    [on('10:00', '0 10 10 * *'), on('10:30', '0 10 20 * *'), '2026-03-20 10:00'],
+    'superseded 2026-03-20 10:00',
   ],
   [
-    'that disables a job makes no record',
-    { was: {}, is: { enabled: false }, last: '09:59', at: '10:00' },
+    'by the week, from Monday',
+    [on('10:00', '0 10 * * tue'), on('10:30', '0 10 * * sun'), '2026-03-15 10:00'],
+    'superseded 2026-03-15 10:00',
+  ],
+  [
+    'and by the shorter of two cadences',
+    [on('10:00', '0 10 10 * *'), on('10:30', '0 10 * * *'), '2026-03-11 10:00'],
+    'call 2026-03-11 10:00',
+  ],
+  ['has no say without a cadence', ['10:00', on('10:30', '0 11,12 * * *'), '11:00'], 'call 11:00'],
+  [
+    'holds for a job that was disabled in between',
+    ['10:00', { at: '10:10', enabled: false }, { ...on('10:20', '0 11 * * *'), enabled: true }, '11:00'],
+    'superseded 11:00',
+  ],
+  [
+    'of the zone gives a date no second run',
+    ['10:00', on('10:30', '0 10 * * *', { timezone: 'UTC' }), '19:00'],
+    'superseded 19:00',
+  ],
+  [
+    'and takes none from it',
+    [on('12:00', '0 10 * * *', { timezone: 'UTC' }), on('12:30', '0 10 * * *'), '19:00'],
+    'call 19:00',
+  ],
+]);
+
+table('a switch', [
+  ['that disables a job makes no run', ['09:59', { at: '10:00', enabled: false }], 'nothing'],
+  ['and skips a pending one', [undelivered, { at: '10:01', enabled: false }], 'disabled 10:00'],
+  [
+    'that enables it brings no backlog',
+    [
+      { at: '09:59', enabled: false },
+      { at: '10:30', enabled: true },
+    ],
     'nothing',
   ],
-  ['that enables it brings no backlog', { was: { enabled: false }, last: '09:59', at: '10:30' }, 'nothing'],
 ]);
 
 table('a clock that was set back', [
-  ['by up to an hour waits for the cursor', { is: minutely, last: '11:00', at: '10:00' }, 'nothing'],
-  ['by more starts anew', { is: minutely, last: '11:01', at: '10:00' }, 'run 10:00'],
-  [
-    'and repeats no claimed slot',
-    { is: minutely, last: '11:01', at: '10:00', claimed: ['10:00'] },
-    'nothing',
-  ],
+  ['by up to an hour waits for the cursor', [minutely('09:00'), '11:00', '10:00'], 'nothing'],
+  ['by more starts anew', [minutely('09:00'), '11:01', '10:00'], 'missed 09:01..09:59 (59), call 10:00'],
+  ['and repeats no slot that was called', [minutely('10:00'), '11:01', '10:00'], 'nothing'],
+  ['to before the life of a job calls nothing', [minutely('10:00'), '23:00', '2020-01-07 10:00'], 'nothing'],
 ]);

@@ -4,11 +4,10 @@ import { expect, test } from 'vitest';
 import { addBlackout } from '../../src/controls/blackouts.ts';
 import { pause, resume } from '../../src/controls/pauses.ts';
 import { explain } from '../../src/explain/explain.ts';
-import { NEW_JOB } from '../../src/record/job-state.ts';
 import { slotsAfter } from '../../src/schedule/slots.ts';
-import { readStates } from '../../src/store/tables/cursors.ts';
 import { previewTick } from '../../src/tick/dry-run.ts';
 import { readRules } from '../../src/tick/read-rules.ts';
+import { readSituations } from '../../src/tick/read-state.ts';
 import { floorTo, MINUTE, SECOND } from '../../src/time/duration.ts';
 import { formatInstant } from '../../src/time/zone.ts';
 import { viewJobs } from '../../src/views/jobs.ts';
@@ -74,7 +73,7 @@ async function happen(world, { tickAfter, api, pauseFor, blackoutFor, edit, setB
 /** Cron's tick of another minute, which must do what `--dry-run` says just before it. */
 async function tickAsPreviewed(world, minutesLater) {
   world.now = floorTo(world.now - SECOND, MINUTE) + minutesLater * MINUTE + SECOND;
-  const { rules } = await look(world);
+  const rules = await readRules(world.sql, world.settings, world.now);
   const planned = await previewTick(rules, world.sql, world.now);
   const records = (await world.tick()).filter(({ run_id }) => run_id);
   const essence = ({ scheduled_at, first_scheduled_at, slots, outcome, reason, started_at }) => ({
@@ -85,25 +84,20 @@ async function tickAsPreviewed(world, minutesLater) {
   return records;
 }
 
-async function look({ sql, settings, now }) {
-  return { rules: await readRules(sql, settings, now), states: await readStates(sql, now) };
-}
-
 /** What the other previews say of the slots from an hour ago until `until`. */
 async function ask(world, until) {
   const { sql, settings, now } = world;
-  const { rules, states } = await look(world);
+  const rules = await readRules(sql, settings, now);
   const [job] = settings.jobs;
+  const [current] = await readSituations(sql, rules, [job], now);
   const isInSight = (text) => Date.parse(text) <= until;
 
   const [{ next_run }] = await viewJobs(sql, rules, [job], now);
-  const next = upcomingSlots([job], states, rules, { after: now, count: AHEAD + 1 });
+  const next = upcomingSlots([current], AHEAD + 1);
   const explained = [];
   for (const from of slotsAfter(job, now - 15 * MINUTE, until)) {
-    const question = { name: 'a', id: 'a', state: states.get('a') ?? NEW_JOB, timetable: job, now };
-    explained.push(
-      await explain(sql, { ...question, current: { job, rules }, span: { from, until: from + 1 } }),
-    );
+    const question = { name: 'a', id: 'a', cursor: current.state.cursor, timetable: job, now };
+    explained.push(await explain(sql, { ...question, current, span: { from, until: from + 1 } }));
   }
   return {
     list: isInSight(next_run) ? next_run : undefined,
@@ -146,8 +140,8 @@ function play({ first, events, idle }) {
   });
 }
 
-/** The slot of 23:50 is owed, and then it is too late, waits, waits in vain, or lies ahead of the clock. */
-const OWED = [
+/** The slot of 23:50 is pending, and then it is too late, waits, waits in vain, or lies ahead of the clock. */
+const PENDING = [
   [{ policy: 'skip' }, 'down'],
   [{ window: '1h' }, 'later'],
   [{ window: '1h' }, 'down', { pauseFor: 3 }],
@@ -164,7 +158,7 @@ test('the previews agree with the ticks that follow', async () => {
     fc.asyncProperty(story, async (each) => {
       for (const word of await play(each)) seen.add(word);
     }),
-    { seed: 12, numRuns: 60, examples: OWED },
+    { seed: 12, numRuns: 60, examples: PENDING },
   );
   expect([...seen]).toEqual(
     expect.arrayContaining(['always', 'weekend', 'paused', 'blackout', 'disabled', 'pending', 'will-run']),

@@ -4,8 +4,16 @@ import { identify } from '../../src/plan/renames.ts';
 /** Each job is `name:path`, or `name=id:path`. */
 function outline(text) {
   const jobs = text.split(' ').map((word) => {
-    const [, name, declaredId = name, request] = /^(\w+)(?:=(\w+))?:(.+)$/.exec(word);
-    return { name, declaredId, id: declaredId, request, endpoint: request.split('?')[0] };
+    const [, name, id, request] = /^(\w+)(?:=(\w+))?:(.+)$/.exec(word);
+    return {
+      name,
+      declaredId: id ?? name,
+      id: id ?? name,
+      keys: { id },
+      hashed: {},
+      request,
+      endpoint: request.split('?')[0],
+    };
   });
   return { jobs };
 }
@@ -19,6 +27,9 @@ test.each([
   ['a second rename that gives the last name as id', ['a:x', 'b:x', 'c=b:y'], 'a'],
   ['id taken away', ['b=a:x', 'b:x'], 'a'],
   ['a new job under the old name', ['a:x', 'b:x', 'a:y b:x'], 'a~1 a'],
+  ['an id beside the old name', ['a:x', 'b:x', 'a:y c=b:z'], 'a~1 a'],
+  ['a new request beside the old name', ['a:x', 'b:x', 'a:y b:z'], 'a~1 a'],
+  ['id taken away beside the old name', ['a:x', 'b=a:x', 'a:y b:x'], 'a~1 a'],
   ['a rollback from there', ['a:x', 'b:x', 'a:y b:x', 'a:x'], 'a'],
   ['two jobs that swap their paths', ['a:x b:y', 'a:y b:x'], 'a b'],
   ['a copy beside the old job', ['a:x', 'a:x b:x'], 'a b'],
@@ -28,12 +39,16 @@ test.each([
   ['another query', ['a:x?1', 'b:x?2'], 'b', ['b']],
 ])('%s', (_, [first, ...deploys], ids, unclear = []) => {
   let last = { outline: outline(first) };
-  for (const each of deploys) last = identify(outline(each), [last.outline], new Map());
+  for (const each of deploys)
+    last = identify(outline(each), [last.outline], { aliases: new Map(), paused: new Set() });
   expect(last.outline.jobs.map(({ id }) => id).join(' ')).toBe(ids);
   expect(last.unclear.map(({ arrived }) => arrived.name)).toEqual(unclear);
 });
 
 test('a job that comes back under a name that it had gets its id again', () => {
-  const { jobs } = identify(outline('b:x'), [outline('z:y')], new Map([['b', 'a']])).outline;
+  const { jobs } = identify(outline('b:x'), [outline('z:y')], {
+    aliases: new Map([['b', 'a']]),
+    paused: new Set(),
+  }).outline;
   expect(jobs[0].id).toBe('a');
 });

@@ -1,4 +1,4 @@
-/** What makes a slot owed, and what ends that. */
+/** What makes a slot pending, and what ends that. */
 import { expect, test } from 'vitest';
 import { setUp } from '../support/fixtures.ts';
 import { brief, job } from '../support/project.ts';
@@ -11,7 +11,7 @@ async function owing(schedule, more) {
   return { api, project };
 }
 
-test('a manual run that finds the API down neither settles an owed slot nor takes its place', async () => {
+test('a manual run that finds the API down neither settles a pending slot nor takes its place', async () => {
   const { api, project } = await owing('0 10 * * *');
   expect(brief(await project.json('--job a', { at: '10:00:30' }))).toEqual(['a FAIL unreachable']);
   await api.restart();
@@ -20,14 +20,14 @@ test('a manual run that finds the API down neither settles an owed slot nor take
   ]);
 });
 
-test('an owed slot waits out a pause', async () => {
+test('a pending slot waits out a pause', async () => {
   const { api, project } = await owing('0 10 * * *');
   await api.restart();
   await project.run('pause a --until 5m', { at: '10:00:30' });
   expect([await project.tick('10:01:01'), await project.tick('10:06:01')]).toEqual([[], ['a PASS ok']]);
 });
 
-test('an owed slot is not sent after a later one has run', async () => {
+test('a pending slot is not sent after a later one has run', async () => {
   const { api, project } = await owing('0,5 10 * * *');
   await api.restart();
   expect([await project.tick('10:05:01'), await project.tick('10:06:01')]).toEqual([['a PASS ok'], []]);
