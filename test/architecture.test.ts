@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { MIGRATIONS, tablesOf } from '../src/store/schema/migrations.ts';
+import { TABLES } from '../src/store/schema/tables.ts';
 import { ROOT } from './support/project.ts';
 
 /** A folder may import from its own line and from those below. */
@@ -63,7 +63,7 @@ test('no file imports itself through others, not even for a type', () => {
 });
 
 test("the store's tables are named only in store/", () => {
-  const names = tablesOf(MIGRATIONS).map(({ name }) => name);
+  const names = TABLES.map(({ name }) => name);
   const query = new RegExp(`(FROM|INTO|UPDATE|JOIN) (${names.join('|')})\\b|'(${names.join('|')})'`);
   const users = files.filter((file) => query.test(readFileSync(join(ROOT, 'src', file), 'utf8')));
   expect(new Set(users.map((file) => file.split('/')[0]))).toEqual(new Set(['store']));

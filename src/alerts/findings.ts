@@ -135,7 +135,7 @@ function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: News):
     const named = job ?? { id: jobId, name: jobName, timezone };
     const words = wordsOf(lossOf(named, each));
     const isInGap = gap !== undefined && each.to > gap.from;
-    if (isInGap) {
+    if (isInGap && result?.reason !== 'upstream') {
       const from = formatInstant(gap.from, timezone);
       words.text = `was missed: no tick ran between ${from} and ${formatInstant(gap.until, timezone)}`;
     }

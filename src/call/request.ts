@@ -34,7 +34,7 @@ export function requestOf(settings: Settings, { job, run, trigger, receipts, rer
       ...tokenHeaderOf(settings),
       'x-dispatch-run-id': runId,
       'x-dispatch-trigger': trigger,
-      ...(slot && { 'x-dispatch-scheduled-at': formatInstant(slot.at, job.timezone) }),
+      ...(slot && { 'x-dispatch-scheduled-at': formatInstant(slot.at, run.timezone) }),
       [HEADERS.key]: keyOf(settings, job, run),
       ...(job.guardPath && {
         [HEADERS.lane]: hashOf([settings.site.name, job.lane]),

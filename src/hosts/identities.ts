@@ -7,6 +7,7 @@ import type { Outline } from '../record/outline.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readPauses } from '../store/tables/controls.ts';
 import { readHosts, readOutline } from '../store/tables/hosts.ts';
+import { readJobs } from '../store/tables/jobs.ts';
 import { readNames } from '../store/tables/names.ts';
 
 /** The very same settings, unless a rename forgot `id`. */
@@ -55,6 +56,7 @@ export async function identifyAmong(
 export async function readKnownJobs(queries: Queries, now: number): Promise<KnownJobs> {
   const pauses = (await readPauses(queries)).filter((pause) => isInForce(pause, now));
   return {
+    ids: new Set((await readJobs(queries)).keys()),
     aliases: (await readNames(queries)).byDeclaredId,
     paused: new Set(pauses.flatMap(({ job }) => job ?? [])),
   };

@@ -21,7 +21,7 @@ const MAX_RECEIPTS_PER_DAY = 100;
 export function admit(situation: Situation, { cursor, edit }: Start, stamp: Stamp): Admitted {
   const { job, state, rules, now } = situation;
   if (!cursor.isEnabled) return { cursor, runs: [] };
-  if (!edit) return admitUpTo(situation, cursor, now, stamp);
+  if (!edit?.old.isEnabled) return admitUpTo(situation, cursor, now, stamp);
 
   const old = admitUpTo({ ...situation, job: jobUnder(job, edit.old) }, edit.old, edit.at - 1, stamp).runs;
   const withOld = (runs: RunOfSlot[]) => ({

@@ -2,7 +2,7 @@
 
 import { jobCommand } from '../errors/job-command.ts';
 import type { Job } from '../manifest/manifest.ts';
-import type { RunOfSlot } from '../record/run.ts';
+import { mayHaveRun, type RunOfSlot } from '../record/run.ts';
 import type { Slot } from '../record/slot.ts';
 import { includesSlot, slotsOf } from '../record/span.ts';
 import { slotsAfter } from '../schedule/slots.ts';
@@ -12,7 +12,7 @@ import { mayHaveBeenSlot } from './past-slots.ts';
 import { closureOf } from './rules.ts';
 import type { Situation } from './situation.ts';
 import { findSuperseding } from './superseded.ts';
-import { findUnmet } from './upstream.ts';
+import { findUnmet, type Unmet } from './upstream.ts';
 
 /** Both ends are included. */
 export interface Range {
@@ -83,6 +83,8 @@ export function whyLeft(situation: Situation, slot: Slot, again: Again): Left | 
   if (run && (reason === 'merged' || reason === 'superseded')) return { reason, cause: run.cause ?? '' };
   const closure = run?.isWanted ? undefined : closureOf(run ? jobUnder(job, run) : job, slot.due, rules);
   if (closure) return { reason: 'closed', cause: closure.cause };
+  const unmet = findUnmet(situation, slot);
+  if (unmet?.kind === 'closed' && !run?.isWanted) return { reason: 'closed', cause: unmet.cause };
   if (run?.state === 'running') return { reason: 'running', cause: 'its call has no result yet' };
 
   if (again === 'range' && run?.state === 'passed' && run.result?.trigger === 'backfill') {
@@ -92,8 +94,13 @@ export function whyLeft(situation: Situation, slot: Slot, again: Again): Left | 
   const doubt = findDoubt(situation, slot, run);
   if (doubt) return doubt;
   // A closed slot of the other job will never pass, so there is nothing to backfill first.
-  const unmet = findUnmet(situation, slot);
-  return unmet && unmet.kind !== 'closed' ? { reason: 'upstream', cause: unmet.cause } : undefined;
+  return unmet && unmet.kind !== 'closed' ? { reason: 'upstream', cause: withAdvice(unmet) } : undefined;
+}
+
+function withAdvice({ cause, jobs: [other], due, state }: Unmet): string {
+  if (!other || due === undefined || state === 'running') return cause;
+  const flags = state && mayHaveRun(state) ? ['--again'] : [];
+  return `${cause}; first run \`${backfillCommand(other, { from: due, to: due }, ...flags)}\``;
 }
 
 /** Undefined when the slot provably has not run, and was wanted. */

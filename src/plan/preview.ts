@@ -88,7 +88,7 @@ export function findUnfinished(situation: Situation): Exclude<NextCall, { kind: 
   const { job, state, rules, now } = situation;
   if (!state.cursor) return undefined;
   const nextRound = Math.min(tickAfter(now), firstDueAfter(job, now, rules)?.due ?? Infinity);
-  const { runs } = decide({ ...situation, now: nextRound, changedAt: now }, previewStamp(nextRound));
+  const { runs } = decide({ ...situation, now: nextRound }, previewStamp(nextRound));
   // On a clock that is a little behind, a stored run lies ahead, and ticks wait for it.
   const stored = new Set(state.runs.map(({ runId }) => runId));
   const waiting = runs.filter(

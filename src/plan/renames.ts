@@ -25,6 +25,7 @@ export interface Identified {
 
 /** What the store remembers of jobs, beyond the hosts' last manifests. */
 export interface KnownJobs {
+  ids: ReadonlySet<string>;
   /** For each declared id that it knows by another: that one. */
   aliases: ReadonlyMap<string, string>;
   /** The ids of the jobs that have a pause of their own in force. */
@@ -34,7 +35,7 @@ export interface KnownJobs {
 export const MAY_BE_RENAME = 'it may be a rename';
 
 /** `earlier` has the latest manifest first. */
-export function identify(outline: Outline, earlier: Outline[], { aliases, paused }: KnownJobs): Identified {
+export function identify(outline: Outline, earlier: Outline[], stored: KnownJobs): Identified {
   const ids = new Map<OutlinedJob, string>();
   const taken = new Set<string>();
   const unmatched = () => outline.jobs.filter((job) => !ids.has(job));
@@ -55,7 +56,10 @@ export function identify(outline: Outline, earlier: Outline[], { aliases, paused
 
   // An `id` always wins over a name.
   for (const job of withId()) give(job, ...sameDeclared(job));
-  for (const job of withId()) if (byStoredId.has(job.declaredId)) give(job, job.declaredId);
+  for (const job of withId()) {
+    const id = stored.aliases.get(job.declaredId) ?? job.declaredId;
+    if (byStoredId.has(id) || stored.ids.has(id)) give(job, id);
+  }
   // Where a name could mean two jobs, it means the one that made the same request.
   const byName = groupBy(known, ({ name }) => name);
   for (const job of unmatched().filter(({ keys }) => keys.id === undefined)) {
@@ -78,11 +82,11 @@ export function identify(outline: Outline, earlier: Outline[], { aliases, paused
   for (const job of arrivals) {
     // No manifest can declare an id with a tilde.
     for (let count = 1; !ids.has(job); count++) {
-      give(job, aliases.get(job.declaredId), job.declaredId, `${job.declaredId}~${count}`);
+      give(job, stored.aliases.get(job.declaredId), job.declaredId, `${job.declaredId}~${count}`);
     }
   }
   const withStoredId = (job: OutlinedJob) => ({ ...job, id: ids.get(job) ?? job.id });
-  const pausedBefore = last?.jobs.filter(({ id }) => paused.has(id)) ?? [];
+  const pausedBefore = last?.jobs.filter(({ id }) => stored.paused.has(id)) ?? [];
   return {
     outline: { ...outline, jobs: outline.jobs.map(withStoredId) },
     unclear: findUnclear(arrivals.map(withStoredId), left, pausedBefore),

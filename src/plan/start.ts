@@ -13,7 +13,7 @@ export interface Start {
   /** The very object that was stored, when nothing has happened to the job. */
   cursor: Cursor;
   /** Set when the schedule or the zone was edited: the old cursor, whose slots count until `at`. */
-  edit?: { old: Cursor; at: number };
+  edit?: { old: Cursor; at: number } | undefined;
   /** Set when the cursor stood ahead of the clock, and went back: how far ahead it was. */
   wasAheadAt?: number;
 }
@@ -22,8 +22,8 @@ export function startOf({ job, state, rules, now, changedAt = now }: Situation):
   const old = state.cursor;
   const minute = floorTo(Math.min(changedAt, now), MINUTE);
   if (!job.enabled || !isSwitchedOn(rules.settings)) {
-    const cursor = old ?? cursorFrom(job, minute, rules, now);
-    return { cursor: cursor.isEnabled ? disabled(cursor) : cursor };
+    if (!old) return { cursor: { ...cursorFrom(job, minute, rules, now), isEnabled: false } };
+    return { cursor: old.isEnabled ? disabled(old, now) : old };
   }
   if (old && isBeforeItsLife(old, now)) return { cursor: old };
   if (old && isAheadOfClock(old, now)) {
@@ -36,14 +36,17 @@ export function startOf({ job, state, rules, now, changedAt = now }: Situation):
   // The old schedule may have had a slot in this very minute.
   const at = Math.max(minute, old ? Math.min(old.upTo, old.movedAt) + 1 : 0);
   const cursor = cursorFrom(job, earliestInForce(at, rules), rules, now);
-  if (!old?.isEnabled) return { cursor };
+  // To disable a job for a while does not free its day, week or month from the rule for edits.
+  const wasEnabledUntil = old?.isEnabled ? now : (old?.disabledAt ?? 0);
+  if (!old || wasEnabledUntil < now - LONGEST_PERIOD.month) return { cursor };
   const kept = keptSlots(job, old, at, rules);
-  return { cursor: { ...cursor, enabledAt: old.enabledAt, kept }, edit: { old, at } };
+  const enabledAt = old.isEnabled ? old.enabledAt : cursor.enabledAt;
+  return { cursor: { ...cursor, enabledAt, kept }, edit: isMadeUnder(old, job) ? undefined : { old, at } };
 }
 
 /** A job that is disabled, or has left the manifest, has no slots. */
-export function disabled(cursor: Cursor): Cursor {
-  return { ...cursor, isEnabled: false, kept: [] };
+export function disabled(cursor: Cursor, now: number): Cursor {
+  return { ...cursor, isEnabled: false, disabledAt: now };
 }
 
 /** The cursor of a job whose slots are those that are due from `startsAt` on. */

@@ -21,8 +21,9 @@ export interface Unmet {
   cause: string;
   /** The jobs that have not passed. */
   jobs: Job[];
-  /** When the awaited slot is due, if there is one. */
+  /** Of the awaited slot of the first of them, if it has one. */
   due: number | undefined;
+  state: RunState | undefined;
 }
 
 /** The slot of another job that a slot waits for. */
@@ -56,7 +57,7 @@ export function findUnmet(situation: Situation, slot: Slot): Unmet | undefined {
   const all = upstreamOf(rules.settings, job).flatMap(
     (other) => unmetBy(searchFor(job, slot, other, situation), upstream?.get(other.id)) ?? [],
   );
-  const [worst] = all.toSorted((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
+  const [worst] = all.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
   return worst && { ...worst, jobs: all.flatMap(({ jobs }) => jobs) };
 }
 
@@ -78,7 +79,7 @@ function unmetBy(search: Search, known: JobState | undefined): Unmet | undefined
   // Where nothing is known of a job, it is taken to pass each slot when that is due.
   if (!known && !awaited?.closure && (awaited?.slot.due ?? 0) <= search.ownDue) return undefined;
 
-  const about = { jobs: [other], due: awaited?.slot.due };
+  const about = { jobs: [other], due: awaited?.slot.due, state: awaited?.state };
   if (awaited?.closure) {
     return { ...about, kind: 'closed', cause: `${other.name} does not run that day: ${awaited.closure}` };
   }

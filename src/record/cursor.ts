@@ -8,6 +8,8 @@ export interface Cursor {
   isEnabled: boolean;
   /** When the job was added or last enabled. */
   enabledAt: number;
+  /** Set while it is disabled, unless it has never been enabled. */
+  disabledAt?: number | undefined;
   /** When this schedule came into force. Its slots that are due earlier are not the job's. */
   startsAt: number;
   /** Each of the job's slots up to this own instant has a run. No edit of a calendar changes that. */

@@ -112,7 +112,7 @@ async function retireRemovedJobs(dispatcher: Dispatcher, settings: Settings): Pr
       runs,
       runs.map((run) => withoutCall(run, stampOf(dispatcher))),
     );
-    const change = { stored, cursor: disabled(stored.cursor), changes };
+    const change = { stored, cursor: disabled(stored.cursor, dispatcher.clock.now()), changes };
     journal.defer(writeJob(change, writeOptionsOf({ dispatcher, settings })));
   }
   await journal.commit();

@@ -11,7 +11,7 @@ test('a rename that is not clear is told once, with the id to add', async () => 
   await tick('10:01:01');
   edit([job('cleanUp', '0 0 1 1 *', { path: '/purge?days=60' })]);
   expect(await tick('10:02:01')).toEqual([
-    expect.stringMatching(/cleanUp arrives as purge leaves.*`id: purge`/),
+    expect.stringMatching(/cleanUp is new, and may be purge.*`id: purge`/),
   ]);
   expect([await tick('10:03:01'), codesOf(await status())]).toEqual([[], ['rename-unclear']]);
   expect([await tick('23:00:01'), codesOf(await status())]).toEqual([[], []]);

@@ -131,7 +131,10 @@ describe('a missed slot', () => {
     const { api, tick } = await useWatched([job('a', '0 11 * * *')]);
     const lines = [];
     for (const at of ['10:00:01', '13:00:01', '10:02:01', '11:00:01']) lines.push(...(await tick(at)));
-    expect([lines, api.jobs()]).toEqual([like(/^a was missed/, /^a was not missed after all/), ['a']]);
+    expect([lines, api.jobs()]).toEqual([
+      like(/^a was missed/, /^a no longer has a slot that counts as missed/),
+      ['a'],
+    ]);
   });
 
   test('of a daily job is told three days running', async () => {

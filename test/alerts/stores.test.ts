@@ -1,25 +1,10 @@
-/** Alerts across hosts and releases. */
-import Database from 'better-sqlite3';
+/** Alerts across hosts. */
 import { expect, test } from 'vitest';
 import { useDatabase, useProject } from '../support/fixtures.ts';
 import { job, TOKEN } from '../support/project.ts';
 import { failing, like, passing, useWatched } from '../support/watched.ts';
 
 const database = useDatabase();
-
-function inStore(project, use) {
-  const store = new Database(project.path('.runtime/dispatch.db'));
-  try {
-    return use(store);
-  } finally {
-    store.close();
-  }
-}
-
-const queued = (project) =>
-  inStore(project, (store) =>
-    store.prepare('SELECT data FROM dispatch_alerts ORDER BY id').pluck().all().map(JSON.parse),
-  );
 
 test('of two hosts that tick together, one tells', async () => {
   const jobs = [job('a'), job('daily', '30 10 * * *')];
@@ -37,30 +22,6 @@ test('of two hosts that tick together, one tells', async () => {
   const lines = messages.flatMap((text) => text.split('\n')).sort();
   expect(lines).toEqual(like(/a is failing/, /a recovered/, /a was missed/, /daily was missed/));
   expect(await problems('12:01:30')).toEqual(['job-missed']);
-});
-
-test('what release 1.0.0 had queued is told', async () => {
-  const { api, project, tick } = await useWatched([job('told'), job('untold')]);
-  await tick('10:00:01');
-  const [told, untold] = project.log();
-  const rows = [told, { ...untold, outcome: 'FAIL', reason: 'timeout' }, untold];
-  inStore(project, (store) => {
-    const insert = store.prepare('INSERT INTO dispatch_alerts (at, leased_until, data) VALUES (?, 0, ?)');
-    for (const row of rows) insert.run(Date.now(), JSON.stringify(row));
-  });
-  expect(await tick('10:00:30')).toEqual(
-    like(/untold is failing: timeout.*untold recovered/, /^told recovered/),
-  );
-  expect([queued(project), api.requests.length]).toEqual([[], 2]);
-});
-
-test('a failure stays in the queue, as a record that release 1.0.0 can send, until it has been told', async () => {
-  const { api, receiver, project, tick } = await useWatched([job('a')]);
-  [api.handle, receiver.isDown] = [failing, true];
-  await tick('10:00:01');
-  expect(queued(project)).toMatchObject([{ job_name: 'a', outcome: 'FAIL', reason: 'http-status' }]);
-  receiver.isDown = false;
-  expect([await tick('10:01:01'), queued(project)]).toEqual([like(/^a is failing/), []]);
 });
 
 test('alert test sends one message, and says what the receiver answered', async () => {

@@ -32,7 +32,8 @@ test('runs are counted, and pruning lowers no counter', async () => {
   await tick('10:00:01');
   api.handle = failing;
   for (const at of ['11 10:00:01', '12 10:02:01', '12 10:03:01']) await tick(`2026-03-${at}`);
-  expect(await project.json('history')).toEqual([]);
+  // The failure is an open problem, and stays.
+  expect(await project.json('history')).toMatchObject([{ outcome: 'FAIL' }]);
   const text = await metrics();
   expect(samplesOf(text)).toMatchObject({
     'runs_total outcome="PASS",reason="ok"': 1,

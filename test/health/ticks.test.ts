@@ -12,11 +12,11 @@ const DAILY = job('a', '0 10 * * *');
 const FENCE = { held_by: 'dispatcher', lock_name: 'fence', synthetic_roots_sql: 'SELECT 0' };
 const FENCE_URL = { DEV_CRON_FENCE_URL: 'mysql://user@127.0.0.1:1/never-reached' };
 
-function zeroClaims(project) {
+function zeroIndex(project) {
   const path = project.path('.runtime/dispatch.db');
   const database = new Database(path);
   const page = database
-    .prepare("SELECT rootpage FROM sqlite_master WHERE name = 'dispatch_claims'")
+    .prepare("SELECT rootpage FROM sqlite_master WHERE name = 'dispatch_job_runs_by_outcome_id'")
     .pluck()
     .get();
   const size = database.pragma('page_size', { simple: true });
@@ -28,14 +28,14 @@ function zeroClaims(project) {
 
 const storeCheck = async (project) => (await project.json('doctor')).find(({ check }) => check === 'store');
 
-test('a zeroed page of the claims fails status and doctor, and is told once', async () => {
+test('a zeroed page of an index fails status and doctor, and is told once', async () => {
   const { project, tick, ticks, status } = await useWatched([job('a')]);
   await tick('10:00:01');
   expect(await storeCheck(project)).toMatchObject({
     status: 'ok',
     message: expect.stringContaining('is whole'),
   });
-  zeroClaims(project);
+  zeroIndex(project);
   expect(await ticks('10:01:01', 3)).toEqual(like(/^Ticks fail: .*damaged.*`dispatch doctor`/));
   expect((await status()).problems).toMatchObject([
     { code: 'tick-failing', since: '2026-03-10T10:01:01+09:00' },

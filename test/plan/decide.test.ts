@@ -204,6 +204,27 @@ table('an edit of the schedule', [
     'superseded 11:00',
   ],
   [
+    'keeps a slot through a minute of being disabled',
+    [
+      '09:00',
+      on('09:10', '0 8 * * *'),
+      { at: '09:20', enabled: false },
+      { at: '09:21', enabled: true },
+      '10:00',
+    ],
+    'call 10:00',
+  ],
+  [
+    'keeps one if it is made while the job is disabled',
+    ['09:00', { at: '09:20', enabled: false }, { ...on('09:30', '0 8 * * *'), enabled: true }, '10:00'],
+    'call 10:00',
+  ],
+  [
+    'but none of a job that never was enabled',
+    [{ at: '09:20', enabled: false }, { ...on('09:30', '0 8 * * *'), enabled: true }, '10:00'],
+    'nothing',
+  ],
+  [
     'of the zone gives a date no second run',
     ['10:00', on('10:30', '0 10 * * *', { timezone: 'UTC' }), '19:00'],
     'superseded 19:00',

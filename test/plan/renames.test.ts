@@ -40,13 +40,14 @@ test.each([
 ])('%s', (_, [first, ...deploys], ids, unclear = []) => {
   let last = { outline: outline(first) };
   for (const each of deploys)
-    last = identify(outline(each), [last.outline], { aliases: new Map(), paused: new Set() });
+    last = identify(outline(each), [last.outline], { ids: new Set(), aliases: new Map(), paused: new Set() });
   expect(last.outline.jobs.map(({ id }) => id).join(' ')).toBe(ids);
   expect(last.unclear.map(({ arrived }) => arrived.name)).toEqual(unclear);
 });
 
 test('a job that comes back under a name that it had gets its id again', () => {
   const { jobs } = identify(outline('b:x'), [outline('z:y')], {
+    ids: new Set(),
     aliases: new Map([['b', 'a']]),
     paused: new Set(),
   }).outline;

@@ -2,7 +2,9 @@
 import { expect, test } from 'vitest';
 import { runBackfill } from '../../src/backfill/backfill.ts';
 import { DeadlineError, NotSentError } from '../../src/http/exchange.ts';
-import { job, seoul } from '../support/project.ts';
+import { readRunsFrom } from '../../src/store/tables/runs.ts';
+import { timeOf } from '../support/planner.ts';
+import { brief, job, seoul } from '../support/project.ts';
 import { simulate } from '../support/simulation.ts';
 
 const manifest = { guard: { path: '/_dispatch' }, defaults: { retries: 0 }, jobs: [job('a', '* * * * *')] };
@@ -22,21 +24,23 @@ function machineOf({ settings }, error, receipt = { state: 'none' }) {
 
 const [LOST, REFUSED] = [new DeadlineError('no reply'), new NotSentError('refused')];
 
-async function missedIn({ sql }) {
-  return (await sql.all('SELECT slot FROM dispatch_missed ORDER BY slot')).map(({ slot }) => slot);
-}
+const statesIn = async ({ sql }) =>
+  (await readRunsFrom(sql, [{ jobId: 'a', from: 0 }]))
+    .map(({ slot, state }) => `${timeOf(slot.at)} ${state}`)
+    .sort();
 
-test('an owed slot that a backfill took over, and never started, is missed', () =>
+test('a pending slot that a backfill took over, and never started, is pending again', () =>
   simulate({ manifest, variables }, async (world) => {
     await world.tick({ machine: machineOf(world, REFUSED) });
     const backfill = { name: 'a', from: seoul('10:00'), to: world.now, again: false, note: null };
     const work = (dispatcher) => runBackfill(dispatcher, backfill, async () => {});
     await world.tick({ machine: machineOf(world, LOST), work });
+    expect(await statesIn(world)).toEqual(['10:00 unknown']);
     await world.tick({ machine: machineOf(world, REFUSED) });
-    expect(await missedIn(world)).toEqual([seoul('10:00')]);
+    expect(await statesIn(world)).toEqual(['10:00 pending']);
   }));
 
-test("a fast clock's slot that never started is missed, and does not become a second owed one", () =>
+test("a fast clock's slot that never started waits for its time", () =>
   simulate({ manifest, variables }, async (world) => {
     const tickAt = (time, ...api) =>
       Object.assign(world, { now: seoul(time) }).tick({ machine: machineOf(world, ...api) });
@@ -45,7 +49,7 @@ test("a fast clock's slot that never started is missed, and does not become a se
     await tickAt('10:01:01', REFUSED, null);
     await tickAt('10:01:02', REFUSED);
     await tickAt('10:02:01', REFUSED);
-    expect(await missedIn(world)).toEqual(['10:00', '10:01', '10:10'].map(seoul));
+    expect(await statesIn(world)).toEqual(['10:00 missed', '10:09 missed', '10:10 pending']);
   }));
 
 test('a call that is settled as passed after its job was renamed counts for the jobs that wait for it', () => {
@@ -60,7 +64,7 @@ test('a call that is settled as passed after its job was renamed counts for the 
     await world.tick({ machine: machineOf(world, LOST) });
     world.edit(chain('renamed'));
     const passed = { state: 'passed', http_status: 200, finished_at: new Date(world.now).toISOString() };
-    await world.tick({ machine: machineOf(world, LOST, passed) });
-    expect(await world.sql.all('SELECT slot FROM dispatch_passings')).toEqual([{ slot: seoul('10:00') }]);
+    const entries = await world.tick({ machine: machineOf(world, LOST, passed) });
+    expect(brief(entries)).toEqual(['renamed PASS ok', 'b FAIL timeout']);
   });
 });

@@ -67,7 +67,8 @@ async function run(flags: BackfillFlags, name: string): Promise<number> {
     ...summaryOf(result, flags),
   ]);
   const reason = result.stopped?.reason;
-  if (!reason || flags.dryRun) return EXIT.done;
+  if (flags.dryRun) return EXIT.done;
+  if (!reason) return result.left.some((slot) => slot.reason === 'upstream') ? EXIT.skipped : EXIT.done;
   if (reason === 'failed' || reason === 'stopped') return EXIT.failed;
   return reason === 'lock-busy' ? EXIT.busy : EXIT.skipped;
 }
@@ -109,7 +110,6 @@ function summaryOf(
 ): string[] {
   // Without --again, nobody has asked to run a slot that has passed.
   const forceable = left.find(({ command, reason }) => command && (again || reason !== 'passed'));
-  const waits = left.some(({ reason }) => reason === 'upstream');
   const count = (outcome: string) => records.filter((record) => record.outcome === outcome).length;
   const made = dryRun
     ? `${count('RUN')} would be called`
@@ -117,7 +117,6 @@ function summaryOf(
   return [
     ...leftLines(left),
     `${job_name}: ${made}, ${left.length} left.`,
-    ...(waits ? ['Backfill the job that it waits for first, and then run this command again.'] : []),
     ...(forceable
       ? [`To call a slot all the same, name it alone and add --again, as in: ${forceable.command}`]
       : []),
