@@ -35,15 +35,20 @@ async function spanOfLatest(queries: Queries, { id, current, timetable, now }: Q
   return { from: at, until: at + 1 };
 }
 
-/** A slot with no run: one that an edit has kept, or one of today's schedule, unless another was in force then. */
+/** A slot with no run: one that no tick has reached, that an edit has kept, or that today's schedule has. */
 async function findOnSchedule(
   queries: Queries,
   question: Question,
   span: Interval,
 ): Promise<Subject | undefined> {
   const { id, current, timetable, now } = question;
-  const kept = current && caughtUp(current).state.cursor?.kept.find(({ at }) => covers(span, at));
-  if (kept) {
+  const later = current && caughtUp(current).state;
+  for (const run of later?.runs ?? []) {
+    const [slot] = slotsOf(run, span.from, span.until - 1);
+    if (slot) return { slot, timetable: timetableOf(run) };
+  }
+  const kept = later?.cursor?.kept.find(({ at }) => covers(span, at));
+  if (current && kept) {
     const then = jobUnder(current.job, kept);
     return { slot: slotOf(then, kept.at, current.rules), timetable: then };
   }

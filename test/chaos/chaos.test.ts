@@ -23,14 +23,15 @@ test.each([
 });
 
 test('the tally sees each kind of fault', () => {
-  const record = (slot, reason, slots = 1) => ({
+  const record = (slot, state, slots = 1) => ({
+    run_id: slot,
     job_name: 'a',
     scheduled_at: new Date(slot).toISOString(),
-    reason,
+    state,
     slots,
   });
   const requests = [0, 0, 3].map((slot) => ({ job: 'a', slot }));
-  const records = [record(0, 'ok'), record(3, 'misfire', 2), record(2, 'paused'), record(4, 'ok')];
+  const records = [record(0, 'passed'), record(3, 'missed', 2), record(2, 'skipped'), record(4, 'passed')];
   // Slot 0 came twice, 1 has no record and 2 has two, 3 came though skipped, and 4 passed without coming.
   expect(tally({ periods: { a: 1 }, from: 0, upTo: 4, requests, records })).toEqual({
     slots: 5,

@@ -97,21 +97,20 @@ export async function receipts(size) {
       ]);
     }
 
-    // Calm ticks within the last minute, until every call is settled and every owed slot is sent.
+    // Calm ticks within the last minute, until every call is settled and every pending slot is sent.
     proxy.handle = passOn;
     await deliver(Infinity);
     const store = new Sqlite(project.path('.runtime/dispatch.db'), { readonly: true });
     const rows = (sql) => store.prepare(sql).all();
-    const open = `SELECT 1 FROM dispatch_pending UNION SELECT 1 FROM dispatch_runs
-      WHERE reason IN ('timeout', 'connection-lost', 'interrupted')`;
+    const open = `SELECT 1 FROM dispatch_job_runs
+      WHERE state IN ('pending', 'running') OR state = 'unknown' AND data ->> '$.result.reason' <> 'abandoned'`;
     for (let count = 0; count < 2 || (count < 15 && rows(open).length > 0); count++) await tick();
 
     const starts = await run(url, 'SELECT * FROM starts');
-    const records = rows('SELECT job_name AS job, slot, slots, reason FROM dispatch_runs');
-    const missed = rows('SELECT job_name AS job, slot, slots FROM dispatch_missed');
-    const reasons = {
-      'settled by receipt': rows("SELECT 1 FROM dispatch_run_details WHERE data LIKE '%receipt%'").length,
-    };
+    const records = rows(`SELECT job_id AS job, slot, slots, state, data ->> '$.result.reason' AS reason,
+      data ->> '$.result.settledBy' AS settledBy FROM dispatch_job_runs`);
+    const missed = records.filter(({ state }) => state === 'missed');
+    const reasons = { 'settled by receipt': records.filter(({ settledBy }) => settledBy).length };
     for (const { reason } of records) reasons[reason] = (reasons[reason] ?? 0) + 1;
     const span = { period: PERIOD, from: FROM, upTo: FROM + round * MINUTE };
     const counts = tallyReceipts({ jobs: JOBS, ...span, starts, records, missed, killed });

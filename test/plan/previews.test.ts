@@ -4,7 +4,6 @@ import { expect, test } from 'vitest';
 import { addBlackout } from '../../src/controls/blackouts.ts';
 import { pause, resume } from '../../src/controls/pauses.ts';
 import { explain } from '../../src/explain/explain.ts';
-import { slotsAfter } from '../../src/schedule/slots.ts';
 import { previewTick } from '../../src/tick/dry-run.ts';
 import { readRules } from '../../src/tick/read-rules.ts';
 import { readSituations } from '../../src/tick/read-state.ts';
@@ -95,7 +94,7 @@ async function ask(world, until) {
   const [{ next_run }] = await viewJobs(sql, rules, [job], now);
   const next = upcomingSlots([current], AHEAD + 1);
   const explained = [];
-  for (const from of slotsAfter(job, now - 15 * MINUTE, until)) {
+  for (let from = floorTo(now, MINUTE) - 14 * MINUTE; from <= until; from += MINUTE) {
     const question = { name: 'a', id: 'a', cursor: current.state.cursor, timetable: job, now };
     explained.push(await explain(sql, { ...question, current, span: { from, until: from + 1 } }));
   }

@@ -38,7 +38,7 @@ export async function useWatched(manifest, variables = {}, prefix = undefined) {
   const setClock = (time) => time && vi.setSystemTime(typeof time === 'string' ? seoul(time) : time);
   const facts = (time) => {
     setClock(time);
-    return gatherFacts(config(), (use) => withStore(config(), 'read', use), Date.now());
+    return gatherFacts(config(), (use) => withStore(config(), 'read', use), Date.now(), 'metrics');
   };
 
   const watched = {
