@@ -1,11 +1,16 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { type BuildOptions, build, type Metafile } from 'esbuild';
+import { steadyDefaultZone } from './steady-zone.ts';
 
-/** Each is a chunk of its own, read only by the commands that import it. */
-const ON_DEMAND = ['mysql2', 'execa', 'cronstrue', 'proper-lockfile', 'ical.js'];
-
-/** Its build for Node cannot be tree-shaken, and asks `process.env` about every token whether to log it. */
-const YAML_MODULES = './node_modules/yaml/browser/index.js';
+/** Each library is a chunk of its own, built from the entry beside it and read only by the commands that import it. */
+const ON_DEMAND = {
+  mysql2: 'mysql2',
+  execa: 'execa',
+  cronstrue: 'cronstrue',
+  'proper-lockfile': 'proper-lockfile',
+  'ical.js': 'ical.js',
+  undici: './ops/build/undici-client.js',
+};
 
 const CHUNK: BuildOptions = {
   bundle: true,
@@ -17,23 +22,27 @@ const CHUNK: BuildOptions = {
   minifyWhitespace: true,
   minifySyntax: true,
   legalComments: 'none',
-  define: { 'import.meta.url': 'importMetaUrl' },
+  define: {
+    'import.meta.url': 'importMetaUrl',
+    'import.meta.steadyZone': JSON.stringify(steadyDefaultZone()) ?? 'undefined',
+  },
   outdir: 'dist/cli',
 };
 
 export async function buildCli(): Promise<Metafile[]> {
+  const chunkFiles = Object.fromEntries(Object.keys(ON_DEMAND).map((name) => [name, `./${name}.js`]));
   const builds = await Promise.all([
     build({
       ...CHUNK,
-      entryPoints: ['src/cli/main.ts', 'src/cli/plain-tick.ts', 'src/cli/boot.ts'],
-      alias: { yaml: YAML_MODULES, ...Object.fromEntries(ON_DEMAND.map((name) => [name, `./${name}.js`])) },
-      external: ['bindings', ...ON_DEMAND.map((name) => `./${name}.js`)],
+      entryPoints: ['src/cli/main.ts', 'src/cli/boot.ts'],
+      alias: chunkFiles,
+      external: ['bindings', ...Object.values(chunkFiles)],
       metafile: true,
       write: false,
     }),
     build({
       ...CHUNK,
-      entryPoints: ON_DEMAND.map((name) => ({ in: name, out: name })),
+      entryPoints: ON_DEMAND,
       minify: true,
       metafile: true,
       write: false,

@@ -33,13 +33,15 @@ jobs:
 const ANSWER = '{"version":1,"routes":[{"method":"GET","path":"/","destructive":false}],"receipts":"warm"}';
 
 const TICK = `
+// V8 takes bytecode only under the flags with which it was saved, and a tick starts with the default ones.
+require('node:v8').setFlagsFromString = () => {};
 const boot = require('./dist/cli/boot.js');
-// The ticks below load neither, but a tick on MySQL and most controls do.
+// The tick below loads neither, but a tick on MySQL and most controls do.
 for (const chunk of ['./mysql2.js', './execa.js']) boot.loadChunk(chunk);
 process.on('exit', boot.saveBytecode);
-boot.loadFor(process.argv.slice(1))();`;
+boot.loadChunk('./main.js').main(process.argv.slice(1));`;
 
-/** Runs a tick from each bundle, against a server of its own, to leave the bytecode of what a tick needs. */
+/** Runs a tick against a server of its own, to leave the bytecode of what a tick needs. */
 export async function warmBytecode(): Promise<void> {
   const server = createServer((_, response) =>
     response.setHeader('x-dispatch-guard', '1').end(ANSWER),
@@ -50,19 +52,19 @@ export async function warmBytecode(): Promise<void> {
   writeFileSync(join(dir, 'dispatch.yaml'), MANIFEST);
   writeFileSync(
     join(dir, 'dispatch.env'),
-    `DEV_CRON_BASE_URL=${url}\nDEV_CRON_TOKEN=${crypto.randomUUID()}\nDISPATCH_ALERT_URL=${url}\n`,
+    `DEV_CRON_BASE_URL=${url}\nDEV_CRON_TOKEN=${crypto.randomUUID()}\nDISPATCH_ALERT_URL=${url}\nDISPATCH_HEARTBEAT_URL=${url}\n`,
     { mode: 0o600 },
   );
-  const tick = (...flags: string[]) =>
-    execa(process.execPath, ['-e', TICK, '--', ...flags, '--once', '-m', join(dir, 'dispatch.yaml')], {
+  const tick = () =>
+    execa(process.execPath, ['-e', TICK, '--', '--quiet', '--once', '-m', join(dir, 'dispatch.yaml')], {
       env: { PATH: process.env.PATH },
       extendEnv: false,
       reject: false,
     });
-  // The first goes through the whole CLI, and makes the store. The second is like cron's, and must find a slot due.
-  await tick('--json');
+  // The first makes the store. The second leaves the bytecode, and must find a slot due.
+  await tick();
   await sleep(1000);
-  const { failed, stderr } = await tick('--quiet');
+  const { failed, stderr } = await tick();
   server.close();
   rmSync(dir, { recursive: true });
   // A machine that only packs may have no compiled SQLite. The build is whole without the bytecode.

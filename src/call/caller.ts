@@ -35,16 +35,10 @@ async function send(
   call: Call,
   signals: AbortSignal[],
 ): Promise<Result> {
-  const { job, heldUntil } = call;
+  const { job } = call;
   try {
     const request = requestOf(settings, call);
-    const reply = await exchange({
-      ...request,
-      timeout: job.timeout,
-      maxBytes: MAX_REPLY,
-      signals,
-      heldUntil,
-    });
+    const reply = await exchange({ ...request, timeout: job.timeout, maxBytes: MAX_REPLY, signals });
     return job.guardPath ? judgeGuardedReply(call, reply, Date.now()) : judgeReply(job, reply, Date.now());
   } catch (error) {
     if (error instanceof DeadlineError) return failure('timeout', error.message);

@@ -16,8 +16,6 @@ export interface Call {
   receipts?: string | undefined;
   /** For a guard: an ID under which it starts the handler again, though the key has ended. */
   rerun?: string | undefined;
-  /** Set when it is made ahead of its slot: no byte of it leaves before this. */
-  heldUntil?: Promise<void>;
 }
 
 /** A job's request as it leaves. It has the secrets in it, so nothing of it may be shown or stored. */

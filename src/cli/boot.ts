@@ -5,39 +5,9 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { parseArgs } from 'node:util';
 import { Script } from 'node:vm';
-import type { RunFlags } from './dispatching.ts';
 
 const chunks = new Map<string, { exports: unknown; text: Buffer; script: Script }>();
-
-const [VALUE, SWITCH] = [{ type: 'string' }, { type: 'boolean' }] as const;
-const PLAIN_TICK = {
-  manifest: { ...VALUE, short: 'm' },
-  env: VALUE,
-  'runtime-dir': VALUE,
-  quiet: SWITCH,
-  once: SWITCH,
-};
-
-/** Loads the bundle that a command line needs, and gives what runs it. */
-export function loadFor(words: string[]): () => Promise<never> {
-  const flags = plainTickOf(words);
-  const { main } = loadChunk(flags ? './plain-tick.js' : './main.js') as {
-    main(input: object): Promise<never>;
-  };
-  return () => main(flags ?? words);
-}
-
-/** Undefined if there is any other word, right or wrong: that is for the whole CLI to read. */
-function plainTickOf(args: string[]): RunFlags | undefined {
-  try {
-    const { 'runtime-dir': runtimeDir, ...flags } = parseArgs({ args, options: PLAIN_TICK }).values;
-    return { ...flags, runtimeDir };
-  } catch {
-    return undefined;
-  }
-}
 
 export function loadChunk(name: string): unknown {
   const path = join(__dirname, name);

@@ -34,11 +34,11 @@ export async function isSyncDue(sql: Sql, now: number): Promise<boolean> {
 /** Refreshes this year and next. Each is replaced whole, or left as it was. */
 export async function syncCalendar({ env, site }: Settings, sql: Sql, author: Author): Promise<YearSync[]> {
   if (!env.kasiKey) throw new InputError(`KASI_SERVICE_KEY is not set. Add it to ${site.envFile.path}.`);
-  const { exchange } = await import('../http/exchange.ts');
+  const { exchangeOutside } = await import('../http/exchange.ts');
   const kasi: Kasi = {
     key: env.kasiKey,
     baseUrl: env.kasiBaseUrl,
-    get: (url) => exchange({ url, method: 'GET', timeout: 5 * SECOND, maxBytes: 1024 * 1024 }),
+    get: (url) => exchangeOutside({ url, method: 'GET', timeout: 5 * SECOND, maxBytes: 1024 * 1024 }),
   };
   const { now } = author;
   const succeededAt = (await readSyncState(sql))?.succeededAt ?? null;

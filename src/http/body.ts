@@ -1,6 +1,14 @@
-import type { IncomingMessage } from 'node:http';
+import type { IncomingHttpHeaders } from 'node:http';
+import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { messageOf } from '../errors/cause.ts';
+
+/** A reply whose body has not been read yet. */
+export interface Incoming {
+  status: number;
+  headers: IncomingHttpHeaders;
+  stream: Readable;
+}
 
 export interface Body {
   /** The start of the reply, decompressed, as UTF-8. */
@@ -21,23 +29,23 @@ const WORST_GROWTH = 16;
 
 /** Reads a reply to its end, since PHP stops a script whose caller has hung up, and keeps only the start. */
 export async function readBody(
-  response: IncomingMessage,
+  { headers, stream }: Incoming,
   { maxBytes, refusesMore }: BodyLimit,
 ): Promise<Body> {
-  const { 'content-encoding': content, 'transfer-encoding': transfer } = response.headers;
+  const { 'content-encoding': content, 'transfer-encoding': transfer } = headers;
   // Any other word is `chunked`, `identity` or a slip such as `Content-Encoding: UTF-8`.
   const codings = `${content},${transfer}`.toLowerCase().match(/\b(gzip|deflate|br|zstd|compress)\b/g) ?? [];
   const room = codings.length > 0 ? maxBytes * WORST_GROWTH : maxBytes;
   const kept: Buffer[] = [];
   let size = 0;
   let isRefused = false;
-  response.on('data', (chunk: Buffer) => {
+  stream.on('data', (chunk: Buffer) => {
     isRefused ||= refusesMore === true && size + chunk.length > room;
-    if (isRefused) response.destroy();
+    if (isRefused) stream.destroy();
     if (size < room) kept.push(chunk);
     size += chunk.length;
   });
-  await finished(response).catch((cause) => {
+  await finished(stream).catch((cause) => {
     if (!isRefused) throw new Error('the connection closed before the reply ended', { cause });
   });
   if (isRefused) throw new Error(`the reply is longer than ${maxBytes} bytes`);

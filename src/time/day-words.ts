@@ -1,10 +1,9 @@
-export const MONTHS =
-  'January February March April May June July August September October November December'.split(' ');
+import { DateTime, Info } from 'luxon';
+import { AS_WALL } from './zone.ts';
 
-const DAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
+export const MONTHS = Info.months('long', { locale: AS_WALL.locale });
 
 /** `Sunday 25 April`. */
 export function dayInWords(date: string): string {
-  const day = new Date(date);
-  return `${DAYS[day.getUTCDay()]} ${day.getUTCDate()} ${MONTHS[day.getUTCMonth()]}`;
+  return DateTime.fromISO(date, AS_WALL).toFormat('cccc d MMMM');
 }

@@ -1,15 +1,14 @@
+import { DateTime } from 'luxon';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { isDuration, MINUTE, parseDuration, SECOND } from './duration.ts';
-import { addDays, fromWall, startOfDate } from './zone.ts';
+import { AS_WALL, addDays, fromWall, startOfDate } from './zone.ts';
 
 /** With the year first, no country reads it another way: 2027-01-05, 2027/1/5 or 2027. 1. 5. */
 const DAY = String.raw`\d{4}(?:-\d\d?-\d\d?|/\d\d?/\d\d?|\. ?\d\d?\. ?\d\d?\.?)`;
 const DATE = new RegExp(`^${DAY}$`);
-const TIME = new RegExp(
-  String.raw`^(${DAY})[T ]+(\d?\d:\d\d)(:\d\d(?:\.\d{1,9})?)? ?(Z|[+-]\d\d(?::?\d\d)?)?$`,
-  'i',
-);
+const OFFSET = String.raw`Z|[+-](?:[01]\d|2[0-3])(?::?[0-5]\d)?`;
+const TIME = new RegExp(String.raw`^(${DAY})[T ]+(\d?\d:\d\d)(:\d\d(?:\.\d{1,9})?)? ?(${OFFSET})?$`, 'i');
 
 export function isDate(text: string): boolean {
   return DATE.test(text.trim());
@@ -18,8 +17,7 @@ export function isDate(text: string): boolean {
 /** Gives it as `2027-01-05`, however it was typed. */
 export function parseDate(typed: string): string {
   const text = (typed.match(/\d+/g) ?? []).map((part) => part.padStart(2, '0')).join('-');
-  // Date.parse rolls 30 February over into March, so the date must survive the round trip.
-  const exists = isDate(typed) && !Number.isNaN(Date.parse(text)) && addDays(text, 0) === text;
+  const exists = isDate(typed) && DateTime.fromISO(text, AS_WALL).isValid;
   if (!exists) throw new InputError(`expected a real date such as 2026-02-16, found ${quote(typed)}`);
   if (text < '1970' || text >= '2200') {
     throw new InputError(`expected a date from 1970 to 2199, found ${quote(typed)}`);
@@ -30,13 +28,13 @@ export function parseDate(typed: string): string {
 /** A time without an offset is in `zone`, and a bare date is its first instant. */
 export function parseInstant(text: string, zone: string): number {
   if (isDate(text)) return startOfDate(parseDate(text), zone);
-  const [, date, time = '', seconds = '', offset] = TIME.exec(text.trim()) ?? [];
-  const suffix = offset?.toUpperCase().replace(/^([+-]\d\d):?(\d\d)?$/, (_, h, m = '00') => `${h}:${m}`);
-  const parsed = date && Date.parse(`${parseDate(date)}T${time.padStart(5, '0')}${seconds}${suffix ?? 'Z'}`);
-  if (typeof parsed !== 'number' || Number.isNaN(parsed)) {
+  const [, date, time = '', seconds = '', offset = ''] = TIME.exec(text.trim()) ?? [];
+  const iso = date ? `${parseDate(date)}T${time.padStart(5, '0')}${seconds}${offset}` : '';
+  const parsed = DateTime.fromISO(iso, AS_WALL);
+  if (!parsed.isValid) {
     throw new InputError(`expected a date or a time such as 2026-02-16T09:00, found ${quote(text)}`);
   }
-  return offset ? parsed : fromWall(parsed, zone);
+  return offset ? parsed.toMillis() : fromWall(parsed.toMillis(), zone);
 }
 
 /** The exclusive end of an interval. A bare date is included, so it ends where the next one starts. */

@@ -2,23 +2,16 @@
  * An *instant* is milliseconds since the epoch. A *wall* time is what a zone's clocks show, counted the same
  * way, so that dates and times of day are plain arithmetic.
  */
+import { DateTime, FixedOffsetZone } from 'luxon';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
-import { DAY, floorTo, MINUTE, SECOND } from './duration.ts';
-import { DEFAULT_ZONE, isZone, type OffsetAt, withOffsets } from './offsets.ts';
+import { DAY, MINUTE } from './duration.ts';
+import { type ClockChange, DEFAULT_ZONE, isZone, weekOf } from './offsets.ts';
 
-export { DEFAULT_ZONE };
+export { type ClockChange, DEFAULT_ZONE };
 
-/** The offsets on either side of `at`. They are equal where the clocks do not change. */
-export interface ClockChange {
-  at: number;
-  before: number;
-  after: number;
-}
-
-/** Asking ICU is slow, so it is asked once a week of time: no zone changes its clocks twice in one. */
-const WEEK = 7 * DAY;
-const weeks = new Map<string, Map<number, ClockChange>>();
+/** How luxon reads and writes a wall time, whatever the host's zone and language are. */
+export const AS_WALL = { zone: FixedOffsetZone.utcInstance, locale: 'en-US' };
 
 export function parseZone(text: string): string {
   if (isZone(text)) return text;
@@ -38,7 +31,8 @@ export function fromWall(wall: number, zone: string): number {
 
 /** The clock change within two days of a wall time, if there is one. */
 export function changeNear(wall: number, zone: string): ClockChange {
-  const [from, to] = [wall - 2 * DAY, wall + 2 * DAY];
+  const from = wall - 2 * DAY;
+  const to = wall + 2 * DAY;
   const change = [weekOf(from, zone), weekOf(to, zone)].find(({ at }) => at > from && at <= to);
   const offset = toWall(wall, zone) - wall;
   return change ?? { at: Infinity, before: offset, after: offset };
@@ -49,8 +43,10 @@ export function dateAt(instant: number, zone: string): string {
   return addDays(toWall(instant, zone), 0);
 }
 
+/** `date` is `YYYY-MM-DD`, or a wall time. */
 export function addDays(date: string | number, days: number): string {
-  return new Date(new Date(date).getTime() + days * DAY).toISOString().slice(0, 10);
+  const wall = typeof date === 'string' ? Date.parse(date) : date;
+  return clockAt(wall + days * DAY).toISODate();
 }
 
 export function startOfDate(date: string, zone: string): number {
@@ -59,32 +55,17 @@ export function startOfDate(date: string, zone: string): number {
 
 /** ISO 8601 with the zone's offset, and with milliseconds only when there are some. */
 export function formatInstant(instant: number, zone: string): string {
-  const offset = Math.trunc((toWall(instant, zone) - instant) / MINUTE) * MINUTE;
-  const time = new Date(instant + offset).toISOString().replace(/(\.000)?Z$/, '');
-  const minutes = Math.abs(offset) / MINUTE;
-  const twoDigits = (value: number) => String(Math.floor(value)).padStart(2, '0');
-  return `${time}${offset < 0 ? '-' : '+'}${twoDigits(minutes / 60)}:${twoDigits(minutes % 60)}`;
+  // ISO 8601 has no seconds in an offset, and some zones had them until 1972.
+  const minutes = Math.trunc((toWall(instant, zone) - instant) / MINUTE);
+  const time = clockAt(instant + minutes * MINUTE).toISO({
+    suppressMilliseconds: true,
+    includeOffset: false,
+  });
+  return time + FixedOffsetZone.instance(minutes).formatOffset(instant, 'short');
 }
 
-function weekOf(instant: number, zone: string): ClockChange {
-  const start = floorTo(instant, WEEK);
-  const known = weeks.get(zone) ?? new Map<number, ClockChange>();
-  let week = known.get(start);
-  if (!week) {
-    week = withOffsets(zone, (offsetAt) => findChange(start, start + WEEK, offsetAt));
-    weeks.set(zone, known.set(start, week));
-  }
-  return week;
-}
-
-function findChange(from: number, to: number, offsetAt: OffsetAt): ClockChange {
-  const [before, after] = [offsetAt(from), offsetAt(to)];
-  if (before === after) return { at: Infinity, before, after };
-  let [low, high] = [from, to];
-  while (high - low > SECOND) {
-    const middle = floorTo((low + high) / 2, SECOND);
-    if (offsetAt(middle) === before) low = middle;
-    else high = middle;
-  }
-  return { at: high, before, after };
+function clockAt(wall: number): DateTime<true> {
+  const time = DateTime.fromMillis(wall, AS_WALL);
+  if (!time.isValid) throw new RangeError(`${wall} is not a time`);
+  return time;
 }

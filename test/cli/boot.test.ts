@@ -1,9 +1,8 @@
-import { cpSync, renameSync, rmSync } from 'node:fs';
+import { cpSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { setUp, useProject } from '../support/fixtures.ts';
-import { brief, job, ROOT } from '../support/project.ts';
-import { deploy } from '../support/release.ts';
+import { job, ROOT } from '../support/project.ts';
 
 /** Prints what the chunk exports, and whether V8 took bytecode for it. */
 const LOAD = `
@@ -35,23 +34,54 @@ test('bytecode is used for the text that it was made from, and after no edit of 
   ]).toEqual(['42 false', '42 true', '-18 false', '15 false', '312 false']);
 });
 
-test("the flags of cron's line need only the tick's bundle, and mean there what they mean in the whole CLI", async () => {
-  const { project } = await setUp([job('a')]);
-  deploy(project, ROOT);
-  renameSync(project.path('dispatch.env'), project.path('other.env'));
-  renameSync(project.path('dispatch.yaml'), project.path('other.yaml'));
-  const tickIn = async (dir, more = '') => {
-    const lines = [
-      `-m other.yaml --env=other.env --runtime-dir ${dir} --once`,
-      '--manifest absent.yaml --quiet',
-    ];
-    const results = await Promise.all(lines.map((line) => project.run(line + more, { at: '10:00:01' })));
-    return [...results, brief(project.log(`${dir}/dispatch.log`))];
-  };
-  const whole = await tickIn('whole', ' --wait 50s');
-  expect(whole).toMatchObject([{ code: 0 }, { code: 2 }, ['a PASS ok']]);
+/** Prints, at the end, the chunks for which V8 took bytecode, and whether Intl was started. */
+const WATCH = `
+const vm = require('node:vm');
+const seen = { withBytecode: [], startedIntl: false };
+vm.Script = class extends vm.Script {
+  constructor(source, options) {
+    super(source, options);
+    if (this.cachedDataRejected === false) seen.withBytecode.push(options.filename.split('/').at(-1));
+  }
+};
+Intl.DateTimeFormat = class extends Intl.DateTimeFormat {
+  constructor(...given) {
+    super(...given);
+    seen.startedIntl = true;
+  }
+};
+if (process.env.RULES) Object.defineProperty(process.versions, 'tz', { value: process.env.RULES });
+process.on('exit', () => console.error(JSON.stringify(seen)));`;
 
-  rmSync(project.path('app/dist/cli/main.js'));
-  expect(await tickIn('plain')).toEqual(whole);
-  expect((await project.run('--quiet status')).stderr).toContain('cannot load');
+async function watchTick(at, env) {
+  const { api, project } = await setUp([job('a')]);
+  project.setEnv({ DISPATCH_HEARTBEAT_URL: `${api.url}/beat` });
+  project.write('watch.cjs', WATCH);
+  const { stdout, stderr } = await project.run('--once --json', {
+    at,
+    env,
+    node: ['--require', './watch.cjs'],
+  });
+  return { ...JSON.parse(stderr), slot: JSON.parse(stdout)[0].scheduled_at };
+}
+
+test('a tick takes the bytecode that the build left, and does not start Intl for the default zone', async () => {
+  expect(await watchTick('10:00:01')).toEqual({
+    withBytecode: ['main.js', 'undici.js'],
+    startedIntl: false,
+    slot: '2026-03-10T10:00:00+09:00',
+  });
+});
+
+test("the build's offset is not used under other time zone rules", async () => {
+  expect(await watchTick('10:00:01', { RULES: '1999a' })).toMatchObject({
+    startedIntl: true,
+    slot: '2026-03-10T10:00:00+09:00',
+  });
+});
+
+test("the build's offset is not used in Seoul's summer time of 1988", async () => {
+  const { project } = await setUp([job('a', '* * * * *', { schedule_policy: { mode: 'always' } })]);
+  const [record] = await project.json(['--dry-run', '--at', '1988-07-01 10:00']);
+  expect(record.scheduled_at).toBe('1988-07-01T10:00:00+10:00');
 });

@@ -5,12 +5,18 @@ import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { brotliCompressSync, deflateRawSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { DeadlineError, exchange, NotSentError } from '../../src/http/exchange.ts';
+import { DeadlineError, exchange, exchangeOutside, NotSentError } from '../../src/http/exchange.ts';
 import { useApi } from '../support/fixtures.ts';
 
 const NOT_OK = '{"ok":false}';
-const get = (url, more) =>
-  exchange({ url: new URL(url), method: 'GET', timeout: 10_000, maxBytes: 65_536, ...more });
+const getter = (send) => (url, more) =>
+  send({ url: new URL(url), method: 'GET', timeout: 10_000, maxBytes: 65_536, ...more });
+const get = getter(exchange);
+const getOutside = getter(exchangeOutside);
+const BOTH = [
+  ['the API', get],
+  ['anyone else', getOutside],
+];
 
 /** A server that answers in bytes, as Node's own would refuse to. */
 async function useRawServer(answer) {
@@ -64,7 +70,7 @@ describe('a reply that curl accepts is read', () => {
   });
 });
 
-describe('a reply that is not whole is an error', () => {
+describe.each(BOTH)('a reply from %s that is not whole is an error', (_, get) => {
   const start = 'x'.repeat(100_000);
   test.each(['Content-Length: 200000\r\n\r\n', 'Transfer-Encoding: chunked\r\n\r\nfffff\r\n'])(
     'when it ends early: %j',
@@ -74,17 +80,28 @@ describe('a reply that is not whole is an error', () => {
     },
   );
 
+  test('when it has not begun at the deadline', async () => {
+    await expect(get(await useRawServer(() => {}), { timeout: 200 })).rejects.toThrow(DeadlineError);
+  });
+
+  test('when the connection closes first, and the request is not sent again', async () => {
+    const api = await useApi((_, response) => response.destroy());
+    await expect(get(api.url)).rejects.not.toBeInstanceOf(NotSentError);
+    await sleep(100);
+    expect(api.requests).toHaveLength(1);
+  });
+
   test('when it has no length and is still open at the deadline', async () => {
     const url = await useRawServer((socket) => socket.write(`HTTP/1.0 200 OK\r\n\r\n${start}`));
     await expect(get(url, { timeout: 500 })).rejects.toThrow(DeadlineError);
   });
+});
 
-  test('when it has no length and is reset', async () => {
-    const url = await useRawServer((socket) =>
-      socket.write('HTTP/1.0 200 OK\r\n\r\nrow 1', () => setTimeout(() => socket.resetAndDestroy(), 50)),
-    );
-    await expect(get(url)).rejects.toThrow('ECONNRESET');
-  });
+test('a reply from the API that has no length and is reset is an error', async () => {
+  const url = await useRawServer((socket) =>
+    socket.write('HTTP/1.0 200 OK\r\n\r\nrow 1', () => setTimeout(() => socket.resetAndDestroy(), 50)),
+  );
+  await expect(get(url)).rejects.toThrow('ECONNRESET');
 });
 
 describe('a request is known not to have left', () => {
@@ -111,47 +128,43 @@ describe('a request is known not to have left', () => {
   });
 });
 
-describe('a request that is held', () => {
-  async function useHeld(onConnection, more) {
-    const [heard, server] = [[], createServer()];
-    await once(server.listen(0, '127.0.0.1'), 'listening');
-    onTestFinished(() => void server.close());
-    const heldUntil = once(server, 'connection').then(async ([socket]) => {
-      socket.on('data', () => heard.push('request') && socket.end('HTTP/1.0 200 OK\r\n\r\n'));
-      await sleep(100);
-      onConnection(socket);
-      await sleep(1000);
-      heard.push('released');
+describe('a reply from outside', () => {
+  test.each([
+    ['both a length and chunks', 'Content-Length: 5\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n'],
+    ['a control character in a header', 'X-A: \x01\r\nContent-Length: 0\r\n\r\n'],
+  ])('is refused if it has %s', async (_, rest) => {
+    const url = await useRawServer((socket) => socket.end(`HTTP/1.1 200 OK\r\n${rest}`));
+    await expect(getOutside(url)).rejects.toThrow(/^Response .*does not match/);
+  });
+
+  test('is not followed if it redirects', async () => {
+    const api = await useApi((_, response) => response.writeHead(302, { location: '/moved' }).end('moved'));
+    expect(await getOutside(`${api.url}/hook`)).toMatchObject({ status: 302, body: 'moved' });
+    expect(api.jobs()).toEqual(['hook']);
+  });
+
+  test('is decompressed, and cut at the limit', async () => {
+    const api = await useApi((_, response) =>
+      response.setHeader('content-encoding', 'gzip').end(gzipSync('x'.repeat(100_000))),
+    );
+    expect((await getOutside(api.url, { maxBytes: 1024 })).body).toBe('x'.repeat(1024));
+  });
+});
+
+test.each(BOTH)(
+  'a request to %s has a User-Agent, the credentials of its URL and the length of its body',
+  async (_, get) => {
+    const api = await useApi();
+    await get(api.url.replace('//', '//me:p%40ss%zz@'), { method: 'DELETE', body: '가' });
+    expect(api.requests[0].headers).toMatchObject({
+      host: new URL(api.url).host,
+      connection: 'close',
+      'user-agent': 'cron-dispatch',
+      authorization: `Basic ${btoa('me:p@ss%zz')}`,
+      'content-length': '3',
     });
-    return { heard, reply: get(`http://127.0.0.1:${server.address().port}`, { heldUntil, ...more }) };
-  }
-
-  test('connects at once, writes nothing until it is released, and loses none of its time', async () => {
-    const { heard, reply } = await useHeld(() => {}, { timeout: 1000, headers: { expect: '100-continue' } });
-    expect([(await reply).status, heard]).toEqual([200, ['released', 'request']]);
-  });
-
-  test.each(['end', 'resetAndDestroy'])(
-    'has not left if its connection is closed meanwhile (%s)',
-    async (close) => {
-      const { heard, reply } = await useHeld((socket) => socket[close]());
-      await expect(reply).rejects.toThrow(NotSentError);
-      expect(heard).not.toContain('request');
-    },
-  );
-});
-
-test('a request has a User-Agent, the credentials of its URL and the length of its body', async () => {
-  const api = await useApi();
-  await get(api.url.replace('//', '//me:p%40ss%zz@'), { method: 'DELETE', body: '가' });
-  expect(api.requests[0].headers).toMatchObject({
-    host: new URL(api.url).host,
-    connection: 'close',
-    'user-agent': 'cron-dispatch',
-    authorization: `Basic ${btoa('me:p@ss%zz')}`,
-    'content-length': '3',
-  });
-});
+  },
+);
 
 test('the first of two addresses is not given up while its handshake takes a second', async () => {
   const listen = `http.createServer((_, response) => response.end('late'))

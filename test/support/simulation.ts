@@ -143,11 +143,8 @@ function startTick(
     reachesApi: async () => machine?.reachesApi() ?? true,
     loadCaller: async (settings) =>
       machine
-        ? loadCaller(
-            settings,
-            whenDue((request) => machine.exchange(request, tick)),
-          )
-        : { send: whenDue(send), fenced: (attempts) => attempts() },
+        ? loadCaller(settings, (request) => machine.exchange(request, tick))
+        : { send, fenced: (attempts) => attempts() },
   });
 
   const ended = work(dispatcher, steps.take)
@@ -226,8 +223,3 @@ function createSteps() {
     },
   };
 }
-
-const whenDue =
-  (send) =>
-  (request, ...rest) =>
-    request.heldUntil ? request.heldUntil.then(() => send(request, ...rest)) : send(request, ...rest);

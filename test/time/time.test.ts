@@ -1,7 +1,8 @@
 import { expect, test, vi } from 'vitest';
+import { dayInWords } from '../../src/time/day-words.ts';
 import { parseDuration } from '../../src/time/duration.ts';
 import { parseEnd, parseInstant } from '../../src/time/moment.ts';
-import { formatInstant, toWall } from '../../src/time/zone.ts';
+import { addDays, formatInstant } from '../../src/time/zone.ts';
 
 test.each([
   ['500ms', 500],
@@ -17,14 +18,19 @@ test.each([
   ['2026-02-16', '2026-02-15T15:00Z'],
   ['2026-02-16 9:05', '2026-02-16T00:05Z'],
   ['2026-02-16T09:05:30Z', '2026-02-16T09:05:30Z'],
+  ['2026/2/16 09:05:30.5 z', '2026-02-16T09:05:30.500Z'],
+  ['2026-02-16T09:00+05', '2026-02-16T04:00Z'],
   ['2026-02-16T09:00-0800', '2026-02-16T17:00Z'],
 ])('%s in Seoul is %s', (text, instant) => {
   expect(parseInstant(text, 'Asia/Seoul')).toBe(Date.parse(instant));
 });
 
-test.each(['2026-02-30', '2026-02-16 25:00', '02/16/2026', 'tomorrow', ''])('%j is no time', (text) => {
-  expect(() => parseInstant(text, 'Asia/Seoul')).toThrow(/expected a/);
-});
+test.each(['2026-02-30', '2026-02-16 25:00', '2026-02-16 09:00+25:00', '02/16/2026', 'tomorrow', ''])(
+  '%j is no time',
+  (text) => {
+    expect(() => parseInstant(text, 'Asia/Seoul')).toThrow(/expected a/);
+  },
+);
 
 test('an end date is included, and an end time is not', () => {
   const ends = ['2026-02-16', '2026-02-16 00:00'].map((text) =>
@@ -33,12 +39,11 @@ test('an end date is included, and an end time is not', () => {
   expect(ends).toEqual(['2026-02-17T00:00:00+09:00', '2026-02-16T00:00:00+09:00']);
 });
 
-test("the default zone's short cut agrees with Intl, summer time of 1987 and 1988 included, and leaves TZ alone", () => {
+test("the host's own zone changes nothing", () => {
   vi.stubEnv('TZ', 'America/Los_Angeles');
-  const days = Array.from({ length: 3000 }, (_, index) => Date.UTC(1986, 0) + index * 5 * 86_400_000);
-  const offsets = (zone) => days.map((day) => toWall(day, zone) - day);
-  expect(offsets('Asia/Seoul')).toEqual(offsets('ROK'));
-  expect(new Set(offsets('Asia/Seoul')).size).toBe(2);
-  expect(new Date(Date.UTC(2026, 0)).getTimezoneOffset()).toBe(480);
-  vi.unstubAllEnvs();
+  expect([
+    formatInstant(parseInstant('2026-03-08 02:30', 'Asia/Seoul'), 'Asia/Seoul'),
+    addDays('2026-11-01', 1),
+    dayInWords('2027-04-25'),
+  ]).toEqual(['2026-03-08T02:30:00+09:00', '2026-11-02', 'Sunday 25 April']);
 });
