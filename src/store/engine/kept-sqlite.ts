@@ -22,7 +22,7 @@ export function keepSqlite(): SqliteKeeper {
         const stale = kept;
         kept = undefined;
         if (stale?.users === 0) await stale.sql.close();
-        kept = { sql: openSqlite(path, 'write'), files: filesOf(path), users: 0, stamp: '' };
+        kept = { sql: await openSqlite(path, 'write'), files: filesOf(path), users: 0, stamp: '' };
       }
       const own = kept;
       own.users++;

@@ -103,7 +103,7 @@ export async function upToDate(
 }
 
 async function emptyDatabase(site: Site): Promise<Sql> {
-  const sql = openSqlite(IN_MEMORY, 'write');
+  const sql = await openSqlite(IN_MEMORY, 'write');
   await migrate(sql, 'sqlite', site);
   await writeMeta(sql, 'store_id', '');
   return sql;

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import Database from 'better-sqlite3';
 import { openPrivate } from '../../env/runtime-dir.ts';
 import { codeOf } from '../../errors/cause.ts';
+import { type Patience, patience } from './patience.ts';
 import { type Queries, type Sql, StoreError, takingTurns } from './sql.ts';
 
 export const IN_MEMORY = ':memory:';
@@ -21,6 +22,7 @@ const FIXES: [codes: RegExp, fix: string][] = [
     'it is damaged, so restore a backup, or move it aside to start with no history and no controls',
   ],
   [/FULL|IOERR|ENOSPC/, 'the disk may be full, so free some space, and the next tick will go on'],
+  [/BUSY/, 'another program holds its lock, so end that program or its transaction'],
   [/READONLY/, 'give it mode 600, on a disk that can be written'],
   [/DLOPEN|MODULE_NOT_FOUND/, REBUILD_SQLITE],
 ];
@@ -38,7 +40,7 @@ export async function createSqlite(path: string, fill: (tx: Queries) => Promise<
     const database = connect(draft);
     database.pragma('journal_mode = WAL');
     database.pragma('synchronous = FULL');
-    const sql = sqlOf(database, path);
+    const sql = sqlOf(database, path, patience());
     await sql.transaction(fill).finally(sql.close);
     linkSync(draft, path);
   } catch (error) {
@@ -48,28 +50,36 @@ export async function createSqlite(path: string, fill: (tx: Queries) => Promise<
   }
 }
 
-export function openSqlite(path: string, access: 'read' | 'write'): Sql {
-  const database = attempt(path, () => {
-    const opened = path === IN_MEMORY ? connect(path) : connectToStore(path);
-    // FULL, since a claim must survive a power cut. A read-only handle would leave WAL files behind.
-    opened.pragma(access === 'write' ? 'synchronous = FULL' : 'query_only = ON');
-    return opened;
-  });
-  return sqlOf(database, path);
+export async function openSqlite(path: string, access: 'read' | 'write'): Promise<Sql> {
+  const waiting = patience();
+  const database = await waiting
+    .read(() => (path === IN_MEMORY ? connect(path) : connectToStore(path)))
+    .catch((error) => {
+      throw explain(path, error);
+    });
+  const sql = sqlOf(database, path, waiting);
+  // FULL, since a claim must survive a power cut. A read-only handle would leave WAL files behind.
+  await sql.run(access === 'write' ? 'PRAGMA synchronous = FULL' : 'PRAGMA query_only = ON');
+  return sql;
 }
 
-function sqlOf(database: Database.Database, path: string): Sql {
+function sqlOf(database: Database.Database, path: string, waiting: Patience): Sql {
   const statements = new Map<string, Database.Statement>();
   const prepared = (text: string) => {
     const statement = statements.get(text) ?? database.prepare(text);
     statements.set(text, statement);
     return statement;
   };
+  const explained = (error: unknown) => {
+    throw explain(path, error);
+  };
   const queries: Queries = {
-    all: async <Row>(text: string, ...values: unknown[]) =>
-      attempt(path, () => prepared(text).all(values) as Row[]),
-    run: async (text, ...values) => {
-      const { changes, lastInsertRowid } = attempt(path, () => prepared(text).run(values));
+    all: <Row>(text: string, ...values: unknown[]) =>
+      waiting.read(() => prepared(text).all(values) as Row[]).catch(explained),
+    async run(text, ...values) {
+      const { changes, lastInsertRowid } = await waiting
+        .write(() => prepared(text).run(values))
+        .catch(explained);
       return { changes, id: Number(lastInsertRowid) };
     },
   };
@@ -78,7 +88,7 @@ function sqlOf(database: Database.Database, path: string): Sql {
 
 /** Copies one moment of the database, with what is still in its log, into the empty file `target`. */
 export async function snapshotSqlite(path: string, target: string): Promise<void> {
-  const source = connectToStore(path);
+  const source = await patience().read(() => connectToStore(path));
   try {
     // All pages in one step: between steps, each write of a tick would start the copy again.
     await source.backup(target, { progress: () => Number.MAX_SAFE_INTEGER });
@@ -120,15 +130,8 @@ function damage(message: string): Error {
 
 function connect(path: string): Database.Database {
   const nativeBinding = createRequire(import.meta.url)(BINDING);
-  return new Database(path, { nativeBinding, fileMustExist: path !== IN_MEMORY, timeout: 10_000 });
-}
-
-function attempt<T>(path: string, work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    throw explain(path, error);
-  }
+  // SQLite's own wait for a lock would block the event loop.
+  return new Database(path, { nativeBinding, fileMustExist: path !== IN_MEMORY, timeout: 0 });
 }
 
 function explain(path: string, error: unknown): StoreError {
