@@ -2,7 +2,8 @@
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
 import { startApi } from '../support/api.ts';
-import { createProject, job, shipped, TOKEN } from '../support/project.ts';
+import { BIN, createProject, job, shipped, TOKEN } from '../support/project.ts';
+import { buildRelease } from '../support/release.ts';
 import { BARE_ENV, interleaved, must, peakMiB, report, reportRatio } from './measure.ts';
 import { curls, floor, laravel } from './peers.ts';
 
@@ -22,7 +23,7 @@ export function manyJobs(count, more = () => '') {
   return `defaults: { schedule_policy: { mode: always } }\njobs:\n${Array.from({ length: count }, jobOf).join('')}`;
 }
 
-export async function tickedProject(api, manifest, variables = {}) {
+export async function tickedProject(api, manifest, variables = {}, bin = BIN) {
   const env = {
     DEV_CRON_BASE_URL: api.url,
     DEV_CRON_TOKEN: TOKEN,
@@ -30,6 +31,7 @@ export async function tickedProject(api, manifest, variables = {}) {
     ...variables,
   };
   const project = createProject(manifest, env);
+  project.bin = bin;
   projects.push(project);
   must((await project.run('--quiet --once')).code === 0, 'the first tick failed');
   return project;
@@ -58,6 +60,22 @@ export function tickCase(api, project, calls, { cursor = () => Date.now() - 59_0
   };
 }
 
+/** The same tick by release 1.1.0, on a store of its own. */
+async function releaseCase(api, manifest, calls) {
+  const project = await tickedProject(api, manifest, {}, `${await buildRelease('1.1.0')}/bin/dispatch`);
+  return {
+    ...tickCase(api, project, calls),
+    before() {
+      api.requests.length = 0;
+      if (calls > 0)
+        inStore(
+          project,
+          `DELETE FROM dispatch_claims; UPDATE dispatch_cursors SET at = ${Date.now() - 60_000}`,
+        );
+    },
+  };
+}
+
 export async function tick() {
   const api = await startApi();
   const [busy, idle] = [
@@ -66,14 +84,18 @@ export async function tick() {
   ];
   const times = await interleaved(41, {
     busy: tickCase(api, busy, 14),
+    busyRelease: await releaseCase(api, fourteen('* * * * *'), 14),
     curl: curls(api, 14),
     laravel: laravel(api, 14, busy.path('laravel')),
     idle: tickCase(api, idle, 0),
+    idleRelease: await releaseCase(api, fourteen('0 0 29 2 *'), 0),
     idleLaravel: laravel(api, 0, idle.path('laravel')),
     node: { run: () => execa(process.execPath, ['-e', '0'], BARE_ENV) },
   });
+  reportRatio("tick with 14 due jobs / release 1.1.0's", times.busy, times.busyRelease, 1.15);
   reportRatio('tick with 14 due jobs / 14 curl processes', times.busy, times.curl, 1.1);
   reportRatio("tick with 14 due jobs / Laravel's schedule:run", times.busy, times.laravel, 1);
+  reportRatio("idle tick / release 1.1.0's", times.idle, times.idleRelease, 1.15);
   reportRatio('idle tick / node -e 0', times.idle, times.node, 2.6);
   reportRatio("idle tick / Laravel's idle schedule:run", times.idle, times.idleLaravel, 1);
 
@@ -90,12 +112,14 @@ export async function scale() {
   const project = await tickedProject(api, manyJobs(1000));
   const times = await interleaved(3, {
     thousand: tickCase(api, project, 1000),
+    release: await releaseCase(api, manyJobs(1000), 1000),
     curl: curls(api, 1000),
     laravel: laravel(api, 1000, project.path('laravel')),
     floor: floor(api, 1000, project.dir),
     tenThousand: tickCase(api, await tickedProject(api, manyJobs(10_000)), 10_000),
   });
-  reportRatio('1,000 due jobs / 1,000 curl processes', times.thousand, times.curl, 0.3);
+  reportRatio("1,000 due jobs / release 1.1.0's", times.thousand, times.release, 1.15);
+  reportRatio('1,000 due jobs / 1,000 curl processes', times.thousand, times.curl, 0.22);
   reportRatio("1,000 due jobs / Laravel's schedule:run", times.thousand, times.laravel, 2);
   reportRatio('1,000 due jobs / 1,000 syncs and round trips', times.thousand, times.floor, 3.5);
   reportRatio('10,000 due jobs / 1,000 due jobs', times.tenThousand, times.thousand, 12);

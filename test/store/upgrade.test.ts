@@ -5,13 +5,13 @@ import { MIGRATIONS, tablesOf } from '../../src/store/schema/migrations.ts';
 import { cronTick } from '../support/cron-line.ts';
 import { setUp, useApi, useDatabase, useProject } from '../support/fixtures.ts';
 import { BIN, job, ROOT } from '../support/project.ts';
-import { buildFirstRelease, deploy } from '../support/release.ts';
+import { buildRelease, deploy } from '../support/release.ts';
 import { readTables } from '../support/tables.ts';
 
 const database = useDatabase();
 let firstRelease;
 beforeAll(async () => {
-  firstRelease = await buildFirstRelease();
+  firstRelease = await buildRelease('1.0.0');
 });
 
 const MANIFEST = {
