@@ -60,7 +60,7 @@ export function tickCase(api, project, calls, { cursor = () => Date.now() - 59_0
   };
 }
 
-/** The same tick by release 1.1.0, on a store of its own. */
+/** The same tick by release 1.1.0, on a store of its own, which is set back through that release's tables. */
 async function releaseCase(api, manifest, calls) {
   const project = await tickedProject(api, manifest, {}, `${await buildRelease('1.1.0')}/bin/dispatch`);
   return {

@@ -1,7 +1,4 @@
-/**
- * One connection for all the ticks of a process. Opening one and preparing its statements is a fifth of an idle
- * minute, and two in one thread could wait for each other's lock.
- */
+/** One connection for all the ticks of a process. Opening one and preparing its statements is a fifth of an idle minute. */
 import { statSync } from 'node:fs';
 import { stampOf } from '../../env/text-file.ts';
 import type { Sql } from './sql.ts';
