@@ -1,14 +1,6 @@
-import type { IncomingHttpHeaders } from 'node:http';
-import type { Readable } from 'node:stream';
 import { finished } from 'node:stream/promises';
 import { messageOf } from '../errors/cause.ts';
-
-/** A reply whose body has not been read yet. */
-export interface Incoming {
-  status: number;
-  headers: IncomingHttpHeaders;
-  stream: Readable;
-}
+import type { Incoming } from './client.ts';
 
 export interface Body {
   /** The start of the reply, decompressed, as UTF-8. */

@@ -4,16 +4,12 @@ import type { Socket } from 'node:net';
 import { unescape as decodeLeniently } from 'node:querystring';
 import { messageOf } from '../errors/cause.ts';
 import { SECOND } from '../time/duration.ts';
-import { type Body, type BodyLimit, type Incoming, readBody } from './body.ts';
+import { type Body, type BodyLimit, readBody } from './body.ts';
+import type { HttpClient, Incoming, Outgoing } from './client.ts';
 import { connectTo, onAbort, refuseIfStopped } from './connect.ts';
 import { sendWithNode } from './node-client.ts';
 
-export interface Outgoing {
-  url: URL;
-  method: string;
-  headers?: Record<string, string>;
-  body?: string | undefined;
-}
+export type { Outgoing };
 
 export interface HttpRequest extends Outgoing, BodyLimit {
   /** One deadline for connecting, sending and reading. */
@@ -31,16 +27,6 @@ export interface HttpReply extends Body {
 export class NotSentError extends Error {}
 
 export class DeadlineError extends Error {}
-
-/**
- * Writes one request to an open socket, and gives the reply once its headers have come. If it throws instead of
- * rejecting, it has written nothing. It calls `cut` with an error that the reply's stream would not show.
- */
-export type HttpClient = (
-  socket: Socket,
-  request: Outgoing,
-  cut: (reason: Error) => void,
-) => Promise<Incoming>;
 
 const LONGEST_CONNECT = 10 * SECOND;
 

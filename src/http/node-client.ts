@@ -1,6 +1,6 @@
 /** Node's own client, for the API alone. Loading undici would make each tick that calls a job much slower. */
 import { request } from 'node:http';
-import type { HttpClient } from './exchange.ts';
+import type { HttpClient } from './client.ts';
 
 export const sendWithNode: HttpClient = (socket, { url, method, headers, body }, cut) => {
   const outgoing = request({

@@ -1,7 +1,7 @@
 /** undici, whose parser is strict, for servers that are not the user's own. */
 import { setFlagsFromString } from 'node:v8';
 import { Client } from 'undici';
-import type { HttpClient } from './exchange.ts';
+import type { HttpClient } from './client.ts';
 
 // The parser is WebAssembly. V8 would optimize it, which takes longer than the rest of a request.
 setFlagsFromString('--liftoff-only');
