@@ -11,13 +11,13 @@ import { formatInstant } from '../time/zone.ts';
 /** Enough to get past a month of closed or superseded slots. */
 const SLOTS_LOOKED_AT = 40;
 
-export function noticeOfEdit(situation: Situation, decision: Decision): Write | undefined {
+export function noticeOfEdit(situation: Situation, decision: Decision, host: string): Write | undefined {
   const { job, now } = situation;
   const old = decision.start.edit?.old;
   if (!old || !(isRare(job) || isRare(timetableOf(old)))) return undefined;
   const zones = old.timezone === job.timezone ? ['', ''] : [` in ${old.timezone}`, ` in ${job.timezone}`];
   const message = [
-    `The schedule of ${job.name} has changed from "${old.schedule}"${zones[0]} to "${job.schedule.text}"${zones[1]}.`,
+    `By the manifest of ${host}, the schedule of ${job.name} has changed from "${old.schedule}"${zones[0]} to "${job.schedule.text}"${zones[1]}.`,
     ...describeComing({ ...situation, state: { cursor: decision.cursor, runs: decision.runs } }),
   ].join(' ');
   return (tx) => addEvent(tx, 'notice', { code: 'schedule-changed', message }, now).then(() => []);

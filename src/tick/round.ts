@@ -91,7 +91,7 @@ async function act(round: Round, decided: Decided | undefined, end: RoundEnd): P
     cursor,
     changes: changesBetween(state.runs, decidedRuns),
   });
-  const notice = noticeOfEdit(situation, decision);
+  const notice = noticeOfEdit(situation, decision, dispatcher.host);
 
   // After an edit, the job's last call may still be in flight in its old lane.
   if (next.kind !== 'call' || running) {

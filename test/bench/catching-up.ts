@@ -1,6 +1,6 @@
 import { startApi } from '../support/api.ts';
 import { interleaved, must, reportRatio } from './measure.ts';
-import { inStore, manyJobs, tickCase, tickedProject } from './ticks.ts';
+import { manyJobs, setBack, tickCase, tickedProject } from './ticks.ts';
 
 const MINUTE = 60_000;
 
@@ -17,10 +17,7 @@ export async function catchingUp() {
     // A tick that finds 1,001 slots due runs the last, and records the rest as missed.
     async before() {
       const cursor = Math.floor(Date.now() / MINUTE - 1001) * MINUTE;
-      inStore(
-        late,
-        `DELETE FROM dispatch_claims; DELETE FROM dispatch_runs; UPDATE dispatch_cursors SET at = ${cursor}`,
-      );
+      setBack(late, cursor);
       await late.run('--quiet --once');
       api.requests.length = 0;
     },

@@ -9,17 +9,17 @@ const RECORDS = 2_000_000;
 function fill(project) {
   const copies = Math.ceil(RECORDS / 14);
   const back = `((${copies} + 1 - n) * ${Math.floor((29 * 86_400) / copies)} * 1000)`;
-  const iso = `strftime('%Y-%m-%dT%H:%M:%S+09:00', (slot - ${back}) / 1000, 'unixepoch', '+9 hours')`;
   inStore(
     project,
     `PRAGMA cache_size = -500000;
-     CREATE TEMP TABLE seed AS SELECT * FROM dispatch_runs;
-     DELETE FROM dispatch_runs;
+     CREATE TEMP TABLE seed AS SELECT * FROM dispatch_job_runs;
+     DELETE FROM dispatch_job_runs;
      WITH RECURSIVE counter(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < ${copies})
-     INSERT INTO dispatch_runs SELECT NULL, filed_at - ${back}, slot - ${back}, schedule, cause,
-       printf('%08x-%s', n, substr(run_id, 10)), job_name, job_type, lane, host, trigger, ${iso}, ${iso}, ${iso},
-       duration_ms, outcome, reason, slots, first_scheduled_at, attempts, http_status, error, error_code, request_id,
-       policy_mode, date, country, timezone, should_run FROM counter CROSS JOIN seed`,
+     INSERT INTO dispatch_job_runs (run_id, job_id, slot, due, filed_at, slots, state, is_wanted, is_missed, has_failed, outcome, data)
+     SELECT printf('%08x-%s', n, substr(run_id, 10)), job_id, slot - ${back}, due - ${back}, filed_at - ${back},
+       slots, state, is_wanted, is_missed, has_failed, outcome,
+       json_set(data, '$.slot.at', slot - ${back}, '$.slot.due', due - ${back})
+     FROM counter CROSS JOIN seed`,
   );
 }
 

@@ -43,13 +43,21 @@ export function inStore(project, sql) {
   database.close();
 }
 
+/** Makes each slot after an instant due again. Older runs stay, as a job's history does. */
+export function setBack(project, upTo) {
+  inStore(
+    project,
+    `DELETE FROM dispatch_job_runs WHERE job_id IN (SELECT job_id FROM dispatch_jobs) AND slot > ${upTo};
+     UPDATE dispatch_jobs SET data = json_set(data, '$.cursor.upTo', ${upTo}, '$.cursor.startsAt', 0, '$.cursor.enabledAt', 0)`,
+  );
+}
+
 /** Before each run the store is set back, so that the slot of this minute is due again. */
 export function tickCase(api, project, calls, { cursor = () => Date.now() - 59_000, under } = {}) {
   return {
     before() {
       api.requests.length = 0;
-      if (calls > 0)
-        inStore(project, `DELETE FROM dispatch_claims; UPDATE dispatch_cursors SET at = ${cursor() - 1000}`);
+      if (calls > 0) setBack(project, cursor() - 1000);
     },
     run: () => project.run('--quiet --once', { under }),
     after: ({ code }) =>
