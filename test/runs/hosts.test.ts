@@ -1,0 +1,67 @@
+/** Two hosts on one MariaDB store, each with its own manifest, env file and API. */
+import { describe, expect, test } from 'vitest';
+import { useDatabase } from '../support/fixtures.ts';
+import { job } from '../support/project.ts';
+import { useStory } from './story.ts';
+
+const database = useDatabase();
+const report = (schedule) => [job('report', schedule)];
+
+async function twoHosts(first, second) {
+  const variables = { DISPATCH_STORE_URL: await database.create() };
+  return [await useStory(first, variables), await useStory(second, variables)];
+}
+
+describe('hosts with different schedules', () => {
+  test('the host with 09:02 takes over after the run at 09:00, and makes no second one', async () => {
+    const [older, newer] = await twoHosts(report('2 9 * * *'), report('0 9 * * *'));
+    await older.tick('08:58');
+    await newer.tick('08:59', '09:00');
+    await older.tick('09:02', '09:06', '01-13 09:02');
+    expect(newer.calls()).toEqual(['report 09:00']);
+    expect(older.calls()).toEqual(['report 01-13 09:02']);
+  });
+
+  test('the day has one run if the deciding host stops before its own slot', async () => {
+    const [older, newer] = await twoHosts(report('0 9 * * *'), report('30 9 * * *'));
+    await older.tick('08:58');
+    await newer.tick('08:59');
+    await older.tick('09:00', '09:04', '09:30');
+    await newer.tick('09:31');
+    expect([...older.calls(), ...newer.calls()]).toHaveLength(1);
+  });
+});
+
+describe('a standby host that is switched off by its env file', () => {
+  async function liveAndStandby() {
+    const [live, standby] = await twoHosts(report('0 9 * * *'), report('0 9 * * *'));
+    standby.project.setEnv({ DEV_CRON_ENABLED: 'false' });
+    await live.tick('08:56');
+    return { live, standby };
+  }
+
+  test('costs no slot while the live host is down, and does not hide that no tick comes', async () => {
+    const { live, standby } = await liveAndStandby();
+    await standby.tick('08:57', '09:00', '09:01');
+    const problems = [await live.problems('09:01'), await standby.problems()];
+    await live.tick('09:02');
+    expect(live.calls()).toEqual(['report 09:00']);
+    expect(standby.calls()).toEqual([]);
+    expect(problems).toEqual([['no-tick'], ['no-tick']]);
+  });
+
+  test('leaves the slots of six days to be reported as missed', async () => {
+    const { live, standby } = await liveAndStandby();
+    await standby.tick('09:00', '01-18 09:00');
+    await live.tick('01-18 12:00');
+    expect(await live.problems()).toEqual(['job-missed report']);
+    await live.run('backfill report --from 2027-01-12');
+    expect(live.calls()).toHaveLength(5);
+  });
+
+  test('counts as the only host once the live one has been gone for 7 days', async () => {
+    const { standby } = await liveAndStandby();
+    await standby.tick('01-20 09:00');
+    expect(await standby.problems()).not.toContain('no-tick');
+  });
+});

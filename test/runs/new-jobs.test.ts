@@ -1,0 +1,32 @@
+import { expect, test } from 'vitest';
+import { stall } from '../support/fixtures.ts';
+import { job } from '../support/project.ts';
+import { useStory, when } from './story.ts';
+
+const slow = job('slow', '0 10 * * *', { timeout: '10m' });
+const newJobs = (more) => [job('early', '1 10 * * *', more), job('late', '3 10 * * *', more)];
+
+test.each([
+  ['added', []],
+  ['enabled', newJobs({ enabled: false })],
+])(
+  'a job that is %s while its lane is busy has its slots from the tick that first read it',
+  async (_, before) => {
+    const story = await useStory([slow, ...before]);
+    const { project } = story;
+    const call = stall(story.api, 'slow');
+    project.setClock(when('10:00', '01'));
+    const longTick = project.run('--once');
+    await call.reached();
+
+    story.edit([slow, ...newJobs()]);
+    expect((await story.run('--once --wait 0s', '10:02')).code).toBe(75);
+    project.setClock(when('10:05', '00'));
+    call.release();
+    await longTick;
+    await story.tick('10:05');
+
+    expect(story.calls()).toEqual(['slow 10:00', 'late 10:03']);
+    expect(await story.history('early')).toEqual([]);
+  },
+);
