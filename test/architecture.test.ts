@@ -18,7 +18,7 @@ const LAYERS = [
   ['record', 'mysql'],
   ['calendar', 'schedule'],
   ['time'],
-  ['errors'],
+  ['errors', 'net'],
 ];
 
 const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((file) => /\.tsx?$/.test(file));
@@ -71,7 +71,7 @@ test("the store's tables are named only in store/", () => {
 
 test('the guard loads only the fence, the env reader and what they stand on', () => {
   const allowed =
-    /^(guard|fence|errors|time)\/|^env\/(env|env-file|same-secret|secret|text-file|urls)\.ts|^manifest\/problem\.ts|^http\/(guard-wire|refusal)\.ts|^mysql\/(url|tls)\.ts|^node:|^dotenv$/;
+    /^(guard|fence|errors|net|time)\/|^env\/(env|env-file|near-misses|same-secret|secret|text-file|urls)\.ts|^manifest\/problem\.ts|^http\/(guard-wire|refusal)\.ts|^mysql\/(url|tls)\.ts|^node:|^dotenv$|^fastest-levenshtein$/;
   expect(loadedBy('guard/index.ts').filter((file) => !allowed.test(file))).toEqual([]);
 });
 

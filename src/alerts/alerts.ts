@@ -27,7 +27,7 @@ interface Outbox {
   release(): Promise<void>;
 }
 
-type Post = (text: string) => Promise<unknown>;
+export type Post = (text: string) => Promise<unknown>;
 
 /** Slack takes about one a second. What is left goes with the next tick. */
 const MAX_MESSAGES = 3;

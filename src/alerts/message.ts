@@ -55,6 +55,15 @@ export function labelled({ name, environment }: Site, line: string): string {
   return clipped(defused, MAX_MESSAGE);
 }
 
+/** Undoes the escapes of `labelled`, for a reader that is no chat. */
+export function asPlainText(text: string): string {
+  return text
+    .replaceAll('@\u200b', '@')
+    .replaceAll('&gt;', '>')
+    .replaceAll('&lt;', '<')
+    .replaceAll('&amp;', '&');
+}
+
 /** A text that somebody else wrote must show no secret, and leave room for the run id and the command. */
 export function cleaned(words: Words, env: Env): Words {
   return { ...words, text: clipped(redact(words.text, secretsOf(env)), MAX_TEXT) };

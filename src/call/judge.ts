@@ -21,7 +21,7 @@ function verdictOn({ expect }: Job, { status, headers, body, unreadable }: HttpR
   const refusal = readRefusal(body);
   if (refusal) return judgeRefusal(status, refusal);
 
-  if (status >= 300 && status < 400)
+  if (status >= 300 && status < 400 && !expect.status?.includes(status))
     return failure('redirect', `HTTP ${status}, and redirects are not followed`, status);
   if (!(expect.status?.includes(status) ?? isSuccess(status))) {
     return failure(
@@ -34,7 +34,17 @@ function verdictOn({ expect }: Job, { status, headers, body, unreadable }: HttpR
   if (expect.bodyContains !== undefined && !body.includes(expect.bodyContains)) {
     return failure('unexpected-reply', 'the reply does not contain expect.body_contains', status);
   }
+  if (!expect.status && expect.bodyContains === undefined && isWebPage(body)) {
+    const error = `HTTP ${status} with a web page, as many servers give for an unknown path; check the path, or give the job an \`expect\``;
+    return failure('unexpected-reply', error, status);
+  }
   return { outcome: 'PASS', reason: 'ok', status };
+}
+
+/** The body decides, since Express and PHP send a plain `ok` as text/html too. */
+function isWebPage(body: string): boolean {
+  const start = body.replace(/^(?:\s|<\?xml[^>]*>|<!--.*?-->)*/s, '');
+  return /^<(?:!doctype\s+html|html|head|body)[\s>]/i.test(start);
 }
 
 export function judgeRefusal(status: number, refusal: Refusal): Result {

@@ -5,7 +5,7 @@ import type { ManualRun } from '../tick/manual.ts';
 import type { Flags } from './command.ts';
 import { EXIT, gravest, stopSignal } from './exit.ts';
 import { announced } from './load.ts';
-import { print, printError, printJson, printWarning } from './output.ts';
+import { print, printAlert, printError, printJson, printWarning } from './output.ts';
 import { recordLine } from './wording.ts';
 
 export interface RunFlags extends Flags {
@@ -51,7 +51,8 @@ function show({ json, quiet }: RunFlags, entry: Entry): void {
 }
 
 export function showEvent({ event, message }: TickEvent, quiet = false): void {
-  if (EVENT_CODES[event]) printError(message);
+  if (event === 'alert') printAlert(message);
+  else if (EVENT_CODES[event]) printError(message);
   else if (!quiet && event !== 'calendar-synced') printWarning(message);
 }
 

@@ -18,13 +18,26 @@ export function withInstallFlags(command: Command): Command {
 }
 
 export async function requestOf(flags: InstallFlags): Promise<Request> {
-  return { locations: flags, account: await accountOf(flags.user), dryRun: flags.dryRun ?? false };
+  const account = await accountOf(flags.user);
+  return { locations: { ...flags, home: account.home }, account, dryRun: flags.dryRun ?? false };
 }
 
 export function showOutcome(flags: InstallFlags, outcome: Outcome): void {
   for (const warning of outcome.warnings ?? []) printWarning(warning);
   const dryRun = flags.dryRun ?? false;
-  answer(flags, { ...outcome, dry_run: dryRun }, () => [...outcome.difference, summaryOf(outcome, dryRun)]);
+  answer(flags, { ...outcome, dry_run: dryRun }, () => [
+    ...outcome.difference,
+    ...moveOf(outcome, dryRun),
+    summaryOf(outcome, dryRun),
+  ]);
+}
+
+function moveOf({ moved }: Outcome, dryRun: boolean): string[] {
+  if (!moved) return [];
+  const verb = dryRun ? 'would move' : 'has moved';
+  return [
+    `The runtime directory ${verb} from ${moved.from} to ${moved.to}, out of reach of deploys and \`git clean\`.`,
+  ];
 }
 
 function summaryOf({ name, user, changed, backup, unit }: Outcome, dryRun: boolean): string {

@@ -1,4 +1,5 @@
 /** All that the CLI prints goes through here, where secrets are blanked and control characters made visible. */
+import { writeSync } from 'node:fs';
 import { styleText } from 'node:util';
 import { codeOf, messageOf } from '../errors/cause.ts';
 import { ExpectedError } from '../errors/expected.ts';
@@ -82,6 +83,14 @@ export function printFailure(error: unknown): void {
 
 export function printWarning(message: string): void {
   write(process.stderr, [`dispatch: warning: ${printable(message)}`]);
+}
+
+/** The installed line sends all other output to cron.out, and names the descriptor that cron mails. */
+export function printAlert(text: string): void {
+  const lines = text.split('\n').map(printable);
+  const mail = process.env.DISPATCH_MAIL_FD;
+  if (mail) writeSync(Number(mail), `${lines.join('\n')}\n`);
+  else write(process.stderr, lines);
 }
 
 export async function flushed(): Promise<void> {

@@ -1,7 +1,6 @@
 /** The store that `install` binds a schedule to. */
-import { chownSync, existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { isRelease, realPath } from '../env/links.ts';
+import { chownSync } from 'node:fs';
+import { unsafeFolderOf } from '../env/state-home.ts';
 import { ExpectedError } from '../errors/expected.ts';
 import type { Account } from '../install/crontab/table.ts';
 import { sqlitePath } from '../store/engine/sqlite-store.ts';
@@ -48,17 +47,11 @@ export async function adoptStore(
 
 /** What would delete the store, or leave it behind, where it lies. */
 export function riskToStore({ site, env }: Address): string | undefined {
-  if (env.storeUrl) return undefined;
-  const fix = 'Put runtime_dir outside it, and move the directory there.';
-  for (
-    let folder = dirname(realPath(site.runtimeDir));
-    folder !== dirname(folder);
-    folder = dirname(folder)
-  ) {
-    if (isRelease(folder))
-      return `the store lies in the release ${folder}, so a deploy would leave it behind. ${fix}`;
-    if (existsSync(join(folder, '.git')))
-      return `the store lies in the checkout ${folder}, so \`git clean -x\` would delete it. ${fix}`;
-  }
-  return undefined;
+  const unsafe = env.storeUrl ? undefined : unsafeFolderOf(site.runtimeDir);
+  if (!unsafe) return undefined;
+  const fate =
+    unsafe.kind === 'release' ? 'a deploy would leave it behind' : '`git clean -x` would delete it';
+  const fix =
+    'If `dispatch install` does not move it, put runtime_dir outside it, and move the directory there.';
+  return `the store lies in the ${unsafe.kind} ${unsafe.folder}, so ${fate}. ${fix}`;
 }

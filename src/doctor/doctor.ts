@@ -19,6 +19,7 @@ import type { Settings } from '../manifest/settings.ts';
 import type { Locations, Site } from '../manifest/site.ts';
 import { withStore } from '../store/open.ts';
 import { formatInstant } from '../time/zone.ts';
+import { checkAlerts } from './alerts-check.ts';
 import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts';
 import { checkDuplicateLines } from './cron-checks.ts';
 import { checkShellReading } from './sh-check.ts';
@@ -53,6 +54,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
         const risk = riskToStore(settings);
         return risk ? warn(risk) : ok('no deploy and no `git clean` would take the store');
       },
+      alerts: () => checkAlerts(settings),
       holidays: async () => checkHolidays(await facts()),
       'last-tick': async () => checkLastTick(await facts(), source.whenSilent),
     });

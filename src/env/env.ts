@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { InputError } from '../errors/expected.ts';
 import type { Note, Problem } from '../manifest/problem.ts';
 import { type EnvFile, readSecretFile } from './env-file.ts';
+import { meantBy } from './near-misses.ts';
 import { spellingsOf } from './secret.ts';
 import { stampOf } from './text-file.ts';
 import { parseBaseUrl, parseDatabaseUrl, parseServiceUrl } from './urls.ts';
@@ -44,9 +45,28 @@ export interface SecretPlaces {
 /** An assignment with an unquoted # in its value. dotenv ends the value there, and sh does not. */
 const UNQUOTED_HASH = /^[^=]*=\s*(?:"[^"]*"|'[^']*'|[^\s"'#]\S*?)?(?<!\s)#/;
 
+/** The values of each switch, from the safest. */
+const SWITCHES = {
+  ENABLED: ['false', 'true'],
+  DESTRUCTIVE_ENABLED: ['false', 'manual', 'true'],
+  EXTERNAL_DELIVERY_ENABLED: ['false', 'true'],
+} as const;
+type Switch = keyof typeof SWITCHES;
+
+const SWITCH_KEYS = Object.keys(SWITCHES).flatMap((name) => [`DEV_CRON_${name}`, `CRON_${name}`]);
+
+type Place = Pick<Problem, 'file' | 'line'>;
+const PROCESS: Place = { file: 'the process environment', line: null };
+
+/** These are read elsewhere, from the process alone. */
+const PROCESS_KEYS = ['DISPATCH_MANIFEST', 'DISPATCH_STORE_ID', 'DISPATCH_MAIL_FD'];
+
 type Parser<T> = (value: string, note: Note) => T;
 
-/** Reads variables one by one, the file's before the process's, and collects what is wrong with them. */
+/**
+ * Reads variables one by one, and collects what is wrong with them. The file's value comes before the process's,
+ * except for a switch.
+ */
 export class EnvReader {
   readonly problems: Problem[];
   readonly warnings: Problem[] = [];
@@ -67,13 +87,12 @@ export class EnvReader {
   switches(environment: Environment): Switches {
     this.#refuseOtherEnvironment(environment);
     const { prefix } = ENVIRONMENTS[environment];
-    const flag = (key: string, fallback: boolean) =>
-      (this.#read(prefix + key, oneOf('true', 'false')) ?? String(fallback)) === 'true';
+    const delivery = this.#switch(prefix, 'EXTERNAL_DELIVERY_ENABLED');
     return {
       token: this.#secret(`${prefix}TOKEN`, optional(parseToken)),
-      enabled: flag('ENABLED', true),
-      destructive: this.#read(`${prefix}DESTRUCTIVE_ENABLED`, oneOf('true', 'false', 'manual')) ?? 'false',
-      externalDelivery: flag('EXTERNAL_DELIVERY_ENABLED', environment === 'production'),
+      enabled: this.#switch(prefix, 'ENABLED') !== 'false',
+      destructive: this.#switch(prefix, 'DESTRUCTIVE_ENABLED') ?? 'false',
+      externalDelivery: delivery ? delivery === 'true' : environment === 'production',
     };
   }
 
@@ -94,9 +113,48 @@ export class EnvReader {
     };
   }
 
+  /** For the dispatcher, after `all`: refuses each variable that is nearly one of those that were read. */
+  refuseNearMisses(secrets: string[]): void {
+    const own = [...this.keys].filter((key) => !secrets.includes(key.replace(/_FILE$/, '')));
+    const names = new Set([...own, ...PROCESS_KEYS].map((key) => key.replace(/^DEV_/, '')));
+    const known = [...names].flatMap((key) => (key.startsWith('CRON_') ? [`DEV_${key}`, key] : key));
+    this.#refuseNear(known, "rename it, or list it under the manifest's `secrets`");
+  }
+
+  /** For the guard, whose process has all its API's variables. Only a switch could be ignored unnoticed there. */
+  refuseNearSwitches(): void {
+    this.#refuseNear(SWITCH_KEYS, 'rename it');
+  }
+
   /** Whether a variable has a value or a file, valid or not. */
   has(key: string): boolean {
     return this.#isSet(key) || this.#isSet(`${key}_FILE`) || this.#file.problems.length > 0;
+  }
+
+  #refuseNear(known: string[], fix: string): void {
+    for (const key of new Set([...Object.keys(this.#file.values), ...Object.keys(this.#inherited)])) {
+      const meant = this.keys.has(key) || known.includes(key) ? undefined : meantBy(key, known);
+      if (meant && this.#isSet(key))
+        this.problems.push(this.#problemAt(key, `${key} is not read, and is very like ${meant}; ${fix}`));
+    }
+  }
+
+  /** Whoever turned something off, in either place, is obeyed. */
+  #switch<Name extends Switch>(prefix: string, name: Name): (typeof SWITCHES)[Name][number] | undefined {
+    const key = prefix + name;
+    const choices: readonly (typeof SWITCHES)[Name][number][] = SWITCHES[name];
+    const parse = oneOf(...choices.toReversed());
+    const own = this.#file.values[key];
+    const inherited = this.#inherited[key];
+    this.keys.add(key);
+    if (own === undefined || !inherited) return this.#parse(key, own ?? inherited, parse);
+    const values = [this.#parse(key, own, parse), this.#parse(key, inherited, parse, PROCESS)];
+    const safer = choices.find((choice) => values.includes(choice));
+    if (values[0] !== values[1]) {
+      const message = `${key} differs from the process environment; the safer value, ${safer}, is used`;
+      this.warnings.push(this.#problemAt(key, message));
+    }
+    return safer;
   }
 
   #isSet(key: string): boolean {
@@ -113,6 +171,7 @@ export class EnvReader {
   /** `KEY`, or else what is in the file that `KEY_FILE` names. */
   #secret<T>(key: string, parse: Parser<T>): T | undefined {
     const fileKey = `${key}_FILE`;
+    this.keys.add(key).add(fileKey);
     if (!this.#isSet(fileKey)) return this.#read(key, parse);
     if (this.#isSet(key)) {
       this.warnings.push(this.#problemAt(fileKey, `${fileKey} is ignored, since ${key} is set too`));
@@ -134,7 +193,10 @@ export class EnvReader {
         this.#problemAt(key, `${key} differs from the process environment; this file's value is used`),
       );
     }
-    const value = own ?? inherited;
+    return this.#parse(key, own ?? inherited, parse);
+  }
+
+  #parse<T>(key: string, value: string | undefined, parse: Parser<T>, place?: Place): T | undefined {
     if (value === undefined) return undefined;
     try {
       if (UNQUOTED_HASH.test(this.#file.assignments.get(key)?.text ?? '')) {
@@ -143,7 +205,7 @@ export class EnvReader {
       return parse(value, (message) => this.notes.push(this.#problemAt(key, `${key}: ${message}`)));
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      this.problems.push(this.#problemAt(key, `${key}: ${error.message}`));
+      this.problems.push({ ...this.#problemAt(key, `${key}: ${error.message}`), ...place });
       return undefined;
     }
   }
@@ -161,12 +223,18 @@ export class EnvReader {
       const message =
         'NODE_ENV=production refuses a development manifest; set `environment: production` in it';
       this.problems.push(this.#problemAt('NODE_ENV', message));
+    } else {
+      for (const key of Object.keys(SWITCHES).map((name) => `CRON_${name}`)) {
+        if (!this.#isSet(key) || this.#isSet(`DEV_${key}`)) continue;
+        const message = `${key} is set, but this is development, which reads DEV_${key}; set that, or switch to production`;
+        this.problems.push(this.#problemAt(key, message));
+      }
     }
   }
 
   #problemAt(key: string, message: string): Problem {
     const line = this.#file.assignments.get(key)?.line ?? null;
-    return { file: line === null ? 'the process environment' : this.#file.path, line, message };
+    return { file: line === null ? PROCESS.file : this.#file.path, line, message };
   }
 }
 

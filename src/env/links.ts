@@ -48,6 +48,15 @@ export function isRelease(folder: string): boolean {
   );
 }
 
+/** A path that is the same for a file of every release. The file itself may be a link, which is not followed. */
+export function inAnyRelease(path: string): string {
+  const real = join(realPath(dirname(path)), basename(path));
+  for (let folder = dirname(real); folder !== dirname(folder); folder = dirname(folder)) {
+    if (isRelease(folder)) return join(dirname(folder), '*', relative(folder, real));
+  }
+  return real;
+}
+
 /** Whether two paths are the same file of two releases. */
 export function areOfTwoReleases(one: string, other: string): boolean {
   let left = realPath(one);

@@ -19,9 +19,8 @@ import { dirname, join } from 'node:path';
 import { InputError } from '../errors/expected.ts';
 import { shellCommand } from '../errors/quote.ts';
 import type { Site } from '../manifest/site.ts';
-
-/** Holds the name of the manifest that the directory belongs to. */
-const MARKER = 'manifest-name';
+import { inAnyRelease } from './links.ts';
+import { NAME_FILE, PATH_FILE } from './runtime-owner.ts';
 
 /** Refuses a directory that is not ours to use, and says whether it exists. */
 export function checkRuntimeDir(site: Site, uid = process.getuid?.()): boolean {
@@ -51,7 +50,7 @@ export function checkRuntimeDir(site: Site, uid = process.getuid?.()): boolean {
   if (owner && site.isNamed && owner !== site.name) {
     throw new InputError(
       `The runtime directory ${dir} belongs to the manifest "${owner}", not "${site.name}". ` +
-        'Give each its own with runtime_dir or --runtime-dir.',
+        `If they are one, write \`name: ${owner}\`. If not, give each its own with runtime_dir or --runtime-dir.`,
     );
   }
   return true;
@@ -69,19 +68,25 @@ export function prepareRuntimeDir(site: Site, owner?: { uid: number; gid: number
   if (statSync(dir).mode & 0o077) {
     // Someone who names /tmp or a home directory must not have it closed to everyone else.
     const entries = readdirSync(dir);
-    if (entries.length > 0 && !entries.some((name) => name === MARKER || name.startsWith('dispatch.log'))) {
+    if (
+      entries.length > 0 &&
+      !entries.some((name) => name === NAME_FILE || name.startsWith('dispatch.log'))
+    ) {
       throw new InputError(
         `The runtime directory ${dir} holds other files and is open to others. Name an empty one, or chmod 700 it.`,
       );
     }
     chmodSync(dir, 0o700);
   }
-  if (site.isNamed && !markerOf(dir)) {
-    const fd = openPrivate(join(dir, MARKER));
-    writeSync(fd, `${site.name}\n`);
+  if (!site.isNamed) return;
+  const note = (file: string, text: string) => {
+    const fd = openPrivate(join(dir, file));
+    writeSync(fd, `${text}\n`);
     if (owner) fchownSync(fd, owner.uid, owner.gid);
     closeSync(fd);
-  }
+  };
+  if (!markerOf(dir)) note(NAME_FILE, site.name);
+  if (!existsSync(join(dir, PATH_FILE))) note(PATH_FILE, inAnyRelease(site.manifestPath));
 }
 
 /** Opens or creates a file of the runtime directory, at mode 600 and never through a symlink. */
@@ -114,7 +119,7 @@ function runAs(uid: number): string {
 }
 
 function markerOf(dir: string): string {
-  const path = join(dir, MARKER);
+  const path = join(dir, NAME_FILE);
   return lstatSync(path, { throwIfNoEntry: false }) ? readFileSync(path, 'utf8').trim() : '';
 }
 

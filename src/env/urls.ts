@@ -2,11 +2,7 @@
 import { InputError } from '../errors/expected.ts';
 import type { Note } from '../manifest/problem.ts';
 import { parseMysqlUrl } from '../mysql/url.ts';
-
-/** Takes a hostname as `URL` gives it, which has already turned `127.1` and its kin into dotted form. */
-export function isLoopbackHost(hostname: string): boolean {
-  return hostname === 'localhost' || hostname === '[::1]' || /^127(\.\d{1,3}){3}$/.test(hostname);
-}
+import { isLoopbackHost } from '../net/loopback.ts';
 
 /** The origin and path prefix that a job's path is appended to. */
 export function parseBaseUrl(text: string): string {

@@ -24,15 +24,16 @@ export function readAccess({ envFile, env }: CronGuardOptions): Access {
 
   const reader = new EnvReader(file, inherited);
   const { token, ...switches } = reader.switches(environment);
-  if (reader.problems.length > 0) throw new ConfigError(reader.problems);
-  if (token === undefined) {
+  reader.refuseNearSwitches();
+  if (token === undefined && !reader.has(`${ENVIRONMENTS[environment].prefix}TOKEN`)) {
     const hint =
       !isProduction && reader.has('CRON_TOKEN')
         ? '; CRON_TOKEN is, but it counts only under NODE_ENV=production, which this process does not have'
         : '';
     const message = `${ENVIRONMENTS[environment].prefix}TOKEN is not set${hint}`;
-    throw new ConfigError([{ file: file.path, line: null, message }]);
+    reader.problems.push({ file: file.path, line: null, message });
   }
+  if (token === undefined || reader.problems.length > 0) throw new ConfigError(reader.problems);
   return { ...switches, environment, token };
 }
 

@@ -31,6 +31,7 @@ export const KINDS = {
   'lock-overdue': problem('The lane that was held past its time-outs is no longer overdue'),
   'maintenance-too-long': problem('no longer meets maintenance'),
   'destructive-blocked': problem('is no longer blocked by the destructive flag'),
+  'never-runs': problem('can run again'),
   'calendar-unknown': problem('Holiday data cover today again'),
   'calendar-ending': deadline('The holiday data are no longer about to end'),
   'calendar-projected': { isProblem: false, alerted: 'in-reminders' },

@@ -10,6 +10,7 @@ import { type Finding, type FindingJson, findingJsonOf, kindOf } from './finding
 import { checkDelivery, checkTicks } from './host-findings.ts';
 import { checkJobs } from './job-findings.ts';
 import { checkLocks } from './lock-findings.ts';
+import { checkPolicies } from './policy-findings.ts';
 
 export interface Status {
   healthy: boolean;
@@ -25,7 +26,7 @@ export interface Status {
   warnings: FindingJson[];
 }
 
-const CHECKS = [checkJobs, checkLocks, checkCalendar, checkControls, checkDeploys];
+const CHECKS = [checkJobs, checkPolicies, checkLocks, checkCalendar, checkControls, checkDeploys];
 
 export function statusOf(facts: Facts): Status {
   const findings = findingsOf(facts);

@@ -43,6 +43,8 @@ export function manifestOf(
   const defaults = {
     base_url: sharedOrigin && new Scalar(sharedOrigin),
     headers: sharedAccept && { Accept: sharedAccept },
+    // A line took any reply, and a job without `expect` would refuse a web page.
+    expect: new Document().createNode({ status: [200, 201, 202, 204] }, { flow: true }),
     schedule_policy: { mode: 'always' },
   };
   const names = secrets.size > 0 ? [...secrets.keys()] : undefined;

@@ -1,6 +1,5 @@
 /** Turns what a line sends into the closest request that a job can make. */
 
-import { isLoopbackHost } from '../env/urls.ts';
 import { InputError } from '../errors/expected.ts';
 import {
   formatOf,
@@ -13,6 +12,7 @@ import {
   TOKEN_HEADER,
   takesBody,
 } from '../manifest/request.ts';
+import { isLoopbackHost } from '../net/loopback.ts';
 import type { ClientRequest, Warn } from './client.ts';
 import { isSecretName } from './secret-signs.ts';
 import { UNKNOWN } from './shell.ts';

@@ -51,6 +51,8 @@ export interface Job extends Timetable, JobRequest {
 
 export interface Manifest {
   enabled: boolean;
+  /** Whether production is refused without an alert channel or a heartbeat. */
+  needsAlerts: boolean;
   maxParallel: number;
   history: { enabled: boolean; retention: number };
   blackouts: Blackout[];
@@ -69,6 +71,7 @@ export function completeManifest(
   const { history, fence } = typed;
   return {
     enabled: typed.enabled ?? true,
+    needsAlerts: typed.alerts ?? true,
     maxParallel: typed.max_parallel ?? 8,
     history: { enabled: history?.enabled ?? true, retention: (history?.retention_days ?? 30) * DAY },
     blackouts: (typed.blackout_ranges ?? []).map((range) => parseBlackout(range, zone)),

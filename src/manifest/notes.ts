@@ -8,21 +8,7 @@ import type { Settings } from './settings.ts';
 import type { Issue } from './values.ts';
 
 export function notesOn(manifest: Settings, now: number): Issue[] {
-  return [
-    ...notesOnLostSlots(manifest, now),
-    ...expectedRedirects(manifest),
-    ...unlistedSecrets(manifest),
-    ...unusedBaseUrl(manifest),
-  ];
-}
-
-function* expectedRedirects({ jobs }: Manifest): Generator<Issue> {
-  for (const [index, { name, expect }] of jobs.entries()) {
-    const status = expect.status?.find((each) => each >= 300 && each < 400);
-    if (status === undefined) continue;
-    const message = `${name}: ${status} fails as a redirect even so; call the address that it leads to`;
-    yield { path: ['jobs', index, 'expect', 'status'], message };
-  }
+  return [...notesOnLostSlots(manifest, now), ...unlistedSecrets(manifest), ...unusedBaseUrl(manifest)];
 }
 
 function* unlistedSecrets({ jobs, secrets }: Manifest): Generator<Issue> {

@@ -89,6 +89,7 @@ export const manifestSchema = map({
   name: maybe(name),
   environment: maybe(choice('development', 'production')),
   enabled: maybe(flag),
+  alerts: maybe(flag),
   timezone: maybe(zone),
   env_file: maybe(text(4000)),
   runtime_dir: maybe(text(4000)),

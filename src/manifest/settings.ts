@@ -43,9 +43,10 @@ export interface Inspection {
 
 /**
  * What a command is about to do. One that `calls` needs the token and the URLs. A `preview` can even do
- * without the env file that the manifest names, which may exist only on the server.
+ * without the env file that the manifest names, which may exist only on the server. One that `checks-calls` needs
+ * all that a call would, and writes nothing.
  */
-export type Purpose = 'preview' | 'operates' | 'calls';
+export type Purpose = 'preview' | 'operates' | 'checks-calls' | 'calls';
 
 type ManifestSource = YamlSource & { stamp?: string };
 
@@ -109,6 +110,7 @@ export function inspectSource(
   const isAbsent = mayBeAbsent && !lstatSync(path, { throwIfNoEntry: false });
   const reader = new EnvReader(isAbsent ? emptyEnvFile(path) : readEnvFile(path), inherited);
   const env = reader.all(site.environment, manifest ? secretPlacesOf(manifest) : undefined);
+  if (manifest) reader.refuseNearMisses(manifest.secrets);
   const { warnings } = reader;
   // Not a warning, since a pull request's CI has no env file.
   if (isAbsent && namedBy === 'manifest') {
@@ -132,9 +134,8 @@ export function inspectSource(
   };
   const needed = complete && isSwitchedOn(complete) ? neededToCall(complete, site) : [];
   for (const key of needed.filter((key) => !reader.has(key))) {
-    const notSet = (advice: string) => ({ file: path, line: null, message: `${key} is not set; ${advice}` });
-    if (purpose === 'calls') problems.push(notSet('add it to this file'));
-    else if (!isAbsent) reader.notes.push(notSet('a tick needs it'));
+    if (purpose === 'calls' || purpose === 'checks-calls')
+      problems.push({ file: path, line: null, message: `${key} is not set; add it to this file` });
   }
   const settings = problems.length === 0 ? complete : undefined;
   const notes = [...source.notes.map((note) => ({ file, ...note })), ...reader.notes];

@@ -1,6 +1,8 @@
 import { parse } from 'node:path';
 import type { Environment } from '../env/env.ts';
 import { asTyped, besideFile } from '../env/links.ts';
+import { nameKeptIn } from '../env/runtime-owner.ts';
+import { findRuntimeDir } from '../env/state-home.ts';
 import { DEFAULT_ZONE } from '../time/zone.ts';
 import { zoneOf } from './cross-checks.ts';
 import { NAME } from './schema.ts';
@@ -13,6 +15,8 @@ export interface Locations {
   runtimeDir?: string | undefined;
   /** Not a flag. A long-running process sets it, to keep using the store that it started with. */
   storeId?: string | undefined;
+  /** Not a flag. The home of the user for whom root acts. */
+  home?: string | undefined;
 }
 
 /**
@@ -28,6 +32,8 @@ export interface Site {
   manifestPath: string;
   envFile: { path: string; namedBy: 'flag' | 'manifest' | 'default' };
   runtimeDir: string;
+  /** Where the manifest or the flag puts it. It differs once `install` has moved the directory. */
+  writtenRuntimeDir: string;
   /** When it is set, any other store is refused, and none is created. */
   storeId: string | undefined;
   lock: 'flock' | 'lockfile';
@@ -50,10 +56,12 @@ export function locateSite(locations: Locations, source: YamlSource): Site {
   const locate = (flag: string | undefined, relative: string) =>
     flag === undefined ? besideFile(manifestNameOf(locations), relative) : asTyped(flag);
   const typedName = peek('name');
-  const name = typedName !== undefined && NAME.test(typedName) ? typedName : undefined;
+  const name = typedName !== undefined && NAME.test(typedName) ? typedName.normalize() : undefined;
+  const writtenRuntimeDir = locate(locations.runtimeDir, peek('runtime_dir') ?? '.runtime');
+  const runtimeDir = findRuntimeDir(writtenRuntimeDir, { manifestPath, name, home: locations.home });
   const lock = peek('lock')?.toLowerCase() ?? (process.platform === 'linux' ? 'flock' : 'lockfile');
   return {
-    name: (name ?? nameOfFile(manifestPath)).normalize(),
+    name: name ?? nameKeptIn(runtimeDir, manifestPath) ?? nameOfFile(manifestPath).normalize(),
     isNamed: name !== undefined || (source.data != null && source.peek('name') == null),
     environment: peek('environment')?.toLowerCase() === 'production' ? 'production' : 'development',
     timezone: zoneOf({ timezone: peek('timezone') }, DEFAULT_ZONE),
@@ -62,7 +70,8 @@ export function locateSite(locations: Locations, source: YamlSource): Site {
       path: locate(locations.env, peek('env_file') ?? 'dispatch.env'),
       namedBy: whoNamed(locations.env, peek('env_file')),
     },
-    runtimeDir: locate(locations.runtimeDir, peek('runtime_dir') ?? '.runtime'),
+    runtimeDir,
+    writtenRuntimeDir,
     storeId: locations.storeId ?? (process.env.DISPATCH_STORE_ID || undefined),
     lock: lock === 'lockfile' ? 'lockfile' : 'flock',
   };

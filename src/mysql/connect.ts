@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { type Connection, createConnection, type SslOptions } from 'mysql2';
 import { SECOND } from '../time/duration.ts';
-import type { Tls } from './tls.ts';
+import { type Tls, VERIFY_ADVICE } from './tls.ts';
 import { parseMysqlUrl } from './url.ts';
 
 const CONNECT_TIMEOUT = 5 * SECOND;
@@ -27,6 +27,7 @@ export async function openConnection(url: string): Promise<Connection> {
     // The listener stays, since an error without a listener would crash the process.
     connection.once('connect', () => resolve(connection));
     connection.on('error', (error) => {
+      if (tls.isImplied && error.code?.includes('SSL')) error.message += `. ${VERIFY_ADVICE}`;
       reject(error);
       connection.destroy();
     });

@@ -8,6 +8,7 @@ export interface TickEvent {
     | 'manifest-refused'
     | 'error'
     | 'warning'
+    | 'alert'
     | 'cursor-reset'
     | 'calendar-unknown'
     | 'calendar-synced';

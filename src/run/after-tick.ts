@@ -21,9 +21,11 @@ export async function afterTick(ending: RunEnding, stop: AbortSignal, report: Re
     });
 
   const ends = kind === 'tick' ? noteEnd(ending, Date.now()) : undefined;
-  if (alertUrl) {
+  // Only a tick's output is mailed, so without a webhook the next tick alerts what a run by hand has found.
+  if (alertUrl || kind === 'tick') {
+    const mail = (text: string) => report(eventAt(Date.now(), site.timezone, 'alert', text));
     await step('An alert was not delivered, and will be tried again', async () =>
-      (await import('./signals.ts')).alert(alertUrl, ending, ends, stop),
+      (await import('./signals.ts')).alert(mail, ending, ends, stop),
     );
   }
   if (kind === 'manual') return;

@@ -1,6 +1,7 @@
 /** What a tick's ending means for the alerts and for the heartbeat. */
 
-import { followStatus, postAlert, type TickContext } from '../alerts/alerts.ts';
+import { followStatus, type TickContext } from '../alerts/alerts.ts';
+import { channelOf, type Mail } from '../alerts/channel.ts';
 import { readNews } from '../alerts/news.ts';
 import { messageOf } from '../errors/cause.ts';
 import { hostFacts, readFacts } from '../health/facts.ts';
@@ -12,12 +13,7 @@ import { HOLD } from '../store/locks/hold.ts';
 import { eventsOf, type RunEnding } from './ending.ts';
 
 /** `ends` is undefined after a manual run. */
-export async function alert(
-  address: string,
-  ending: RunEnding,
-  ends: TickEnds | undefined,
-  stop: AbortSignal,
-) {
+export async function alert(mail: Mail, ending: RunEnding, ends: TickEnds | undefined, stop: AbortSignal) {
   const { inspection, store, startedAt, hasRuntimeDir } = ending;
   const now = Date.now();
   const host = !ends ? 'not-evaluated' : hasRuntimeDir ? 'remembers' : 'forgets';
@@ -33,7 +29,8 @@ export async function alert(
   const seen = await look().catch((error) => ({
     facts: { ...hostFacts(inspection, now), storeError: messageOf(error) },
   }));
-  await followStatus((text) => postAlert(address, text), { ...seen, facts: { ...seen.facts, ends }, host });
+  const post = channelOf(inspection.env.alertUrl, mail, startedAt);
+  await followStatus(post, { ...seen, facts: { ...seen.facts, ends }, host });
 }
 
 export async function beat(address: string, ending: RunEnding): Promise<void> {

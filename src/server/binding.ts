@@ -1,9 +1,9 @@
 /** Where the server listens, and by which names it may be called. */
 import type { IncomingHttpHeaders } from 'node:http';
 import { isIP, isIPv6 } from 'node:net';
-import { isLoopbackHost } from '../env/urls.ts';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
+import { isLoopbackHost } from '../net/loopback.ts';
 
 export interface Binding {
   address: string;

@@ -84,8 +84,7 @@ export function writeOptionsOf({
   dispatcher,
   settings,
 }: Pick<Round, 'dispatcher' | 'settings'>): WriteOptions {
-  const { history, env } = settings;
-  return { now: dispatcher.clock.now(), history: history.enabled, alerts: env.alertUrl !== undefined };
+  return { now: dispatcher.clock.now(), history: settings.history.enabled, alerts: true };
 }
 
 export function reportEvent(

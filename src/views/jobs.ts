@@ -78,14 +78,7 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
       destructive,
       schedule: job.schedule.text,
       schedule_in_words: timingInWords(job, policyOf(job, rules)),
-      schedule_policy: {
-        ...policyOf(job, rules),
-        calendar: job.calendar,
-        ...(job.move ?? { roll: 'none', offset: 0 }),
-        country: calendarOf(job, rules).country,
-        timezone,
-        blackout_ranges: listBlackouts(rules, [job]),
-      },
+      schedule_policy: viewPolicy(job, rules),
       manifest_policy: overridden(job, undefined),
       policy_overridden: rules.controls.policies.has(job.id),
       state: STATES.find((state) => state === cause?.reason) ?? 'active',
@@ -100,6 +93,17 @@ export async function viewJobs(queries: Queries, rules: Rules, jobs: Job[], now:
       next_run_projected: next !== undefined && restsOnProjection(job, next, rules),
     };
   });
+}
+
+export function viewPolicy(job: Job, rules: Rules): JobView['schedule_policy'] {
+  return {
+    ...policyOf(job, rules),
+    calendar: job.calendar,
+    ...(job.move ?? { roll: 'none', offset: 0 }),
+    country: calendarOf(job, rules).country,
+    timezone: job.timezone,
+    blackout_ranges: listBlackouts(rules, [job]),
+  };
 }
 
 function awaitedBy(situation: Situation): string[] {

@@ -1,7 +1,6 @@
 /** The store that the crontab line was installed with: when it vanishes, is damaged, or is not the one at hand. */
 import { cpSync, existsSync, mkdirSync, renameSync, rmSync, truncateSync } from 'node:fs';
 import Database from 'better-sqlite3';
-import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { run } from '../../ops/demo/database.ts';
 import { cronTick } from '../support/cron-line.ts';
@@ -17,13 +16,11 @@ async function installed(variables) {
   return { api, project };
 }
 
-test('after git clean the line calls nothing, until install accepts the new store and says what is gone', async () => {
+test('once its store has vanished the line calls nothing, until install accepts the new store and says what is gone', async () => {
   const { api, project } = await setUp([job('purge')]);
-  await execa('git', ['init', '--quiet'], { cwd: project.dir });
-  expect((await project.run('install')).stderr).toMatch(/the store lies in the checkout .* `git clean -x`/);
-  expect((await project.run('doctor')).stdout).toMatch(/WARN +store-place/);
+  await project.run('install');
   await project.run('pause purge', { at: '09:00:00' });
-  await execa('git', ['clean', '-fdx', '--', '.runtime'], { cwd: project.dir });
+  rmSync(project.path('.runtime'), { recursive: true });
 
   expect(await cronTick(project, '10:00:01')).toMatchObject({
     code: 2,

@@ -115,15 +115,6 @@ test('a rolling deploy of two hosts calls each slot once', async () => {
   ]);
 });
 
-test('a store inside a release is warned of, and the next release does not start on an empty one', async () => {
-  const { api, project, sh } = await useHost({}, 'env_file: ../../shared/dispatch.env\n');
-  expect((await sh('dispatch install -m app/current/dispatch.yaml')).stderr).toContain(
-    'a deploy would leave it behind',
-  );
-  await sh('cd app/current; dispatch pause; ln -sfn releases/2 ~/app/current');
-  expect([(await cronTick(project, '09:00:01')).code, api.jobs()]).toEqual([2, []]);
-});
-
 test('a later release takes over a block that was pinned to an earlier one', async () => {
   const { project, sh } = await useHost({}, 'env_file: ../../shared/dispatch.env\n');
   await sh(

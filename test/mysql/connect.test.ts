@@ -17,6 +17,9 @@ afterAll(() => mysql?.remove());
 
 const statusOf = async (name) => (await run(mysql.url, `SHOW GLOBAL STATUS LIKE '${name}'`))[0].Value;
 
+/** The same server, by a name that only the resolver knows to be loopback. */
+const remote = () => url.replace('127.0.0.1', '127.1');
+
 /** `TLS`, `clear`, or why there is no connection. */
 async function channelOf(address) {
   try {
@@ -69,6 +72,11 @@ describe('restarted with TLS', () => {
     expect(await channelOf(address)).toContain(channel);
   });
 
+  test('off loopback, the plain URL refuses a certificate that it cannot verify', async () => {
+    expect(await channelOf(remote())).toMatch(/certificate.*ssl-ca=/);
+    expect(await channelOf(`${remote()}?ssl-mode=REQUIRED`)).toBe('TLS');
+  });
+
   test("the right CA's certificate for another name passes VERIFY_CA alone, and a client's is sent", async () => {
     await run(
       mysql.url,
@@ -94,6 +102,10 @@ describe('restarted without TLS', () => {
     const aborted = await statusOf('Aborted_connects');
     await expectColdLogins();
     expect([await channelOf(url), await statusOf('Aborted_connects')]).toEqual(['clear', aborted]);
+  });
+
+  test('off loopback, the plain URL does not log in', async () => {
+    expect(await channelOf(remote())).toMatch(/does not support secure connection.*ssl-mode=/);
   });
 
   test('TLS that was asked for is not dropped', async () => {

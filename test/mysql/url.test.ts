@@ -3,7 +3,7 @@ import { parseMysqlUrl } from '../../src/mysql/url.ts';
 import { setUp } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
 
-const BASE = 'mysql://app:s3cret@db.example/jobs';
+const BASE = 'mysql://app:s3cret@localhost/jobs';
 
 test.each([
   ['', 'PREFERRED'],
@@ -24,8 +24,21 @@ test.each([
   ['tls=skip-verify', 'REQUIRED'],
   ['sslaccept=strict', 'VERIFY_IDENTITY'],
   ['verifyServerCertificate=true', 'VERIFY_IDENTITY'],
-])('?%s is %s', (query, mode) => {
+])('on loopback, ?%s is %s', (query, mode) => {
   expect(parseMysqlUrl(`${BASE}?${query}`).tls.mode).toBe(mode);
+});
+
+test.each([
+  ['db.example/jobs', 'VERIFY_IDENTITY'],
+  ['db.example/jobs?useSSL=true', 'VERIFY_IDENTITY'],
+  ['db.example/jobs?ssl-cert=/cert.pem&ssl-key=/key.pem', 'VERIFY_IDENTITY'],
+  ['db.example/jobs?ssl-mode=PREFERRED', 'PREFERRED'],
+  ['db.example/jobs?ssl-mode=DISABLED', 'DISABLED'],
+  ['db.example/jobs?socketPath=/run/mysqld.sock', 'DISABLED'],
+  ['192.0.2.1/jobs?ssl-ca=/ca.pem', 'VERIFY_CA'],
+  ['LOCALHOST/jobs', 'PREFERRED'],
+])('%s is %s', (address, mode) => {
+  expect(parseMysqlUrl(`mysql://app@${address}`).tls.mode).toBe(mode);
 });
 
 test.each([
@@ -37,6 +50,7 @@ test.each([
   [`${BASE}?ssl={}&ssl-mode=VERIFY_IDENTITY`, 'found both'],
   ['mysql://app@[::1]/jobs?ssl-mode=VERIFY_IDENTITY', 'needs a host name'],
   ['mysql://app@127.0.0.1/jobs?ssl-mode=VERIFY_IDENTITY', 'needs a host name'],
+  ['mysql://app:s3cret@192.0.2.1/jobs', 'add ssl-ca'],
   ['mysql://app:12?s3cret@db.example/jobs', 'percent-encoded'],
 ])('%s is refused', (url, cause) => {
   expect(() => parseMysqlUrl(url)).toThrow(cause);

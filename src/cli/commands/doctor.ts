@@ -15,7 +15,8 @@ export function register(program: Command): void {
 
 async function doctor(flags: Flags & { user?: string }): Promise<number> {
   hide(secretsOf(inspect(flags, 'preview').env));
-  const checks = await diagnose(flags, await accountOf(flags.user), Date.now());
+  const account = await accountOf(flags.user);
+  const checks = await diagnose({ ...flags, home: account.home }, account, Date.now());
   answer(flags, checks, () =>
     checks.flatMap(({ check, status, message, fix }) => [
       `${status.toUpperCase().padEnd(6)}${check.padEnd(15)}${message}`,

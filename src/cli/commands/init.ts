@@ -11,13 +11,24 @@ import { action, define, type Flags } from '../command.ts';
 import { answer } from '../output.ts';
 
 export function register(program: Command): void {
-  define(program, 'init', 'Write a starter manifest, and an env file with a fresh token.', 'init').action(
-    action(init),
-  );
+  define(
+    program,
+    'init',
+    'Write a starter manifest, and an env file with a fresh token.',
+    'init',
+    'init --production',
+  )
+    .option('--production', 'write them for production')
+    .action(action(init));
 }
 
-function init(flags: Flags): void {
-  const { site, settings } = inspect(flags, 'preview', {});
+function init(flags: Flags & { production?: boolean }): void {
+  const { site: found, settings } = inspect(flags, 'preview', {});
+  const site: Site = flags.production ? { ...found, environment: 'production' } : found;
+  if (site.environment !== found.environment && existsSync(site.manifestPath))
+    throw new InputError(
+      `${site.manifestPath} exists, and is for development. Write \`environment: production\` in it.`,
+    );
   const files = [
     { path: site.manifestPath, text: starterManifest(site, flags), mode: 0o644 },
     { path: site.envFile.path, text: starterEnv(site, settings), mode: 0o600 },
@@ -74,7 +85,7 @@ function starterManifest(site: Site, flags: Flags): string {
   return `# yaml-language-server: $schema=${new URL('../manifest.schema.json', import.meta.url)}
 version: 1
 name: ${JSON.stringify(nameFor(site))}
-environment: development
+environment: ${site.environment}
 timezone: Asia/Seoul
 ${key('env_file', flags.env, envFile.path)}${key('runtime_dir', flags.runtimeDir, runtimeDir)}
 # Jobs are called one at a time, in this order.
@@ -103,5 +114,8 @@ ${prefix}TOKEN=${token()}
 ${prefix}DESTRUCTIVE_ENABLED=false
 # Signs you in to \`dispatch serve\`.
 DISPATCH_API_TOKEN=${token()}
+# Who hears of a failure. In production, \`dispatch install\` needs one of the two.
+# DISPATCH_ALERT_URL=
+# DISPATCH_HEARTBEAT_URL=
 `;
 }

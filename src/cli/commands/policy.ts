@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { Mode, Policy } from '../../calendar/open-day.ts';
 import { parseWeekdays } from '../../calendar/weekdays.ts';
-import { patchPolicy } from '../../controls/policy.ts';
+import { patchPolicy, refuseDeadPolicy } from '../../controls/policy.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { quote } from '../../errors/quote.ts';
 import { findJob } from '../../manifest/manifest.ts';
@@ -56,6 +56,9 @@ async function policy(flags: PolicyFlags, name: string): Promise<void> {
         mode: parseMode(mode),
         days: days === undefined ? undefined : inField('--days', () => parseWeekdays([days])),
       };
+  await withRules(settings, (rules, _, now) =>
+    refuseDeadPolicy(findJob(rules.settings, name), patch, rules, now),
+  );
   return control(flags, {
     target: targetOf(settings),
     job,

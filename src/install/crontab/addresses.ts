@@ -2,9 +2,10 @@
  * The addresses in a crontab line. It accepts more than `import` does, since cron also runs a line that
  * cannot be converted.
  */
-import { isLoopbackHost } from '../../env/urls.ts';
+
 import type { Entry } from '../../import/entries.ts';
 import { expandGlob } from '../../import/glob.ts';
+import { isLoopbackHost } from '../../net/loopback.ts';
 
 export interface Address {
   /** Undefined if a variable hides it. */

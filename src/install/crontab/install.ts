@@ -1,11 +1,13 @@
 import { closeSync, constants, fchownSync, mkdtempSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { checkRuntimeDir, openPrivate, prepareRuntimeDir } from '../../env/runtime-dir.ts';
+import { checkRuntimeDir, openPrivate } from '../../env/runtime-dir.ts';
 import { InputError } from '../../errors/expected.ts';
 import { shellCommand } from '../../errors/quote.ts';
 import { inspect, type Settings, settingsOf } from '../../manifest/settings.ts';
 import type { Locations, Site } from '../../manifest/site.ts';
+import { choosePlace, type Move, preparePlace, type Relocate } from '../runtime-place.ts';
+import { refuseUnheard } from '../unheard.ts';
 import { findBlock } from './block.ts';
 import { findDuplicates } from './duplicate-lines.ts';
 import { type Edit, withBlock, withoutBlock } from './edit.ts';
@@ -25,6 +27,8 @@ export interface Outcome {
   difference: string[];
   backup: string | null;
   warnings?: string[];
+  /** Set by `install`: where it has moved the runtime directory, or null if it has not. */
+  moved?: Move | null;
   /** Set when it concerns a systemd unit: its path, or null if there is none. */
   unit?: string | null;
 }
@@ -35,26 +39,34 @@ export type Adopt = (
   before: string | undefined,
 ) => Promise<{ storeId: string | undefined; warnings: string[] }>;
 
+/** What installing needs of the store, which this folder does not know. */
+export interface StoreSteps {
+  adopt: Adopt;
+  relocate: Relocate;
+}
+
 export async function install(
   request: Request,
   duplicates: 'refuse' | 'replace',
-  adopt: Adopt,
+  { adopt, relocate }: StoreSteps,
 ): Promise<Outcome> {
   const { locations, account, dryRun } = request;
   const before = await readCrontab(account);
   const settings = settingsOf(inspectAsCron(locations, before));
-  const { site } = settings;
-  checkEnvOwner(site, account);
-  checkRuntimeDir(site, account.uid);
+  checkEnvOwner(settings.site, account);
+  refuseUnheard(settings);
+  const installed = findBlock(before, settings.site);
+  const place = choosePlace(settings.site, account, installed);
+  const site = place.after;
   const { own, elsewhere, warnings } = findDuplicates(before, settings, Date.now());
   const editFor = (storeId: string | undefined) => withBlock(before, { ...site, storeId }, own, duplicates);
   // A trial edit, so that any refusal comes before the runtime directory or the store is created.
   editFor(undefined);
-  if (!dryRun) prepareRuntimeDir(site, account);
-  const store = await adopt(settings, findBlock(before, site)?.storeId);
+  if (!dryRun) await preparePlace(settings, place, account, relocate);
+  const store = await adopt({ ...settings, site: dryRun ? place.before : site }, installed?.storeId);
   const outcome = await apply(request, site, before, editFor(store.storeId));
   const strays = elsewhere.map((each) => `${each} too; remove that line`);
-  return { ...outcome, warnings: [...strays, ...warnings, ...store.warnings] };
+  return { ...outcome, moved: place.move, warnings: [...strays, ...warnings, ...store.warnings] };
 }
 
 /** Needs nothing of the manifest but its path or its name, and nothing of the store. */

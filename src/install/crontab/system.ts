@@ -3,7 +3,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { parse } from 'dotenv';
 import { readTextOrEmpty } from '../../env/text-file.ts';
 import { readEntries } from '../../import/entries.ts';
-import { type Inspection, inspect } from '../../manifest/settings.ts';
+import { type Inspection, inspect, type Purpose } from '../../manifest/settings.ts';
 import type { Locations } from '../../manifest/site.ts';
 import type { Line } from './table.ts';
 
@@ -40,8 +40,8 @@ export function cronEnvironment(lines: Line[]): Record<string, string> {
 }
 
 /** The configuration as a tick will find it. */
-export function inspectAsCron(locations: Locations, lines: Line[]): Inspection {
-  const inspection = inspect(locations, 'calls', cronEnvironment(lines));
+export function inspectAsCron(locations: Locations, lines: Line[], purpose: Purpose = 'calls'): Inspection {
+  const inspection = inspect(locations, purpose, cronEnvironment(lines));
   const problems = inspection.problems.map((problem) =>
     problem.file === 'the process environment'
       ? { ...problem, file: 'the crontab or /etc/environment' }

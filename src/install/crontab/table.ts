@@ -8,6 +8,7 @@ export interface Account {
   name: string;
   uid: number;
   gid: number;
+  home: string;
 }
 
 /** `bytes` is in Latin-1, which gives back whatever the line held, even if that was not UTF-8. */
@@ -23,15 +24,13 @@ export class NoCronError extends ExpectedError {}
 
 export async function accountOf(name: string | undefined): Promise<Account> {
   const own = ownUser();
-  if (name === undefined || name === own.name) return own;
+  if (name === undefined || name === own.name) return { ...own, home: process.env.HOME || own.home };
   if (own.uid !== 0)
     throw new InputError(`Only root may use the crontab of ${quote(name)}. Run it with sudo.`);
-  const idOf = async (flag: string) => {
-    const { failed, stdout } = await execa('id', [flag, '--', name], { reject: false });
-    if (failed) throw new InputError(`--user: there is no user ${quote(name)}`);
-    return Number(stdout);
-  };
-  return { name, uid: await idOf('-u'), gid: await idOf('-g') };
+  const { failed, stdout } = await execa('getent', ['passwd', '--', name], { reject: false });
+  if (failed) throw new InputError(`--user: there is no user ${quote(name)}`);
+  const [, , uid, gid, , home = '/'] = stdout.split(':');
+  return { name, uid: Number(uid), gid: Number(gid), home };
 }
 
 export function lineOf(text: string): Line {

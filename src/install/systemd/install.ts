@@ -1,6 +1,5 @@
 import { chmodSync, existsSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { checkRuntimeDir, prepareRuntimeDir } from '../../env/runtime-dir.ts';
 import { messageOf } from '../../errors/cause.ts';
 import { ExpectedError, InputError } from '../../errors/expected.ts';
 import { shellCommand } from '../../errors/quote.ts';
@@ -8,27 +7,33 @@ import { inspect, type Settings, settingsOf } from '../../manifest/settings.ts';
 import type { Site } from '../../manifest/site.ts';
 import { findBlock } from '../crontab/block.ts';
 import { findDuplicates, refuseDuplicates } from '../crontab/duplicate-lines.ts';
-import { type Adopt, checkEnvOwner, type Outcome, type Request } from '../crontab/install.ts';
+import { checkEnvOwner, type Outcome, type Request, type StoreSteps } from '../crontab/install.ts';
 import { type Account, readCrontabIfAny } from '../crontab/table.ts';
 import { isOfAnotherProject } from '../installation.ts';
+import { choosePlace, preparePlace } from '../runtime-place.ts';
+import { refuseUnheard } from '../unheard.ts';
 import { lingerCommand, systemctl, tryToLinger } from './manager.ts';
 import { findOwnUnit, findUnit, ownScope, renderUnit, UNIT_ENVIRONMENT, type Unit } from './unit.ts';
 
-export async function installUnit({ locations, account, dryRun }: Request, adopt: Adopt): Promise<Outcome> {
+export async function installUnit(
+  { locations, account, dryRun }: Request,
+  { adopt, relocate }: StoreSteps,
+): Promise<Outcome> {
   const settings = settingsOf(inspect(locations, 'calls', UNIT_ENVIRONMENT));
-  const { site } = settings;
   const scope = ownScope();
-  const old = findUnit(site, account);
-  checkEnvOwner(site, account);
-  checkRuntimeDir(site, account.uid);
+  const old = findUnit(settings.site, account);
+  checkEnvOwner(settings.site, account);
+  refuseUnheard(settings);
+  const place = choosePlace(settings.site, account, old);
+  const site = place.after;
   refuseToReplace(old, renderUnit(site, account, scope), site, account);
   const warnings = await refuseCrontab(settings, account);
   if (!dryRun) {
     await refuseUnreachable(account);
-    prepareRuntimeDir(site, account);
+    await preparePlace(settings, place, account, relocate);
   }
 
-  const store = await adopt(settings, old?.storeId);
+  const store = await adopt({ ...settings, site: dryRun ? place.before : site }, old?.storeId);
   warnings.push(...store.warnings);
   const unit = renderUnit({ ...site, storeId: store.storeId }, account, scope);
   if (!dryRun) {
@@ -37,7 +42,7 @@ export async function installUnit({ locations, account, dryRun }: Request, adopt
     if (scope === 'user' && !(await tryToLinger(account.name)))
       warnings.push(`the unit will stop when ${account.name} logs out. Run: ${lingerCommand(account.name)}`);
   }
-  return { ...outcomeOf(site, account, old, unit), warnings };
+  return { ...outcomeOf(site, account, old, unit), moved: place.move, warnings };
 }
 
 /** Like a crontab block, it needs nothing of the manifest but its path or its name. */

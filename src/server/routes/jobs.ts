@@ -1,33 +1,24 @@
 import * as z from 'zod/mini';
-import { parseBlackout } from '../../calendar/blackout.ts';
 import { acknowledge } from '../../controls/ack.ts';
-import { replaceBlackouts } from '../../controls/blackouts.ts';
 import { resume } from '../../controls/pauses.ts';
-import { patchPolicy, preferenceOf, refuseDeadPolicy, setPreference } from '../../controls/policy.ts';
+import { policyOfPreference, preferenceOf, refuseDeadPolicy, setPreference } from '../../controls/policy.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { explainNamed } from '../../explain/ask.ts';
 import { findJob, type Job } from '../../manifest/manifest.ts';
-import { blackoutSchema, daysSchema, modeSchema } from '../../manifest/schema.ts';
 import { settingsOf } from '../../manifest/settings.ts';
 import { choice, expecting, flag, list, map, text } from '../../manifest/values.ts';
 import type { Rules } from '../../plan/rules.ts';
 import type { Store } from '../../store/store.ts';
-import type { Change } from '../../store/tables/audit.ts';
 import { readSituations } from '../../tick/read-state.ts';
 import { parseSpan } from '../../time/moment.ts';
 import { viewJobs } from '../../views/jobs.ts';
 import { upcomingSlots } from '../../views/upcoming.ts';
 import { asItStands } from '../job-views.ts';
+import { policyChanges, policyPatchSchema } from '../policy-patch.ts';
 import { type Context, numeral, route } from '../route.ts';
 import { runJob, WAIT_FIELD } from '../run-job.ts';
 import * as reply from '../schemas.ts';
 import { PAUSE_FIELDS, pauseFrom } from './controls.ts';
-
-const policyPatch = map({
-  mode: z.nullish(modeSchema),
-  days: z.nullish(daysSchema),
-  blackout_ranges: z.nullish(list(blackoutSchema).check(z.maxLength(100, expecting('at most 100 ranges')))),
-});
 
 export const JOB_ROUTES = [
   route({
@@ -86,8 +77,9 @@ export const JOB_ROUTES = [
     returns: 'The job as it now is',
     reply: reply.job,
     input: map({
-      schedule_policy: z.nullish(policyPatch),
+      schedule_policy: z.nullish(policyPatchSchema),
       paused: z.optional(flag),
+      // Every policy is checked, so it has no effect. Clients may still send it.
       strict: z.optional(flag),
       ...PAUSE_FIELDS,
     }),
@@ -95,11 +87,16 @@ export const JOB_ROUTES = [
       const job = await jobOf(context);
       const stray = Object.keys(fields)[0];
       if (stray && !paused) throw new InputError(`${stray}: expected only with "paused": true`, stray);
-      if (strict && patch) refuseDeadPolicy(job, patch, (await context.snapshot.open).rules, context.now);
+      const { rules } = await context.snapshot.open;
       const changes =
         patch === undefined
           ? []
-          : policyChanges(job, patch ?? { mode: null, days: null, blackout_ranges: null });
+          : policyChanges(
+              job,
+              patch ?? { mode: null, days: null, blackout_ranges: null },
+              rules,
+              context.now,
+            );
       if (paused !== undefined) changes.push(paused ? pauseFrom(context, job, fields) : resume(job));
       return viewJob(context, await context.change(...changes));
     },
@@ -149,9 +146,9 @@ export const JOB_ROUTES = [
     }),
     async handle(context, { schedule_type, schedule_days }) {
       const job = await jobOf(context);
-      const { rules } = await context.change(
-        setPreference(job, { schedule_type, schedule_days: schedule_days ?? [] }),
-      );
+      const preference = { schedule_type, schedule_days: schedule_days ?? [] };
+      refuseDeadPolicy(job, policyOfPreference(preference), (await context.snapshot.open).rules, context.now);
+      const { rules } = await context.change(setPreference(job, preference));
       return preferenceOf(job, rules);
     },
   }),
@@ -164,15 +161,4 @@ async function jobOf({ snapshot, id }: Context): Promise<Job> {
 async function viewJob({ id, now, snapshot }: Context, { store, rules }: { store: Store; rules: Rules }) {
   const [view] = await viewJobs(store.sql, rules, [findJob(rules.settings, id)], now);
   return view && asItStands(snapshot, view);
-}
-
-function policyChanges(
-  job: Job,
-  { blackout_ranges: ranges, ...patch }: z.output<typeof policyPatch>,
-): Change[] {
-  if (ranges === undefined) return [patchPolicy(job, patch)];
-  const blackouts = (ranges ?? []).map((range, index) =>
-    inField(`schedule_policy.blackout_ranges[${index}].end`, () => parseBlackout(range, job.timezone)),
-  );
-  return [patchPolicy(job, patch), replaceBlackouts(job, blackouts)];
 }
