@@ -173,7 +173,7 @@ async function openHost(url) {
     },
     tick: () =>
       run({
-        work: { kind: 'tick', passes: 'once' },
+        work: { kind: 'tick', rounds: 'once' },
         ...{
           config,
           isRuntimeDirNamed: true,

@@ -30,7 +30,7 @@ async function twoHosts(first, second, variables) {
           const request = { config, isRuntimeDirNamed: true, wait: 0, show() {}, warn() {} };
           await run({
             ...request,
-            work: { kind: 'tick', passes: 'once' },
+            work: { kind: 'tick', rounds: 'once' },
             stop: new AbortController().signal,
           });
         }

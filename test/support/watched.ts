@@ -54,7 +54,7 @@ export async function useWatched(manifest, variables = {}, prefix = undefined) {
       setClock(time);
       const from = messages.length;
       await run({
-        work: { kind: 'tick', passes: 'once' },
+        work: { kind: 'tick', rounds: 'once' },
         ...{ config, isRuntimeDirNamed: true, wait: 0, stop: new AbortController().signal },
         ...{ show() {}, warn() {}, ...request },
         // As the CLI's exit code, it is no part of what is told.
