@@ -114,6 +114,17 @@ test('an extra run does not stand in for the slot that failed', async () => {
   expect(story.calls()).toEqual(['extract 02:00', 'extract extra']);
 });
 
+test('a slot that is closed by the slot that it waits for is not called, even with --again', async () => {
+  const story = await useStory([
+    job('extract', '0 2 * * *'),
+    job('report', '0 9 * * *', { ...afterExtract, ...policy({ mode: 'always' }) }),
+  ]);
+  await story.tick('01-16 02:00', '01-16 09:00');
+  const { left } = await story.json('backfill report --from 2027-01-16 --again');
+  expect(story.calls()).toEqual([]);
+  expect(left).toMatchObject([{ reason: 'closed' }]);
+});
+
 describe('under run-all', () => {
   const jobs = [job('extract', '0 * * * *'), job('load', '0 * * * *', { ...afterExtract, ...runAll('6h') })];
 

@@ -28,6 +28,9 @@ describe.each([
     await story.run('store backup backup.db');
     await story.tick('09:00');
     await restore(story, '09:09');
+    expect(await story.json('--dry-run', '09:09')).not.toContainEqual(
+      expect.objectContaining({ outcome: 'RUN' }),
+    );
     await story.tick('09:10');
     await story.run('backfill report --from 2027-01-12');
     expect(story.calls()).toEqual(['report 09:00']);
