@@ -8,6 +8,7 @@ import type { Site } from '../manifest/site.ts';
 import { type AlertState, NO_ALERTS } from '../record/alerts.ts';
 import { readHostFile, writeHostFile } from '../store/host-files.ts';
 import { lockFile } from '../store/locks/file-lock.ts';
+import { ALERTS_LOCK } from '../store/locks/hold.ts';
 import type { Store } from '../store/store.ts';
 import { deleteEvents } from '../store/tables/events.ts';
 import { writeJsonMeta } from '../store/tables/meta.ts';
@@ -22,13 +23,10 @@ export interface Memory {
   write(state: AlertState): Promise<void>;
 }
 
-/** No lane can have this name. */
-const LOCK = '.alerts';
-
 export function storeMemory(store: Store, { recoveries, missed }: News, now: number): Memory {
   const { sql } = store;
   return {
-    lock: () => store.lock(LOCK, { holder: { since: now }, wait: 0 }),
+    lock: () => store.lock(ALERTS_LOCK, { holder: { since: now }, wait: 0 }),
     read: () => readAlertState(sql),
     // One transaction, so that after a crash each event is either still news, or in what is to be sent.
     take: (state) =>

@@ -40,6 +40,7 @@ export async function dispatch(
     stop,
     show: (entry) => show(flags, entry),
     warn: printWarning,
+    onProgress: ({ message, isLong }) => (isLong || !flags.quiet) && printError(message),
   });
   if (flags.json) printJson(entries.filter(isRecord));
   return gravest(entries.map(codeOfEntry));

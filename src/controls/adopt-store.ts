@@ -4,32 +4,46 @@ import { dirname, join } from 'node:path';
 import { isRelease, realPath } from '../env/links.ts';
 import { ExpectedError } from '../errors/expected.ts';
 import type { Account } from '../install/crontab/table.ts';
+import type { Settings } from '../manifest/settings.ts';
 import { sqlitePath } from '../store/engine/sqlite-store.ts';
 import { answersTo, storeIdOf } from '../store/identity.ts';
 import { withStore } from '../store/open.ts';
-import type { Access, Address } from '../store/store.ts';
+import type { Address, Progress } from '../store/store.ts';
+import { SECOND } from '../time/duration.ts';
 
 export interface Adoption {
   storeId: string | undefined;
   warnings: string[];
 }
 
+/** Short, since `install` may itself be running under `dispatch hold`. */
+const LANE_WAIT = 5 * SECOND;
+
 /** `before` is the id that was installed until now. To `read` is to create no store, for a dry run. */
 export async function adoptStore(
-  { site, env }: Address,
+  settings: Settings,
   owner: Account,
   before: string | undefined,
-  access: Access,
+  access: 'read' | 'upgrade',
+  onProgress: (progress: Progress) => void,
 ): Promise<Adoption> {
+  const { site, env } = settings;
   const address = { site: { ...site, storeId: undefined }, env, owner };
   const risk = riskToStore(address);
   const warnings = risk ? [risk] : [];
   try {
-    const { storeId, isSame } = await withStore(address, access, async ({ sql }) => ({
+    const opening = access === 'read' ? 'read' : 'control';
+    const { storeId, isSame, isOlder } = await withStore(address, opening, async ({ sql, older }) => ({
+      isOlder: older !== undefined,
       storeId: await storeIdOf(sql),
       isSame: before === undefined || (await answersTo(sql, before)),
     }));
     if (access !== 'read' && !env.storeUrl) chownSync(sqlitePath(site), owner.uid, -1);
+    if (access === 'upgrade' && isOlder) {
+      const obstacle = await upgradeStore({ ...address, settings, upgrade: { wait: LANE_WAIT, onProgress } });
+      if (obstacle)
+        warnings.push(`the store is of an older release, and the first tick will upgrade it. ${obstacle}`);
+    }
     if (!isSame) {
       warnings.push(
         `the store that was installed (${before}) is not this one. Gone with it are its pauses, blackouts, ` +
@@ -43,6 +57,18 @@ export async function adoptStore(
     const kept = before ? 'the line keeps the id that it had' : 'the line will accept any';
     warnings.push(`the store could not be opened, so ${kept}; install again later. ${error.message}`);
     return { storeId: before, warnings };
+  }
+}
+
+/** Gives what stood in the way, if anything did. */
+async function upgradeStore(address: Address): Promise<string | undefined> {
+  // The lock files and the copy would be root's, and the user's ticks could not open them.
+  if (address.owner?.uid !== process.getuid?.()) return 'It belongs to another user.';
+  try {
+    return await withStore(address, 'upgrade', async () => undefined);
+  } catch (error) {
+    if (error instanceof ExpectedError) return error.message;
+    throw error;
   }
 }
 

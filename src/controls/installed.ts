@@ -20,6 +20,25 @@ export async function openInstalledStore(
   warn: (message: string) => void,
   access: 'control' | 'write',
 ): Promise<Store> {
+  const { site, isBinding } = await bindingOf(address, locations, warn);
+  return openStore({ ...address, site }, access).catch((error) => {
+    if (isBinding && error instanceof VanishedStoreError)
+      error.message += ` To set controls in a new one first, pass ${shellCommand(['--runtime-dir', site.runtimeDir])}.`;
+    throw error;
+  });
+}
+
+/** For a command that replaces the store: the site, with the id of the store that the line's ticks expect there. */
+export async function installedSite(
+  address: Address,
+  locations: Locations,
+  warn: (message: string) => void,
+): Promise<Site> {
+  await bindingOf(address, locations, warn);
+  return (await asInstalled(address)).site;
+}
+
+async function bindingOf(address: Address, locations: Locations, warn: (message: string) => void) {
   const { site } = address;
   const line = await installedLine(address);
   const isBinding = line !== undefined && !line.isNamesake && locations.runtimeDir === undefined;
@@ -30,12 +49,7 @@ export async function openInstalledStore(
       throw new InputError(`Nothing was done: ${cause}. ${fix}, or with this one if it is meant.`);
     warn(`${cause}, so its ticks will not see this. ${fix}.`);
   }
-  const storeId = isBinding ? line.storeId : site.storeId;
-  return openStore({ ...address, site: { ...site, storeId } }, access).catch((error) => {
-    if (isBinding && error instanceof VanishedStoreError)
-      error.message += ` To set controls in a new one first, pass ${shellCommand(['--runtime-dir', site.runtimeDir])}.`;
-    throw error;
-  });
+  return { site: { ...site, storeId: isBinding ? line.storeId : site.storeId }, isBinding };
 }
 
 /** For a reader that is to see what the line's ticks see: a store that has vanished, and not an empty one. */

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { shellCommand } from '../errors/quote.ts';
 import { sqlitePath } from '../store/engine/sqlite-store.ts';
-import { examineStore } from '../store/examine.ts';
+import { checkIntegrity, examineStore } from '../store/examine.ts';
 import { storeIdOf } from '../store/identity.ts';
 import { withStore } from '../store/open.ts';
 import type { Address } from '../store/store.ts';
@@ -10,11 +10,15 @@ import { type Diagnosis, fail, ok } from './check.ts';
 export function checkStore(address: Address): Promise<Diagnosis> {
   const engine = address.env.storeUrl ? 'MySQL' : 'SQLite';
   const path = address.env.storeUrl ? undefined : sqlitePath(address.site);
-  return withStore(address, 'read', async ({ sql }) => {
+  return withStore(address, 'read', async ({ sql, older }) => {
     if (!(await storeIdOf(sql))) return ok(`there is no ${engine} store yet; the first tick makes it`);
     // Root can write whatever the mode says, and the crontab's user cannot.
     if (path && !(statSync(path).mode & 0o200))
       return fail(`${path} is read-only`, shellCommand(['chmod', '600', path]));
+    if (older) {
+      await checkIntegrity(older.sql);
+      return ok(`the ${engine} store is whole, and has format ${older.format}; the next tick upgrades it`);
+    }
     await examineStore(sql);
     return ok(`the ${engine} store is whole, and can be written`);
   });

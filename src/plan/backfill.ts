@@ -100,7 +100,11 @@ function findDoubt({ rules }: Situation, slot: Slot, run: RunOfSlot | undefined)
   const { state, isWanted, result } = run;
   if (state === 'passed') return { reason: 'passed', cause: 'it ran, and passed' };
   if (state === 'failed') return { reason: 'may-have-run', cause: 'it was called, and failed' };
-  if (state === 'unknown') return { reason: 'may-have-run', cause: `it may have run (${result?.reason})` };
+  if (state === 'unknown')
+    return {
+      reason: 'may-have-run',
+      cause: `it may have run (${result?.reason ?? 'its result is not kept'})`,
+    };
   if (!isWanted) return { reason: 'unvouched', cause: `it was skipped as ${result?.reason}` };
   // Under a wrong clock, slots whose runs were pruned long ago can be found missed.
   const wasFoundAt = run.attempts === 0 ? (result?.finishedAt ?? 0) : 0;

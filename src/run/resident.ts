@@ -14,7 +14,7 @@ import { DAY, MINUTE, SECOND } from '../time/duration.ts';
 import { everyMinute } from './loop.ts';
 import { accessFor, type RunRequest, run } from './run.ts';
 
-export interface Listener extends Pick<RunRequest, 'show' | 'warn'> {
+export interface Listener extends Pick<RunRequest, 'show' | 'warn' | 'onProgress'> {
   /** Hears of the configuration whenever it has changed. */
   announce(inspection: Inspection): void;
   /** Hears of each tick that has a valid configuration and its store. */
@@ -40,8 +40,9 @@ export async function stayResident(
     const borrowStore = async () => {
       const inspection = config();
       const { site, env, settings } = inspection;
+      const upgrade = { ...listener, wait: WAIT, stop };
       store = await openStore(
-        { site: { ...site, storeId: storeId ?? site.storeId }, env },
+        { site: { ...site, storeId: storeId ?? site.storeId }, env, settings, upgrade },
         accessFor({ kind: 'tick' }, inspection),
         keeper,
       );

@@ -10,7 +10,7 @@ import { ConfigError } from '../manifest/problem.ts';
 import { type Inspection, settingsOf } from '../manifest/settings.ts';
 import { type Entry, eventAt } from '../record/events.ts';
 import { openStore } from '../store/open.ts';
-import type { Access, Store } from '../store/store.ts';
+import type { Access, Progress, Store } from '../store/store.ts';
 import { noteTick } from '../store/tables/ticks.ts';
 import { createDispatcher, failureAt } from '../tick/dispatcher.ts';
 import { type ManualRun, runManually } from '../tick/manual.ts';
@@ -40,6 +40,8 @@ export interface RunRequest {
   show(entry: Entry): void;
   /** Hears of a log that cannot be written. */
   warn(message: string): void;
+  /** Hears how the migration of an older store goes. */
+  onProgress?(progress: Progress): void;
 }
 
 /** Gives what happened. It throws what kept the work from being done, once that has been logged and alerted. */
@@ -51,7 +53,8 @@ export async function run(request: RunRequest): Promise<Entry[]> {
     request.show(entry);
     return log(entry);
   };
-  const open = borrowStore ?? (() => openStore(inspection, accessFor(work, inspection)));
+  const open =
+    borrowStore ?? (() => openStore({ ...inspection, upgrade: request }, accessFor(work, inspection)));
 
   const ending: RunEnding = {
     kind: work.kind === 'tick' ? 'tick' : 'manual',

@@ -25,7 +25,8 @@ export async function alert(
   const hadEveryLane = ends && !ends.failure && !stop.aborted;
   const lanes = hadEveryLane ? busyLanes(ending) : lanesOf(inspection.settings?.jobs ?? []);
   const look = async (): Promise<Omit<TickContext, 'host'>> => {
-    if (!store) return { facts: hostFacts(inspection, now) };
+    // A tick that was refused leaves an older store as it is, and has only that refusal to alert.
+    if (!store || store.older) return { facts: hostFacts(inspection, now) };
     const facts = await readFacts(inspection, store, now, lanes);
     // Read last: a recovery that the facts show must not be left for the next comparison to take for news.
     return { facts, shared: { store, news: await readNews(store.sql, startedAt) } };

@@ -12,14 +12,27 @@ export async function backUpStore(site: Site, file: string): Promise<number> {
   if (!checkRuntimeDir(site) || !existsSync(path)) throw new InputError(`There is no ${path} to back up.`);
   if (existsSync(file))
     throw new InputError(`${file} exists, and a backup replaces nothing. Name a new file.`);
-  const draft = `${file}.${process.pid}.new`;
+  await snapshotStore(site, file, `${file}.${process.pid}.new`);
+  return statSync(file).size;
+}
+
+/** Writes one moment of the SQLite store to `draft`, checks it, and renames it to `file`. */
+export async function snapshotStore(site: Site, file: string, draft: string): Promise<void> {
+  const path = sqlitePath(site);
   try {
+    removeDatabase(draft);
     closeSync(openPrivate(draft));
     await snapshotSqlite(path, draft);
     renameSync(draft, file);
   } catch (cause) {
-    if (existsSync(draft)) rmSync(draft);
+    removeDatabase(draft);
     throw new ExpectedError(`${path} was not backed up to ${file}: ${messageOf(cause)}.`, { cause });
   }
-  return statSync(file).size;
+}
+
+/** With the files that SQLite keeps beside it. */
+export function removeDatabase(path: string): void {
+  for (const file of ['', '-wal', '-shm', '-journal'].map((end) => path + end)) {
+    if (existsSync(file)) rmSync(file);
+  }
 }

@@ -7,14 +7,20 @@ import { nextRevision } from './tables/meta.ts';
 /** It throws unless the store, opened to read, is whole and takes a write. */
 export async function examineStore(sql: Sql): Promise<void> {
   for (const { name } of TABLES) await sql.all(`SELECT * FROM ${name} LIMIT 1`);
-  if (sql.engine === 'sqlite') {
-    const [found] = await sql.all<{ integrity_check: string }>('PRAGMA integrity_check(1)');
-    if (found?.integrity_check !== 'ok') {
-      const fault = found?.integrity_check.replace(/\s+/g, ' ');
-      throw new ExpectedError(`The store is damaged: ${fault}. Restore a backup.`);
-    }
-    await sql.run('PRAGMA query_only = OFF');
-  }
+  await checkIntegrity(sql);
+  if (sql.engine === 'sqlite') await sql.run('PRAGMA query_only = OFF');
   // Only a commit meets a full disk. This one just makes `serve` read the controls again.
   await sql.transaction(nextRevision);
+}
+
+/** It throws if SQLite finds a fault in the file. MySQL looks after its own. */
+export async function checkIntegrity(sql: Sql): Promise<void> {
+  const fault = await findFault(sql);
+  if (fault) throw new ExpectedError(`The store is damaged: ${fault}. Restore a backup.`);
+}
+
+export async function findFault(sql: Sql): Promise<string | undefined> {
+  if (sql.engine !== 'sqlite') return undefined;
+  const [found] = await sql.all<{ integrity_check: string }>('PRAGMA integrity_check(1)');
+  return found?.integrity_check === 'ok' ? undefined : String(found?.integrity_check).replace(/\s+/g, ' ');
 }

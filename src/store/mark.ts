@@ -7,6 +7,7 @@ import type { Restore } from '../record/controls.ts';
 import type { Queries, Sql } from './engine/sql.ts';
 import { readHostFile, writeHostFile } from './host-files.ts';
 import { answersTo, storeIdOf } from './identity.ts';
+import { FORMAT } from './schema/migrate.ts';
 import { addEvent } from './tables/events.ts';
 import { nextRevision, readJsonMeta, readMeta, writeJsonMeta, writeMeta } from './tables/meta.ts';
 import { lastTick } from './tables/ticks.ts';
@@ -33,7 +34,10 @@ export async function checkMark(sql: Sql, site: Site, now: number): Promise<stri
   }
   // Under an installed line, another store is one that `install` has accepted.
   if (site.storeId || (await answersTo(sql, mark.id))) return undefined;
-  await addEvent(sql, 'notice', { code: 'store-replaced', message: REPLACED }, now);
+  // An older store has no events.
+  if (Number(await readMeta(sql, 'format')) >= FORMAT) {
+    await addEvent(sql, 'notice', { code: 'store-replaced', message: REPLACED }, now);
+  }
   await writeMark(sql, site);
   return REPLACED;
 }

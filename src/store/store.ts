@@ -1,3 +1,4 @@
+import type { Settings } from '../manifest/settings.ts';
 import type { Site } from '../manifest/site.ts';
 import type { Sql } from './engine/sql.ts';
 
@@ -30,6 +31,8 @@ export interface Store {
   holderOf(lane: string): Promise<Holder | undefined>;
   /** For a store that is a file: whether that has been moved aside, so that ticks no longer read it. */
   isReplaced?(): boolean;
+  /** Set for a store that an older release wrote. Its `sql` is that store, also where a reader has a converted copy. */
+  older?: { format: number; sql: Sql } | undefined;
 }
 
 /**
@@ -45,4 +48,21 @@ export interface Address {
   env: { storeUrl: string | undefined };
   /** Whose runtime directory it is, when root acts for another user. */
   owner?: { uid: number; gid: number };
+  /** An older store is converted with the help of its lanes and calendars. */
+  settings?: Settings | undefined;
+  upgrade?: Upgrade;
+}
+
+/** How an older store is migrated. */
+export interface Upgrade {
+  /** How long to wait for the lanes. */
+  wait: number;
+  stop?: AbortSignal;
+  onProgress?(progress: Progress): void;
+}
+
+export interface Progress {
+  message: string;
+  /** Set once the migration has taken a few seconds. */
+  isLong: boolean;
 }

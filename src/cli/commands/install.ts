@@ -2,8 +2,10 @@ import { type Command, Option } from 'commander';
 import { adoptStore } from '../../controls/adopt-store.ts';
 import { type Adopt, install } from '../../install/crontab/install.ts';
 import { installUnit, refuseUnit } from '../../install/systemd/install.ts';
+import type { Progress } from '../../store/store.ts';
 import { action, define } from '../command.ts';
 import { type InstallFlags, requestOf, showOutcome, withInstallFlags } from '../installing.ts';
+import { printError } from '../output.ts';
 
 export function register(program: Command): void {
   const examples = ['install --replace --dry-run', 'install --systemd'];
@@ -17,8 +19,9 @@ export function register(program: Command): void {
 
 async function run(flags: InstallFlags & { replace?: boolean }): Promise<void> {
   const request = await requestOf(flags);
+  const onProgress = ({ message }: Progress) => printError(message);
   const adopt: Adopt = (settings, before) =>
-    adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'upgrade');
+    adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'upgrade', onProgress);
   if (flags.systemd) return showOutcome(flags, await installUnit(request, adopt));
   refuseUnit(request);
   showOutcome(flags, await install(request, flags.replace ? 'replace' : 'refuse', adopt));

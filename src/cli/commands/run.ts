@@ -12,7 +12,7 @@ import { action, define } from '../command.ts';
 import { showEvent } from '../dispatching.ts';
 import { stopSignal } from '../exit.ts';
 import { announced } from '../load.ts';
-import { printFailure, printJson, printWarning } from '../output.ts';
+import { printError, printFailure, printJson, printWarning } from '../output.ts';
 import { serverProcess } from '../server-process.ts';
 import { parseBinding, type ServeFlags, withServeFlags } from '../serving.ts';
 
@@ -47,6 +47,7 @@ async function run(flags: Flags): Promise<void> {
     ready: (storeId) => server?.ensure(storeId),
     show: (entry) => (isRecord(entry) ? printJson(entry) : showEvent(entry)),
     warn: printWarning,
+    onProgress: ({ message }) => printError(message),
     fail: printFailure,
   };
   await Promise.all([stayResident(flags, listener, stop), once(stop, 'abort').then(() => server?.stop())]);

@@ -1,20 +1,24 @@
 import { BusyError, InputError } from '../../errors/expected.ts';
 import type { Site } from '../../manifest/site.ts';
 import { MINUTE, SECOND } from '../../time/duration.ts';
-import { migrate } from '../schema/migrate.ts';
+import { MIGRATION_LOCK } from '../locks/hold.ts';
+import { createTables } from '../schema/migrate.ts';
+import { jobsTableOf } from '../schema/older/old-store.ts';
 import type { Access, LaneLock, LockRequest, Store } from '../store.ts';
 import { readMeta, writeMeta } from '../tables/meta.ts';
 import { connect, getLock, lockNameOf, reconnecting } from './mysql.ts';
 import { first, type Queries } from './sql.ts';
-import { openDatabase, sqlitePath, upToDate } from './sqlite-store.ts';
+import { openDatabase, sqlitePath, withTables } from './sqlite-store.ts';
 
 const PING_INTERVAL = 5 * SECOND;
 
 /** MySQL, with an advisory lock for each lane. */
 export async function openMysqlStore(url: string, site: Site, access: Access): Promise<Store> {
-  const sql = await upToDate(reconnecting(url, await connect(url)), site, access, () => upgrade(url, site));
+  const connection = reconnecting(url, await connect(url));
+  const { sql, older } = await withTables(connection, site, access, () => create(url, site));
   return {
     sql,
+    older,
     lock: (lane, request) => lockLane(url, lane, request),
     async holderOf(lane) {
       if (sql.engine !== 'mysql') return undefined;
@@ -31,9 +35,9 @@ export async function openMysqlStore(url: string, site: Site, access: Access): P
 
 /** Starting afresh on MySQL would drop this host's pauses and could repeat its last slots. */
 export async function refuseUncopied(site: Site, shared: Queries): Promise<void> {
-  const local = await openDatabase({ ...site, storeId: undefined }, 'read');
+  const { sql: local, older } = await openDatabase({ ...site, storeId: undefined }, 'read');
   try {
-    const tables = ['dispatch_jobs', 'dispatch_audit'];
+    const tables = [jobsTableOf(older), 'dispatch_audit'];
     const isUsed = await first(
       local,
       `${tables.map((table) => `SELECT 1 FROM ${table}`).join(' UNION ALL ')} LIMIT 1`,
@@ -54,16 +58,15 @@ export async function markerOf(local: Queries): Promise<`copied:${string}`> {
   return `copied:${await readMeta(local, 'store_id')}`;
 }
 
-async function upgrade(url: string, site: Site): Promise<void> {
+async function create(url: string, site: Site): Promise<void> {
   const connection = await connect(url);
   try {
-    // No lane can have this name.
-    if (!(await getLock(connection, lockNameOf(url, '(migration)'), MINUTE))) {
+    if (!(await getLock(connection, lockNameOf(url, MIGRATION_LOCK), MINUTE))) {
       throw new BusyError(
-        'Another host has been upgrading the store for a minute. The next tick will try again.',
+        'Another host has been creating the store for a minute. The next tick will try again.',
       );
     }
-    await migrate(connection, 'mysql', site);
+    await createTables(connection, 'mysql', site);
   } finally {
     await connection.close();
   }

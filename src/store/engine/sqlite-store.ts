@@ -4,13 +4,16 @@ import { InputError } from '../../errors/expected.ts';
 import type { Site } from '../../manifest/site.ts';
 import { answersTo, VanishedStoreError } from '../identity.ts';
 import { isLocked, lockFile } from '../locks/file-lock.ts';
-import { checkFormat, FORMAT, migrate } from '../schema/migrate.ts';
+import { checkFormat, createTables, FORMAT } from '../schema/migrate.ts';
 import type { Access, Holder, Store } from '../store.ts';
 import { refuseMoved, writeMeta } from '../tables/meta.ts';
 import type { Sql } from './sql.ts';
 import { createSqlite, IN_MEMORY, openSqlite } from './sqlite.ts';
 
 type Connect = (path: string, access: 'read' | 'write') => Sql | Promise<Sql>;
+
+/** A store without its locks. */
+export type Database = Pick<Store, 'sql' | 'older'>;
 
 export function sqlitePath(site: Site): string {
   return join(site.runtimeDir, 'dispatch.db');
@@ -23,30 +26,36 @@ export async function openSqliteStore(
   connect: Connect = openSqlite,
 ): Promise<Store> {
   const store = withFileLocks(await openDatabase(site, access, connect), site);
-  if (access !== 'read') await refuseMoved(store.sql);
+  if (access !== 'read') await closingOnError(store.sql, refuseMoved);
   const fileOf = () => statSync(sqlitePath(site), { throwIfNoEntry: false })?.ino;
   const file = fileOf();
   const isReplaced = () => fileOf() !== file;
+  const refuseReplaced = () => {
+    if (isReplaced()) throw new InputError(`${sqlitePath(site)} was moved while it was in use.`);
+  };
   return {
     ...store,
     isReplaced,
     async lock(lane, request) {
-      if (isReplaced()) throw new InputError(`${sqlitePath(site)} was moved while it was in use.`);
+      refuseReplaced();
       const lock = await store.lock(lane, request);
-      // `store copy` may have been the holder that we waited for.
-      await refuseMoved(store.sql).catch(async (error) => {
-        await lock?.release();
-        throw error;
-      });
+      // `store copy` or `store restore` may have been the holder that we waited for.
+      await refuseMoved(store.sql)
+        .then(refuseReplaced)
+        .catch(async (error) => {
+          await lock?.release();
+          throw error;
+        });
       return lock;
     },
   };
 }
 
-export function withFileLocks(sql: Sql, site: Site): Store {
+export function withFileLocks(database: Database, site: Site): Store {
+  const { sql } = database;
   const pathOf = (lane: string) => join(site.runtimeDir, `${lane}.lock`);
   return {
-    sql,
+    ...database,
     async lock(lane, { holder, wait, stop }) {
       const lock = await lockFile(pathOf(lane), site.lock, wait, stop);
       if (!lock) return undefined;
@@ -64,46 +73,58 @@ export function withFileLocks(sql: Sql, site: Site): Store {
   };
 }
 
-export async function openDatabase(site: Site, access: Access, connect: Connect = openSqlite): Promise<Sql> {
+export async function openDatabase(
+  site: Site,
+  access: Access,
+  connect: Connect = openSqlite,
+): Promise<Database> {
   const path = sqlitePath(site);
   if (!existsSync(path)) {
     if (site.storeId) throw new VanishedStoreError(site, 'sqlite');
     if (access === 'read') return emptyDatabase(site);
-    await createSqlite(path, (tx) => migrate(tx, 'sqlite', site));
+    await createSqlite(path, (tx) => createTables(tx, 'sqlite', site));
   } else if (access !== 'read' && statSync(path).mode & 0o177) {
     // Not through a descriptor: closing one would drop the locks that this process has on the file.
     chmodSync(path, 0o600);
   }
   const sql = await connect(path, access === 'read' ? 'read' : 'write');
-  return upToDate(sql, site, access, () => sql.transaction((tx) => migrate(tx, 'sqlite', site)));
+  return withTables(sql, site, access, () => sql.transaction((tx) => createTables(tx, 'sqlite', site)));
 }
 
-/** Migrates a store that is opened to write. A reader gets it as it is, or an empty one if it has no tables. */
-export async function upToDate(
+/** Checks whose store it is, and creates its tables if it has none. A reader then gets an empty one instead. */
+export async function withTables(
   sql: Sql,
   site: Site,
   access: Access,
-  upgrade: () => Promise<void>,
-): Promise<Sql> {
-  try {
-    const format = await checkFormat(sql, sql.engine, site);
-    if (site.storeId && !(format > 0 && (await answersTo(sql, site.storeId))))
+  create: () => Promise<void>,
+): Promise<Database> {
+  const format = await closingOnError(sql, async () => {
+    const found = await checkFormat(sql, sql.engine, site);
+    if (site.storeId && !(found > 0 && (await answersTo(sql, site.storeId))))
       throw new VanishedStoreError(site, sql.engine);
-    if (format >= FORMAT) return sql;
-    if (access !== 'read' || format > 0) return await upgrade().then(() => sql);
-  } catch (error) {
-    await sql.close();
-    throw error;
-  }
+    if (found > 0 || access === 'read') return found;
+    await create();
+    return checkFormat(sql, sql.engine, site);
+  });
+  if (format > 0) return { sql, older: format < FORMAT ? { format, sql } : undefined };
   await sql.close();
   return emptyDatabase(site);
 }
 
-async function emptyDatabase(site: Site): Promise<Sql> {
-  const sql = openSqlite(IN_MEMORY, 'write');
-  await migrate(sql, 'sqlite', site);
+export async function closingOnError<T>(sql: Sql, work: (sql: Sql) => Promise<T>): Promise<T> {
+  try {
+    return await work(sql);
+  } catch (error) {
+    await sql.close();
+    throw error;
+  }
+}
+
+export async function emptyDatabase(site: Site): Promise<Database> {
+  const sql = await openSqlite(IN_MEMORY, 'write');
+  await createTables(sql, 'sqlite', site);
   await writeMeta(sql, 'store_id', '');
-  return sql;
+  return { sql };
 }
 
 /** Only a courtesy to whoever waits: a full disk must not stop the lock from being taken or released. */

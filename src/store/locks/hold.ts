@@ -13,18 +13,23 @@ export const HOLD = 'dispatch hold';
 /** `dispatch hold` takes this with the lanes, for any lane that its deploy adds. It sorts after every lane's name. */
 export const GATE = '~gate';
 
+/** No lane can have these names. The first sorts before the second, and both before every lane's. */
+export const MIGRATION_LOCK = '(migration)';
+export const ALERTS_LOCK = '.alerts';
+
 export interface Hold {
   lanes: string[];
   purpose: string;
   /** For all the lanes together. */
   wait: number;
   timezone: string;
+  stop?: AbortSignal;
 }
 
 /** Does `work` while no pass can run. Lanes are taken in one order, so two holders cannot deadlock. */
 export async function holdingLanes<T>(
   store: Store,
-  { lanes, purpose, wait, timezone }: Hold,
+  { lanes, purpose, wait, timezone, stop }: Hold,
   work: (lost: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const deadline = performance.now() + wait;
@@ -34,6 +39,7 @@ export async function holdingLanes<T>(
       const holder = { purpose, pid: process.pid, host: hostname(), since: Date.now() };
       const lock = await store.lock(lane, {
         holder,
+        stop,
         wait: Math.max(0, Math.ceil(deadline - performance.now())),
       });
       if (!lock) {

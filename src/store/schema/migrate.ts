@@ -10,16 +10,20 @@ import { TABLES } from './tables.ts';
 export const FORMAT = 3;
 
 /** The oldest release that can use a store of this format. */
-const OLDEST_RELEASE = '2.0.0-0';
+export const OLDEST_RELEASE = '2.0.0-0';
 
 const HAS_TABLE = {
   sqlite: 'SELECT 1 FROM sqlite_master WHERE name = ?',
   mysql: 'SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?',
 };
 
+export async function hasTable(queries: Queries, engine: Sql['engine'], name: string): Promise<boolean> {
+  return (await first(queries, HAS_TABLE[engine], name)) !== undefined;
+}
+
 /** The store's format, or 0 if it has no tables. It refuses a store of another manifest or of too new a release. */
 export async function checkFormat(queries: Queries, engine: Sql['engine'], site: Site): Promise<number> {
-  if (!(await first(queries, HAS_TABLE[engine], 'dispatch_meta'))) return 0;
+  if (!(await hasTable(queries, engine, 'dispatch_meta'))) return 0;
   const format = Number((await readMeta(queries, 'format')) ?? 0);
   if (format === 0) return 0;
 
@@ -38,11 +42,12 @@ export async function checkFormat(queries: Queries, engine: Sql['engine'], site:
   return format;
 }
 
-/** The caller keeps other processes out. The format is written last, so after a crash the steps run again. */
-export async function migrate(queries: Queries, engine: Sql['engine'], site: Site): Promise<void> {
-  const format = await checkFormat(queries, engine, site);
-  if (format >= FORMAT) return;
-  if (format > 0) throw new ExpectedError(`The store has format ${format}, which cannot be upgraded yet.`);
+/**
+ * Gives a store with no tables today's format. The caller keeps other processes out. The format is written last, so
+ * after a crash the steps run again.
+ */
+export async function createTables(queries: Queries, engine: Sql['engine'], site: Site): Promise<void> {
+  if ((await checkFormat(queries, engine, site)) > 0) return;
   await refuseUsed(queries, engine);
   for (const table of TABLES) await createTable(queries, engine, table);
   await writeMeta(queries, 'manifest', site.name);
@@ -52,11 +57,11 @@ export async function migrate(queries: Queries, engine: Sql['engine'], site: Sit
   await writeMeta(queries, 'format', String(FORMAT));
 }
 
-/** A first migration that was cut short leaves tables, but no rows in them. */
+/** A creation that was cut short leaves tables, but no rows in them. */
 async function refuseUsed(queries: Queries, engine: Sql['engine']): Promise<void> {
   for (const table of ['dispatch_ticks', 'dispatch_audit']) {
     if (
-      (await first(queries, HAS_TABLE[engine], table)) &&
+      (await hasTable(queries, engine, table)) &&
       (await first(queries, `SELECT 1 FROM ${table} LIMIT 1`))
     ) {
       throw new ExpectedError(

@@ -71,6 +71,6 @@ export const TABLES: Table[] = [
     columns: { year: 'integer', synced_at: 'integer', data: 'text' },
     key: 'year',
   },
-  { name: 'dispatch_hosts', columns: { id: 'id', data: 'text' } },
+  { name: 'dispatch_host_states', columns: { id: 'id', data: 'text' } },
   { name: 'dispatch_manifests', columns: { digest: 'key', data: 'text' }, key: 'digest' },
 ];

@@ -9,16 +9,16 @@ export interface StoredHost extends Host {
 
 /** The one that ticked last is first. */
 export async function readHosts(queries: Queries): Promise<StoredHost[]> {
-  const rows = await queries.all<{ id: number; data: string }>('SELECT id, data FROM dispatch_hosts');
+  const rows = await queries.all<{ id: number; data: string }>('SELECT id, data FROM dispatch_host_states');
   return rows.map(({ id, data }): StoredHost => ({ ...JSON.parse(data), id })).sort((a, b) => b.at - a.at);
 }
 
 export async function writeHost(tx: Queries, id: number | undefined, host: Host): Promise<void> {
-  await write(tx, 'REPLACE', 'dispatch_hosts', { id: id ?? null, data: JSON.stringify(host) });
+  await write(tx, 'REPLACE', 'dispatch_host_states', { id: id ?? null, data: JSON.stringify(host) });
 }
 
 export async function forgetHost(tx: Queries, { id }: StoredHost): Promise<void> {
-  await tx.run('DELETE FROM dispatch_hosts WHERE id = ?', id);
+  await tx.run('DELETE FROM dispatch_host_states WHERE id = ?', id);
 }
 
 /** Its jobs have the ids that the store knows them by. */

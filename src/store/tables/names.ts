@@ -25,3 +25,10 @@ export async function writeNames(tx: Queries, jobs: Pick<OutlinedJob, 'name' | '
   const differing = (map: Map<string, string>) => [...map].filter(([key, id]) => key !== id);
   await writeJsonMeta(tx, 'names', { byName: differing(byName), byDeclaredId: differing(byDeclaredId) });
 }
+
+/** For another store's names. Where both have one, this store's stays. */
+export async function addNames(tx: Queries, added: Names): Promise<void> {
+  const own = await readNames(tx);
+  const joined = (key: keyof Names) => [...new Map([...added[key], ...own[key]])];
+  await writeJsonMeta(tx, 'names', { byName: joined('byName'), byDeclaredId: joined('byDeclaredId') });
+}

@@ -1,0 +1,87 @@
+/** What the alerts had sent in formats 1 and 2, and what they had still to send. */
+import { type AlertState, NO_ALERTS, type Topic } from '../../../record/alerts.ts';
+import type { Failures } from '../../../record/problem.ts';
+import type { RunWithResult } from '../../../record/run.ts';
+import { type Queries, write } from '../../engine/sql.ts';
+import { addEvent } from '../../tables/events.ts';
+import { writeJsonMeta } from '../../tables/meta.ts';
+import { findRun } from '../../tables/runs.ts';
+import { type OldStore, ofFormat2 } from './old-store.ts';
+import { type Fields, runOfFields } from './record.ts';
+import type { MissedRow } from './states.ts';
+
+/** A row of the queue: the record with which a job began to fail, or recovered. */
+type Queued = Fields & { streak?: { last: Fields; count: number; since: number } };
+
+type OldTopic = Topic & { untold?: Topic['unsent']; toldAt?: number };
+
+/** A row that a comparison had taken. */
+const SEEN = -1;
+
+/** The runs are there already. */
+export async function convertAlerts(old: OldStore, tx: Queries): Promise<void> {
+  // A notice keeps its id, by which the alerts know that they have sent it.
+  for (const row of await ofFormat2<{ id: number; at: number; data: string }>(
+    old,
+    'SELECT * FROM dispatch_notices',
+  )) {
+    await write(tx, 'INSERT', 'dispatch_events', { ...row, kind: 'notice' });
+  }
+  for (const row of await ofFormat2<MissedRow>(
+    old,
+    'SELECT * FROM dispatch_missed WHERE unseen = 1 ORDER BY id',
+  )) {
+    const last = await findRun(tx, row.job_name, row.slot);
+    const from = row.slots > 1 ? row.first_slot : row.due;
+    if (last) await addEvent(tx, 'missed', { last, count: row.slots, from, to: row.due }, row.noted_at);
+  }
+
+  const [told] = await ofFormat2<{ data: string }>(old, 'SELECT data FROM dispatch_told');
+  const state = told ? alertStateOf(JSON.parse(told.data)) : NO_ALERTS;
+  const topics = new Map(state.topics.map((topic) => [topic.key, topic]));
+  const failing = new Map<string, Failures>();
+  const queue = await old.queries.all<{ at: number; data: string }>(
+    'SELECT at, data FROM dispatch_alerts WHERE leased_until <> ? ORDER BY id',
+    SEEN,
+  );
+  for (const { at, data } of queue) {
+    const { streak, ...fields }: Queued = JSON.parse(data);
+    const run = runOfFields(fields);
+    if (run.result.outcome === 'FAIL') {
+      failing.set(run.jobId, { last: run, count: 1, since: run.result.startedAt ?? at });
+      continue;
+    }
+    const ended = streak ? { ...streak, last: runOfFields(streak.last) } : failing.get(run.jobId);
+    const topic = recoveryOf(run, at);
+    if (ended) await addEvent(tx, 'recovery', ended, at);
+    else if (!topics.has(topic.key)) topics.set(topic.key, topic);
+  }
+  await writeJsonMeta(tx, 'alerts', { ...state, topics: [...topics.values()] });
+}
+
+/** A host's own file has the same form. A state of today's form stays as it is. */
+export function alertStateOf(stored: AlertState): AlertState {
+  const topics = stored.topics.map(({ untold, toldAt, ...topic }: OldTopic) => ({
+    ...topic,
+    unsent: topic.unsent ?? untold,
+    sentAt: toldAt ?? topic.sentAt,
+  }));
+  return { ...stored, topics };
+}
+
+/** Release 1.0.0 had sent the failure, and kept no note of that. */
+function recoveryOf({ jobId, jobName }: RunWithResult, at: number): Topic {
+  const words = { name: jobName, text: 'recovered', at };
+  return {
+    key: `job-failed ${jobId} `,
+    code: 'job-failed',
+    jobId,
+    foundBy: '',
+    words,
+    ended: words.text,
+    ending: words,
+    unsent: 'closed',
+    sentAt: at,
+    changes: [],
+  };
+}

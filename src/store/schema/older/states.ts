@@ -1,0 +1,169 @@
+/** Gives the slots of an old record their states, and the problems that `status` showed for them. It is pure. */
+import type { Reason } from '../../../record/reasons.ts';
+import { dueOf, hasSlot, type Run, type RunOfSlot, type RunState } from '../../../record/run.ts';
+import type { Slot } from '../../../record/slot.ts';
+import { firstSlotOf, splitRun } from '../../../record/span.ts';
+import { countSlots, nextSlot, previousSlot, timetableOf } from '../../../schedule/slots.ts';
+import type { Excuses } from './excuses.ts';
+import type { OldJob } from './jobs.ts';
+
+/** A row of `dispatch_missed`. Its first and last slots were missed, and `slots` in all. */
+export interface MissedRow {
+  id: number;
+  job_name: string;
+  run_id: string;
+  first_slot: number;
+  slot: number;
+  due: number;
+  slots: number;
+  reason: Reason;
+  cause: string | null;
+  noted_at: number;
+}
+
+export interface Evidence {
+  job: OldJob;
+  excuses: Excuses;
+  /** At least those that touch the record's slots. */
+  missedRows: MissedRow[];
+  /** The id for a run of the job that ends with a slot, and had no record of its own. */
+  idFor(at: number): string;
+}
+
+/** What slots have in common that stay in one run. */
+interface Fate {
+  state: RunState;
+  isWanted: boolean;
+  /** Set when `status` showed them as missed, or would have but for an `ack`. */
+  isLost?: boolean;
+}
+
+/** The slots were not delivered, and no rule stood in their way. Format 1 says no more of a missed slot. */
+const LOSING: (Reason | undefined)[] = ['misfire', 'unreachable', 'unguarded', 'already-running'];
+
+/** One run, or several for a span whose slots differ. */
+export function runsOfRecord(record: Run, evidence: Evidence): Run[] {
+  const { job } = evidence;
+  const open = job.open.get(record.runId);
+  const receipt = job.receipts.get(record.runId);
+  if (open || !hasSlot(record) || !record.isWanted || record.state === 'passed') {
+    return [withOldProblem({ ...record, ...open, receipt }, job)];
+  }
+  return piecesOf(record, evidence).map(({ run, fate: { state, isWanted, isLost } }) => {
+    // A manual run has passed in its place, and no receipt may undo that.
+    const piece = { ...run, state, isWanted, receipt: state === 'passed' ? undefined : receipt };
+    return withOldProblem(piece, job, isLost);
+  });
+}
+
+export function needsMissedRows({ state, isWanted }: Run): boolean {
+  return state === 'skipped' && isWanted;
+}
+
+function piecesOf(record: RunOfSlot, evidence: Evidence): { run: RunOfSlot; fate: Fate }[] {
+  const first = firstSlotOf(record);
+  const rows = evidence.missedRows.filter((row) => row.first_slot <= record.slot.at && row.slot >= first.at);
+  const fateAt = (slot: Slot) => fateOf(record, slot, rows, evidence);
+  const pieces: { run: RunOfSlot; fate: Fate }[] = [];
+  let rest = { run: record, fate: fateAt(first) };
+  for (const slot of record.count > 1 ? slotsThatMayDiffer(record, rows, evidence) : []) {
+    const fate = fateAt(slot);
+    const isAlike = (['state', 'isWanted', 'isLost'] as const).every((key) => fate[key] === rest.fate[key]);
+    const { earlier, later } = isAlike ? {} : splitRun(rest.run, slot.at - 1, () => record.runId);
+    if (!earlier || !later) continue;
+    pieces.push({ run: earlier, fate: rest.fate });
+    rest = { run: later, fate };
+  }
+  pieces.push(rest);
+
+  // `status` and the alerts have named the record for its last missed slot.
+  const named = pieces.findLast(({ fate }) => fate.state === 'missed') ?? rest;
+  return pieces.map((piece) =>
+    piece === named ? piece : { ...piece, run: { ...piece.run, runId: evidence.idFor(piece.run.slot.at) } },
+  );
+}
+
+function* slotsThatMayDiffer(
+  span: RunOfSlot,
+  rows: MissedRow[],
+  { job, excuses }: Evidence,
+): Generator<Slot> {
+  const timetable = timetableOf(span);
+  const first = firstSlotOf(span).at;
+  const stoodInFor = job.manualRuns.flatMap((run) =>
+    dueOf(run) < first ? [] : (previousSlot(timetable, Math.min(dueOf(run), span.slot.at), first - 1) ?? []),
+  );
+  const edges = [
+    ...rows.flatMap((row) => [row.first_slot, row.slot, row.slot + 1, row.first_slot + 1]),
+    ...stoodInFor.flatMap((at) => [at, at + 1]),
+  ].sort((a, b) => b - a);
+  for (let at: number | undefined = first; ; ) {
+    while ((edges.at(-1) ?? Infinity) <= at) edges.pop();
+    at = nextSlot(
+      timetable,
+      Math.min(excuses.nextChange(span, at), edges.at(-1) ?? Infinity) - 1,
+      span.slot.at,
+    );
+    if (at === undefined) return;
+    yield { at, due: at };
+  }
+}
+
+function fateOf(record: RunOfSlot, slot: Slot, rows: MissedRow[], evidence: Evidence): Fate {
+  const own = record.state === 'skipped' ? fateIfUndelivered(record, slot, rows, evidence) : undefined;
+  const fate = own ?? { state: record.state, isWanted: true };
+  const standIn = fate.isWanted ? findStandIn(record, slot, evidence.job) : undefined;
+  return standIn ? { state: standIn.state, isWanted: true } : fate;
+}
+
+function fateIfUndelivered(record: RunOfSlot, slot: Slot, rows: MissedRow[], evidence: Evidence): Fate {
+  const { job, excuses } = evidence;
+  const reason = record.result?.reason;
+  const row = rows.findLast((each) => each.first_slot <= slot.at && slot.at <= each.slot);
+  const missed: Fate = { state: 'missed', isWanted: true, isLost: row && row.due > job.ranAt };
+  const isAtEnd = row?.first_slot === slot.at || row?.slot === slot.at;
+  if (row && (isAtEnd || row.slots === countSlots(timetableOf(record), row.first_slot - 1, row.slot))) {
+    return missed;
+  }
+  // A slot that was called was open. One that waited for another job in vain has a row, unless that job's was closed.
+  const wasCalled = record.result?.startedAt !== undefined;
+  if (!wasCalled && ((reason === 'upstream' && !row) || excuses.isClosed(record, slot.due))) {
+    return { state: 'skipped', isWanted: false };
+  }
+  const isUnnoted = rows.length === 0 && LOSING.includes(reason);
+  return (row || isUnnoted) && !excuses.isHeld(slot.due) ? missed : { state: 'skipped', isWanted: true };
+}
+
+/** Of the manual runs that were made after the slot's own call and before the next slot: one that passed, or the last. */
+function findStandIn(record: RunOfSlot, { at, due }: Slot, { manualRuns }: OldJob): Run | undefined {
+  const from = Math.max(due, record.result?.startedAt ?? 0);
+  const later = manualRuns.filter((run) => dueOf(run) >= from);
+  if (later.length === 0) return undefined;
+  const next = nextSlot(timetableOf(record), Math.max(at, due)) ?? Infinity;
+  const standIns = later.filter((run) => dueOf(run) < next);
+  return standIns.find(({ state }) => state === 'passed') ?? standIns.at(-1);
+}
+
+/** A job had two problems at most: its failures in a row, and the slots that it had missed since it last ran. */
+function withOldProblem(run: Run, { failing, missed, ack }: OldJob, isLost = false): Run {
+  if (!failing && !isLost) return run;
+  const last = failing?.last;
+  const startedAt = run.result?.startedAt ?? dueOf(run);
+  const isInRow = startedAt >= (failing?.since ?? Infinity) && startedAt < (last?.result.startedAt ?? 0);
+  // Of a claim with no record, the row of failures is all that is known.
+  const isFailure = run.result ? run.result.outcome === 'FAIL' : run.state === 'unknown';
+  const hasFailed = run.runId === last?.runId || (isInRow && isFailure && (isLost || run.state !== 'missed'));
+  if (!hasFailed && !isLost) return run;
+
+  const isFailureKnown = ack?.failure?.runId === last?.runId && ack?.failure?.reason === last?.result.reason;
+  const isKnown = isLost ? ack?.missedRunId === missed?.runId : isFailureKnown;
+  const since = hasFailed && failing ? failing.since : (run.result?.finishedAt ?? startedAt);
+  return {
+    ...run,
+    // A problem of a missed run counts as a missed slot, and `status` showed only the failure.
+    state: run.state === 'missed' && !isLost ? 'skipped' : run.state,
+    hasFailed: (hasFailed && isFailureKnown === isKnown) || undefined,
+    problem: { status: isKnown ? 'acknowledged' : 'open', since },
+    ack: ack && isKnown ? { by: ack.by, at: ack.at, note: ack.note, reason: run.result?.reason } : undefined,
+  };
+}
