@@ -8,6 +8,7 @@ import { firstScreen } from './console.ts';
 import { deploys } from './deploys.ts';
 import { guard } from './guard.ts';
 import { history } from './history.ts';
+import { migration } from './migration.ts';
 import { plant, runPlant } from './plant.ts';
 import * as run from './run.ts';
 import { downtime, limits, removeProjects, scale, tick } from './ticks.ts';
@@ -22,6 +23,7 @@ const PARTS = {
   deploys,
   limits,
   history,
+  migration,
   alerts,
   guard,
   api,

@@ -1,42 +1,79 @@
-import { copyFileSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { run } from '../../ops/demo/database.ts';
-import { setUp, useDatabase } from '../support/fixtures.ts';
-import { ROOT } from '../support/project.ts';
+import { readdirSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import { describe, expect, test, vi } from 'vitest';
+import { inspect } from '../../src/manifest/settings.ts';
+import { withStore } from '../../src/store/open.ts';
+import { FORMAT } from '../../src/store/schema/migrate.ts';
+import { TABLES } from '../../src/store/schema/tables.ts';
+import { listHistory } from '../../src/store/tables/history.ts';
+import { readJobs } from '../../src/store/tables/jobs.ts';
+import { useDatabase } from '../support/fixtures.ts';
+import { ROOT, seoul } from '../support/project.ts';
+import { formatOf } from '../support/tables.ts';
+import { STORES, useReleasedStore } from './fixture.ts';
 
 const database = useDatabase();
-const STORES = `${ROOT}test/fixtures/stores`;
+const at = '10:03:30';
 
-test.each(
-  readdirSync(STORES).flatMap((release) => [
-    [release, 'sqlite'],
-    [release, 'mysql'],
-  ]),
-)('the store that %s wrote on %s opens whole, and goes on', async (release, engine) => {
-  const read = (name) => readFileSync(`${STORES}/${release}/${name}`, 'utf8');
-  const url = engine === 'mysql' ? await database.create() : undefined;
-  const { project } = await setUp(read('dispatch.yaml'), { DISPATCH_STORE_URL: url });
-  mkdirSync(project.path('.runtime'), { mode: 0o700 });
-  if (url) await run(`${url}?multipleStatements=true`, read('mysql.sql'));
-  else copyFileSync(`${STORES}/${release}/sqlite.db`, project.path('.runtime/dispatch.db'));
+describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
+  const useStore = async (release) =>
+    useReleasedStore(release, engine === 'mysql' ? await database.create() : undefined);
 
-  const answers = JSON.parse(read(`${engine}.answers`));
-  if (release === '1.0.0') {
-    // It overlooked the owed slot, and named the day after the holiday.
-    answers.list[1].next_run = '2026-03-10T10:03:00+09:00';
-    // It also let a year from KASI remove the holidays of the bundled table.
-    answers['calendar 2026'] = expect.arrayContaining(answers['calendar 2026']);
-  }
-  // A summary may have come to say more.
-  for (const answer of Object.values(answers)) answer.summary &&= expect.stringContaining(answer.summary);
-  const check = async () => {
-    for (const [words, answer] of Object.entries(answers)) {
-      expect({ [words]: await project.json(words, { at: '10:03:30' }) }).toMatchObject({ [words]: answer });
+  test.each(readdirSync(STORES))('the store that %s wrote opens whole, and goes on', async (release) => {
+    const { project, answers, tables } = await useStore(release);
+    if (release === '1.0.0') {
+      // It overlooked the pending slot, and named the day after the holiday.
+      answers.list[1].next_run = '2026-03-10T10:03:00+09:00';
+      // It also let a year from KASI remove the holidays of the bundled table.
+      answers['calendar 2026'] = expect.arrayContaining(answers['calendar 2026']);
     }
-  };
-  await check();
-  // Any command that writes brings the format up to date.
-  expect((await project.run('hold -- true')).code).toBe(0);
-  await check();
-  expect(await project.tick('10:03:40')).toEqual(['a PASS ok', 'owed PASS ok', '한글 SKIP paused']);
+    // What follows the first sentence of a summary is advice, and is worded anew.
+    for (const answer of Object.values(answers))
+      answer.summary &&= expect.stringContaining(answer.summary.split('. ')[0]);
+    const check = async () => {
+      for (const [words, answer] of Object.entries(answers))
+        expect({ [words]: await project.json(words, { at }) }).toMatchObject({ [words]: answer });
+    };
+
+    const before = await tables();
+    await check();
+    expect(await tables()).toEqual(before);
+
+    expect(await project.run('install', { at })).toMatchObject({ code: 0 });
+    const after = await tables();
+    expect([formatOf(after), Object.keys(after).sort()]).toEqual([
+      FORMAT,
+      TABLES.map(({ name }) => name).sort(),
+    ]);
+    await check();
+    expect(await project.tick('10:03:40')).toEqual(['a PASS ok', 'owed PASS ok', '한글 SKIP paused']);
+  });
+
+  test('a migration that is killed before any one of its statements loses nothing', async () => {
+    const { project, tables } = await useStore('1.1.0');
+    const inspection = inspect({ manifest: project.path('dispatch.yaml') }, 'operates', {});
+    const read = () =>
+      withStore(inspection, 'read', async ({ sql }) => [
+        await listHistory(sql, { limit: 99 }),
+        await readJobs(sql),
+      ]);
+    vi.spyOn(Date, 'now').mockReturnValue(seoul(at));
+    const contents = await read();
+    const node = ['--require', `${ROOT}test/support/kill-at-statement.cjs`];
+
+    // Each attempt starts from what the last one left, and gets one statement further.
+    let kills = 0;
+    let before = await tables();
+    for (let statement = 1; formatOf(before) < FORMAT; statement++, kills++) {
+      const killed = await project.start(['--once'], { at, node, env: { TEST_KILL_AT: statement } });
+      expect(killed.signal).toBe('SIGKILL');
+      const after = await tables();
+      // From here on, an attempt has less to do.
+      if (before.dispatch_pending && !after.dispatch_pending) statement = 0;
+      if (!isDeepStrictEqual(after, before)) expect(await read()).toEqual(contents);
+      before = after;
+    }
+    expect(kills).toBeGreaterThan(2 * TABLES.length);
+    expect(await project.tick('10:03:40')).toEqual(['a PASS ok', 'owed PASS ok', '한글 SKIP paused']);
+  });
 });

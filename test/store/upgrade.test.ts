@@ -1,43 +1,41 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { isDeepStrictEqual } from 'node:util';
-import { beforeAll, describe, expect, test } from 'vitest';
-import { MIGRATIONS, tablesOf } from '../../src/store/schema/migrations.ts';
+/** The released builds themselves, and then this one, on one store. */
+import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
 import { cronTick } from '../support/cron-line.ts';
-import { setUp, useApi, useDatabase, useProject } from '../support/fixtures.ts';
+import { setUp, stall, useApi, useDatabase, useProject } from '../support/fixtures.ts';
 import { BIN, job, ROOT } from '../support/project.ts';
-import { buildFirstRelease, deploy } from '../support/release.ts';
-import { readTables } from '../support/tables.ts';
+import { buildRelease, deploy } from '../support/release.ts';
+import { formatOf, readTables } from '../support/tables.ts';
 
 const database = useDatabase();
-let firstRelease;
-beforeAll(async () => {
-  firstRelease = await buildFirstRelease();
-});
 
 const MANIFEST = {
   defaults: { retries: 0 },
   jobs: [
     job('minutely'),
-    job('owed', '3,6 10 * * *'),
-    job('failing', '2,5 10 * * *'),
+    job('pending', '3 10 * * *'),
+    job('failing', '2 10 * * *'),
     job('일시정지', '* * * * *', { path: '/paused' }),
     job('blackedOut'),
     job('overridden'),
   ],
 };
-const QUESTIONS = ['history --limit 200', 'audit', 'blackout list', 'policy overridden'];
 
-/** A host that runs 1.0.0 from its crontab, with controls of each kind, an owed slot and an alert that waits. */
-async function useHost(engine) {
+/** A host that has a release in its crontab. */
+async function useHost(release, engine, manifest = MANIFEST) {
   const url = engine === 'mysql' ? await database.create() : undefined;
   const receiver = await useApi((_, response) => response.end('ok'));
-  const { api, project } = await setUp(MANIFEST, {
+  const { api, project } = await setUp(manifest, {
     DISPATCH_STORE_URL: url,
     DISPATCH_ALERT_URL: receiver.url,
   });
+  const old = await buildRelease(release);
   const host = {
     api,
+    receiver,
     project,
+    old,
+    format: async () => formatOf(await readTables(project, url)),
     tables: () => readTables(project, url),
     async must(at, ...commands) {
       for (const words of commands) {
@@ -45,112 +43,134 @@ async function useHost(engine) {
         expect(code, `${words}: ${stderr}`).toBe(0);
       }
     },
-    answers: (at) => Promise.all(QUESTIONS.map((words) => project.json(words, { at }))),
     /** Runs the crontab's line, and gives its calls, each with its slot, and what it alerted. */
     async tick(at) {
-      const [called, told] = [api.requests.length, receiver.requests.length];
-      const { output } = await cronTick(project, at);
+      const called = api.requests.length;
+      const alerted = receiver.requests.length;
+      const { code, output } = await cronTick(project, at);
       const slotOf = ({ job, headers }) => `${job} ${headers['x-dispatch-scheduled-at'].slice(11, 16)}`;
-      const alerts = receiver.requests.slice(told).map(({ body }) => JSON.parse(body).text);
-      return { calls: api.requests.slice(called).map(slotOf), alerts: alerts.join('\n'), output };
-    },
-    /** A job fails while nobody can be told, and in the next minute the API is down too. */
-    async meetTrouble(failsAt, isDownAt) {
-      const { handle } = api;
-      api.handle = ({ job }, response) => response.writeHead(job === 'failing' ? 500 : 200).end();
-      receiver.stop();
-      expect((await host.tick(failsAt)).calls).toContain(`failing ${failsAt.slice(0, 5)}`);
-      api.handle = handle;
-      api.stop();
-      await host.tick(isDownAt);
-      await Promise.all([api.restart(), receiver.restart()]);
-      const { dispatch_alerts, dispatch_pending } = await host.tables();
-      expect(dispatch_alerts.map(({ data }) => JSON.parse(data).job_name)).toContain('failing');
-      expect(dispatch_pending).toContainEqual(expect.objectContaining({ job_name: 'owed', state: 'owed' }));
+      const alerts = receiver.requests.slice(alerted).map(({ body }) => JSON.parse(body).text);
+      return { calls: api.requests.slice(called).map(slotOf), alerts: alerts.join('\n'), code, output };
     },
   };
-  deploy(project, firstRelease);
-  await host.must(
-    '10:01:30',
-    'install',
-    'pause 일시정지 --note 점검',
-    'blackout add 2026-03-10 --job blackedOut',
-    'policy overridden --days sat',
-  );
-  await host.meetTrouble('10:02:01', '10:03:01');
+  deploy(project, old);
+  await host.must('10:01:30', 'install');
   return host;
 }
 
-describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
-  test('a host goes from 1.0.0 to this release, back and on again, and no slot is lost or repeated', async () => {
-    const host = await useHost(engine);
-    const switchTo = async (release, at) => {
-      const before = await host.answers(at);
-      deploy(host.project, release);
-      const after = await host.answers(at);
-      // This release may show more fields than 1.0.0.
-      if (release === ROOT) expect(after).toMatchObject(before);
-      else expect(before).toMatchObject(after);
-    };
+describe.each([
+  ['1.0.0', 'sqlite'],
+  ['1.0.0', 'mysql'],
+  ['1.1.0', 'sqlite'],
+  ['1.1.0', 'mysql'],
+])('from %s on %s', (release, engine) => {
+  test('a deploy that is aborted leaves it working, and a tick migrates, goes on and stops it', async () => {
+    const host = await useHost(release, engine);
+    const { api, receiver, project } = host;
+    await host.must('10:01:40', 'pause 일시정지 --note 점검');
+    const format = await host.format();
 
-    await switchTo(ROOT, '10:03:20');
+    deploy(project, ROOT);
+    await host.must('10:01:50', 'validate', 'diff', 'hold -- true');
+    await host.must('10:01:50', 'blackout add 2026-03-10 --job blackedOut', 'policy overridden --days sat');
+    expect(await project.run('--job minutely', { at: '10:01:50' })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('The next tick of this release upgrades it'),
+    });
+    project.setManifest({ ...MANIFEST, unknown: true });
+    const refused = await host.tick('10:01:55');
+    expect([refused.alerts.split('\n'), await host.format()]).toEqual([
+      [expect.stringContaining('refused')],
+      format,
+    ]);
+    project.setManifest(MANIFEST);
+
+    // A job fails while nobody can be alerted, and in the next minute the API is down too.
+    deploy(project, host.old);
+    const { handle } = api;
+    api.handle = ({ job }, response) => response.writeHead(job === 'failing' ? 500 : 200).end();
+    receiver.stop();
+    expect((await host.tick('10:02:01')).calls).toEqual(['minutely 10:02', 'failing 10:02']);
+    api.handle = handle;
+    api.stop();
+    await host.tick('10:03:01');
+    await Promise.all([api.restart(), receiver.restart()]);
+
+    deploy(project, ROOT);
     expect(await host.tick('10:03:30')).toMatchObject({
-      calls: ['minutely 10:03', 'owed 10:03'],
+      calls: ['minutely 10:03', 'pending 10:03'],
       alerts: expect.stringContaining('failing is failing'),
+      output: '',
     });
-    expect((await host.tick('10:04:01')).calls).toEqual(['minutely 10:04']);
-    await host.must('10:04:30', 'install', 'pause minutely', 'resume 일시정지', '--job failing');
-    await host.meetTrouble('10:05:01', '10:06:01');
-
-    await switchTo(firstRelease, '10:06:20');
-    expect(await host.tick('10:06:30')).toMatchObject({
-      calls: ['owed 10:06', 'paused 10:06'],
-      alerts: expect.stringContaining('failing'),
+    deploy(project, host.old);
+    expect(await host.tick('10:04:01')).toMatchObject({
+      calls: [],
+      output: expect.stringContaining('Upgrade it'),
     });
-    await host.must('10:06:40', 'resume minutely');
-    expect((await host.tick('10:07:01')).calls).toEqual(['minutely 10:07', 'paused 10:07']);
-
-    await switchTo(ROOT, '10:07:20');
-    expect(await host.tick('10:07:30')).toMatchObject({ calls: [], output: '' });
-    expect((await host.tick('10:08:01')).calls).toEqual(['minutely 10:08', 'paused 10:08']);
-    const { problems } = await host.project.json('status', { at: '10:08:30' });
+    deploy(project, ROOT);
+    expect((await host.tick('10:04:30')).calls).toEqual(['minutely 10:04']);
+    const { problems } = await project.json('status', { at: '10:04:40' });
     expect(problems).toMatchObject([{ code: 'job-failed', job_name: 'failing' }]);
   });
 
-  test('a migration that is killed before any one of its statements loses nothing, to either release', async () => {
-    const host = await useHost(engine);
-    const { project } = host;
-    const at = '10:03:30';
-    const ask = (bin) => Object.assign(project, { bin }).json('history', { at });
-    const [firstBin, history] = [project.bin, await ask(project.bin)];
-    let tables = await host.tables();
-    const { dispatch_meta, ...rows } = tables;
-    const formatOf = () => Number(tables.dispatch_meta.find(({ name }) => name === 'format').value);
-
-    // Each attempt starts from what the last one left, and gets one statement further.
-    let kills = 0;
-    while (formatOf() < MIGRATIONS.length) {
-      project.bin = BIN;
-      const node = ['--require', `${ROOT}test/support/kill-at-statement.cjs`];
-      const killed = await project.start(['--once'], { at, node, env: { TEST_KILL_AT: ++kills } });
-      expect(killed.signal).toBe('SIGKILL');
-      const before = tables;
-      tables = await host.tables();
-      if (isDeepStrictEqual(tables, before)) continue;
-      expect(tables).toMatchObject(rows);
-      expect(await Promise.all([ask(firstBin), ask(BIN)])).toMatchObject([history, history]);
-    }
-    expect(kills).toBeGreaterThan(tablesOf(MIGRATIONS.slice(1)).length);
-
-    deploy(project, ROOT);
-    expect(await host.tick(at)).toMatchObject({
-      calls: ['minutely 10:03', 'owed 10:03'],
-      alerts: expect.stringContaining('failing is failing'),
+  test('the migration waits for every lane that the store knows, and a tick that was waiting then calls nothing', async () => {
+    const host = await useHost(release, engine, [job('slow', '* * * * *', { lane: 'old' })]);
+    const { api, project } = host;
+    const call = stall(api, 'slow');
+    const calling = project.run('--once', { at: '10:02:01' });
+    await call.reached();
+    const waiting = project.start(['--once'], {
+      at: '10:03:01',
+      node: ['--require', `${ROOT}test/support/stop-before-lock.cjs`],
     });
+    await expect.poll(() => readFileSync(`/proc/${waiting.pid}/stat`, 'utf8')).toContain(') T ');
+
+    project.write('new.yaml', JSON.stringify({ name: 'dispatch', jobs: [job('slow')] }));
+    project.bin = BIN;
+    const tick = (wait) =>
+      project.run(`--once --manifest new.yaml --env dispatch.env --runtime-dir .runtime --wait ${wait}`, {
+        at: '10:02:30',
+      });
+    expect(await tick('1s')).toMatchObject({ stderr: expect.stringContaining('Lane old is busy') });
+    const migrating = tick('1m');
+    call.release();
+    expect([await calling, await migrating]).toMatchObject([{ code: 0 }, { code: 0 }]);
+
+    waiting.kill('SIGCONT');
+    expect([(await waiting).exitCode, api.jobs()]).toEqual([1, ['slow']]);
+    expect(await project.json('history')).toMatchObject([{ state: 'passed' }]);
   });
 });
 
+test('the copy that is kept aside is a store that the older release goes on with', async () => {
+  const host = await useHost('1.1.0', 'sqlite', [job('a')]);
+  const { project } = host;
+  await host.tick('10:02:01');
+  deploy(project, ROOT);
+  const { stderr } = await project.run('--once', { at: '10:02:30' });
+  expect(stderr).toMatch(/from format 2 to 3.*kept in .*dispatch\.format-2\.db.*now has format 3/s);
+
+  rmSync(project.path('.runtime/dispatch.db'));
+  copyFileSync(project.path('.runtime/dispatch.format-2.db'), project.path('.runtime/dispatch.db'));
+  deploy(project, host.old);
+  expect([(await host.tick('10:02:40')).calls, (await host.tick('10:03:01')).calls]).toEqual([
+    [],
+    ['a 10:03'],
+  ]);
+});
+
+test('install under a hold leaves the migration to the first tick', async () => {
+  const host = await useHost('1.1.0', 'sqlite', [job('a')]);
+  deploy(host.project, ROOT);
+  const words = ['hold', '--', process.execPath, host.project.bin, 'install'];
+  expect([await host.project.run(words), await host.format()]).toMatchObject([
+    { code: 0, stderr: expect.stringContaining('the first tick will upgrade it') },
+    2,
+  ]);
+});
+
 test("1.0.0's manifests are as valid as they were, and plan the same calls", async () => {
+  const firstRelease = await buildRelease('1.0.0');
   const names = readdirSync(`${firstRelease}/manifests`);
   expect(names).toHaveLength(4);
   for (const name of names) {

@@ -7,7 +7,10 @@ let left = Number(process.env.TEST_KILL_AT);
 function countIn(prototype, method, textOf) {
   const real = prototype[method];
   prototype[method] = function (...values) {
-    if (/CREATE |INSERT |REPLACE |UPDATE |COMMIT$/.test(textOf(this, ...values)) && --left === 0)
+    if (
+      /CREATE |DROP |INSERT |REPLACE |UPDATE |DELETE |COMMIT$/.test(textOf(this, ...values)) &&
+      --left === 0
+    )
       process.kill(process.pid, 'SIGKILL');
     return real.apply(this, values);
   };

@@ -18,3 +18,8 @@ export async function readTables(project, url) {
     await (url ? store.end() : store.close());
   }
 }
+
+/** The format that a store's tables give. */
+export function formatOf({ dispatch_meta }) {
+  return Number(dispatch_meta.find(({ name }) => name === 'format').value);
+}

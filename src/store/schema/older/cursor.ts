@@ -16,12 +16,12 @@ export interface OldCursor {
   resume?: OldCursor;
 }
 
-/** `enabledAt` is when the job was last enabled. It is undefined for a job that has had no slot. */
-export function cursorOf(stored: OldCursor, enabledAt: number | undefined, now: number): Cursor {
+/** `enabledAt` is when the job was last enabled. It is Infinity for a job that has had no slot. */
+export function cursorOf(stored: OldCursor, enabledAt: number, now: number): Cursor {
   const { resume } = stored;
   const goesOn = resume && stored.enabled && stored.at < resume.at && resume.at <= now;
   const { at, schedule, timezone, enabled, upTo, earlyUpTo } = goesOn ? resume : stored;
-  const enabledSince = Math.min(enabledAt ?? Infinity, at + 1);
+  const enabledSince = Math.min(enabledAt, at + 1);
   // With `upTo` alone, every later slot was still to run, whenever it was due.
   const isAtStart = at % SECOND !== 0 && (upTo === undefined || earlyUpTo !== undefined);
   return {

@@ -9,6 +9,7 @@ import {
   type RunWithResult,
 } from '../../../record/run.ts';
 import { EMPTY_SUMMARY, type Summary, type Totals } from '../../../record/summary.ts';
+import { first } from '../../engine/sql.ts';
 import { cursorOf, type OldCursor } from './cursor.ts';
 import { type OldStore, ofFormat2 } from './old-store.ts';
 import { addOpenRuns, type OpenRuns } from './open-runs.ts';
@@ -58,18 +59,8 @@ export async function readOldJobs(old: OldStore): Promise<Map<string, OldJob>> {
   for (const { job_name, data } of await old.queries.all<JobRow>('SELECT * FROM dispatch_results')) {
     addResult(jobOf(job_name), JSON.parse(data), cursors.get(job_name)?.schedule, old.now);
   }
-  const switches = await old.queries.all<{ subject: string; at: number | null }>(
-    "SELECT subject, MAX(ends_at) AS at FROM dispatch_periods WHERE kind = 'disabled' GROUP BY subject",
-  );
-  const enabledAt = new Map(switches.map(({ subject, at }) => [subject, at]));
-  for (const [id, cursor] of cursors) {
-    const job = jobOf(id);
-    job.cursor = cursorOf(
-      cursor,
-      enabledAt.get(id) ?? (job.latest?.slot || job.ranAt ? 0 : undefined),
-      old.now,
-    );
-  }
+  for (const [id, cursor] of cursors)
+    jobOf(id).cursor = cursorOf(cursor, await findEnabledAt(old, id), old.now);
   for (const { job_name, data } of await ofFormat2<JobRow>(old, 'SELECT * FROM dispatch_acks')) {
     jobOf(job_name).ack = JSON.parse(data);
   }
@@ -101,6 +92,20 @@ async function readCursors(old: OldStore): Promise<Map<string, OldCursor>> {
   const details = await ofFormat2<JobRow & { at: number }>(old, 'SELECT * FROM dispatch_cursor_details');
   const byCursor = new Map(details.map(({ job_name, at, data }) => [`${at} ${job_name}`, JSON.parse(data)]));
   return new Map(rows.map((row) => [row.job_name, { ...row, ...byCursor.get(`${row.at} ${row.job_name}`) }]));
+}
+
+/** The end of the last time that the job was disabled, or else its first slot that the store still has. */
+async function findEnabledAt({ queries }: OldStore, id: string): Promise<number> {
+  const times = await first<Record<'enabled' | 'claimed' | 'recorded', number | null>>(
+    queries,
+    `SELECT (SELECT MAX(ends_at) FROM dispatch_periods WHERE kind = 'disabled' AND subject = ?) AS enabled,
+       (SELECT MIN(slot) FROM dispatch_claims WHERE job_name = ?) AS claimed,
+       (SELECT MIN(slot) FROM dispatch_runs WHERE job_name = ?) AS recorded`,
+    id,
+    id,
+    id,
+  );
+  return times?.enabled ?? Math.min(times?.claimed ?? Infinity, times?.recorded ?? Infinity);
 }
 
 function addResult(job: OldJob, stored: OldResult, schedule: string | undefined, now: number): void {
