@@ -16,8 +16,6 @@ export interface Call {
   receipts?: string | undefined;
   /** For a guard: an ID under which it starts the handler again, though the key has ended. */
   rerun?: string | undefined;
-  /** Set when it is made ahead of its slot: no byte of it leaves before this. */
-  heldUntil?: Promise<void>;
 }
 
 /** A job's request as it leaves. It has the secrets in it, so nothing of it may be shown or stored. */
@@ -34,7 +32,7 @@ export function requestOf(settings: Settings, { job, run, trigger, receipts, rer
       ...tokenHeaderOf(settings),
       'x-dispatch-run-id': runId,
       'x-dispatch-trigger': trigger,
-      ...(slot && { 'x-dispatch-scheduled-at': formatInstant(slot.at, job.timezone) }),
+      ...(slot && { 'x-dispatch-scheduled-at': formatInstant(slot.at, run.timezone) }),
       [HEADERS.key]: keyOf(settings, job, run),
       ...(job.guardPath && {
         [HEADERS.lane]: hashOf([settings.site.name, job.lane]),
