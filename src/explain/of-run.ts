@@ -1,6 +1,6 @@
 /** What a run's state comes to, in words. */
 import { findUnfinished } from '../plan/preview.ts';
-import { awaitsCall, type RunOfSlot, type RunResult } from '../record/run.ts';
+import { awaitsCall, mayHaveRun, type RunOfSlot, type RunResult } from '../record/run.ts';
 import type { Slot } from '../record/slot.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { formatInstant } from '../time/zone.ts';
@@ -21,6 +21,8 @@ export async function explainRun(
       summary: `Its call began at ${began} on ${claim.host}, and has no result yet.`,
     };
   }
+  if (mayHaveRun(state) && run.cause)
+    return { answer: 'ran', summary: `It counts as ${state}: ${run.cause}.` };
   if (!result || awaitsCall(run)) return explainPending(question, result, slot);
 
   const { outcome, reason, error, startedAt, settledBy } = result;

@@ -112,7 +112,7 @@ function findDoubt({ rules }: Situation, slot: Slot, run: RunOfSlot | undefined)
   if (state === 'unknown')
     return {
       reason: 'may-have-run',
-      cause: `it may have run (${result?.reason ?? 'its result is not kept'})`,
+      cause: `it may have run (${result?.reason ?? run.cause})`,
     };
   if (!isWanted) return { reason: 'unvouched', cause: `it was skipped as ${result?.reason}` };
   // Under a wrong clock, slots whose runs were pruned long ago can be found missed.

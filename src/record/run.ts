@@ -28,7 +28,7 @@ export interface Run extends JobAsItWas {
   attempts: number;
   /** Its latest result. A run that waits for its first call has none. */
   result?: RunResult | undefined;
-  /** Why it was skipped or missed, in words. */
+  /** Why it has its state, in words, where no call of its own gave it that. */
   cause?: string | undefined;
   /** Set while it is `running`. */
   claim?: Claim | undefined;

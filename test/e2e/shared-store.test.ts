@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { run } from '../../ops/demo/database.ts';
+import { useReleasedStore } from '../store/fixture.ts';
 import { setUp, stall, useDatabase } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
 
@@ -73,7 +74,7 @@ test('store copy loses nothing and repeats nothing, and neither store can be use
     code: 2,
     stderr: expect.stringContaining('store copy'),
   });
-  expect(await project.json('store copy')).toMatchObject({ copied: true, rows: { runs: 5, audit: 3 } });
+  expect(await project.json('store copy')).toMatchObject({ copied: true, rows: { job_runs: 5, audit: 3 } });
   // Until a tick has worked, status also shows the one that was refused.
   before.at(-1).problems.unshift({ code: 'tick-failing' });
   expect([await project.json('store copy'), await everything()]).toMatchObject([{ copied: false }, before]);
@@ -103,4 +104,75 @@ test("a second host's store is merged into the first's", async () => {
     (await project.json('blackout list')).length,
     await project.tick('10:05:30'),
   ]).toEqual([2, 2, []]);
+});
+
+test.each([
+  ['one', 'two'],
+  ['two', 'one'],
+])('when %s is copied before %s, no slot that either has called is called again', async (...order) => {
+  const all = { misfire: { policy: 'run-all' } };
+  const { api, project } = await setUp({ defaults: { retries: 0 }, jobs: [job('a', '* * * * *', all)] });
+  const tick = (host, at) => project.run(`--once --runtime-dir ${host}`, { at });
+  const slots = () =>
+    api.requests.splice(0).map(({ headers }) => headers['x-dispatch-scheduled-at'].slice(11, 16));
+  await tick('one', '10:00:01');
+  await tick('two', '10:02:01');
+  api.stop();
+  // Each has a backlog, and that of the first holds the slot that the second has called.
+  for (const [host, at] of [
+    ['one', '10:05:01'],
+    ['one', '10:05:30'],
+    ['two', '10:06:01'],
+  ])
+    await tick(host, at);
+  await api.restart();
+  expect(slots()).toEqual(['10:00', '10:02']);
+
+  project.setEnv({ DISPATCH_STORE_URL: await database.create() });
+  for (const host of order) await project.json(`store copy --runtime-dir ${host}`);
+  const attempts = await project.json('history');
+  await tick('one', '10:07:01');
+  expect(slots()).toEqual(['10:01', '10:03', '10:04', '10:05', '10:06', '10:07']);
+  expect(attempts.map(({ scheduled_at, outcome }) => `${scheduled_at.slice(11, 16)} ${outcome}`)).toEqual(
+    order
+      .toReversed()
+      .flatMap((host) =>
+        host === 'one' ? ['10:01 FAIL', '10:01 FAIL', '10:00 PASS'] : ['10:03 FAIL', '10:02 PASS'],
+      ),
+  );
+});
+
+test('a former name and a restore that no tick has met go with the copy', async () => {
+  const { api, project } = await setUp([job('old', '* * * * *', { path: '/a' })]);
+  await project.tick('10:00:01');
+  for (const [name, at] of [
+    ['former', '10:00:10'],
+    ['a', '10:00:20'],
+  ]) {
+    project.setManifest([job(name, '* * * * *', { path: '/a' })]);
+    await project.tick(at);
+  }
+  await project.run('store backup backup.db');
+  await project.run('store restore backup.db', { at: '10:01:10' });
+  project.setEnv({ DISPATCH_STORE_URL: await database.create() });
+  await project.json('store copy');
+  expect([await project.tick('10:01:30'), api.jobs()]).toEqual([['a FAIL restored'], ['a']]);
+  expect(await project.json('history former')).toHaveLength(2);
+});
+
+test('a local store of an older release is not left behind, and is copied once a tick has upgraded it', async () => {
+  const { project } = await useReleasedStore('1.0.0');
+  const DISPATCH_STORE_URL = await database.create();
+  project.setEnv({ DISPATCH_STORE_URL });
+  expect([await project.run('--once'), await project.run('store copy')]).toMatchObject([
+    { code: 2, stderr: expect.stringContaining('has not been copied') },
+    { code: 2, stderr: expect.stringContaining('let one tick upgrade') },
+  ]);
+  project.setEnv({ DISPATCH_STORE_URL: undefined });
+  await project.tick('10:03:30');
+  project.setEnv({ DISPATCH_STORE_URL });
+  expect([await project.json('store copy'), await project.tick('10:03:35')]).toMatchObject([
+    { copied: true },
+    [],
+  ]);
 });

@@ -1,4 +1,4 @@
-import { copyFileSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { setUp, stall } from '../support/fixtures.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
@@ -19,10 +19,8 @@ test('a backup taken during a call, while serve keeps the log open, restores eve
   server.child.kill();
   await server.child;
 
-  for (const suffix of ['', '-wal', '-shm'])
-    rmSync(project.path(`.runtime/dispatch.db${suffix}`), { force: true });
-  copyFileSync(file, project.path('.runtime/dispatch.db'));
-  expect(await project.tick('10:00:30')).toEqual(['b FAIL interrupted', 'c SKIP paused']);
+  await project.run('store restore backup.db', { at: '10:00:20' });
+  expect(await project.tick('10:00:30')).toEqual(['b FAIL interrupted', 'c FAIL restored']);
   expect(await project.tick('10:01:01')).toEqual(['a PASS ok', 'b PASS ok', 'c SKIP paused']);
   expect(api.jobs()).toEqual(['a', 'b', 'a', 'b']);
 });

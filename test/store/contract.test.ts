@@ -1,23 +1,24 @@
 /** What both engines must do alike. */
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { run } from '../../ops/demo/database.ts';
-import { claimRecord } from '../../src/plan/records.ts';
+import { acknowledge } from '../../src/controls/ack.ts';
 import { makeRules } from '../../src/plan/rules.ts';
+import { describeJob } from '../../src/plan/runs.ts';
 import { NO_CONTROLS } from '../../src/record/controls.ts';
 import { slotAt } from '../../src/record/slot.ts';
 import { connect } from '../../src/store/engine/mysql.ts';
-import { write } from '../../src/store/engine/sql.ts';
-import { writeClaim, writeCursorMove, writeEnd } from '../../src/store/ledger.ts';
+import { changeRun, writeJob } from '../../src/store/ledger.ts';
 import { openStore } from '../../src/store/open.ts';
 import { prune } from '../../src/store/retention.ts';
 import { applyChanges, listAudit } from '../../src/store/tables/audit.ts';
-import { isClaimed } from '../../src/store/tables/claims.ts';
 import { readControls } from '../../src/store/tables/controls.ts';
-import { moveCursor, readCursors } from '../../src/store/tables/cursors.ts';
+import { readEvents } from '../../src/store/tables/events.ts';
+import { listHistory } from '../../src/store/tables/history.ts';
 import { writeYear } from '../../src/store/tables/holidays.ts';
+import { readJob } from '../../src/store/tables/jobs.ts';
 import { writeMeta } from '../../src/store/tables/meta.ts';
-import { openCalls } from '../../src/store/tables/pending.ts';
-import { listRuns, writeRun } from '../../src/store/tables/runs.ts';
+import { readProblems } from '../../src/store/tables/problems.ts';
+import { readActiveRuns, readRunsOfSlots } from '../../src/store/tables/runs.ts';
 import { noteTick, ticksBetween } from '../../src/store/tables/ticks.ts';
 import { countSlotsBy } from '../../src/store/tables/timeline.ts';
 import { useDatabase, useProject } from '../support/fixtures.ts';
@@ -25,7 +26,18 @@ import { job, seoul } from '../support/project.ts';
 import { settingsIn } from '../support/simulation.ts';
 
 const database = useDatabase();
-const [START, MINUTE, DAY] = [seoul('10:00'), 60_000, 86_400_000];
+const START = seoul('10:00');
+const MINUTE = 60_000;
+const DAY = 86_400_000;
+const AUTHOR = { user: 'u', source: 'cli', host: 'h', now: START, timezone: 'UTC' };
+
+/** What gives a run each state. */
+const RESULTS = {
+  passed: { outcome: 'PASS', reason: 'ok', attempt: 1 },
+  failed: { outcome: 'FAIL', reason: 'http-status', attempt: 1 },
+  missed: { outcome: 'SKIP', reason: 'misfire' },
+  skipped: { outcome: 'SKIP', reason: 'holiday' },
+};
 
 describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
   async function opened() {
@@ -38,26 +50,41 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
       onTestFinished(() => store.sql.close());
       return store;
     };
-    const storedAt = (slot, index = 0) =>
-      claimRecord(
-        settings.jobs[index],
-        { trigger: 'schedule', slot: slotAt(slot) },
-        makeRules(settings, NO_CONTROLS, slot),
-        {
-          runId: crypto.randomUUID(),
-          host: 'h',
-          now: slot,
-        },
-      );
-    const claim = (stored) => writeClaim({ record: stored, isOwed: false, deadline: 0 });
-    const end = (stored) =>
-      writeEnd(stored, { kind: 'may-have-run' }, { now: stored.slot.at, history: true });
+    const rules = makeRules(settings, NO_CONTROLS, START);
+    /** A run of the slot that is so many minutes after the start. */
+    const runAt = (minute, state, index = 0) => {
+      const at = START + minute * MINUTE;
+      const result = { ...RESULTS[state], trigger: 'schedule', host: 'h', startedAt: at, shouldRun: true };
+      return {
+        ...describeJob(settings.jobs[index], slotAt(at), rules),
+        runId: crypto.randomUUID(),
+        jobId: settings.jobs[index].id,
+        state,
+        slot: slotAt(at),
+        count: 1,
+        isWanted: state !== 'skipped',
+        attempts: result.attempt ?? 0,
+        result: state === 'pending' ? undefined : result,
+      };
+    };
     const store = await open();
-    const record = (all) =>
+    /** Each is written when its slot is due, unless `options` say. */
+    const record = (runs, options = {}) =>
       store.sql.transaction(async (tx) => {
-        for (const stored of all) for (const write of [claim(stored), end(stored)]) await write(tx);
+        for (const after of runs) {
+          const change = { stored: await readJob(tx, after.jobId), changes: [{ before: undefined, after }] };
+          await writeJob(change, { now: after.slot?.due, history: true, alerts: true, ...options })(tx);
+        }
       });
-    return { ...store, open, storedAt, claim, end, record };
+    const history = async (filter) => (await listHistory(store.sql, { limit: 999, ...filter })).runs;
+    /** As a tick does, a minute after the one before. */
+    const pruneAt = async (now, retention) => {
+      await noteTick(store.sql, { at: now - MINUTE, host: 'h', refusal: null });
+      await prune(store.sql, now, retention, 0);
+    };
+    const minutesKept = async () =>
+      (await readRunsOfSlots(store.sql, 'a', 0, START + DAY)).map(({ slot }) => (slot.at - START) / MINUTE);
+    return { ...store, settings, open, runAt, record, history, pruneAt, minutesKept };
   }
 
   test('a lane has one holder, who is known, and other lanes are free', async () => {
@@ -78,77 +105,91 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     expect(await other.holderOf('main')).toBeUndefined();
   });
 
-  test('a slot is claimed once, and a job has one call at a time', async () => {
-    const { sql, storedAt, claim, end } = await opened();
-    const first = storedAt(START);
-    await sql.transaction(claim(first));
-    expect([await sql.transaction(claim(storedAt(START + MINUTE))), await openCalls(sql)]).toEqual([
-      undefined,
-      [{ record: first, deadline: 0 }],
-    ]);
-    expect([await sql.transaction(end(first)), await sql.transaction(end(first))]).toEqual([
-      [first],
-      undefined,
-    ]);
-    await expect(sql.transaction(claim(storedAt(START)))).rejects.toThrow(/UNIQUE|Duplicate/);
-    expect(await openCalls(sql)).toEqual([]);
+  test('a slot has one run, and a second cannot commit', async () => {
+    const { runAt, record, history } = await opened();
+    const first = runAt(0, 'passed');
+    await record([first]);
+    await expect(record([runAt(1, 'passed'), runAt(0, 'failed')])).rejects.toThrow(/UNIQUE|Duplicate/);
+    expect(await history()).toEqual([first]);
   });
 
-  test('a cursor moves only from where the plan found it', async () => {
-    const { sql } = await opened();
-    const cursor = (at) => ({ at, schedule: '1m', timezone: 'UTC', enabled: true });
-    const move = (from, to) =>
-      sql.transaction(
-        writeCursorMove({ job: 'a', from: from && cursor(from), cursor: cursor(to), skips: [] }, {}),
-      );
-    expect([await move(undefined, 1), await move(undefined, 2), await move(1, 3), await move(1, 4)]).toEqual([
-      [],
-      undefined,
-      [],
-      undefined,
-    ]);
-    expect(await readCursors(sql)).toEqual(new Map([['a', cursor(3)]]));
+  test('a change commits only if its job is as the decision found it', async () => {
+    const { sql, runAt } = await opened();
+    const write = (stored, minute) => {
+      const change = { stored, changes: [{ before: undefined, after: runAt(minute, 'pending') }] };
+      return sql.transaction(writeJob(change, { now: START }));
+    };
+    const unknown = await readJob(sql, 'a');
+    expect([await write(unknown, 0), await write(unknown, 1)]).toEqual([[], undefined]);
+    const known = await readJob(sql, 'a');
+    expect([await write(known, 2), await write(known, 3)]).toEqual([[], undefined]);
+    expect((await readActiveRuns(sql)).map(({ slot }) => slot.at)).toEqual([START, START + 2 * MINUTE]);
+  });
+
+  test('an attempt stays in the history when the next one passes, with the state that its run now has', async () => {
+    const { sql, runAt, record, history } = await opened();
+    const failed = runAt(0, 'failed');
+    await record([failed, runAt(0, 'skipped', 1)]);
+    const result = { ...failed.result, ...RESULTS.passed, attempt: 2 };
+    const pass = (stored) => ({ ...stored, state: 'passed', attempts: 2, result });
+    await sql.transaction(changeRun(failed, pass, { now: START, history: true }));
+    expect(
+      (await history()).map(({ jobId, state, result }) => `${jobId} ${state} ${result.outcome}`),
+    ).toEqual(['a passed PASS', 'A skipped SKIP', 'a passed FAIL']);
+    expect((await readJob(sql, 'a')).summary.totals.records).toEqual({ 'FAIL http-status': 1, 'PASS ok': 1 });
+  });
+
+  test('with the history off, a run is kept and is not shown', async () => {
+    const { runAt, record, history, minutesKept } = await opened();
+    await record([runAt(0, 'passed')], { history: false });
+    expect([await history(), await minutesKept()]).toEqual([[], [0]]);
+  });
+
+  test('failures and missed slots are problems until they are acknowledged, or a later slot passes', async () => {
+    const { sql, settings, runAt, record } = await opened();
+    const problems = async () => (await readProblems(sql, START + DAY)).get('a');
+    const span = { ...runAt(4, 'missed'), firstAt: START + 2 * MINUTE, count: 3 };
+    const last = runAt(5, 'failed');
+    await record([runAt(0, 'failed'), runAt(1, 'skipped'), span, last, runAt(9, 'passed', 1)]);
+    expect(await problems()).toMatchObject({
+      failures: { last: { runId: last.runId }, count: 2, since: START },
+      missed: { last: { runId: span.runId }, count: 3, from: span.firstAt, to: span.slot.at },
+    });
+
+    await applyChanges(sql, { ...AUTHOR, now: START + DAY }, acknowledge(settings.jobs[0], 'known'));
+    expect(await problems()).toMatchObject({ missed: undefined, acknowledged: { ack: { note: 'known' } } });
+    await record([runAt(6, 'failed'), runAt(8, 'missed'), runAt(7, 'passed')]);
+    expect(await problems()).toMatchObject({ failures: undefined, missed: { count: 1 } });
+    expect(await readEvents(sql, 'recovery')).toMatchObject([{ count: 3, since: START }]);
   });
 
   test('history comes back whole, in pages, and by exact name', async () => {
-    const { sql, storedAt, record } = await opened();
-    const all = [0, 1, 2, 0, 0].map((index, minute) => storedAt(START + minute * MINUTE, index));
-    all[2].error = `'"\\ ? 😀`;
+    const { sql, runAt, record, history } = await opened();
+    const all = [0, 1, 2, 0, 0].map((index, minute) => runAt(minute, 'passed', index));
+    all[2].result.error = `'"\\ ? 😀`;
     await record(all);
-    const first = await listRuns(sql, { limit: 3 });
-    const second = await listRuns(sql, { limit: 3, before: first.cursor });
+    const first = await listHistory(sql, { limit: 3 });
+    const second = await listHistory(sql, { limit: 3, before: first.cursor });
     expect([[...first.runs, ...second.runs], second.cursor]).toEqual([all.toReversed(), null]);
-    expect(
-      (await listRuns(sql, { job: 'a', outcome: 'FAIL', since: START + 1, limit: 9 })).runs,
-    ).toHaveLength(2);
+    expect(await history({ job: 'a', outcome: 'PASS', since: START + 1 })).toHaveLength(2);
     expect(await countSlotsBy(sql, { from: START, until: START + DAY }, 3 * MINUTE)).toContainEqual({
       job_name: 'a',
       bucket: 1,
-      outcome: 'FAIL',
+      outcome: 'PASS',
       count: 2,
     });
   });
 
   test('history and the timeline go by when slots were due, however they moved and whenever they were written', async () => {
-    const { sql, storedAt } = await opened();
+    const { sql, runAt, record, history } = await opened();
     const written = START + 5 * DAY;
-    const moved = { ...storedAt(START + 2 * DAY), slot: { at: START + 2 * DAY, due: START } };
-    const several = {
-      ...storedAt(START + 3 * DAY, 1),
-      schedule: '0 10 * * *',
-      firstAt: START + DAY,
-      count: 3,
-    };
-    const manual = { ...storedAt(written, 2), trigger: 'manual', slot: null, count: null };
-    for (const each of [moved, several, manual]) await writeRun(sql, each, written);
+    const moved = { ...runAt(0, 'passed'), slot: { at: START + 2 * DAY, due: START } };
+    const span = { ...runAt(3 * 1440, 'missed', 1), schedule: '0 10 * * *', firstAt: START + DAY, count: 3 };
+    const extra = { ...runAt(5 * 1440, 'passed', 2), slot: null, count: 0 };
+    await record([moved, span, extra], { now: written });
     const on = async (day) => {
-      const [from, until] = [START + day * DAY, START + day * DAY + MINUTE];
-      const { runs } = await listRuns(sql, {
-        dueFrom: from,
-        dueBefore: { until, zones: new Set(['Asia/Seoul']) },
-        limit: 9,
-      });
-      return runs.map(({ jobId }) => jobId).join();
+      const dueFrom = START + day * DAY;
+      return (await history({ dueFrom, dueBefore: dueFrom + MINUTE })).map(({ jobId }) => jobId).join();
     };
     expect(await Promise.all([0, 1, 2, 3, 4, 5].map(on))).toEqual(['a', 'A', 'A', 'A', '', '한글']);
     const cells = await countSlotsBy(sql, { from: START, until: START + 3 * DAY }, DAY, ['a', 'A']);
@@ -170,51 +211,36 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     ]);
   });
 
-  test('retention takes a bounded bite, and leaves the newest 100 claims', async () => {
-    const { sql, storedAt, record } = await opened();
-    await record(Array.from({ length: 300 }, (_, minute) => storedAt(START + minute * MINUTE)));
-    await sql.transaction(
-      writeCursorMove(
-        { job: 'a', cursor: { at: 0, schedule: '1m', timezone: 'UTC', enabled: true }, skips: [] },
-        {},
-      ),
-    );
-    await noteTick(sql, { at: START + 40 * DAY, host: 'h', refusal: null });
-    await prune(sql, START + 40 * DAY + MINUTE, 30 * DAY, 0);
-    expect((await listRuns(sql, { limit: 300 })).runs).toHaveLength(100);
-    expect([
-      await isClaimed(sql, 'a', START + 199 * MINUTE),
-      await isClaimed(sql, 'a', START + 200 * MINUTE),
-    ]).toEqual([false, true]);
+  test('retention takes a bounded bite, and the newest 100 runs only leave the history', async () => {
+    const { runAt, record, history, pruneAt, minutesKept } = await opened();
+    await record(Array.from({ length: 450 }, (_, minute) => runAt(minute, 'passed')));
+    await pruneAt(START + 40 * DAY, 30 * DAY);
+    expect(await history()).toHaveLength(150);
+    await pruneAt(START + 40 * DAY + MINUTE, 30 * DAY);
+    const kept = await minutesKept();
+    expect([await history(), kept.length, kept[0]]).toEqual([[], 100, 350]);
   });
 
-  test('retention leaves every claim that is young enough, however many there are', async () => {
-    const { sql } = await opened();
-    const claims = Array.from({ length: 1200 }, (_, minute) => ({
-      job_name: 'a',
-      slot: START + minute * MINUTE,
-    }));
-    await write(sql, 'INSERT', 'dispatch_claims', ...claims);
-    await moveCursor(sql, 'a', undefined, { at: 0, schedule: '1m', timezone: 'UTC', enabled: true });
-    await noteTick(sql, { at: START + DAY + MINUTE, host: 'h', refusal: null });
-    await prune(sql, START + DAY + 2 * MINUTE, DAY, 0);
-    expect([await isClaimed(sql, 'a', START), await isClaimed(sql, 'a', START + MINUTE)]).toEqual([
-      false,
-      true,
-    ]);
+  test('retention leaves what is young, active or an open problem, and the latest wanted slot', async () => {
+    const { runAt, record, history, pruneAt, minutesKept } = await opened();
+    const closed = Array.from({ length: 150 }, (_, index) => runAt(4 + index, 'skipped'));
+    await record([runAt(0, 'passed'), runAt(1, 'pending'), runAt(2, 'failed')]);
+    await record([{ ...runAt(3, 'skipped'), isWanted: true }, ...closed]);
+    await pruneAt(START + DAY + 11 * MINUTE, DAY);
+    expect((await minutesKept()).slice(0, 4)).toEqual([1, 2, 3, 10]);
+    expect((await history()).slice(-2).map(({ state }) => state)).toEqual(['skipped', 'failed']);
   });
 
   test('changes commit with their audit entries, or not at all', async () => {
     const { sql } = await opened();
-    const author = { user: 'u', source: 'cli', host: 'h', now: START, timezone: 'UTC' };
     const change = (tx) =>
       writeYear(tx, 2030, { '2030-01-01': '신정' }, START).then(() => [{ action: 'calendar-sync' }]);
     const state = async () => [(await readControls(sql)).synced.get(2030), (await listAudit(sql, 9)).length];
     await expect(
-      applyChanges(sql, author, change, () => Promise.reject(new Error('refused'))),
+      applyChanges(sql, AUTHOR, change, () => Promise.reject(new Error('refused'))),
     ).rejects.toThrow('refused');
     expect(await state()).toEqual([undefined, 0]);
-    await applyChanges(sql, author, change);
+    await applyChanges(sql, AUTHOR, change);
     expect(await state()).toEqual([{ '2030-01-01': '신정' }, 1]);
   });
 

@@ -6,6 +6,7 @@ import { BIN, brief, job } from '../support/project.ts';
 import { buildRelease } from '../support/release.ts';
 import { useRouter } from '../support/routed.ts';
 import { readTables } from '../support/tables.ts';
+import { like } from '../support/watched.ts';
 
 const DAILY = '0 9 * * *';
 
@@ -94,14 +95,13 @@ test.each([true, false])(
     expect(await problems()).toEqual(before);
     expect(await project.tick('11:02:20')).toEqual(['crashed FAIL interrupted']);
     expect(await problems()).toEqual(before);
-    expect(old.alerts().sort()).toEqual([
-      expect.stringContaining('crashed'),
-      expect.stringContaining('payroll'),
-    ]);
+    expect(old.alerts().sort()).toEqual(like(/schedule of payroll has changed/, /crashed is failing/));
 
-    const outage = ['5 missed', '6 missed', '7-8 closed'];
+    const outage = ['6 missed', '7-8 closed'];
     expect(await old.states('missed')).toEqual([...outage, '9-10 missed']);
     expect(await old.states('stoodIn')).toEqual([...outage, '9 missed', '10 passed']);
+    const { summary } = await project.json('explain stoodIn --at 2026-03-10T09:00', { at: '11:03:00' });
+    expect(summary).toMatch(/^It counts as passed: .*a manual run at 2026-03-10T10:30:30/);
     const backfill = await project.json('backfill missed --from 2026-03-06 --dry-run', { at: '11:03:00' });
     expect(backfill.records.map(({ date }) => date)).toEqual(['2026-03-06', '2026-03-09', '2026-03-10']);
 
@@ -141,11 +141,10 @@ test.each(['1.0.0', '1.1.0'])('a recovery that %s could not send is alerted once
 
 test('a call that was in doubt is settled by its receipt', async () => {
   let finish;
-  const { url } = await useRouter({
-    'GET /a': (_, response) => {
-      finish = () => response.end('{"ok":true}');
-    },
-  });
+  const handler = (_, response) => {
+    finish = () => response.end('{"ok":true}');
+  };
+  const { url } = await useRouter({ 'GET /a': handler }, { receipts: 'memory' });
   const old = await useOld('1.1.0', {
     guard: { path: '/_dispatch' },
     jobs: [job('a', DAILY, { timeout: '1s' })],
@@ -166,7 +165,8 @@ test('two records of one slot both stay in the history, and the call stands for 
   // As `store copy` left the slots of two hosts.
   const store = new Database(project.path('.runtime/dispatch.db'));
   store.exec(`CREATE TEMP TABLE twin AS SELECT * FROM dispatch_runs;
-    UPDATE twin SET id = 0, run_id = 'twin', outcome = 'SKIP', reason = 'misfire', attempts = 0, started_at = NULL;
+    UPDATE twin SET id = 0, run_id = 'twin', outcome = 'SKIP', reason = 'misfire', attempts = 0, started_at = NULL,
+      first_scheduled_at = scheduled_at;
     INSERT INTO dispatch_runs SELECT * FROM twin`);
   store.close();
   const before = await project.json('history');
@@ -189,7 +189,7 @@ test('a claim whose record has gone may have run, so a backfill leaves it', asyn
   const { left } = await project.json('backfill a --from 2026-03-09', { at: '09:02:00' });
   expect(left.map(({ reason }) => reason)).toEqual(['may-have-run', 'passed']);
   const { summary } = await project.json('explain a --at 2026-03-09T09:00', { at: '09:02:00' });
-  expect(summary).toContain('may have run');
+  expect(summary).toContain('It counts as unknown: it was claimed');
 });
 
 test('a restore that the older release has outlived makes no later slot unknown', async () => {

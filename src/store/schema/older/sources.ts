@@ -168,12 +168,13 @@ async function runsOfClaims(old: OldStore, job: OldJob, slots: number[], idFor: 
   // No call has reached the API since these were missed, so their own calls did not either.
   const lostRows = await readMissedRows(old, job, Math.max(from, job.ranAt + 1), to);
   const lost = new Set(lostRows.filter(({ due }) => due > job.ranAt).map(({ slot }) => slot));
+  const cause = 'it was claimed, and its result is not in the history';
   return slots
     .filter((at) => !lost.has(at))
     .map((at) => {
       const due = passedDue.get(at) ?? (at === job.cursor?.upTo ? job.cursor.movedAt : at);
       const state = passedDue.has(at) || due === job.summary.passedDue ? 'passed' : 'unknown';
-      return { ...bareRun(job, idFor(at)), state, slot: { at, due }, attempts: 1 };
+      return { ...bareRun(job, idFor(at)), state, slot: { at, due }, attempts: 1, cause };
     });
 }
 

@@ -4,6 +4,7 @@ import { dueOf, hasSlot, type Run, type RunOfSlot, type RunState } from '../../.
 import type { Slot } from '../../../record/slot.ts';
 import { firstSlotOf, splitRun } from '../../../record/span.ts';
 import { countSlots, nextSlot, previousSlot, timetableOf } from '../../../schedule/slots.ts';
+import { formatInstant } from '../../../time/zone.ts';
 import type { Excuses } from './excuses.ts';
 import type { OldJob } from './jobs.ts';
 
@@ -36,6 +37,8 @@ interface Fate {
   isWanted: boolean;
   /** Set when `status` showed them as missed, or would have but for an `ack`. */
   isLost?: boolean;
+  /** The manual run whose state they take. */
+  standIn?: Run;
 }
 
 /** The slots were not delivered, and no rule stood in their way. Format 1 says no more of a missed slot. */
@@ -49,9 +52,10 @@ export function runsOfRecord(record: Run, evidence: Evidence): Run[] {
   if (open || !hasSlot(record) || !record.isWanted || record.state === 'passed') {
     return [withOldProblem({ ...record, ...open, receipt }, job)];
   }
-  return piecesOf(record, evidence).map(({ run, fate: { state, isWanted, isLost } }) => {
+  return piecesOf(record, evidence).map(({ run, fate: { state, isWanted, isLost, standIn } }) => {
+    const cause = standIn ? withStandIn(run, standIn) : run.cause;
     // A manual run has passed in its place, and no receipt may undo that.
-    const piece = { ...run, state, isWanted, receipt: state === 'passed' ? undefined : receipt };
+    const piece = { ...run, state, isWanted, cause, receipt: state === 'passed' ? undefined : receipt };
     return withOldProblem(piece, job, isLost);
   });
 }
@@ -68,7 +72,9 @@ function piecesOf(record: RunOfSlot, evidence: Evidence): { run: RunOfSlot; fate
   let rest = { run: record, fate: fateAt(first) };
   for (const slot of record.count > 1 ? slotsThatMayDiffer(record, rows, evidence) : []) {
     const fate = fateAt(slot);
-    const isAlike = (['state', 'isWanted', 'isLost'] as const).every((key) => fate[key] === rest.fate[key]);
+    const isAlike = (['state', 'isWanted', 'isLost', 'standIn'] as const).every(
+      (key) => fate[key] === rest.fate[key],
+    );
     const { earlier, later } = isAlike ? {} : splitRun(rest.run, slot.at - 1, () => record.runId);
     if (!earlier || !later) continue;
     pieces.push({ run: earlier, fate: rest.fate });
@@ -113,7 +119,7 @@ function fateOf(record: RunOfSlot, slot: Slot, rows: MissedRow[], evidence: Evid
   const own = record.state === 'skipped' ? fateIfUndelivered(record, slot, rows, evidence) : undefined;
   const fate = own ?? { state: record.state, isWanted: true };
   const standIn = fate.isWanted ? findStandIn(record, slot, evidence.job) : undefined;
-  return standIn ? { state: standIn.state, isWanted: true } : fate;
+  return standIn ? { state: standIn.state, isWanted: true, standIn } : fate;
 }
 
 function fateIfUndelivered(record: RunOfSlot, slot: Slot, rows: MissedRow[], evidence: Evidence): Fate {
@@ -142,6 +148,11 @@ function findStandIn(record: RunOfSlot, { at, due }: Slot, { manualRuns }: OldJo
   const next = nextSlot(timetableOf(record), Math.max(at, due)) ?? Infinity;
   const standIns = later.filter((run) => dueOf(run) < next);
   return standIns.find(({ state }) => state === 'passed') ?? standIns.at(-1);
+}
+
+function withStandIn({ cause, timezone }: Run, standIn: Run): string {
+  const text = `a manual run at ${formatInstant(dueOf(standIn), timezone)} stood in for it`;
+  return cause ? `${cause}, and ${text}` : text;
 }
 
 /** A job had two problems at most: its failures in a row, and the slots that it had missed since it last ran. */
