@@ -19,7 +19,10 @@ export function watchLanes({ clock, entries, stop }: Dispatcher, started: number
   const hasNews = ({ awaited, reportedBefore }: RoundEnd) =>
     entries
       .slice(reportedBefore)
-      .some((entry) => isRecord(entry) && entry.outcome !== 'FAIL' && awaited.has(entry.job_name));
+      .filter(isRecord)
+      .some(
+        ({ job_name, outcome, state }) => awaited.has(job_name) && outcome !== 'FAIL' && state !== 'pending',
+      );
 
   return {
     during(round) {
