@@ -9,6 +9,7 @@ import { lateUpTo } from './lapse.ts';
 import { caughtUp } from './preview.ts';
 import { extraRun, pendingRun } from './runs.ts';
 import type { Situation, Stamp } from './situation.ts';
+import { startOf } from './start.ts';
 
 export interface Chosen {
   run: Run;
@@ -20,8 +21,10 @@ export interface Chosen {
 
 /** For `--job`: the job's latest wanted slot that is due, unless that one is done with. Then it is an extra run. */
 export function chooseForManualRun(situation: Situation, stamp: Stamp): Chosen {
-  const { job, rules, now } = situation;
-  const { runs } = caughtUp(situation, stamp).state;
+  const { job, state, rules, now } = situation;
+  // A tick that read the job for the first time would give it this minute's slots.
+  const cursor = state.cursor ?? startOf(situation).cursor;
+  const { runs } = caughtUp({ ...situation, state: { ...state, cursor } }, stamp).state;
   const [latest] = runs
     .filter(({ isWanted, slot }) => isWanted && slot.due <= now)
     .sort((a, b) => b.slot.due - a.slot.due);

@@ -27,6 +27,13 @@ describe('an attempt of a slot', () => {
     ]);
   });
 
+  test('the same holds for a job that no tick has read', async () => {
+    const story = await useStory(daily());
+    await story.run('--job report', '09:00');
+    await story.project.tick(when('09:00', '50'));
+    expect(story.calls()).toEqual(['report 09:00']);
+  });
+
   test('a failed slot is sent with its own instant and key, and passes; history keeps the failure', async () => {
     const story = await afterFailure();
     const { code, stdout } = await story.run('--job report', '15:00');
