@@ -7,10 +7,12 @@ import { formatProblem } from '../../manifest/problem.ts';
 import { inspect } from '../../manifest/settings.ts';
 import { GATE } from '../../store/locks/hold.ts';
 import { relocate } from '../../store/relocate.ts';
+import type { Progress } from '../../store/store.ts';
 import { MINUTE } from '../../time/duration.ts';
 import { action, define } from '../command.ts';
 import { type InstallFlags, requestOf, showOutcome, withInstallFlags } from '../installing.ts';
 import { lintsOf } from '../lints.ts';
+import { printError } from '../output.ts';
 
 export function register(program: Command): void {
   const examples = ['install --replace --dry-run', 'install --systemd'];
@@ -24,8 +26,9 @@ export function register(program: Command): void {
 
 async function run(flags: InstallFlags & { replace?: boolean }): Promise<void> {
   const request = await requestOf(flags);
+  const onProgress = ({ message }: Progress) => printError(message);
   const adopt: Adopt = (settings, before) =>
-    adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'upgrade');
+    adoptStore(settings, request.account, before, request.dryRun ? 'read' : 'upgrade', onProgress);
   const steps: StoreSteps = {
     adopt,
     relocate({ site, env, jobs }, target) {
