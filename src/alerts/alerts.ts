@@ -7,7 +7,7 @@ import { type AlertState, NO_ALERTS } from '../record/alerts.ts';
 import type { Store } from '../store/store.ts';
 import { MINUTE } from '../time/duration.ts';
 import { compare, delivered } from './compare.ts';
-import { findingsOfHost, findingsOfStore } from './findings.ts';
+import { findingsOfHost, findingsOfStore, otherWebhookHost, thisHost } from './findings.ts';
 import { hostMemory, type Memory, storeMemory } from './memory.ts';
 import { nextMessage } from './message.ts';
 import type { News } from './news.ts';
@@ -63,9 +63,13 @@ export async function postAlert(address: string, text: string): Promise<HttpRepl
 
 async function outboxOfStore({ facts, shared }: TickContext): Promise<Outbox[]> {
   if (!shared || !facts.rules || !speaksForStore(facts)) return [];
+  const hasWebhook = facts.inspection.env.alertUrl !== undefined;
+  const other = otherWebhookHost(facts);
+  if (other && !hasWebhook) return [];
   const { store, news } = shared;
   const before = facts.alerted.store;
-  const after = compare(before, findingsOfStore(facts, facts.rules, news));
+  const webhookHost = hasWebhook ? (other ?? thisHost(facts)) : undefined;
+  const after = { ...compare(before, findingsOfStore(facts, facts.rules, news)), webhookHost };
   const hasNews = news.recoveries.length + news.missed.length > 0;
   return hasNews || hasWork(before, after)
     ? openOutbox(storeMemory(store, news, facts.now), before, after)

@@ -10,9 +10,10 @@ import { checkTicks, TICK_GAP } from '../health/host-findings.ts';
 import { failureOf, isFrequent, lossOf } from '../health/job-findings.ts';
 import { sharedFindingsOf } from '../health/status.ts';
 import { backfillCommand } from '../plan/backfill.ts';
-import { isTicking } from '../plan/hosts.ts';
+import { isDeciding, isTicking } from '../plan/hosts.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Topic, Words } from '../record/alerts.ts';
+import type { Host } from '../record/host.ts';
 import { settledState } from '../record/run.ts';
 import { HOUR } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
@@ -51,9 +52,7 @@ export function findingsOfStore(facts: Facts, rules: Rules, news: News): Finding
   const findings = sharedFindingsOf(facts, rules, skipsCalendar ? checkCalendar : undefined);
   const losses = lossesOf(facts, rules, news);
   const open = topicsOf(findings, facts);
-  const ticking = facts.hosts
-    .filter((host) => isTicking(host, facts.now))
-    .map(({ name, runtimeDir }) => `${name} ${runtimeDir}`);
+  const ticking = facts.hosts.filter((host) => isTicking(host, facts.now)).map(keyOfHost);
   const endingOf = (topic: Topic): Ending => {
     if (skipsCalendar && /^(calendar|kasi)-/.test(topic.code)) return { kind: 'unknown' };
     // Hosts read a job's runs alike. They may differ in the rest, which is left to the one that found it.
@@ -151,6 +150,19 @@ function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: News):
   });
 }
 
-function thisHost({ inspection }: Facts): string {
-  return `${hostname()} ${inspection.site.runtimeDir}`;
+/** The other host that is known to have a webhook, as long as it ticks and alerts for the store. */
+export function otherWebhookHost(facts: Facts): string | undefined {
+  const { hosts, alerted, now } = facts;
+  const { webhookHost } = alerted.store;
+  const host = hosts.find((each) => keyOfHost(each) === webhookHost);
+  const isAtWork = host && isTicking(host, now) && isDeciding(host, hosts, now);
+  return isAtWork && webhookHost !== thisHost(facts) ? webhookHost : undefined;
+}
+
+export function thisHost({ inspection }: Facts): string {
+  return keyOfHost({ name: hostname(), runtimeDir: inspection.site.runtimeDir });
+}
+
+function keyOfHost({ name, runtimeDir }: Pick<Host, 'name' | 'runtimeDir'>): string {
+  return `${name} ${runtimeDir}`;
 }

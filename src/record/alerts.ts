@@ -52,6 +52,8 @@ export interface AlertState {
   losses: Loss[];
   /** The hour, and the state of the manifests, in which the calendars were last looked at. */
   calendarStamp?: string | undefined;
+  /** A host that has a webhook, written as in `foundBy`. Hosts that have none leave the alerts to it. */
+  webhookHost?: string | undefined;
   /** Since when a message has been waiting. */
   waitingSince?: number | undefined;
 }

@@ -24,6 +24,22 @@ test('of two hosts that tick together, one tells', async () => {
   expect(await problems('12:01:30')).toEqual(['job-missed']);
 });
 
+test('a host with no webhook leaves the alerts to one that has it, while that one ticks', async () => {
+  const DISPATCH_STORE_URL = await database.create();
+  const { api, project, tick } = await useWatched([job('a')], { DISPATCH_STORE_URL });
+  const other = useProject(project.read('dispatch.yaml'), {
+    DEV_CRON_BASE_URL: api.url,
+    DEV_CRON_TOKEN: TOKEN,
+    DISPATCH_STORE_URL,
+  });
+  await tick('10:00:01');
+  api.handle = failing;
+  expect((await other.run('--once', { at: '10:01:01' })).stderr).toBe('');
+  expect(await tick('10:01:02')).toEqual(like(/a is failing/));
+  api.handle = passing;
+  expect((await other.run('--once', { at: '10:05:01' })).stderr).toContain('a recovered');
+});
+
 test('alert test sends one message, and says what the receiver answered', async () => {
   const { receiver, project, messages } = await useWatched([]);
   expect(await project.run('alert test')).toMatchObject({

@@ -107,6 +107,13 @@ test("only root may look after another user's line, and what it makes belongs to
   expect(stdout).toContain('the last came at 2026-03-10');
   await run('uninstall');
   expect([await sh('crontab -u nobody -l'), await sh('find .runtime ! -user nobody')]).toEqual(['', '']);
+
+  // In a checkout, the directory goes to that user's home, which here is on another file system.
+  await sh(`git init --quiet && install -d -o nobody /run/home
+    sed '/^nobody:/s|:[^:]*:\\([^:]*\\)$|:/run/home:\\1|' /etc/passwd >/run/passwd && mount --bind /run/passwd /etc/passwd`);
+  expect((await run('install')).stdout).toContain('to /run/home/.local/state/dispatch/');
+  expect(await sh('find /run/home .runtime ! -user nobody && rm .runtime')).toBe('');
+  expect((await run('doctor')).stdout).toContain('the last came at 2026-03-10');
 });
 
 test('under nvm, the line has that Node, and doctor notices when it has gone', async () => {

@@ -99,6 +99,18 @@ test("the unit's command keeps to its store, and so do controls", async () => {
   expect((await run('install --systemd --runtime-dir state')).stderr).toContain('Gone with it');
 });
 
+test('in a checkout, the unit names the place that the runtime directory has moved to', async () => {
+  const { project, run, faults } = await host(AS_USER);
+  mkdirSync(project.path('.git'));
+  await run('pause a');
+  await run('install --systemd');
+  rmSync(project.path('.runtime'));
+  expect(project.read(`${USER_UNITS}/dispatch-shop.service`)).toMatch(
+    /--runtime-dir \S+\/.local\/state\/dispatch\/shop-/,
+  );
+  expect([(await run('status')).stdout, await faults()]).toEqual([expect.stringContaining('paused'), []]);
+});
+
 test('a manifest is in the crontab or in a unit, and never takes the unit of another', async () => {
   const { api, project, run } = await host(AS_USER);
   const refusal = async (words) => {
