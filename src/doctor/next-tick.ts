@@ -1,7 +1,7 @@
 /** For `validate`: what would refuse the next tick on this host. It writes nothing, and asks no server. */
 import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isSamePlace } from '../env/links.ts';
+import { areOfTwoReleases, isSamePlace } from '../env/links.ts';
 import { checkRuntimeDir } from '../env/runtime-dir.ts';
 import { ownUser } from '../env/user.ts';
 import { codeOf, messageOf } from '../errors/cause.ts';
@@ -32,21 +32,26 @@ function asStartedHere(locations: Locations, { envFile, runtimeDir }: Site): Ins
 
 /** With the variables, the files and the store that the line or the unit gives its ticks. */
 async function asInstalled(locations: Locations, site: Site): Promise<Inspection | undefined> {
-  const locationsOf = ({ paths, storeId }: Installation): Locations => ({
-    ...locations,
-    env: locations.env ?? paths?.env,
-    runtimeDir: locations.runtimeDir ?? paths?.runtimeDir,
-    storeId:
-      paths && isSamePlace(paths.runtimeDir, locations.runtimeDir ?? paths.runtimeDir) ? storeId : undefined,
-  });
   const unit = findOwnUnit(site, ownUser());
-  if (unit) return inspect(locationsOf(unit), 'checks-calls', UNIT_ENVIRONMENT);
+  if (unit) return inspect(locationsOf(unit, locations, site), 'checks-calls', UNIT_ENVIRONMENT);
   // What is wrong with the crontab itself is for `doctor` to say.
   const table = await readCrontab(ownUser())
     .then((lines) => ({ lines, block: findBlock(lines, site) }))
     .catch(() => undefined);
   if (!table?.block || isOfAnotherProject(table.block, site)) return undefined;
-  return inspectAsCron(locationsOf(table.block), table.lines, 'checks-calls');
+  return inspectAsCron(locationsOf(table.block, locations, site), table.lines, 'checks-calls');
+}
+
+/** A flag outranks the line. So does this release's own env file, which the line will read after the switch. */
+function locationsOf({ paths, storeId }: Installation, flags: Locations, site: Site): Locations {
+  if (!paths) return flags;
+  const runtimeDir = flags.runtimeDir ?? paths.runtimeDir;
+  return {
+    ...flags,
+    env: flags.env ?? (areOfTwoReleases(paths.env, site.envFile.path) ? undefined : paths.env),
+    runtimeDir,
+    storeId: isSamePlace(paths.runtimeDir, runtimeDir) ? storeId : undefined,
+  };
 }
 
 function* missingTlsFiles({ env, site, fence }: Settings): Generator<Problem> {

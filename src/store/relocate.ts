@@ -17,6 +17,7 @@ import {
 import { dirname, join } from 'node:path';
 import { openPrivate } from '../env/runtime-dir.ts';
 import { codeOf } from '../errors/cause.ts';
+import { BusyError } from '../errors/expected.ts';
 import type { Site } from '../manifest/site.ts';
 import type { Queries } from './engine/sql.ts';
 import { snapshotSqlite } from './engine/sqlite.ts';
@@ -70,6 +71,12 @@ async function copyAcross(relocation: Relocation): Promise<void> {
         await refuseWrites(tx);
         await copyAndLink(relocation);
       }),
+    );
+  } catch (error) {
+    if (!(error instanceof BusyError)) throw error;
+    throw new BusyError(
+      `Nothing was installed: ${site.runtimeDir} must move to another file system, and a lane stayed busy. ` +
+        'Try again when no job is running, and not under `dispatch hold`.',
     );
   } finally {
     await store.sql.close();

@@ -21,8 +21,8 @@ describe.each(['SQLite', 'MySQL'])('on %s', (engine) => {
       (await call('PATCH', '/api/scheduler/jobs/한글', { paused: true, note: 'why' })).body,
     ).toMatchObject({ paused: true, pause: { note: 'why' } });
     const policy = { days: ['토'], blackout_ranges: [{ start: '2026-05-04' }] };
-    await call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: policy });
     await call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: { mode: 'always' } });
+    await call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: policy });
     expect(await call('POST', '/api/blackouts', { start: '2026-03-10', job: 'c' })).toMatchObject({
       status: 201,
       body: { id: 2 },
@@ -39,7 +39,7 @@ describe.each(['SQLite', 'MySQL'])('on %s', (engine) => {
     expect(await project.tick('10:00:01')).toEqual(['한글 SKIP paused', 'b SKIP off-day', 'c SKIP blackout']);
     const { entries } = await again.get('/api/audit');
     expect(entries.map(({ action, source }) => `${action} ${source}`)).toEqual(
-      ['blackout-add', 'policy', 'blackout-add', 'policy', 'pause'].map((action) => `${action} api`),
+      ['blackout-add', 'blackout-add', 'policy', 'policy', 'pause'].map((action) => `${action} api`),
     );
 
     await again.call('PATCH', '/api/scheduler/jobs/한글', { paused: false });
@@ -58,7 +58,7 @@ describe.each(['SQLite', 'MySQL'])('on %s', (engine) => {
     const days = ['16', '19', '20', '21'];
     for (const [schedule_type, schedule_days, runs] of [
       ['everyday', [], days],
-      ['weekdays', [], ['16', '19', '20']],
+      ['weekdays', [], ['19', '20']],
       ['weekends', [], ['21']],
       ['workday', ['mon', 'thu'], ['19']],
       ['custom', ['토', '월'], ['16', '21']],

@@ -24,7 +24,11 @@ test.each([
   ['office', 11],
   ['plant', 27],
 ])('manifests/%s.yaml has no warning', async (name, jobs) => {
-  const project = useProject([]);
+  const { project } = await setUp(
+    [],
+    {},
+    shipped(name).includes('environment: production') ? 'CRON_' : 'DEV_CRON_',
+  );
   const words = [
     'validate',
     '--strict',
@@ -39,7 +43,7 @@ test.each([
 });
 
 test('validate passes a warning, and --strict does not', async () => {
-  const project = useProject([job('a', '*,30 * * * *')]);
+  const { project } = await setUp([job('a', '*,30 * * * *')]);
   expect(await project.run('validate')).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/dispatch.yaml:5: .*"0,30"/),

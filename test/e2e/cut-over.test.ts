@@ -44,6 +44,10 @@ test('the documented steps replace every line, and --check notices each later ch
   expect(project.read('dispatch.env')).not.toContain('BASE_URL');
   project.write('dispatch.env', `${project.read('dispatch.env')}${secrets}SECRET=from-the-file\n`);
   expect((await project.run('import --check')).code).toBe(0);
+  project.write(
+    'dispatch.env',
+    `${project.read('dispatch.env')}DISPATCH_ALERT_URL=http://127.0.0.1:9/hook\n`,
+  );
   const installed = await project.run('install --replace');
   expect([installed.code, liveLines(project)]).toEqual([0, []]);
 

@@ -82,7 +82,7 @@ describe('a tick', () => {
     expect(await project.run('--quiet', { at: '10:00:01' })).toEqual({
       code: 1,
       stdout: expect.stringMatching(/^.*FAIL +a +http-status.*$/),
-      stderr: '',
+      stderr: expect.stringMatching(/^.* a is failing: .*$/),
     });
     expect(api.jobs()).toEqual(['a', 'b']);
   });

@@ -198,10 +198,10 @@ describe('the env file', () => {
   });
 
   test('wins over the process environment, with a warning', () => {
-    const { settings, warnings } = read([job('a')], `${ENV}DEV_CRON_ENABLED=true\n`, {
-      DEV_CRON_ENABLED: 'false',
+    const { settings, warnings } = read([job('a')], `${ENV}KASI_SERVICE_KEY=own\n`, {
+      KASI_SERVICE_KEY: 'inherited',
     });
-    expect(settings.env.enabled).toBe(true);
+    expect(settings.env.kasiKey).toBe('own');
     expect(warnings).toMatchObject([{ line: 3, message: expect.stringContaining('differs') }]);
   });
 

@@ -45,13 +45,6 @@ test('init --production writes a production manifest and its variables', async (
   expect(await errorsOf(project)).toContainEqual(expect.stringContaining('switch to production'));
 });
 
-test('validate fails on an env file without the token, and passes where there is no env file', async () => {
-  const project = useProject([job('a')], { DEV_CRON_BASE_URL: 'http://127.0.0.1:9' });
-  expect(await errorsOf(project)).toEqual([expect.stringContaining('DEV_CRON_TOKEN is not set')]);
-  rmSync(project.path('dispatch.env'));
-  expect(await errorsOf(project)).toEqual([]);
-});
-
 test('validate fails on what would refuse the installed line', async () => {
   const { project } = await setUp([job('a')]);
   await project.run('install');

@@ -4,10 +4,8 @@ import { expect, test } from 'vitest';
 import { cronMail } from '../support/cron-line.ts';
 import { setUp, useApi } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
+import { startRunner } from '../support/runner.ts';
 import { failing, passing } from '../support/watched.ts';
-
-const alertsIn = (project) =>
-  project.log().flatMap(({ event, message }) => (event === 'alert' ? message : []));
 
 test('a failure and its end are each mailed and logged once, and a tick with no news mails nothing', async () => {
   const { api, project } = await setUp([job('settle', '* * * * *', { retries: 0 })]);
@@ -23,7 +21,7 @@ test('a failure and its end are each mailed and logged once, and a tick with no 
     '',
     expect.stringContaining('settle recovered'),
   ]);
-  expect(alertsIn(project)).toEqual(mails.filter(Boolean));
+  expect(project.alerts()).toEqual(mails.filter(Boolean));
 });
 
 test('the failure of a run by hand is left for a tick to alert, on standard error', async () => {
@@ -32,6 +30,16 @@ test('the failure of a run by hand is left for a tick to alert, on standard erro
   api.handle = (_, response) => response.end('{"ok":false,"error":{"error_code":"A&B<C>@D"}}');
   expect((await project.run('--job settle', { at: '10:00:30' })).stderr).toBe('');
   expect((await project.run('--quiet', { at: '10:01:01' })).stderr).toMatch(/settle is failing.*A&B<C>@D/);
+});
+
+test('dispatch run prints an alert on standard error, apart from its records', async () => {
+  const { api, project } = await setUp([job('settle', '* * * * *', { retries: 0 })]);
+  api.handle = failing;
+  const runner = await startRunner(project);
+  await runner.first;
+  runner.child.kill();
+  expect((await runner.child).stderr).toContain('settle is failing');
+  expect(runner.records()).toMatchObject([{ outcome: 'FAIL' }]);
 });
 
 test('an env file that cannot be read is mailed once, and the webhook hears of its end', async () => {

@@ -30,6 +30,13 @@ export function createProject(manifest, variables = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'dispatch-test-'));
   const children = new Set();
   let clockFile;
+  const entriesOf = (name) => {
+    const text = existsSync(join(dir, name)) ? readFileSync(join(dir, name), 'utf8') : '';
+    return text
+      .split('\n')
+      .filter(Boolean)
+      .map((line) => JSON.parse(line));
+  };
   const project = {
     dir,
     bin: BIN,
@@ -99,15 +106,10 @@ export function createProject(manifest, variables = {}) {
     },
     /** The records of one pass, as `job OUTCOME reason`. */
     tick: async (at, options) => brief(await project.json(['--once'], { at, ...options })),
-    log(name = '.runtime/dispatch.log') {
-      return existsSync(join(dir, name))
-        ? project
-            .read(name)
-            .split('\n')
-            .filter(Boolean)
-            .map((line) => JSON.parse(line))
-        : [];
-    },
+    /** The log's entries, apart from its alerts. */
+    log: (name = '.runtime/dispatch.log') => entriesOf(name).filter(({ event }) => event !== 'alert'),
+    alerts: () =>
+      entriesOf('.runtime/dispatch.log').flatMap(({ event, message }) => (event === 'alert' ? message : [])),
     async remove() {
       for (const child of children) child.kill('SIGKILL');
       await Promise.all(children);

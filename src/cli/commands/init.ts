@@ -53,12 +53,12 @@ function init(flags: Flags & { production?: boolean }): void {
 }
 
 /** Adds to the `.gitignore` beside the manifest what lies below it and is not there yet. */
-function keepOutOfGit({ manifestPath, envFile, runtimeDir }: Site): string[] {
+function keepOutOfGit({ manifestPath, envFile, writtenRuntimeDir }: Site): string[] {
   const folder = dirname(manifestPath);
   const path = join(folder, '.gitignore');
   const text = existsSync(path) ? readFileSync(path, 'utf8') : '';
   const present = text.split('\n').map((line) => line.trim().replace(/^\/|\/$/g, ''));
-  const absent = [envFile.path, runtimeDir]
+  const absent = [envFile.path, writtenRuntimeDir]
     .map((each) => relative(folder, each).replace(/[\\*?[]|^[#!]/g, '\\$&'))
     .filter((pattern) => pattern && !pattern.startsWith('../') && !present.includes(pattern));
   if (absent.length > 0) appendFileSync(path, `${/[^\n]$/.test(text) ? '\n' : ''}${absent.join('\n')}\n`);
@@ -78,7 +78,7 @@ function nameFor({ name, manifestPath, runtimeDir }: Site): string {
 }
 
 function starterManifest(site: Site, flags: Flags): string {
-  const { manifestPath, envFile, runtimeDir } = site;
+  const { manifestPath, envFile, writtenRuntimeDir } = site;
   const key = (name: string, flag: string | undefined, path: string) =>
     flag === undefined ? '' : `${name}: ${JSON.stringify(relative(dirname(manifestPath), path))}\n`;
   // The bundle is in dist/cli, beside dist/manifest.schema.json.
@@ -87,7 +87,7 @@ version: 1
 name: ${JSON.stringify(nameFor(site))}
 environment: ${site.environment}
 timezone: Asia/Seoul
-${key('env_file', flags.env, envFile.path)}${key('runtime_dir', flags.runtimeDir, runtimeDir)}
+${key('env_file', flags.env, envFile.path)}${key('runtime_dir', flags.runtimeDir, writtenRuntimeDir)}
 # Jobs are called one at a time, in this order.
 jobs:
   - name: heartbeat
