@@ -33,7 +33,7 @@ test('the log escapes what a terminal would act on, and loses none of it', async
   const code = 'a\u009b2J\u202eb\u2028\u007f';
   api.handle = refusing(code);
   await project.tick('10:00:01');
-  expect(project.read(LOG)).toMatch(/^[ -~]+\n$/);
+  expect(project.read(LOG)).toMatch(/^([ -~]+\n){2}$/);
   expect(project.log()).toMatchObject([{ error_code: code }]);
 });
 

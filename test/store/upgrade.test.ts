@@ -2,7 +2,7 @@
 import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { cronTick } from '../support/cron-line.ts';
-import { setUp, stall, useApi, useDatabase, useProject } from '../support/fixtures.ts';
+import { setUp, stall, useApi, useDatabase } from '../support/fixtures.ts';
 import { BIN, job, ROOT } from '../support/project.ts';
 import { buildRelease, deploy } from '../support/release.ts';
 import { formatOf, readTables } from '../support/tables.ts';
@@ -175,7 +175,11 @@ test("1.0.0's manifests are as valid as they were, and plan the same calls", asy
   expect(names).toHaveLength(4);
   for (const name of names) {
     const text = readFileSync(`${firstRelease}/manifests/${name}`, 'utf8');
-    const project = useProject(text, {});
+    const { project } = await setUp(
+      text,
+      {},
+      text.includes('environment: production') ? 'CRON_' : 'DEV_CRON_',
+    );
     const ask = (words) =>
       project.json(`${words} --env dispatch.env --runtime-dir .runtime`, { at: '10:00:30' });
     const answers = async (bin) => {
