@@ -70,8 +70,11 @@ export function write(
 ) {
   const columns = Object.keys(rows[0] ?? {});
   const names = columns.map((column) => `\`${column}\``).join(', ');
-  const tuples = rows.map(() => `(${marks(columns)})`).join(', ');
-  return queries.run(`${verb} INTO ${table} (${names}) VALUES ${tuples}`, ...rows.flatMap(Object.values));
+  const tuple = `(${marks(columns)})`;
+  const tuples = rows.map(() => tuple).join(', ');
+  // `flatMap` takes ten times as long.
+  const values = ([] as Value[]).concat(...rows.map(Object.values));
+  return queries.run(`${verb} INTO ${table} (${names}) VALUES ${tuples}`, ...values);
 }
 
 export function marks(values: readonly unknown[]): string {

@@ -25,23 +25,32 @@ const TYPES: Record<Sql['engine'], Record<ColumnType, string>> = {
 };
 
 export async function createTable(queries: Queries, engine: Sql['engine'], table: Table): Promise<void> {
-  for (const statement of definitionOf(table, engine)) await queries.run(statement);
+  await createBareTable(queries, engine, table);
+  await addIndexes(queries, engine, table);
 }
 
-function definitionOf(table: Table, engine: Sql['engine']): string[] {
+/** For a table that is about to be filled. MySQL's has its indexes at once, since adding one can outlast a query's time-out. */
+export async function createBareTable(queries: Queries, engine: Sql['engine'], table: Table): Promise<void> {
   const { name, columns, key, unique = [], indexes = [], sparseIndexes = [] } = table;
   const parts = Object.entries(columns).map(([column, type]) => `\`${column}\` ${TYPES[engine][type]}`);
   if (key) parts.push(`PRIMARY KEY (${key})`);
   parts.push(...unique.map((index) => `UNIQUE (${index})`));
   if (engine === 'mysql') parts.push(...[...indexes, ...sparseIndexes].map((index) => `INDEX (${index})`));
-  const create = `CREATE TABLE IF NOT EXISTS ${name} (${parts.join(', ')})`;
   // A binary collation keeps two jobs apart whose names differ only in case.
-  if (engine === 'mysql') return [`${create} ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin`];
-  const createIndex = (index: string) =>
-    `CREATE INDEX IF NOT EXISTS ${name}_by_${index.replaceAll(', ', '_')} ON ${name} (${index})`;
-  return [
-    key ? `${create} WITHOUT ROWID` : create,
-    ...indexes.map(createIndex),
-    ...sparseIndexes.map((index) => `${createIndex(index)} WHERE ${index.split(',')[0]} IS NOT NULL`),
-  ];
+  const options = {
+    mysql: ' ENGINE=InnoDB CHARSET=utf8mb4 COLLATE=utf8mb4_bin',
+    sqlite: key ? ' WITHOUT ROWID' : '',
+  };
+  await queries.run(`CREATE TABLE IF NOT EXISTS ${name} (${parts.join(', ')})${options[engine]}`);
+}
+
+export async function addIndexes(queries: Queries, engine: Sql['engine'], table: Table): Promise<void> {
+  if (engine === 'mysql') return;
+  const { name, indexes = [], sparseIndexes = [] } = table;
+  for (const index of [...indexes, ...sparseIndexes]) {
+    const where = sparseIndexes.includes(index) ? ` WHERE ${index.split(',')[0]} IS NOT NULL` : '';
+    await queries.run(
+      `CREATE INDEX IF NOT EXISTS ${name}_by_${index.replaceAll(', ', '_')} ON ${name} (${index})${where}`,
+    );
+  }
 }

@@ -157,7 +157,8 @@ export function fromRow({ run_id, job_id, state, problem, problem_since, data }:
 }
 
 function stateColumnsOf(run: Run): Record<string, Value> {
-  const { runId, jobId, state, problem, ...data } = run;
+  const { state, problem } = run;
+  const data = { ...run, runId: undefined, jobId: undefined, state: undefined, problem: undefined };
   const isActive = state === 'running' || awaitsCall(run) || run.receipt !== undefined;
   return {
     slot: run.slot?.at ?? null,

@@ -7,7 +7,7 @@ import { DEFAULT_ZONE } from '../../../time/zone.ts';
 import { first, type Value } from '../../engine/sql.ts';
 import type { OldJob } from './jobs.ts';
 import { type OldStore, ofFormat2 } from './old-store.ts';
-import { type Fields, runOf } from './record.ts';
+import { FIELDS, type Fields, runOf } from './record.ts';
 import type { MissedRow } from './states.ts';
 
 export interface Filed {
@@ -33,28 +33,38 @@ export interface Depth {
   missedAfter: number;
 }
 
-type HistoryRow = Fields & { id: number; filed_at: number; schedule: string; cause: string | null };
+type HistoryRow = Fields & {
+  id: number;
+  filed_at: number;
+  schedule: string;
+  cause: string | null;
+  details: string | null;
+};
 type IdFor = (at: number) => string;
 
-const PAGE = 1000;
+const HISTORY_COLUMNS = ['id', 'filed_at', 'schedule', 'cause', ...FIELDS];
+const PAGE = 2000;
 const LONGEST_MOVE = 3 * 366 * DAY;
 
 /** Oldest first, from an id on. `where` picks among them. */
 export async function* historyPages(old: OldStore, fromId: number, where = '1 = 1', ...values: Value[]) {
   const details =
     old.format < 2 ? 'NULL' : '(SELECT data FROM dispatch_run_details d WHERE d.run_id = r.run_id)';
-  const text = `SELECT r.*, ${details} AS details FROM dispatch_runs r WHERE id >= ? AND ${where} ORDER BY id LIMIT ${PAGE}`;
+  // One text for a row is read twice as fast as its columns. The cast keeps the driver from parsing it.
+  const pairs = HISTORY_COLUMNS.map((column) => `'${column}', \`${column}\``);
+  const text = `SELECT CAST(JSON_OBJECT(${pairs}, 'details', ${details}) AS CHAR) AS data FROM dispatch_runs r
+    WHERE id >= ? AND ${where} ORDER BY id LIMIT ${PAGE}`;
   for (let id = fromId; ; ) {
-    const rows = await old.queries.all<HistoryRow & { details: string | null }>(text, id, ...values);
-    const last = rows.at(-1);
-    if (!last) return;
-    const records = rows.map((record): Filed => {
+    const texts = await old.queries.all<{ data: string }>(text, id, ...values);
+    if (texts.length === 0) return;
+    const records = texts.map(({ data }): Filed => {
+      const record: HistoryRow = JSON.parse(data);
       const { schedule, cause, details } = record;
       const run = runOf({ record, schedule, cause, details: details ? JSON.parse(details) : undefined });
+      id = record.id + 1;
       return { run, filedAt: record.filed_at, isListed: true };
     });
-    yield { records, read: rows.length } satisfies Page;
-    id = last.id + 1;
+    yield { records, read: records.length } satisfies Page;
   }
 }
 

@@ -49,7 +49,8 @@ export function runsOfRecord(record: Run, evidence: Evidence): Run[] {
   const { job } = evidence;
   const open = job.open.get(record.runId);
   const receipt = job.receipts.get(record.runId);
-  if (open || !hasSlot(record) || !record.isWanted || record.state === 'passed') {
+  if (record.state === 'passed' && !open) return [record];
+  if (open || !hasSlot(record) || !record.isWanted) {
     return [withOldProblem({ ...record, ...open, receipt }, job)];
   }
   return piecesOf(record, evidence).map(({ run, fate: { state, isWanted, isLost, standIn } }) => {

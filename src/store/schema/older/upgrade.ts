@@ -14,7 +14,7 @@ import { ALERTS_LOCK, GATE, holdingLanes, MIGRATION_LOCK } from '../../locks/hol
 import type { Address, Store, Upgrade } from '../../store.ts';
 import { readMeta, writeMeta } from '../../tables/meta.ts';
 import { checkFormat, FORMAT, hasTable, OLDEST_RELEASE } from '../migrate.ts';
-import { createTable } from '../steps.ts';
+import { addIndexes, createBareTable } from '../steps.ts';
 import { TABLES } from '../tables.ts';
 import { alertStateOf } from './alerts.ts';
 import { convert } from './convert.ts';
@@ -95,7 +95,7 @@ async function fillTables(
 ): Promise<void> {
   for (const table of FILLED_TABLES) await sql.run(`DROP TABLE IF EXISTS ${table}`);
   await sql.run("DELETE FROM dispatch_meta WHERE name = 'names'");
-  for (const table of TABLES) await createTable(sql, sql.engine, table);
+  for (const table of TABLES) await createBareTable(sql, sql.engine, table);
   const total = (await countRows(sql, 'dispatch_runs')) + (await countRows(sql, 'dispatch_claims'));
   let read = 0;
   await convert(old, sql, {
@@ -107,6 +107,7 @@ async function fillTables(
       );
     },
   });
+  for (const table of TABLES) await addIndexes(sql, sql.engine, table);
   checkGoingOn();
 }
 
