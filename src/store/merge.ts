@@ -57,7 +57,7 @@ async function mergeHistory(source: Queries, tx: Queries, shared: Set<string>) {
   const backlogIds = new Set<Value | undefined>(ourBacklogs.map(({ runId }) => runId));
   const counts = { job_runs: 0, attempts: 0 };
   for await (const rows of pagesOf(source, 'dispatch_job_runs')) {
-    await placeRuns(tx, rows.filter(({ run_id }) => !backlogIds.has(run_id)).map(shifted), highest);
+    await placeRuns(tx, 'mysql', rows.filter(({ run_id }) => !backlogIds.has(run_id)).map(shifted), highest);
     counts.job_runs += rows.length;
   }
   for await (const rows of pagesOf(source, 'dispatch_attempts')) {
@@ -71,7 +71,7 @@ async function mergeHistory(source: Queries, tx: Queries, shared: Set<string>) {
       const run = { ...span, runId: uuidv7(), slot, firstAt: undefined, count: 1 };
       return { id: ++id, ...rowOf(run, { now: slot.due, history: false }) };
     });
-    await placeRuns(tx, rows, highest);
+    await placeRuns(tx, 'mysql', rows, highest);
   }
   return counts;
 }

@@ -30,7 +30,7 @@ export interface Hold {
 export async function holdingLanes<T>(
   store: Store,
   { lanes, purpose, wait, timezone, stop }: Hold,
-  work: (lost: AbortSignal) => Promise<T>,
+  work: (lost: AbortSignal, locks: LaneLock[]) => Promise<T>,
 ): Promise<T> {
   const deadline = performance.now() + wait;
   const locks: LaneLock[] = [];
@@ -48,7 +48,7 @@ export async function holdingLanes<T>(
       }
       locks.push(lock);
     }
-    return await work(AbortSignal.any(locks.map(({ lost }) => lost)));
+    return await work(AbortSignal.any(locks.map(({ lost }) => lost)), locks);
   } finally {
     for (const lock of locks) await lock.release();
   }

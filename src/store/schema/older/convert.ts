@@ -41,7 +41,7 @@ type IdsOf = (job: OldJob) => (at: number) => string;
 const WHOLE: Depth = { fromId: 0, fromClaim: 0, missedAfter: 0 };
 const RECENT_OF_A_JOB = 100;
 
-/** `target` has today's tables, and may be the old store itself. Each page is a transaction of its own. */
+/** `target` has today's tables, and may be the old store itself. */
 export async function convert(old: OldStore, target: Sql, { newest, onRead }: Extent): Promise<void> {
   const jobs = await readOldJobs(old);
   const excusesOf = await readExcuses(old, await convertNames(old, target));
@@ -50,6 +50,7 @@ export async function convert(old: OldStore, target: Sql, { newest, onRead }: Ex
 
   const highest = new Map<Value, number>();
   let id = 0;
+  let writing: Promise<void> | undefined;
   for await (const { records, read } of allPages(old, jobs, idsOf, newest)) {
     const missedRows = await missedRowsOf(old, records, jobOf);
     const rows: Row[] = [];
@@ -66,11 +67,15 @@ export async function convert(old: OldStore, target: Sql, { newest, onRead }: Ex
         rows.push({ id: ++id, ...rowOf(run, { now: filedAt, history: isListed }) });
       }
     }
-    if (rows.length > 0) await target.transaction((tx) => placeRuns(tx, rows, highest));
+    await writing;
+    // MySQL writes this page while the next is read. A failure is thrown where it is awaited.
+    writing = writePage(target, rows, highest);
+    writing.catch(() => {});
     // SQLite answers at once, so this is the only turn that signals and timers get.
     await setImmediate();
     onRead?.(read);
   }
+  await writing;
 
   await target.transaction(async (tx) => {
     for (const { id, cursor, summary } of jobs.values())
@@ -79,6 +84,12 @@ export async function convert(old: OldStore, target: Sql, { newest, onRead }: Ex
   await convertHosts(old, target);
   await convertAlerts(old, target);
   await forgetOutlivedRestore(target, old.now);
+}
+
+/** SQLite would sync the disk after each statement. For MySQL, a page is one statement. */
+async function writePage(target: Sql, rows: Row[], highest: Map<Value, number>): Promise<void> {
+  const place = (tx: Queries) => placeRuns(tx, target.engine, rows, highest);
+  if (rows.length > 0) await (target.engine === 'sqlite' ? target.transaction(place) : place(target));
 }
 
 /** In the order that the runs are to have: those that had left the history, the history, and those that never were in it. */

@@ -43,7 +43,7 @@ type HistoryRow = Fields & {
 type IdFor = (at: number) => string;
 
 const HISTORY_COLUMNS = ['id', 'filed_at', 'schedule', 'cause', ...FIELDS];
-const PAGE = 2000;
+const PAGE = 1000;
 const LONGEST_MOVE = 3 * 366 * DAY;
 
 /** Oldest first, from an id on. `where` picks among them. */
@@ -54,14 +54,18 @@ export async function* historyPages(old: OldStore, fromId: number, where = '1 = 
   const pairs = HISTORY_COLUMNS.map((column) => `'${column}', \`${column}\``);
   const text = `SELECT CAST(JSON_OBJECT(${pairs}, 'details', ${details}) AS CHAR) AS data FROM dispatch_runs r
     WHERE id >= ? AND ${where} ORDER BY id LIMIT ${PAGE}`;
-  for (let id = fromId; ; ) {
-    const texts = await old.queries.all<{ data: string }>(text, id, ...values);
-    if (texts.length === 0) return;
+  const readFrom = (id: number) => old.queries.all<{ data: string }>(text, id, ...values);
+  for (let reading = readFrom(fromId); ; ) {
+    const texts = await reading;
+    const last = texts.at(-1);
+    if (!last) return;
+    // MySQL reads the next page while this one is converted. A failure is thrown where it is awaited.
+    reading = readFrom(JSON.parse(last.data).id + 1);
+    reading.catch(() => {});
     const records = texts.map(({ data }): Filed => {
       const record: HistoryRow = JSON.parse(data);
       const { schedule, cause, details } = record;
       const run = runOf({ record, schedule, cause, details: details ? JSON.parse(details) : undefined });
-      id = record.id + 1;
       return { run, filedAt: record.filed_at, isListed: true };
     });
     yield { records, read: records.length } satisfies Page;
@@ -77,25 +81,14 @@ export async function* claimPages(
 ): AsyncGenerator<Page> {
   const recent = [...job.recent.values()].filter((run) => !run.result || run.result.startedAt !== undefined);
   const recorded = new Set(recent.map(({ slot }) => slot?.at));
-  for (let from = depth.fromClaim; ; ) {
-    const rows = await old.queries.all<{ slot: number; records: number }>(
-      `SELECT slot, (SELECT COUNT(*) FROM dispatch_runs r WHERE r.job_name = c.job_name AND r.slot = c.slot
-         AND (r.started_at IS NOT NULL OR r.reason = 'merged')) AS records
-       FROM dispatch_claims c WHERE job_name = ? AND slot >= ? ORDER BY slot LIMIT ${PAGE}`,
-      job.id,
-      from,
-    );
-    const last = rows.at(-1);
-    if (!last) return;
-    const bare = rows.filter(({ slot, records }) => records === 0 && !recorded.has(slot));
-    const runs = await runsOfClaims(
-      old,
-      job,
-      bare.map(({ slot }) => slot),
-      idFor,
-    );
-    yield { records: runs.map(unlisted), read: rows.length };
-    from = last.slot + 1;
+  const text = `SELECT slot FROM dispatch_claims WHERE job_name = ? AND slot >= ? ORDER BY slot LIMIT ${PAGE}`;
+  for (let from: number | undefined = depth.fromClaim; from !== undefined; ) {
+    const rows: { slot: number }[] = await old.queries.all(text, job.id, from);
+    const slots = rows.map(({ slot }) => slot);
+    const called = await findRecorded(old, job, slots, "(started_at IS NOT NULL OR reason = 'merged')");
+    const bare = slots.filter((slot) => !called.has(slot) && !recorded.has(slot));
+    yield { records: (await runsOfClaims(old, job, bare, idFor)).map(unlisted), read: slots.length };
+    from = slots.length < PAGE ? undefined : Math.max(...slots) + 1;
   }
 }
 
@@ -106,19 +99,15 @@ export async function* missedPages(
   depth: Depth,
   idFor: IdFor,
 ): AsyncGenerator<Page> {
-  const records = 'SELECT COUNT(*) FROM dispatch_runs r WHERE r.id + 0 >= ? AND';
+  const text = `SELECT m.*, (SELECT id FROM dispatch_runs r WHERE r.run_id = m.run_id) AS record_id
+    FROM dispatch_missed m WHERE job_name = ? AND due > ? ORDER BY due LIMIT ${PAGE}`;
   for (let after = depth.missedAfter; after < (job.missed?.to ?? 0); ) {
-    const rows = await ofFormat2<MissedRow & { by_id: number; by_slot: number }>(
-      old,
-      `SELECT m.*, (${records} r.run_id = m.run_id) AS by_id,
-         (${records} r.job_name = m.job_name AND r.slot = m.slot) AS by_slot
-       FROM dispatch_missed m WHERE job_name = ? AND due > ? ORDER BY due LIMIT ${PAGE}`,
-      depth.fromId,
-      depth.fromId,
-      job.id,
-      after,
-    );
-    const bare = rows.filter((row) => row.by_id + row.by_slot === 0 && !job.recent.has(row.run_id));
+    const rows = await old.queries.all<MissedRow & { record_id: number | null }>(text, job.id, after);
+    const unnamed = rows.filter((row) => (row.record_id ?? -1) < depth.fromId && !job.recent.has(row.run_id));
+    // A backfill gave a slot's record another run id.
+    const slots = unnamed.map(({ slot }) => slot);
+    const recorded = await findRecorded(old, job, slots, `id + 0 >= ${depth.fromId}`);
+    const bare = unnamed.filter(({ slot }) => !recorded.has(slot));
     yield { records: bare.map((row) => unlisted(runOfMissedRow(row, job, idFor))), read: 0 };
     after = rows.at(-1)?.due ?? Infinity;
   }
@@ -158,6 +147,19 @@ export async function readMissedRows(old: OldStore, { id, missed }: OldJob, from
 
 export function unlisted(run: Run): Filed {
   return { run, filedAt: run.result?.finishedAt ?? dueOf(run), isListed: false };
+}
+
+/** The job's slots around `slots` that have a record which meets a condition. MariaDB plans a join of these badly. */
+async function findRecorded(
+  old: OldStore,
+  { id }: OldJob,
+  slots: number[],
+  condition: string,
+): Promise<Set<number>> {
+  if (slots.length === 0) return new Set();
+  const text = `SELECT slot FROM dispatch_runs WHERE job_name = ? AND slot >= ? AND slot <= ? AND ${condition}`;
+  const rows = await old.queries.all<{ slot: number }>(text, id, Math.min(...slots), Math.max(...slots));
+  return new Set(rows.map(({ slot }) => slot));
 }
 
 async function runsOfClaims(old: OldStore, job: OldJob, slots: number[], idFor: IdFor): Promise<Run[]> {

@@ -37,9 +37,10 @@ export async function upgradeOlder(store: Store, address: Address): Promise<void
     if (!(await isConverted(sql))) {
       const old = { queries: sql, format, now: Date.now(), settings };
       const lanes = [...new Set([...(await lanesKnown(old)), ALERTS_LOCK, GATE])];
-      await holdingLanes(store, { ...hold, lanes }, async (laneLost) => {
+      await holdingLanes(store, { ...hold, lanes }, async (laneLost, [lock]) => {
         await keepOlderReleasesOut(sql, site, format, progress);
-        await fillTables({ ...old, now: Date.now() }, sql, progress, () => {
+        // On MySQL a lock has a connection of its own, which writes while the store's reads.
+        await fillTables({ ...old, now: Date.now() }, lock?.sql ?? sql, progress, () => {
           lost.throwIfAborted();
           laneLost.throwIfAborted();
           if (upgrade.stop?.aborted) throw new ExpectedError(STOPPED);
@@ -111,8 +112,16 @@ async function fillTables(
   checkGoingOn();
 }
 
+/** A job at a time, since one count of a long history can outlast a query's time-out. */
 async function countRows(queries: Queries, table: string): Promise<number> {
-  return (await first<{ count: number }>(queries, `SELECT COUNT(*) AS count FROM ${table}`))?.count ?? 0;
+  let total = 0;
+  for (const { job_name } of await queries.all<{ job_name: string }>(
+    `SELECT DISTINCT job_name FROM ${table}`,
+  )) {
+    const text = `SELECT COUNT(*) AS count FROM ${table} WHERE job_name = ?`;
+    total += (await first<{ count: number }>(queries, text, job_name))?.count ?? 0;
+  }
+  return total;
 }
 
 type Progress = ReturnType<typeof progressOf>;
