@@ -71,7 +71,7 @@ describe.each([
     const format = await host.format();
 
     deploy(project, ROOT);
-    await host.must('10:01:50', 'validate', 'diff', 'hold -- true');
+    await host.must('10:01:50', 'validate', 'diff dispatch.yaml', 'hold -- true');
     await host.must('10:01:50', 'blackout add 2026-03-10 --job blackedOut', 'policy overridden --days sat');
     expect(await project.run('--job minutely', { at: '10:01:50' })).toMatchObject({
       code: 2,

@@ -94,7 +94,8 @@ async function keep(engine, url) {
     });
   }
   api.stop();
-  await project.tick('10:03:01', { node });
+  // The second tick makes a second attempt.
+  for (const at of ['10:03:01', '10:03:20']) await project.tick(at, { node });
 
   const empty = Object.entries(await readTables(project, url)).filter(([, rows]) => rows.length === 0);
   if (empty.length > 0) throw new Error(`Nothing here fills ${empty.map(([name]) => name).join(', ')}.`);
