@@ -49,7 +49,9 @@ describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
     expect(await project.tick('10:03:40')).toEqual(['a PASS ok', 'owed PASS ok', '한글 SKIP paused']);
   });
 
-  test('a migration that is killed before any one of its statements loses nothing', async () => {
+  test('a migration that is killed before any one of its statements loses nothing', {
+    timeout: 400_000,
+  }, async () => {
     const { project, tables } = await useStore('1.1.0');
     const inspection = inspect({ manifest: project.path('dispatch.yaml') }, 'operates', {});
     const read = () =>

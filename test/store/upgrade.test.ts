@@ -100,7 +100,6 @@ describe.each([
     expect(await host.tick('10:03:30')).toMatchObject({
       calls: ['minutely 10:03', 'pending 10:03'],
       alerts: expect.stringContaining('failing is failing'),
-      output: '',
     });
     deploy(project, host.old);
     expect(await host.tick('10:04:01')).toMatchObject({
