@@ -72,7 +72,7 @@ describe.each([
 
     deploy(project, ROOT);
     await host.must('10:01:50', 'validate', 'diff dispatch.yaml', 'hold -- true');
-    await host.must('10:01:50', 'blackout add 2026-03-10 --job blackedOut', 'policy overridden --days sat');
+    await host.must('10:01:50', 'blackout add 2026-03-10 --job blackedOut', 'policy overridden --days wed');
     expect(await project.run('--job minutely', { at: '10:01:50' })).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('The next tick of this release upgrades it'),
