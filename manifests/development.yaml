@@ -13,6 +13,8 @@ fence:
 defaults:
   timeout: 45s
   schedule_policy: { mode: always }
+  # Each job catches up by itself, so its next PASS covers a slot that failed or was missed.
+  every_slot: false
 
 jobs:
   - name: checkSignup

@@ -8,6 +8,8 @@ runtime_dir: ../.runtime-production
 
 defaults:
   schedule_policy: { mode: always }
+  # Each job catches up by itself, so its next PASS covers a slot that failed or was missed.
+  every_slot: false
 
 jobs:
   - name: checkSignup

@@ -17,7 +17,7 @@ export function endOf({ key, code, jobId, words, ended }: Topic, facts: Facts, {
     const text = job ? 'has been disabled' : 'has left the manifest';
     return { kind: 'mended', words: { name: job?.name ?? words.name ?? jobId, text, at: now } };
   }
-  const name = key === keyOf({ code: code as Finding['code'], job }) ? job.name : undefined;
+  const name = key.startsWith(keyOf({ code: code as Finding['code'], job })) ? job.name : undefined;
   if (!RUN_PROBLEMS.includes(code)) return { kind: 'mended', words: { name, text: ended, at: now } };
 
   const { acknowledged, failures } = problems.get(jobId) ?? {};

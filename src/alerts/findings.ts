@@ -62,7 +62,10 @@ export function findingsOfStore(facts: Facts, rules: Rules, news: News): Finding
       rules.settings.jobs.some(({ id, enabled }) => enabled && id === topic.jobId);
     if (!isOfRuns && topic.foundBy !== thisHost(facts) && ticking.includes(topic.foundBy))
       return { kind: 'unknown' };
-    return findings.some((each) => keyOf(each) === topic.key)
+    // Another slot of the job may have taken its place.
+    const isSameFailure = ({ code, job, cause }: Finding) =>
+      code === 'job-failed' && topic.key.startsWith(`${code} ${job?.id} `) && !cause;
+    return findings.some((each) => keyOf(each) === topic.key || isSameFailure(each))
       ? { kind: 'superseded' }
       : endOf(topic, facts, rules);
   };
@@ -135,7 +138,7 @@ function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: News):
     const named = job ?? { id: jobId, name: jobName, timezone };
     const words = wordsOf(lossOf(named, each));
     const isInGap = gap !== undefined && each.to > gap.from;
-    if (isInGap && result?.reason !== 'upstream') {
+    if (isInGap && (result?.reason === 'misfire' || each.last.attempts > 0)) {
       const from = formatInstant(gap.from, timezone);
       words.text = `was missed: no tick ran between ${from} and ${formatInstant(gap.until, timezone)}`;
     }

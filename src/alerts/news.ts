@@ -1,5 +1,7 @@
 /** What ticks have written for the alerts since the last comparison. */
 import type { Interval } from '../calendar/blackout.ts';
+import { isRaisedLater } from '../health/job-findings.ts';
+import type { Rules } from '../plan/rules.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readEvents, type StoredEvent } from '../store/tables/events.ts';
 import { lastAcceptedTick } from '../store/tables/ticks.ts';
@@ -12,9 +14,11 @@ export interface News {
   silence: Interval | undefined;
 }
 
-export async function readNews(queries: Queries, startedAt: number): Promise<News> {
+export async function readNews(queries: Queries, startedAt: number, rules?: Rules): Promise<News> {
   const recoveries = await readEvents(queries, 'recovery');
-  const missed = await readEvents(queries, 'missed');
+  const missed = (await readEvents(queries, 'missed')).filter(
+    (each) => !(rules && isRaisedLater(each, rules)),
+  );
   const before =
     missed.length > 0 ? await lastAcceptedTick(queries, floorTo(startedAt, MINUTE) - 1) : undefined;
   return {

@@ -2,6 +2,8 @@
 import type { Site } from '../manifest/site.ts';
 import { isUnstarted, type Reason } from '../record/reasons.ts';
 import type { Claim, Run, RunResult, RunState, RunWithResult } from '../record/run.ts';
+import { isRare } from '../schedule/cadence.ts';
+import { timetableOf } from '../schedule/slots.ts';
 
 type Judged = Pick<RunResult, 'outcome' | 'reason' | 'httpStatus' | 'settledBy'>;
 
@@ -17,11 +19,11 @@ export function stateAfter(result: Judged): RunState | undefined {
   return isFenceInDoubt || IN_DOUBT.includes(reason) ? 'unknown' : 'failed';
 }
 
-/** A run whose handler did not start goes back to what it was. Maintenance ends its wait: in production, as a loss. */
+/** A run whose handler did not start goes back to what it was. Maintenance ends its wait: in production or for a rare job, as a loss. */
 export function stateIfUnstarted(run: Run, { outcome, reason }: Judged, { environment }: Site): RunState {
   if (!run.slot) return outcome === 'SKIP' ? 'skipped' : 'missed';
   if (run.state !== 'pending' || reason !== 'maintenance') return run.state;
-  return environment === 'production' ? 'missed' : 'skipped';
+  return environment === 'production' || isRare(timetableOf(run)) ? 'missed' : 'skipped';
 }
 
 /** The run of a process that died during its call. */

@@ -82,6 +82,7 @@ function withResult(
     ...run,
     // Under today's name, which is the one that a job with `after` waits for.
     jobName: job.name,
+    everySlot: job.everySlot || undefined,
     state: state ?? stateAfter(fields) ?? 'failed',
     result: { ...run.result, ...fields, attempt: run.receipt.attempt, finishedAt },
     cause: undefined,

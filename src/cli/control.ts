@@ -10,6 +10,7 @@ import type { Locations, Site } from '../manifest/site.ts';
 import { nextRun } from '../plan/preview.ts';
 import { skipCauseOfSlot } from '../plan/rules.ts';
 import type { Situation } from '../plan/situation.ts';
+import type { Queries } from '../store/engine/sql.ts';
 import { withStore } from '../store/open.ts';
 import type { Address, Store } from '../store/store.ts';
 import type { AuditEntry, Author, Change } from '../store/tables/audit.ts';
@@ -20,6 +21,12 @@ import type { Flags } from './command.ts';
 import { answer, printWarning } from './output.ts';
 import { userName } from './user.ts';
 
+/** What a change does to the runs, as fields for `--json` and as lines. */
+export interface Consequence {
+  fields: object;
+  lines: string[];
+}
+
 interface Control<Subject> {
   target: Pick<Inspection, 'site' | 'env' | 'settings'>;
   /** The job that it concerns, or none for all. */
@@ -28,6 +35,12 @@ interface Control<Subject> {
   change(job: Subject, jobs: Job[]): Change;
   /** Set for a change to the job's runs, which an older store cannot take. */
   changesRuns?: boolean;
+  /** It is given the jobs that the change concerns, as it has left them. */
+  consequence?(
+    entry: AuditEntry,
+    situations: Situation[],
+    queries: Queries,
+  ): Consequence | Promise<Consequence>;
   /** Says what was done. There is no entry when there was nothing to change. */
   wording(entry: AuditEntry | undefined): string;
 }
@@ -43,7 +56,7 @@ export function targetOf(settings: Settings): Control<unknown>['target'] {
 /** Makes a change, and echoes it with what will run next. */
 export async function control<Subject extends Job | undefined>(
   flags: Flags,
-  { target, job: typed, change, changesRuns, wording }: Control<Subject>,
+  { target, job: typed, change, changesRuns, consequence, wording }: Control<Subject>,
 ): Promise<void> {
   const { site } = target;
   const apply = async ({ sql }: Store) => {
@@ -54,11 +67,15 @@ export async function control<Subject extends Job | undefined>(
     return { job, entry };
   };
   const { job, entry } = await withInstalledStore(target, flags, apply, changesRuns ? 'write' : 'control');
-  const situations = target.settings ? await readConcerned(target.settings, job) : [];
+  const { situations, effect } = await withStore(target, 'read', async ({ sql }) => {
+    const situations = target.settings ? await readConcerned(sql, target.settings, job) : [];
+    return { situations, effect: entry && (await consequence?.(entry, situations, sql)) };
+  });
   const next = firstRun(situations);
   const stop = job && situations[0] && skipCauseOfSlot(job, Date.now(), situations[0].rules);
-  answer(flags, { change: entry ?? null, next_run: next }, () => [
+  answer(flags, { change: entry ?? null, next_run: next, ...effect?.fields }, () => [
     wording(entry),
+    ...(effect?.lines ?? []),
     ...(stop?.reason === 'paused' && entry?.action !== 'pause'
       ? [`${job?.name} is still ${stop.cause}.`]
       : []),
@@ -77,17 +94,19 @@ export async function withInstalledStore<T>(
   return work(store).finally(store.sql.close);
 }
 
-/** This and the next open the store to read, since only a reader sees an older store in today's format. */
+/** It opens the store to read, since only a reader sees an older store in today's format. */
 function readWithStoredIds(settings: Settings): Promise<Settings> {
   return withStore(settings, 'read', ({ sql }) => withStoredIds(sql, settings));
 }
 
-function readConcerned(settings: Settings, job: Job | undefined): Promise<Situation[]> {
-  return withStore(settings, 'read', async ({ sql }) => {
-    const now = Date.now();
-    const rules = await readRules(sql, settings, now);
-    return readSituations(sql, rules, job ? [job] : rules.settings.jobs, now);
-  });
+async function readConcerned(
+  queries: Queries,
+  settings: Settings,
+  job: Job | undefined,
+): Promise<Situation[]> {
+  const now = Date.now();
+  const rules = await readRules(queries, settings, now);
+  return readSituations(queries, rules, job ? [job] : rules.settings.jobs, now);
 }
 
 function firstRun(situations: Situation[]) {

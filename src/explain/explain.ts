@@ -1,11 +1,12 @@
 /** Why a job ran, did not or will not. */
 import { readSlot } from '../backfill/slots.ts';
+import { jobCommand } from '../errors/job-command.ts';
 import { backfillCommand } from '../plan/backfill.ts';
 import { restsOnProjection } from '../plan/due.ts';
 import { RULES } from '../plan/rules.ts';
 import { jsonOf, type RecordJson } from '../record/json.ts';
 import { describeMove } from '../record/moved.ts';
-import { hasResult, type RunState } from '../record/run.ts';
+import { hasResult, type RunOfSlot, type RunState } from '../record/run.ts';
 import { nextSlot, previousSlot } from '../schedule/slots.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { dayInWords } from '../time/day-words.ts';
@@ -51,6 +52,8 @@ export async function explain(queries: Queries, question: Question): Promise<Exp
   const remarks = [
     move && `Its slot ${move} to ${dayInWords(dateAt(slot?.due ?? 0, timetable.timezone))}.`,
     isProjected && 'The holidays that decide this are projected.',
+    run?.ack && `It was acknowledged by ${run.ack.by}${run.ack.note ? `: ${run.ack.note}` : ''}.`,
+    run?.problem?.status === 'open' && slot && describeCure(question, { ...run, slot }),
     command && `To backfill it, run \`${command}\`.`,
   ];
   const asked = span?.from ?? slot?.at ?? now;
@@ -87,6 +90,13 @@ async function answerFor(
   }
   const { run, slot } = subject;
   return run ? explainRun(queries, question, run, slot) : explainWithoutRun(queries, question, slot);
+}
+
+function describeCure({ name }: Question, { slot, timezone, state }: RunOfSlot): string | undefined {
+  if (state !== 'failed' && state !== 'unknown') return undefined;
+  const again = backfillCommand({ name, timezone }, { from: slot.due, to: slot.due }, '--again');
+  const accept = jobCommand('ack', name, '--slot', formatInstant(slot.at, timezone));
+  return `To call it again, run \`${again}\`. To accept it as it is, run \`${accept}\`.`;
 }
 
 async function findBackfillCommand(queries: Queries, { current, now }: Question, { run, slot }: Subject) {

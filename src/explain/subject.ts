@@ -2,7 +2,7 @@
 import { covers, type Interval } from '../calendar/blackout.ts';
 import { firstDueAfter, jobUnder, lastDueBy, leadDueAt, slotOf } from '../plan/due.ts';
 import { mayHaveBeenSlot } from '../plan/past-slots.ts';
-import { caughtUp } from '../plan/preview.ts';
+import { caughtUp, findUnfinished } from '../plan/preview.ts';
 import { startOf } from '../plan/start.ts';
 import type { RunOfSlot } from '../record/run.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
@@ -47,6 +47,10 @@ async function findOnSchedule(
     const [slot] = slotsOf(run, span.from, span.until - 1);
     if (slot) return { slot, timetable: timetableOf(run) };
   }
+  // Until a tick reads an edit, the old schedule's slots go on.
+  const unfinished = current && findUnfinished(current);
+  if (unfinished && covers(span, unfinished.slot.at))
+    return { slot: unfinished.slot, timetable: timetableOf(unfinished.run) };
   const kept = later?.cursor?.kept.find(({ at }) => covers(span, at));
   if (current && kept) {
     const then = jobUnder(current.job, kept);
@@ -57,7 +61,7 @@ async function findOnSchedule(
   const slot = current ? slotOf(current.job, at, current.rules) : slotAt(at);
   const before = await findRunBefore(queries, id, at);
   const state = { cursor: current?.state.cursor && startOf(current).cursor, runs: before ? [before] : [] };
-  const prunedBefore = now - (current?.rules.settings.history.retention ?? 0);
+  const prunedBefore = now - (current?.job.retention ?? 0);
   return slot.due > now || mayHaveBeenSlot(slot, state, prunedBefore) ? { slot, timetable } : undefined;
 }
 

@@ -18,7 +18,7 @@ export async function explainWithoutRun(queries: Queries, question: Question, sl
     const summary = `It did not run: the job or the dispatcher was disabled, since ${since}.`;
     return { answer: 'disabled', summary };
   }
-  if (current && slot.due < now - current.rules.settings.history.retention) {
+  if (current && slot.due < now - current.job.retention) {
     return { answer: 'no-record', summary: 'That is longer ago than history.retention_days.' };
   }
   const unfinished = current && findUnfinished(current);

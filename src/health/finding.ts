@@ -54,7 +54,7 @@ export interface Finding extends Omit<Words, 'name'> {
   /** The job that `text` is said of. */
   job?: { id: string; name: string } | undefined;
   /** Tells it from others of its code and job: a lane, a calendar. */
-  subject?: string;
+  subject?: string | undefined;
   errorCode?: string | undefined;
   /** Findings with one cause are one alert. `key` may be the `keyOf` the finding that is to blame. */
   cause?: { key: string; text: string; ended: string; command?: string } | undefined;
@@ -68,6 +68,8 @@ export interface FindingJson {
   /** The whole of it, in a sentence or two. */
   message: string;
   job_name?: string | undefined;
+  /** How many of the job's slots are open. */
+  slots?: number | undefined;
   since?: string | undefined;
   run_id?: string | undefined;
   error_code?: string | undefined;
@@ -88,11 +90,12 @@ export function wordsOf({ job, text, slots, since, at, runId, host, command }: F
 }
 
 export function findingJsonOf(finding: Finding, zone: string): FindingJson {
-  const { code, job, since, runId, errorCode, command } = finding;
+  const { code, job, slots, since, runId, errorCode, command } = finding;
   return {
     code,
     message: sentenceOf(wordsOf(finding), zone),
     job_name: job?.name,
+    slots,
     since: since === undefined ? undefined : formatInstant(since, zone),
     run_id: runId,
     error_code: errorCode,

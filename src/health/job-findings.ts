@@ -1,13 +1,18 @@
 /** What is wrong with each job. */
 import { jobCommand } from '../errors/job-command.ts';
 import { type Job, urlOf } from '../manifest/manifest.ts';
+import { isSwitchedOn } from '../manifest/settings.ts';
 import { backfillCommand } from '../plan/backfill.ts';
 import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { isBeforeItsLife } from '../plan/start.ts';
 import { type Failures, type MissedSlots, openFailures } from '../record/problem.ts';
+import type { Reason } from '../record/reasons.ts';
 import type { RunResult } from '../record/run.ts';
+import type { Slot } from '../record/slot.ts';
+import { cadenceOf } from '../schedule/cadence.ts';
 import { nextSlot } from '../schedule/slots.ts';
 import { DAY, formatDuration, HOUR, SECOND } from '../time/duration.ts';
+import { formatInstant } from '../time/zone.ts';
 import { dependentsInWords, isHeldUp } from './chains.ts';
 import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
@@ -26,14 +31,14 @@ export function* checkJobs(facts: Facts, rules: Rules): Generator<Finding> {
     if (failures) {
       answers ??= lastAnswers(facts, rules);
       const answeredAt = answers.get(urlOf(job, env.baseUrl).origin) ?? 0;
-      const finding = failureOf(job, failures, rules);
+      const finding = failureOf(job, failures, rules, facts.jobs.get(job.id)?.summary.passedDue);
       const isApiBack = finding.cause && answeredAt > (failures.last.result?.finishedAt ?? 0) + SAME_TICK;
       // All that is left of the outage is a slot, which is alerted as missed.
       yield isApiBack
         ? { ...finding, cause: undefined, isQuiet: finding.isQuiet || Boolean(missed) }
         : finding;
     }
-    if (missed) {
+    if (missed && !isRaisedLater(missed, rules)) {
       // A frequent job that fails loses slots as it goes, and that is no second piece of news.
       const isPartOfFailure = problems.failures !== undefined && isFrequent(job, missed);
       yield {
@@ -47,21 +52,48 @@ export function* checkJobs(facts: Facts, rules: Rules): Generator<Finding> {
   }
 }
 
-export function failureOf(job: Job, { last, count, since }: Failures, { settings }: Rules): Finding {
+/** In development the dispatcher is often off on purpose. What that loses is raised once it is on again. */
+export function isRaisedLater({ last }: MissedSlots, { settings }: Rules): boolean {
+  return (
+    last.result?.reason === 'disabled' &&
+    settings.site.environment === 'development' &&
+    !isSwitchedOn(settings)
+  );
+}
+
+export function failureOf(
+  job: Job,
+  { last, count, since, openSlots }: Failures,
+  { settings }: Rules,
+  passedDue = 0,
+): Finding {
+  // Later slots pass, so the job is not failing, but this slot is still to do.
+  const leftBehind = last.slot && last.slot.due < passedDue ? last.slot : undefined;
+  const what = leftBehind
+    ? `has not passed its slot of ${formatInstant(leftBehind.due, last.timezone)}`
+    : 'is failing';
   const { reason, errorCode, error, host }: Partial<RunResult> = last.result ?? {};
   const api = `The API at ${urlOf(job, settings.env.baseUrl).origin}`;
   return {
     code: 'job-failed',
     job,
-    text: `is failing: ${[reason, errorCode, error].filter(Boolean).join(': ')}${dependentsInWords(settings, job)}`,
+    // A slot's failure is news also while an earlier one is open. A frequent job would say so too often.
+    subject: job.everySlot && cadenceOf(job.schedule) ? last.runId : undefined,
+    slots: job.everySlot && openSlots > 0 ? openSlots : undefined,
+    text: `${what}: ${[reason, errorCode, error].filter(Boolean).join(': ')}${dependentsInWords(settings, job)}`,
     since,
     runId: last.runId,
     host,
     errorCode,
-    command: reason === 'unguarded' ? 'dispatch verify' : jobCommand('history', job.name),
+    command: commandFor(job, reason, leftBehind),
     isQuiet: count < job.alertAfter && reason !== 'restored',
-    cause: last.result && sharedCause(last.result, api),
+    cause: leftBehind ? undefined : last.result && sharedCause(last.result, api),
   };
+}
+
+function commandFor(job: Job, reason: Reason | undefined, leftBehind: Slot | undefined): string {
+  if (leftBehind) return jobCommand('explain', job.name, '--at', formatInstant(leftBehind.at, job.timezone));
+  return reason === 'unguarded' ? 'dispatch verify' : jobCommand('history', job.name);
 }
 
 export function lossOf(job: Pick<Job, 'id' | 'name' | 'timezone'>, missed: MissedSlots): Finding {

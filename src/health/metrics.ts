@@ -4,7 +4,7 @@ import { DURATION_BOUNDS, EMPTY_SUMMARY, type Summary, type Totals } from '../re
 import { SECOND } from '../time/duration.ts';
 import type { Facts } from './facts.ts';
 import { type Code, KINDS, kindOf } from './finding.ts';
-import { statusOf } from './status.ts';
+import { findingsOf, statusOf } from './status.ts';
 
 /** One without a value is left out. */
 type Sample = { value: number | boolean | undefined; labels?: Record<string, string>; suffix?: string };
@@ -14,10 +14,12 @@ type Metric = [name: string, type: 'gauge' | 'counter' | 'histogram', help: stri
 export function metricsOf(facts: Facts): string {
   const { inspection, jobs: stored, controls, nextRuns, tick, now } = facts;
   const status = statusOf(facts);
+  const findings = findingsOf(facts);
   const paused = new Set(controls.pauses.filter((pause) => isInForce(pause, now)).map(({ job }) => job));
   const having = (code: Code) => status.problems.filter((problem) => problem.code === code);
   const codes = (Object.keys(KINDS) as Code[]).filter((code) => kindOf(code).isProblem);
-  const jobsWith = (code: Code) => new Set(having(code).map(({ job_name }) => job_name));
+  const jobsWith = (code: Code) =>
+    new Set(findings.filter((each) => each.code === code).map(({ job }) => job?.name));
   const failed = jobsWith('job-failed');
   const missed = jobsWith('job-missed');
 

@@ -29,12 +29,31 @@ const CHECKS = [checkJobs, checkLocks, checkCalendar, checkControls, checkDeploy
 
 export function statusOf(facts: Facts): Status {
   const findings = findingsOf(facts);
-  const shown = findings.map((finding) => findingJsonOf(finding, facts.inspection.site.timezone));
+  const shown = oneForEachJob(findings).map((finding) =>
+    findingJsonOf(finding, facts.inspection.site.timezone),
+  );
   return {
     ...summaryOf(facts, findings),
     problems: shown.filter(({ code }) => kindOf(code).isProblem),
     warnings: shown.filter(({ code }) => !kindOf(code).isProblem),
   };
+}
+
+/** A job that has both failed and missed slots open shows them as one problem, with their count. */
+export function oneForEachJob(findings: Finding[]): Finding[] {
+  const byJob = (code: Finding['code']) =>
+    new Map(findings.filter((each) => each.code === code && each.slots).map((each) => [each.job?.id, each]));
+  const failed = byJob('job-failed');
+  const missed = byJob('job-missed');
+  return findings.flatMap((finding) => {
+    const failure = failed.get(finding.job?.id);
+    const loss = missed.get(finding.job?.id);
+    if (!failure || !loss || (finding !== failure && finding !== loss)) return finding;
+    if (finding === loss) return [];
+    const slots = (failure.slots ?? 0) + (loss.slots ?? 0);
+    const since = Math.min(failure.since ?? Infinity, loss.since ?? Infinity);
+    return { ...failure, text: `${failure.text}; and it ${loss.text}`, slots, since, command: loss.command };
+  });
 }
 
 export function findingsOf(facts: Facts): Finding[] {

@@ -7,8 +7,16 @@ import { NotFoundError } from '../errors/expected.ts';
 import { didYouMean } from '../errors/nearest.ts';
 import { quote } from '../errors/quote.ts';
 import { DEFAULT_GUARD_PATH } from '../http/guard-wire.ts';
+import { cadenceOf } from '../schedule/cadence.ts';
 import type { Timetable } from '../schedule/slots.ts';
-import { DAY, HOUR, MINUTE } from '../time/duration.ts';
+import { DAY, MINUTE } from '../time/duration.ts';
+import {
+  DEFAULT_RETENTION,
+  defaultMode,
+  defaultRetention,
+  defaultRoll,
+  defaultWindow,
+} from './job-defaults.ts';
 import type { JobRequest } from './request.ts';
 import { completeRequest } from './request-keys.ts';
 import type { TypedJob, TypedManifest } from './schema.ts';
@@ -37,6 +45,10 @@ export interface Job extends Timetable, JobRequest {
   maxLateness: number;
   /** Whether every slot within that runs, and not only the latest. */
   runsAll: boolean;
+  /** Whether each slot that fails or is lost stays a problem by itself. Otherwise a later PASS covers it. */
+  everySlot: boolean;
+  /** How long its history lasts. */
+  retention: number;
   /** The names of the jobs that must have passed first. */
   after: string[];
   policy: Policy;
@@ -44,15 +56,18 @@ export interface Job extends Timetable, JobRequest {
   calendar: string;
   /** How its slots move to open days, if they do. */
   move: Move | undefined;
-  /** Whether it has a `roll`, be it `none`. */
+  /** Whether the manifest gives it a `roll`, be it `none`. */
   namesRoll: boolean;
   blackouts: Blackout[];
+  /** Whether they are written for this job, and not in `defaults`. */
+  namesBlackouts: boolean;
 }
 
 export interface Manifest {
   enabled: boolean;
   maxParallel: number;
-  history: { enabled: boolean; retention: number };
+  /** `retention` is for what belongs to no job. */
+  history: { enabled: boolean; retention: number; isRetentionWritten: boolean };
   blackouts: Blackout[];
   calendars: ReadonlyMap<string, Calendar>;
   fence: { heldBy: 'api' | 'dispatcher'; lockName: string; syntheticRootsSql: string } | undefined;
@@ -70,14 +85,18 @@ export function completeManifest(
   return {
     enabled: typed.enabled ?? true,
     maxParallel: typed.max_parallel ?? 8,
-    history: { enabled: history?.enabled ?? true, retention: (history?.retention_days ?? 30) * DAY },
+    history: {
+      enabled: history?.enabled ?? true,
+      retention: history?.retention_days ? history.retention_days * DAY : DEFAULT_RETENTION,
+      isRetentionWritten: history?.retention_days != null,
+    },
     blackouts: (typed.blackout_ranges ?? []).map((range) => parseBlackout(range, zone)),
     calendars,
     fence: fence
       ? { heldBy: fence.held_by, lockName: fence.lock_name, syntheticRootsSql: fence.synthetic_roots_sql }
       : undefined,
     secrets: typed.secrets ?? [],
-    jobs: typed.jobs.map((job) => completeJob(job, typed, zone)),
+    jobs: typed.jobs.map((job) => completeJob(job, typed, zone, calendars)),
   };
 }
 
@@ -113,7 +132,12 @@ export function lanesOf(jobs: Job[]): string[] {
   return [...new Set(jobs.map((job) => job.lane))];
 }
 
-function completeJob(own: TypedJob, typed: TypedManifest, zone: string): Job {
+function completeJob(
+  own: TypedJob,
+  typed: TypedManifest,
+  zone: string,
+  calendars: Manifest['calendars'],
+): Job {
   const defaults: Partial<TypedJob> = typed.defaults ?? {};
   const job = merge(defaults, own);
   const expect = merge(defaults.expect, own.expect);
@@ -121,10 +145,15 @@ function completeJob(own: TypedJob, typed: TypedManifest, zone: string): Job {
   const policy = merge(defaults.schedule_policy, own.schedule_policy);
   const timezone = policy.timezone ?? zone;
   const threshold = misfire.threshold ?? MINUTE;
+  const { schedule } = own;
+  const calendar = policy.calendar?.normalize() ?? DEFAULT_CALENDAR.name;
+  const roll = policy.roll ?? defaultRoll(schedule);
+  const writesRoll = policy.roll !== undefined && policy.roll !== 'none';
+  const retentionDays = merge(defaults.history, own.history).retention_days ?? typed.history?.retention_days;
   return {
     id: own.id ?? own.name,
     name: own.name,
-    schedule: own.schedule,
+    schedule,
     timezone,
     description: job.description ?? '',
     type: job.type ?? 'http',
@@ -139,15 +168,21 @@ function completeJob(own: TypedJob, typed: TypedManifest, zone: string): Job {
     timeout: job.timeout ?? DEFAULT_TIMEOUT,
     retries: job.retries ?? 3,
     alertAfter: merge(defaults.alert, own.alert).after_failures ?? 1,
-    maxLateness: misfire.policy === 'skip' ? threshold : Math.max(threshold, misfire.window ?? HOUR),
+    maxLateness:
+      misfire.policy === 'skip' ? threshold : Math.max(threshold, misfire.window ?? defaultWindow(schedule)),
     runsAll: misfire.policy === 'run-all',
+    everySlot: job.every_slot ?? (misfire.policy === 'run-all' || cadenceOf(schedule) !== undefined),
+    retention: retentionDays ? retentionDays * DAY : defaultRetention(schedule),
     after: [...new Set([own.after ?? []].flat())],
-    policy: { mode: policy.mode ?? 'workday', days: policy.days ?? null },
-    calendar: policy.calendar?.normalize() ?? DEFAULT_CALENDAR.name,
-    move:
-      policy.roll && policy.roll !== 'none' ? { roll: policy.roll, offset: policy.offset ?? 0 } : undefined,
+    policy: {
+      mode: policy.mode ?? defaultMode(schedule, calendars.get(calendar), writesRoll),
+      days: policy.days ?? null,
+    },
+    calendar,
+    move: roll === 'none' ? undefined : { roll, offset: policy.offset ?? 0 },
     namesRoll: policy.roll !== undefined,
     blackouts: (policy.blackout_ranges ?? []).map((range) => parseBlackout(range, timezone)),
+    namesBlackouts: own.schedule_policy?.blackout_ranges != null,
   };
 }
 

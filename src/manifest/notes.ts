@@ -2,18 +2,12 @@
 
 import { ENVIRONMENTS } from '../env/env.ts';
 import type { Manifest } from './manifest.ts';
-import { notesOnLostSlots } from './moves.ts';
 import { namesInRequest, placeholderOf } from './placeholders.ts';
 import type { Settings } from './settings.ts';
 import type { Issue } from './values.ts';
 
-export function notesOn(manifest: Settings, now: number): Issue[] {
-  return [
-    ...notesOnLostSlots(manifest, now),
-    ...expectedRedirects(manifest),
-    ...unlistedSecrets(manifest),
-    ...unusedBaseUrl(manifest),
-  ];
+export function notesOn(manifest: Settings): Issue[] {
+  return [...expectedRedirects(manifest), ...unlistedSecrets(manifest), ...unusedBaseUrl(manifest)];
 }
 
 function* expectedRedirects({ jobs }: Manifest): Generator<Issue> {

@@ -33,6 +33,8 @@ export const modeSchema = choice('workday', 'always');
 export const daysSchema = refined(list(text(64)), parseWeekdays);
 export const blackoutSchema = map({ start: moment, end: maybe(moment), note: maybe(text(1000)) });
 
+const retentionDays = maybe(integer(1, 36_500));
+
 const jobDefaults = {
   description: maybe(text(1000)),
   type: maybe(text(64)),
@@ -49,6 +51,8 @@ const jobDefaults = {
   destructive: maybe(flag),
   guarded: maybe(flag),
   idempotent: maybe(flag),
+  every_slot: maybe(flag),
+  history: maybe(map({ retention_days: retentionDays })),
   timeout: maybe(parsed('a duration with its unit, such as 45s', parseTimeout)),
   retries: maybe(integer(0, 100)),
   alert: maybe(map({ after_failures: maybe(integer(1, 1000)) })),
@@ -94,7 +98,7 @@ export const manifestSchema = map({
   runtime_dir: maybe(text(4000)),
   lock: maybe(choice('flock', 'lockfile')),
   max_parallel: maybe(integer(1, 1000)),
-  history: maybe(map({ enabled: maybe(flag), retention_days: maybe(integer(1, 36_500)) })),
+  history: maybe(map({ enabled: maybe(flag), retention_days: retentionDays })),
   blackout_ranges: maybe(list(blackoutSchema)),
   calendar: maybe(calendarSchema),
   calendars: maybe(calendarsSchema),

@@ -1,9 +1,12 @@
 /** Gives each slot that has fallen due its run: `pending`, unless a rule skips it. */
 import type { Cursor } from '../record/cursor.ts';
+import type { SkipCause } from '../record/reasons.ts';
 import type { RunOfSlot } from '../record/run.ts';
 import { takeSlot } from '../record/span.ts';
+import { isRare } from '../schedule/cadence.ts';
 import { jobUnder } from './due.ts';
 import { type Evaluated, evaluate } from './evaluate.ts';
+import { isStoppedByName, type Rules } from './rules.ts';
 import { forgotten, givenUp, pendingRun, unwanted } from './runs.ts';
 import type { Situation, Stamp } from './situation.ts';
 import { cursorPast } from './spans.ts';
@@ -39,7 +42,12 @@ export function admit(situation: Situation, { cursor, edit }: Start, stamp: Stam
 function admitUpTo(situation: Situation, from: Cursor, dueBy: number, stamp: Stamp): Admitted {
   const { rules, holds = [], now } = situation;
   const endOfRestore = (rules.controls.restore?.until ?? 0) + 1;
-  const edges = [endOfRestore, ...holds.flatMap((hold) => [hold.from, hold.until])];
+  const acks = situation.state.cursor?.acks ?? [];
+  const edges = [
+    endOfRestore,
+    ...holds.flatMap((hold) => [hold.from, hold.until]),
+    ...acks.flatMap(({ slot }) => [slot, slot + 1]),
+  ];
   const admitted: Admitted = { cursor: from, runs: [] };
   for (const span of evaluate(situation, from, dueBy, edges)) {
     admitted.cursor = cursorPast(admitted.cursor, span, now);
@@ -48,14 +56,22 @@ function admitUpTo(situation: Situation, from: Cursor, dueBy: number, stamp: Sta
   return admitted;
 }
 
-function runsOf(span: Evaluated, { rules }: Situation, stamp: Stamp): RunOfSlot[] {
+function runsOf(span: Evaluated, { rules, state }: Situation, stamp: Stamp): RunOfSlot[] {
   const { job, last, skip, isWanted } = span;
-  const run = pendingRun(span, rules, stamp);
+  const ack = state.cursor?.acks?.find(({ slot }) => slot === last.at)?.ack;
+  const run = { ...pendingRun(span, rules, stamp), ack: ack && { ...ack, reason: undefined } };
   if (skip && !isWanted) return [unwanted(run, job, skip, stamp)];
-  const byTheRules = skip ? givenUp(run, 'skipped', skip, stamp) : run;
+  const byTheRules = skip
+    ? givenUp(run, isLostTo(skip, span, rules) ? 'missed' : 'skipped', skip, stamp)
+    : run;
   if (last.due > (rules.controls.restore?.until ?? 0)) return [byTheRules];
   const pieces = job.guardPath ? withLastSlotsAlone(byTheRules, stamp) : [byTheRules];
   return pieces.map((piece) => forgotten(piece, stamp));
+}
+
+/** What stops every job must not take a rare job's run unnoticed. What names the job is meant to. */
+function isLostTo({ reason }: SkipCause, { job, last }: Evaluated, rules: Rules): boolean {
+  return reason !== 'destructive-disabled' && isRare(job) && !isStoppedByName(job, last.due, rules);
 }
 
 /** A receipt is asked for by slot. */

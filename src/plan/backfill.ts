@@ -59,7 +59,7 @@ export function slotsToBackfill(situation: Situation, { from, to }: Range, aroun
   const unrecorded = [...slotsAfter(job, around.from - 1, around.to)]
     .filter((at) => !recordedAt.has(at) && !findSuperseding(job, at, state.runs))
     .map((at) => slotOf(job, at, rules))
-    .filter((slot) => mayHaveBeenSlot(slot, state, now - rules.settings.history.retention));
+    .filter((slot) => mayHaveBeenSlot(slot, state, now - job.retention));
 
   const isInRange = (instant: number) => instant >= from && instant <= to;
   const all = [...recorded, ...unrecorded].filter(({ due }) => due <= now);
@@ -104,7 +104,7 @@ function withAdvice({ cause, jobs: [other], due, state }: Unmet): string {
 }
 
 /** Undefined when the slot provably has not run, and was wanted. */
-function findDoubt({ rules }: Situation, slot: Slot, run: RunOfSlot | undefined): Left | undefined {
+function findDoubt({ job }: Situation, slot: Slot, run: RunOfSlot | undefined): Left | undefined {
   if (!run) return { reason: 'unvouched', cause: 'the store has no record of it' };
   const { state, isWanted, result } = run;
   if (state === 'passed') return { reason: 'passed', cause: 'it ran, and passed' };
@@ -117,7 +117,7 @@ function findDoubt({ rules }: Situation, slot: Slot, run: RunOfSlot | undefined)
   if (!isWanted) return { reason: 'unvouched', cause: `it was skipped as ${result?.reason}` };
   // Under a wrong clock, slots whose runs were pruned long ago can be found missed.
   const wasFoundAt = run.attempts === 0 ? (result?.finishedAt ?? 0) : 0;
-  return slot.due < wasFoundAt - rules.settings.history.retention
+  return slot.due < wasFoundAt - job.retention
     ? { reason: 'unvouched', cause: 'it was older than history.retention_days when it was recorded' }
     : undefined;
 }

@@ -31,6 +31,7 @@ function belongTogether(before: RunOfSlot, run: RunOfSlot): boolean {
     before.state === run.state &&
     before.isWanted === run.isWanted &&
     before.attempts === 0 &&
+    before.ack === run.ack &&
     before.schedule === run.schedule &&
     before.timezone === run.timezone;
   // A receipt may yet settle a slot that is unknown.

@@ -21,7 +21,7 @@ import { findUnmet } from './upstream.ts';
 export type Forecast = { slot: Slot; run?: RunOfSlot; isKept?: boolean | undefined } & (
   | { kind: 'call' }
   | { kind: 'wait'; cause: string }
-  | ({ kind: 'skip' } & SkipCause)
+  | ({ kind: 'skip'; isWanted?: boolean } & SkipCause)
 );
 
 /** Far enough to see a leap day. */
@@ -108,8 +108,8 @@ function* comingSpans(situation: Situation, dueBy: number): Generator<Evaluated>
     if (!span.hasRun) yield span;
 }
 
-function forecastOf(situation: Situation, { skip, isKept }: Evaluated, slot: Slot): Forecast {
-  if (skip) return { kind: 'skip', slot, isKept, ...skip };
+function forecastOf(situation: Situation, { skip, isKept, isWanted }: Evaluated, slot: Slot): Forecast {
+  if (skip) return { kind: 'skip', slot, isKept, isWanted, ...skip };
   const unmet = findUnmet(situation, slot);
   if (!unmet) return { kind: 'call', slot, isKept };
   const { cause, due = 0 } = unmet;

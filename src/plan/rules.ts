@@ -106,6 +106,16 @@ function controlInForce(job: Job, rules: Rules, instant: number): SkipCause | un
   return checkPauses(candidate, rules) ?? checkBlackouts(candidate, rules);
 }
 
+/** Whether a pause or a blackout of this very job covers an instant. */
+export function isStoppedByName(job: Job, instant: number, { controls }: Rules): boolean {
+  const isOwn = (control: { job: string | null }) => control.job === job.id;
+  const blackouts = [...(job.namesBlackouts ? job.blackouts : []), ...controls.blackouts.filter(isOwn)];
+  const pauses = controls.pauses.filter(isOwn).map(({ from, until }) => ({ from, until: until ?? Infinity }));
+  return [...pauses, ...blackouts.map((each) => intervalOf(each, job.timezone))].some((span) =>
+    covers(span, instant),
+  );
+}
+
 /** Why the calendar or the policy's days rule out a slot that is due then, if they do. */
 export function closureOf(job: Job, due: number, rules: Rules): Closure | undefined {
   return whyClosed(policyOf(job, rules), calendarOf(job, rules), dateAt(due, job.timezone));

@@ -101,6 +101,7 @@ export function describeJob(job: Job, slot: Slot, rules: Rules): JobAsItWas {
     timezone: job.timezone,
     mode: policyOf(job, rules).mode,
     country: calendarOf(job, rules).country,
+    everySlot: job.everySlot || undefined,
     projected: restsOnProjection(job, slot, rules) || undefined,
   };
 }

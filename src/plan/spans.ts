@@ -45,9 +45,11 @@ export function* spansAfter(
 
 /** The cursor once a span has its run. */
 export function cursorPast(cursor: Cursor, { last, isKept }: Span, now: number): Cursor {
+  const acks = cursor.acks?.filter(({ slot }) => slot !== last.at);
+  const moved = { ...cursor, movedAt: now, acks: acks?.length ? acks : undefined };
   return isKept
-    ? { ...cursor, movedAt: now, kept: cursor.kept.filter(({ at }) => at !== last.at) }
-    : { ...cursor, movedAt: now, upTo: last.at };
+    ? { ...moved, kept: cursor.kept.filter(({ at }) => at !== last.at) }
+    : { ...moved, upTo: last.at };
 }
 
 export function endOfDay(instant: number, zone: string): number {

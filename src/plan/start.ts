@@ -2,7 +2,7 @@
 import type { Job } from '../manifest/manifest.ts';
 import { isSwitchedOn } from '../manifest/settings.ts';
 import { CLOCK_TOLERANCE, type Cursor, type KeptSlot } from '../record/cursor.ts';
-import { cadenceOf, LONGEST_PERIOD, sharedPeriod, slotInPeriod } from '../schedule/cadence.ts';
+import { cadenceOf, isRare, LONGEST_PERIOD, sharedPeriod, slotInPeriod } from '../schedule/cadence.ts';
 import { isMadeUnder, slotsAfter, timetableOf } from '../schedule/slots.ts';
 import { floorTo, HOUR, MINUTE } from '../time/duration.ts';
 import { firstDueAfter, jobUnder, lastDueBy, slotOf } from './due.ts';
@@ -21,7 +21,9 @@ export interface Start {
 export function startOf({ job, state, rules, now, changedAt = now }: Situation): Start {
   const old = state.cursor;
   const minute = floorTo(Math.min(changedAt, now), MINUTE);
-  if (!job.enabled || !isSwitchedOn(rules.settings)) {
+  // A rare job that has started keeps its slots while the dispatcher is off, so that each is recorded as lost.
+  const hasSlots = job.enabled && (isSwitchedOn(rules.settings) || (old?.isEnabled && isRare(job)));
+  if (!hasSlots) {
     if (!old) return { cursor: { ...cursorFrom(job, minute, rules, now), isEnabled: false } };
     return { cursor: old.isEnabled ? disabled(old, now) : old };
   }
@@ -29,7 +31,7 @@ export function startOf({ job, state, rules, now, changedAt = now }: Situation):
   if (old && isAheadOfClock(old, now)) {
     const cursor = cursorFrom(job, floorTo(now, MINUTE), rules, now);
     const enabledAt = old.isEnabled ? Math.min(old.enabledAt, cursor.startsAt) : cursor.startsAt;
-    return { cursor: { ...cursor, enabledAt, kept: old.kept }, wasAheadAt: old.movedAt };
+    return { cursor: { ...cursor, enabledAt, kept: old.kept, acks: old.acks }, wasAheadAt: old.movedAt };
   }
   if (old?.isEnabled && isMadeUnder(old, job)) return { cursor: old };
 
@@ -41,7 +43,10 @@ export function startOf({ job, state, rules, now, changedAt = now }: Situation):
   if (!old || wasEnabledUntil < now - LONGEST_PERIOD.month) return { cursor };
   const kept = keptSlots(job, old, at, rules);
   const enabledAt = old.isEnabled ? old.enabledAt : cursor.enabledAt;
-  return { cursor: { ...cursor, enabledAt, kept }, edit: isMadeUnder(old, job) ? undefined : { old, at } };
+  return {
+    cursor: { ...cursor, enabledAt, kept, acks: old.acks },
+    edit: isMadeUnder(old, job) ? undefined : { old, at },
+  };
 }
 
 /** A job that is disabled, or has left the manifest, has no slots. */

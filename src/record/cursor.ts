@@ -1,5 +1,5 @@
 import { MINUTE } from '../time/duration.ts';
-import type { RunOfSlot } from './run.ts';
+import type { Ack, RunOfSlot } from './run.ts';
 
 /** How far a job's schedule has been turned into runs. */
 export interface Cursor {
@@ -18,6 +18,8 @@ export interface Cursor {
   movedAt: number;
   /** Slots of earlier schedules that are still to run, since an edit would have left their period with no run. */
   kept: KeptSlot[];
+  /** Slots that were acknowledged before they had a run, by their own instants. */
+  acks?: { slot: number; ack: Omit<Ack, 'reason'> }[] | undefined;
 }
 
 export interface KeptSlot {

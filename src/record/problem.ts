@@ -7,6 +7,8 @@ export interface Failures {
   last: Run;
   count: number;
   since: number;
+  /** How many slots of them are not acknowledged. */
+  openSlots: number;
 }
 
 /** A job's missed slots that are open. */
@@ -30,25 +32,29 @@ export function openFailures(problems: JobProblems | undefined): Failures | unde
   return problems?.failures?.last.problem?.status === 'open' ? problems.failures : undefined;
 }
 
+/** Whether the change loses a slot, and nobody has acknowledged that ahead. */
 export function becomesMissed(before: Run | undefined, after: Run): boolean {
-  return (
-    after.slot !== null && settledState(after) === 'missed' && (!before || settledState(before) !== 'missed')
-  );
+  const isMissed = (run: Run | undefined) => run !== undefined && settledState(run) === 'missed';
+  return after.slot !== null && isMissed(after) && !isMissed(before) && !after.ack?.isForSlot;
 }
 
-/** `after`, with the problem that the change leaves it. Runs that were due before `coveredBefore` get none. */
+/** `after`, with the problem that the change leaves it. Runs that were due before `coveredBefore` get none, unless every slot counts. */
 export function withProblem(before: Run | undefined, after: Run, coveredBefore: number, now: number): Run {
   if (after.state === 'passed') return { ...after, hasFailed: undefined, problem: undefined };
   const { result, ack } = after;
   const fails = hasJustFailed(before, after);
   const isKnownFailure = fails && result?.trigger === 'schedule' && ack?.reason === result.reason;
-  if (!(fails && !isKnownFailure) && !becomesMissed(before, after)) return after;
+  // A restore does not bring back a missed slot that was dealt with.
+  const wasDealtWith =
+    result?.reason === 'restored' && before?.state === 'missed' && before.problem?.status !== 'open';
+  const isLost = becomesMissed(before, after);
+  if (!isLost && (!fails || isKnownFailure || wasDealtWith)) return after;
 
   const since = after.problem?.since ?? result?.startedAt ?? now;
   return {
     ...after,
     hasFailed: after.hasFailed || fails,
-    problem: dueOf(after) < coveredBefore ? undefined : { status: 'open', since },
+    problem: !after.everySlot && dueOf(after) < coveredBefore ? undefined : { status: 'open', since },
     ack: undefined,
   };
 }

@@ -53,6 +53,8 @@ export interface JobAsItWas {
   timezone: string;
   mode: Mode;
   country: string;
+  /** Set when it stays a problem whatever later slots do. */
+  everySlot?: true | undefined;
   /** Set when projected holidays had a say in it. */
   projected?: true | undefined;
 }
@@ -115,6 +117,8 @@ export interface Ack {
   note: string | null;
   /** The reason that the run had then. A failure for another reason is a new problem. */
   reason: Reason | undefined;
+  /** Set when it named this slot. It then holds also if the slot is missed later. */
+  isForSlot?: boolean;
 }
 
 export type RunWithResult = Run & { result: RunResult };

@@ -29,7 +29,7 @@ export async function alert(
     if (!store || store.older) return { facts: hostFacts(inspection, now) };
     const facts = await readFacts(inspection, store, now, lanes);
     // Read last: a recovery that the facts show must not be left for the next comparison to take for news.
-    return { facts, shared: { store, news: await readNews(store.sql, startedAt) } };
+    return { facts, shared: { store, news: await readNews(store.sql, startedAt, facts.rules) } };
   };
   const seen = await look().catch((error) => ({
     facts: { ...hostFacts(inspection, now), storeError: messageOf(error) },

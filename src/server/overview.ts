@@ -3,7 +3,7 @@
 import { type ExplainedRecord, explainRecord } from '../explain/causes.ts';
 import type { Facts } from '../health/facts.ts';
 import { type Finding, type FindingJson, findingJsonOf, kindOf } from '../health/finding.ts';
-import { findingsOf, type Status, summaryOf } from '../health/status.ts';
+import { findingsOf, oneForEachJob, type Status, summaryOf } from '../health/status.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { isInForce } from '../record/controls.ts';
 import { hasResult } from '../record/run.ts';
@@ -19,7 +19,6 @@ export type Show = (typeof SHOWS)[number];
 export interface ShownFinding extends FindingJson {
   /** What `message` says before its details. */
   text: string;
-  slots?: number | undefined;
 }
 
 /** Findings that have one cause, or else one code. */
@@ -66,11 +65,10 @@ const FINDINGS_SHOWN = 3;
 export async function overviewOf(context: Context, facts: Facts, query: JobQuery): Promise<Overview> {
   const { snapshot, now, isReadOnly } = context;
   const { show = 'all', limit = PAGE_SIZE } = query;
-  const findings = findingsOf(facts);
+  const findings = oneForEachJob(findingsOf(facts));
   const shown = (finding: Finding): ShownFinding => ({
     ...findingJsonOf(finding, facts.inspection.site.timezone),
     text: finding.text,
-    slots: finding.slots,
   });
   const problems = groupBy(findings.filter(isProblem), ({ job }) => job?.id);
   const calls = facts.running.filter(({ claim }) => claim && claim.deadline > now);

@@ -220,9 +220,10 @@ const finding = shape<FindingJson>('Finding', {
   since: optional(time),
   run_id: optional(text),
   error_code: optional(text),
+  slots: optional(count),
   command: optional(text),
 });
-const shownFinding = shape<ShownFinding>('ShownFinding', { ...finding.shape, text, slots: optional(count) });
+const shownFinding = shape<ShownFinding>('ShownFinding', { ...finding.shape, text });
 const summary = {
   healthy: flag,
   name: text,

@@ -1,6 +1,7 @@
 /** Deletes what is older than the history lasts, a bounded amount at a time. The audit trail is never pruned. */
 import { DAY, floorTo, HOUR, MINUTE } from '../time/duration.ts';
 import { first, marks, type Queries, type Sql, type Value } from './engine/sql.ts';
+import { readJobs, type StoredJob } from './tables/jobs.ts';
 import { findLastWanted } from './tables/runs.ts';
 import { lastTick } from './tables/ticks.ts';
 
@@ -13,26 +14,32 @@ const RUNS_KEPT = 100;
 
 /** Each table, the time that dates its rows, and a key to delete them by. */
 const TABLES: [table: string, time: string, key: string][] = [
-  ['dispatch_attempts', 'filed_at', 'id'],
   ['dispatch_events', 'at', 'id'],
   ['dispatch_ticks', 'minute', 'minute'],
   ['dispatch_periods', 'ends_at', 'id'],
   ['dispatch_pauses', 'ends_at', 'id'],
 ];
 
+export interface Retention {
+  /** For what belongs to no job. */
+  shared: number;
+  /** The job may have left the manifest. */
+  of(job: StoredJob): number;
+}
+
 /** It deletes a batch, and as much again as the tick `added`. */
-export async function prune(sql: Sql, now: number, retention: number, added: number): Promise<void> {
+export async function prune(sql: Sql, now: number, retention: Retention, added: number): Promise<void> {
   const believed = await believedTime(sql, now);
   if (believed === undefined) return;
-  const cutoff = believed - retention;
   const limit = Math.min(BATCH + added, MAX_BATCH);
   await sql.transaction(async (tx) => {
     for (const [table, time, key] of TABLES) {
       const text = `SELECT ${key} AS old FROM ${table} WHERE ${time} < ? ORDER BY ${time} LIMIT ?`;
-      await deleteRows(tx, table, key, await tx.all(text, cutoff, limit));
+      await deleteRows(tx, table, key, await tx.all(text, believed - retention.shared, limit));
     }
-    if (!(await first(tx, 'SELECT 1 FROM dispatch_job_runs WHERE filed_at < ? LIMIT 1', cutoff))) return;
-    for (const jobId of await jobsOfThisMinute(tx, now)) await pruneRuns(tx, jobId, cutoff, limit);
+    for (const job of (await readJobs(tx, await jobsOfThisMinute(tx, now))).values()) {
+      await pruneJob(tx, job.id, believed - retention.of(job), limit);
+    }
   });
 }
 
@@ -53,6 +60,22 @@ async function jobsOfThisMinute(tx: Queries, now: number): Promise<string[]> {
   const text = 'SELECT job_id FROM dispatch_jobs ORDER BY job_id LIMIT ? OFFSET ?';
   const rows = await tx.all<{ job_id: string }>(text, JOBS_PER_TICK, turn * JOBS_PER_TICK);
   return rows.map(({ job_id }) => job_id);
+}
+
+/** The attempts of a run that is an open problem stay with it. */
+async function pruneJob(tx: Queries, jobId: string, cutoff: number, limit: number): Promise<void> {
+  const isOld = async (table: string) => {
+    const text = `SELECT filed_at FROM ${table} WHERE job_id = ? ORDER BY id LIMIT 1`;
+    return ((await first<{ filed_at: number }>(tx, text, jobId))?.filed_at ?? cutoff) < cutoff;
+  };
+  if (await isOld('dispatch_job_runs')) await pruneRuns(tx, jobId, cutoff, limit);
+  if (!(await isOld('dispatch_attempts'))) return;
+  const old = await tx.all<{ old: number }>(
+    `SELECT id AS old FROM dispatch_attempts a WHERE job_id = ? AND filed_at < ? AND NOT EXISTS
+     (SELECT 1 FROM dispatch_job_runs r WHERE r.run_id = a.run_id AND r.problem = 'open') ORDER BY id LIMIT ?`,
+    ...[jobId, cutoff, limit],
+  );
+  await deleteRows(tx, 'dispatch_attempts', 'id', old);
 }
 
 /** An old run that the rules still need only leaves the history. One that is active, or an open problem, stays there. */

@@ -60,7 +60,13 @@ export async function callJob(
   const deadline = startedAt + longestCall(job);
   const { host } = dispatcher;
   const claim: Claim = { id: newId(), trigger, host, shouldRun, startedAt, deadline, stateBefore: run.state };
-  const named = { ...run, jobName: job.name, jobType: job.type, lane: job.lane };
+  const named = {
+    ...run,
+    jobName: job.name,
+    jobType: job.type,
+    lane: job.lane,
+    everySlot: job.everySlot || undefined,
+  };
   const commit = (next: Run) => {
     const change = { ...call.changeWith(next), receiptsId: guard.receipt?.receiptsId };
     return journal.commit(writeJob(change, writeOptionsOf(round)), call.alsoWrite);

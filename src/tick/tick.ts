@@ -1,5 +1,6 @@
 import { arrive } from '../hosts/arrive.ts';
 import { withIds } from '../hosts/identities.ts';
+import { defaultRetention } from '../manifest/job-defaults.ts';
 import { lanesOf } from '../manifest/manifest.ts';
 import type { Settings } from '../manifest/settings.ts';
 import { changesBetween, withoutCall } from '../plan/decide.ts';
@@ -7,8 +8,9 @@ import { mayRetireJobs } from '../plan/hosts.ts';
 import { disabled } from '../plan/start.ts';
 import { CRON_OVERLAP, nextWake } from '../plan/wake.ts';
 import { hasSlot } from '../record/run.ts';
+import { timetableOf } from '../schedule/slots.ts';
 import { writeJob } from '../store/ledger.ts';
-import { prune } from '../store/retention.ts';
+import { prune, type Retention } from '../store/retention.ts';
 import { readJobs } from '../store/tables/jobs.ts';
 import { readActiveRuns, readRunning } from '../store/tables/runs.ts';
 import { MINUTE } from '../time/duration.ts';
@@ -63,7 +65,7 @@ async function serveLanes(dispatcher: Dispatcher, rounds: Rounds): Promise<void>
       ),
     ),
   );
-  await prune(store.sql, started, settings.history.retention, dispatcher.entries.length);
+  await prune(store.sql, started, retentionOf(withIds(settings, hosts.self.ids)), dispatcher.entries.length);
 }
 
 /** Makes one round, and more for as long as the minute that `started` has slots to wait for, or a job can go on. */
@@ -91,6 +93,18 @@ async function serveLane(
     await dispatcher.loadCaller(end.rules.settings);
     await clock.sleep(slot - LEAD - clock.now(), stop);
   }
+}
+
+/** A job that has left the manifest keeps its history for as long as it would by default. */
+function retentionOf({ jobs, history }: Settings): Retention {
+  return {
+    shared: history.retention,
+    of: ({ id, cursor }) =>
+      jobs.find((job) => job.id === id)?.retention ??
+      (cursor && !history.isRetentionWritten
+        ? defaultRetention(timetableOf(cursor).schedule)
+        : history.retention),
+  };
 }
 
 /** If the clock has been set back, the slot is not waited for. */

@@ -15,7 +15,8 @@ const ROLL_WORDS: Record<Move['roll'], (day: string) => string> = {
 /** When a job runs, in English, with the way that its slots move. */
 export function timingInWords({ schedule, move }: Job, { mode, days }: Policy): string {
   const words = scheduleInWords(schedule);
-  if (!move) return words;
+  // Where every day is open, only an offset moves a slot.
+  if (!move || (mode === 'always' && !days && move.offset === 0)) return words;
   const day = mode === 'workday' && !days ? 'workday' : 'open day';
   const place = placeInMonth(schedule, move);
   if (place) return `${words.split(',')[0]}, on the ${place} ${day} of the month`;

@@ -13,8 +13,8 @@ test('a rename that is not clear is told once, with the id to add', async () => 
   expect(await tick('10:02:01')).toEqual([
     expect.stringMatching(/cleanUp is new, and may be purge.*`id: purge`/),
   ]);
-  expect([await tick('10:03:01'), codesOf(await status())]).toEqual([[], ['rename-unclear']]);
-  expect([await tick('23:00:01'), codesOf(await status())]).toEqual([[], []]);
+  expect([await tick('10:03:01'), codesOf(await status())]).toEqual([[], ['paused', 'rename-unclear']]);
+  expect([await tick('23:00:01'), codesOf(await status())]).toEqual([[], ['paused']]);
 });
 
 test('a store that has gone back in time says so, even if it has lost only a pause', async () => {

@@ -77,7 +77,7 @@ describe('an outage', () => {
 
   test('that costs a slot is over when the API answers, and the slot stands as missed', async () => {
     const { api, tick, problems } = await useWatched([
-      job('daily', '0 10 * * *'),
+      job('daily', '0 10 * * *', { every_slot: false }),
       job('later', '0 12 * * *'),
     ]);
     api.stop();
@@ -108,10 +108,10 @@ describe('an outage', () => {
 });
 
 describe('a missed slot', () => {
-  test('of a monthly job found 90 minutes late is told once, and stands until the job runs', async () => {
+  test('of a monthly job found too late is told once, and stands until the job runs', async () => {
     const { tick, problems } = await useWatched({
       history: { retention_days: 1 },
-      jobs: [job('pay', '0 10 10 * *')],
+      jobs: [job('pay', '0 10 10 * *', { misfire: { window: '1h' } })],
     });
     await tick('09:59:01');
     expect(await tick('11:30:01')).toEqual(
@@ -145,7 +145,7 @@ describe('a missed slot', () => {
   });
 
   test('on several days has one command that makes up all of them, in status and in a late alert', async () => {
-    const { receiver, tick, status } = await useWatched([job('a', '0 10 * * *')]);
+    const { receiver, tick, status } = await useWatched([job('a', '0 10 * * *', { every_slot: false })]);
     await tick('2026-03-09 09:00:01');
     await tick('2026-03-09 11:30:01');
     await tick('10:00:01');

@@ -136,7 +136,9 @@ test('the banner does not stay healthy behind a dialog or before a stopped serve
 });
 
 test('a policy overrides only what was changed, and one that can never run is refused', async () => {
-  const { project, page, press, sees } = await visitNew([job('a', '0 9 * * mon')]);
+  const { project, page, press, sees } = await visitNew([
+    job('a', '0 9 * * mon', { schedule_policy: { roll: 'none' } }),
+  ]);
   await press('Policy a');
   await press('Save');
   await sees('Nothing was changed');

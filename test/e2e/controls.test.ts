@@ -14,7 +14,7 @@ describe.each(['SQLite', 'MySQL'])('on %s', (engine) => {
     await project.tick('08:59:01');
     await project.run('pause', { at: '09:00' });
     expect((await project.run('resume', { at: '10:30' })).stdout).toMatch(
-      /09:00:00\+09:00 until .*10:30:00.*\nNext run: a at 2026-03-11T10:00/,
+      /09:00:00\+09:00 until .*10:30:00.*\nNext run: a at 2026-03-11T10:00/s,
     );
     expect(await project.tick('10:30:01')).toEqual(['a SKIP paused']);
   });

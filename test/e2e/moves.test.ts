@@ -89,7 +89,7 @@ test('a slot that moved forward is not overtaken by one that is not yet due', as
 test('a holiday that is declared late moves a slot into the past: it runs within its window, or is missed', async () => {
   for (const [time, record, problems] of [
     ['09:30', 'a PASS ok', []],
-    ['11:00', 'a SKIP misfire', ['job-missed']],
+    ['15:30', 'a SKIP misfire', ['job-missed']],
   ]) {
     const { project } = await setUp([rolled('preceding')]);
     for (const at of ['2027-05-20 09:00:01', '2027-05-24 09:10:01']) await project.tick(at);

@@ -76,7 +76,7 @@ test('a deploy with a rename, and its rollback, keep the line, the claims and a 
 
   const { stdout } = await sh(`cd app/releases/2\n${CHECK_RENAME}`, '08:59:10');
   expect(stdout).toMatch(
-    /changed expireMatches\n {2}name: .*\n {2}id: .*\nchanged report.*checkMatch +schedule +PASS/s,
+    /changed expireMatches\n {2}name: .*\n {2}id: .*\nchanged report.*checkMatch +schedule +passed +PASS/s,
   );
   await sh(DEPLOY, '08:59:20');
   await tick('08:59:30');

@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
-import { notesOn } from '../../src/manifest/notes.ts';
 import { inspect } from '../../src/manifest/settings.ts';
 import { timingInWords } from '../../src/views/move-words.ts';
 import { useProject } from '../support/fixtures.ts';
 import { dayOff, icsOf } from '../support/ics.ts';
-import { job, seoul } from '../support/project.ts';
+import { job } from '../support/project.ts';
 
 function read(manifest, files = {}) {
   const project = useProject(Array.isArray(manifest) ? manifest : { jobs: [], ...manifest });
@@ -15,7 +14,7 @@ const payday = (schedule_policy, schedule = '0 9 25 * *') => [job('a', schedule,
 
 test.each([
   [payday({ roll: 'next' }), /roll: expected none or following or preceding/],
-  [payday({ offset: 2 }), /offset: .*add `roll: following`/],
+  [payday({ roll: 'none', offset: 2 }), /offset: .*add `roll: following`/],
   [payday({ roll: 'none', offset: 2 }), /offset: .*add `roll: following`/],
   [payday({ roll: 'following', offset: 32 }), /from -31 to 31/],
   [
@@ -72,21 +71,6 @@ test("a job's `roll: none` sets aside the roll and the offset of the defaults", 
     jobs: [job('a', '0 9 1 * *'), job('b', '1m', { schedule_policy: { roll: 'none' } })],
   });
   expect(settings.jobs.map(({ move }) => move)).toEqual([{ roll: 'following', offset: 2 }, undefined]);
-});
-
-test('a job that fires at most weekly gets a note of the slots that it will lose, until it names a roll', () => {
-  const { settings } = read([
-    job('payroll', '0 9 25 * *'),
-    job('report', '0 9 * * mon'),
-    job('daily', '0 9 * * *'),
-    job('always', '0 9 25 * *', { schedule_policy: { mode: 'always' } }),
-    job('meant', '0 9 25 * *', { schedule_policy: { roll: 'none' } }),
-    job('rolled', '0 9 25 * *', { schedule_policy: { roll: 'preceding' } }),
-  ]);
-  expect(notesOn(settings, seoul('2027-01-01 00:00')).map(({ message }) => message)).toEqual([
-    expect.stringMatching(/^payroll: loses 4 of its 12 slots .* first on 2027-04-25; add `roll: following`/),
-    expect.stringMatching(/^report: loses 8 of its 52 slots/),
-  ]);
 });
 
 test.each([

@@ -142,7 +142,11 @@ jobs:
   });
 
   test('is linted for a policy that never lets a job run, and a year that has passed', () => {
-    const { settings } = read([job('a', '0 9 * * sat'), job('b', '0 0 0 1 1 ? 2020'), job('c')]);
+    const { settings } = read([
+      job('a', '0 9 * * sat,sun', { schedule_policy: { mode: 'workday' } }),
+      job('b', '0 0 0 1 1 ? 2020'),
+      job('c'),
+    ]);
     expect(lintManifest(settings, seoul('10:00')).map(({ message }) => message)).toEqual([
       expect.stringMatching(/^a: its policy rules out every day/),
       expect.stringMatching(/^b: its last slot has passed/),

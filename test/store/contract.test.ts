@@ -80,7 +80,7 @@ describe.each(['SQLite', 'MySQL'])('%s', (engine) => {
     /** As a tick does, a minute after the one before. */
     const pruneAt = async (now, retention) => {
       await noteTick(store.sql, { at: now - MINUTE, host: 'h', refusal: null });
-      await prune(store.sql, now, retention, 0);
+      await prune(store.sql, now, { shared: retention, of: () => retention }, 0);
     };
     const minutesKept = async () =>
       (await readRunsOfSlots(store.sql, 'a', 0, START + DAY)).map(({ slot }) => (slot.at - START) / MINUTE);

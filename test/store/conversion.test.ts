@@ -79,9 +79,10 @@ test.each([true, false])(
     api.handle = handle;
 
     const problems = async () =>
-      (await project.json('status', { at: '11:02:30' })).problems.filter(
-        ({ job_name }) => job_name !== 'crashed',
-      );
+      (await project.json('status', { at: '11:02:30' })).problems
+        .filter(({ job_name }) => job_name !== 'crashed')
+        // Only today's release counts a job's failed slots.
+        .map(({ slots, message, ...rest }) => ({ ...rest, message: message.replace('1 slot, ', '') }));
     const before = await problems();
     expect(before.map(({ code, job_name }) => `${code} ${job_name}`)).toEqual([
       'job-missed missed',

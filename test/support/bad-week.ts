@@ -7,7 +7,7 @@ export const NOW = '2026-03-14 10:00:30';
 
 const always = (more) => ({ schedule_policy: { mode: 'always', ...more } });
 const JOBS = [
-  job('backup', '0 9 * * *', { description: 'Copy the database off site', ...always() }),
+  job('backup', '0 9 * * *', { description: 'Copy the database off site', every_slot: false, ...always() }),
   job('syncOrders', '*/30 * * * *', { description: 'Pull new orders from the shop', ...always() }),
   job('dailyReport', '0 9 * * *', { description: "Mail yesterday's figures" }),
   job('payroll', '0 9 22 * *', { description: 'Pay salaries', schedule_policy: { roll: 'preceding' } }),

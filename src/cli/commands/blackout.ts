@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { formatRange, parseRange } from '../../calendar/blackout.ts';
+import { formatRange, intervalOf, parseRange } from '../../calendar/blackout.ts';
 import { addBlackout, type BlackoutView, listBlackouts, removeBlackout } from '../../controls/blackouts.ts';
 import { findJob } from '../../manifest/manifest.ts';
 import { action, define, type Flags, parseNote, parseNumber } from '../command.ts';
@@ -7,6 +7,7 @@ import { control, targetOf } from '../control.ts';
 import { loadSettings, withRules } from '../load.ts';
 import { answer } from '../output.ts';
 import { table } from '../table.ts';
+import { takenRuns } from '../taken-runs.ts';
 
 export function register(program: Command): void {
   const example = 'blackout add 2027-02-05..2027-02-09 --note "office move"';
@@ -35,6 +36,8 @@ function add(flags: Flags & { job?: string; note?: string }, range: string): Pro
     target: targetOf(settings),
     job,
     change: (own) => addBlackout(own, blackout),
+    consequence: (_, situations) =>
+      takenRuns(situations, intervalOf(blackout, job?.timezone ?? settings.site.timezone)),
     wording: (entry) => `Added ${describe(entry?.after)}.`,
   });
 }

@@ -8,6 +8,7 @@ import { formatInstant } from '../../time/zone.ts';
 import { action, define, type Flags, parseNote } from '../command.ts';
 import { control } from '../control.ts';
 import { loadLeniently } from '../load.ts';
+import { takenRuns } from '../taken-runs.ts';
 
 export function register(program: Command): void {
   define(
@@ -32,6 +33,8 @@ function run(flags: Flags & { until?: string; note?: string }, name: string | un
     target,
     job,
     change: (own) => pause(own ?? null, until, note),
+    consequence: (entry, situations) =>
+      takenRuns(situations, { from: Date.parse(entry.at), until: until ?? Infinity }),
     wording: (entry) =>
       `Paused ${job?.name ?? 'every job'} from ${entry?.at} until ${until === null ? 'resumed' : formatInstant(until, zone)}.`,
   });

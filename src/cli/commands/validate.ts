@@ -26,7 +26,7 @@ function validate(flags: Flags & { strict?: boolean }): number {
     ? [...lintManifest(settings, now), ...lintAfter(makeRules(settings, NO_CONTROLS, now), now)]
     : [];
   const warnings = [...rest.warnings, ...lints.map(locate)];
-  const notes = [...rest.notes, ...(settings ? notesOn(settings, now).map(locate) : [])];
+  const notes = [...rest.notes, ...(settings ? notesOn(settings).map(locate) : [])];
   const ok = errors.length === 0 && !(flags.strict && warnings.length > 0);
   answer(
     flags,

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { parseBlackout } from '../../calendar/blackout.ts';
-import { acknowledge } from '../../controls/ack.ts';
+import { acknowledge, acknowledgeSlot } from '../../controls/ack.ts';
 import { replaceBlackouts } from '../../controls/blackouts.ts';
 import { resume } from '../../controls/pauses.ts';
 import { patchPolicy, preferenceOf, refuseDeadPolicy, setPreference } from '../../controls/policy.ts';
@@ -16,6 +16,7 @@ import type { Change } from '../../store/tables/audit.ts';
 import { readSituations } from '../../tick/read-state.ts';
 import { parseSpan } from '../../time/moment.ts';
 import { viewJobs } from '../../views/jobs.ts';
+import { findNamedSlot } from '../../views/named-slot.ts';
 import { upcomingSlots } from '../../views/upcoming.ts';
 import { asItStands } from '../job-views.ts';
 import { type Context, numeral, route } from '../route.ts';
@@ -120,12 +121,22 @@ export const JOB_ROUTES = [
   route({
     method: 'POST',
     path: '/api/scheduler/jobs/{name}/ack',
-    summary: "Clear a job's failure or missed slot from the status, as `dispatch ack` does",
+    summary: "Clear a job's failed and missed slots, or one slot, from the status, as `dispatch ack` does",
     returns: 'The audit entry as `change`, which is null when no problem was open',
     reply: z.looseObject({ change: z.nullable(reply.auditEntry) }),
-    input: map({ note: PAUSE_FIELDS.note }),
-    async handle(context, { note }) {
-      const { entries } = await context.change(acknowledge(await jobOf(context), note || null));
+    input: map({ note: PAUSE_FIELDS.note, slot: z.optional(text(64)) }),
+    async handle(context, { note, slot: typed }) {
+      const job = await jobOf(context);
+      const { store, rules } = await context.snapshot.open;
+      const slot =
+        typed === undefined
+          ? undefined
+          : await findNamedSlot(store.sql, { job, rules, now: context.now }, 'slot', typed);
+      const { entries } = await context.change(
+        slot
+          ? acknowledgeSlot(job, slot, note || null, rules.settings.history.enabled)
+          : acknowledge(job, note || null),
+      );
       return { change: entries[0] ?? null };
     },
   }),

@@ -8,6 +8,7 @@ import { fromRow, RUN_COLUMNS, type RunRow, selectRuns } from './runs.ts';
 interface Sums {
   job_id: string;
   failed_runs: number;
+  open_failed_slots: number | null;
   failing_since: number | null;
   last_open_failure: number | null;
   last_failure: number | null;
@@ -33,15 +34,24 @@ export function readOpenProblems(queries: Queries, jobId: string): Promise<Run[]
 
 /**
  * A PASS ends the problems of the runs that were due before it. Unless it is a backfill's, it ends those of the extra
- * runs too. Gives the failures among them, if any was open.
+ * runs too. Where every slot counts, other slots that failed or were missed stay open. Gives the failures that it ended,
+ * if any was open.
  */
 export async function coverProblems(tx: Queries, passed: Run): Promise<Failures | undefined> {
   const extraRuns = passed.result?.trigger === 'backfill' ? '' : ' OR slot IS NULL';
-  const condition = `job_id = ? AND (due <= ?${extraRuns})`;
-  const values = [passed.jobId, dueOf(passed)];
-  const problems = (await sumUp(tx, condition, ...values)).get(passed.jobId);
+  const earlier = `job_id = ? AND (due <= ?${extraRuns})`;
+  const others = "problem = 'open' AND slot IS NOT NULL AND state <> 'skipped' AND run_id <> ?";
+  const stays = `${Number(passed.everySlot ?? false)} = 1 AND ${others}`;
+  const values = [passed.jobId, dueOf(passed), passed.runId];
+  // Of a missed slot that found the API down, only the loss is left.
+  const ended = `${earlier} AND (NOT (${stays}) OR is_missed = 1 AND has_failed = 1)`;
+  const problems = (await sumUp(tx, ended, ...values)).get(passed.jobId);
   if (!problems) return undefined;
-  await tx.run(`UPDATE dispatch_job_runs SET problem = NULL WHERE ${IS_PROBLEM} AND ${condition}`, ...values);
+  await tx.run(
+    `UPDATE dispatch_job_runs SET has_failed = 0, problem = CASE WHEN ${stays} THEN problem END WHERE ${IS_PROBLEM} AND ${ended}`,
+    passed.runId,
+    ...values,
+  );
   return openFailures(problems);
 }
 
@@ -53,6 +63,7 @@ async function sumUp(
   const sums = await queries.all<Sums>(
     `SELECT job_id,
        COUNT(CASE WHEN has_failed = 1 THEN 1 END) AS failed_runs,
+       SUM(CASE WHEN has_failed = 1 AND problem = 'open' AND is_missed = 0 THEN slots END) AS open_failed_slots,
        MIN(CASE WHEN has_failed = 1 THEN problem_since END) AS failing_since,
        MAX(CASE WHEN has_failed = 1 AND problem = 'open' THEN id END) AS last_open_failure,
        MAX(CASE WHEN has_failed = 1 THEN id END) AS last_failure,
@@ -74,14 +85,19 @@ async function sumUp(
   return new Map(sums.map((each) => [each.job_id, problemsOf(each, runs)]));
 }
 
+/** MySQL gives a sum as text. */
 function problemsOf(sums: Sums, runs: Map<number | null, Run>): JobProblems {
   const failure = runs.get(sums.last_open_failure ?? sums.last_failure);
   const missed = runs.get(sums.last_missed);
   return {
-    failures: failure && { last: failure, count: sums.failed_runs, since: sums.failing_since ?? 0 },
+    failures: failure && {
+      last: failure,
+      count: sums.failed_runs,
+      since: sums.failing_since ?? 0,
+      openSlots: Number(sums.open_failed_slots),
+    },
     missed: missed && {
       last: missed,
-      // MySQL gives a sum as text.
       count: Number(sums.missed_slots),
       from: sums.missed_from ?? 0,
       to: sums.missed_to ?? 0,

@@ -15,12 +15,22 @@ export interface RunRow {
   state: Run['state'];
   problem: 'open' | 'acknowledged' | null;
   problem_since: number | null;
+  has_failed: number;
   data: string;
 }
 
-export const RUN_COLUMNS = 'run_id, job_id, state, problem, problem_since, data';
+export const RUN_COLUMNS = 'run_id, job_id, state, problem, problem_since, has_failed, data';
 
 const JOBS_PER_QUERY = 50;
+
+/** These are left out of a row's `data`. */
+const KEPT_IN_COLUMNS = {
+  runId: undefined,
+  jobId: undefined,
+  state: undefined,
+  problem: undefined,
+  hasFailed: undefined,
+};
 
 export async function selectRuns(queries: Queries, where: string, ...values: Value[]): Promise<Run[]> {
   const text = `SELECT ${RUN_COLUMNS} FROM dispatch_job_runs WHERE ${where}`;
@@ -151,14 +161,20 @@ export function rowOf(run: Run, { now, history }: Filing): Record<string, Value>
   };
 }
 
-export function fromRow({ run_id, job_id, state, problem, problem_since, data }: RunRow): Run {
-  const run: Run = { ...JSON.parse(data), runId: run_id, jobId: job_id, state };
+export function fromRow({ run_id, job_id, state, problem, problem_since, has_failed, data }: RunRow): Run {
+  const run: Run = {
+    ...JSON.parse(data),
+    runId: run_id,
+    jobId: job_id,
+    state,
+    hasFailed: has_failed === 1 || undefined,
+  };
   return problem ? { ...run, problem: { status: problem, since: problem_since ?? 0 } } : run;
 }
 
 function stateColumnsOf(run: Run): Record<string, Value> {
-  const { state, problem } = run;
-  const data = { ...run, runId: undefined, jobId: undefined, state: undefined, problem: undefined };
+  const { state, problem, hasFailed } = run;
+  const data = { ...run, ...KEPT_IN_COLUMNS };
   const isActive = state === 'running' || awaitsCall(run) || run.receipt !== undefined;
   return {
     slot: run.slot?.at ?? null,
@@ -169,7 +185,7 @@ function stateColumnsOf(run: Run): Record<string, Value> {
     is_wanted: Number(run.isWanted),
     is_active: isActive ? 1 : null,
     is_missed: Number(hasSlot(run) && settledState(run) === 'missed'),
-    has_failed: Number(run.hasFailed ?? false),
+    has_failed: Number(hasFailed ?? false),
     problem: problem?.status ?? null,
     problem_since: problem?.since ?? null,
     data: JSON.stringify(data),

@@ -57,3 +57,15 @@ export async function missedSince(queries: Queries, from: number, jobs?: string[
   const where = `filed_at >= ? AND due >= ? AND is_missed = 1 AND ${among('job_id', jobs)}`;
   return (await selectRuns(queries, where, from, from, ...(jobs ?? []))).filter(hasSlot);
 }
+
+/** By job id: when the first and the last of its wanted slots were due that were skipped or missed from an instant on. */
+export async function readUncalledSince(queries: Queries, since: number) {
+  const rows = await queries.all<{ job_id: string; first_due: number; last_due: number }>(
+    `SELECT job_id, MIN(COALESCE(first_slot, due)) AS first_due, MAX(due) AS last_due FROM dispatch_job_runs
+     WHERE filed_at >= ? AND due >= ? AND slot IS NOT NULL AND is_wanted = 1 AND state IN ('skipped', 'missed')
+     GROUP BY job_id`,
+    since,
+    since,
+  );
+  return new Map(rows.map(({ job_id, first_due, last_due }) => [job_id, { from: first_due, to: last_due }]));
+}

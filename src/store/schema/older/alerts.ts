@@ -48,10 +48,12 @@ export async function convertAlerts(old: OldStore, tx: Queries): Promise<void> {
     const { streak, ...fields }: Queued = JSON.parse(data);
     const run = runOfFields(fields);
     if (run.result.outcome === 'FAIL') {
-      failing.set(run.jobId, { last: run, count: 1, since: run.result.startedAt ?? at });
+      failing.set(run.jobId, { last: run, count: 1, openSlots: 1, since: run.result.startedAt ?? at });
       continue;
     }
-    const ended = streak ? { ...streak, last: runOfFields(streak.last) } : failing.get(run.jobId);
+    const ended = streak
+      ? { ...streak, openSlots: 1, last: runOfFields(streak.last) }
+      : failing.get(run.jobId);
     const topic = recoveryOf(run, at);
     if (ended) await addEvent(tx, 'recovery', ended, at);
     else if (!topics.has(topic.key)) topics.set(topic.key, topic);
