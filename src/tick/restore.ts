@@ -1,5 +1,6 @@
 /** A store that was put back from a backup has forgotten calls. Nothing is called before its runs say so. */
 import { forgotten } from '../plan/runs.ts';
+import { type AlertState, NO_ALERTS } from '../record/alerts.ts';
 import type { Restore } from '../record/controls.ts';
 import { eventAt, isRecord } from '../record/events.ts';
 import type { Queries } from '../store/engine/sql.ts';
@@ -49,4 +50,9 @@ async function markForgotten(dispatcher: Dispatcher, tx: Queries): Promise<void>
   const receiptsIds = [...(await readJobs(tx)).values()].flatMap(({ summary }) => summary.receiptsId ?? []);
   await writeJsonMeta(tx, 'restore', { ...restore, receiptsIds: [...new Set(receiptsIds)] });
   await addEvent(tx, 'notice', { code: 'store-went-back', message: WENT_BACK }, stamp.at);
+
+  // The receiver may since have heard that a problem ended, so each problem that is open is alerted again.
+  const alerts = (await readJsonMeta<AlertState>(tx, 'alerts')) ?? NO_ALERTS;
+  const topics = alerts.topics.filter(({ unsent }) => unsent !== undefined);
+  await writeJsonMeta(tx, 'alerts', { ...alerts, version: alerts.version + 1, topics });
 }
