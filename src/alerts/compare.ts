@@ -28,6 +28,7 @@ export interface Findings {
   passed: Found[];
   losses: FoundLoss[];
   calendarStamp?: string;
+  comparedAt?: number;
   endingOf(topic: Topic): Ending;
 }
 
@@ -35,7 +36,7 @@ const FLAPPING_CHANGES = 3;
 const STEADY = 30 * MINUTE;
 
 export function compare(before: AlertState, findings: Findings): AlertState {
-  const { now, calendarStamp } = findings;
+  const { now, calendarStamp, comparedAt } = findings;
   const copy = structuredClone(before);
   const topics = new Map(copy.topics.map((topic) => [topic.key, topic]));
   const open = new Map(findings.open.map((found) => [found.key, found]));
@@ -52,6 +53,7 @@ export function compare(before: AlertState, findings: Findings): AlertState {
   const state = {
     ...copy,
     calendarStamp,
+    comparedAt,
     topics: [...topics.values()],
     losses: joined(copy.losses, findings.losses),
   };

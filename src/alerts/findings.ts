@@ -14,7 +14,7 @@ import { isTicking } from '../plan/hosts.ts';
 import type { Rules } from '../plan/rules.ts';
 import type { Topic, Words } from '../record/alerts.ts';
 import { settledState } from '../record/run.ts';
-import { HOUR } from '../time/duration.ts';
+import { floorTo, HOUR } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Ending, Findings, Found, FoundLoss } from './compare.ts';
 import { endOf, RUN_PROBLEMS } from './ending.ts';
@@ -72,6 +72,7 @@ export function findingsOfStore(facts: Facts, rules: Rules, news: News): Finding
     passed: passedOf(facts, rules, news),
     losses,
     calendarStamp,
+    comparedAt: Math.max(floorTo(facts.now, HOUR), ...facts.notices.map(({ at }) => at + 1)),
     endingOf,
   };
 }

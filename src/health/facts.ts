@@ -106,6 +106,8 @@ export async function readFacts(
     if (holder) holders.set(lane, holder);
   }
   const rules = inspection.settings && (await readRules(sql, inspection.settings, now));
+  // A notice is shown for 12 hours, and for longer if the alerts have not seen it yet.
+  const comparedAt = inspection.env.alertUrl ? alerted.store.comparedAt : undefined;
   return {
     ...host,
     alerted,
@@ -119,7 +121,7 @@ export async function readFacts(
     jobs: await readJobs(sql),
     holders,
     hosts: await readHosts(sql),
-    notices: await readEvents(sql, 'notice', now - 12 * HOUR),
+    notices: await readEvents(sql, 'notice', Math.min(now - 12 * HOUR, comparedAt ?? now)),
   };
 }
 

@@ -52,6 +52,8 @@ export interface AlertState {
   losses: Loss[];
   /** The hour, and the state of the manifests, in which the calendars were last looked at. */
   calendarStamp?: string | undefined;
+  /** The notices before this have been compared. It moves by the hour, so that most ticks write nothing. */
+  comparedAt?: number | undefined;
   /** Since when a message has been waiting. */
   waitingSince?: number | undefined;
 }
