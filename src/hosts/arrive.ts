@@ -78,6 +78,12 @@ async function writeArrival(tx: Queries, settings: Settings, tick: Pick<Host, 'n
           others,
         });
   const wasOn = before !== undefined && before.state !== 'off';
+  // Another host may have read the same manifest first, and found a lane busy.
+  const readElsewhere = others
+    .filter(
+      (other) => wasOn && other.digest === digest && other.state !== 'off' && other.since >= before.decidedAt,
+    )
+    .map(({ since }) => since);
   const self: Host = {
     ...tick,
     runtimeDir: settings.site.runtimeDir,
@@ -87,7 +93,7 @@ async function writeArrival(tx: Queries, settings: Settings, tick: Pick<Host, 'n
     ids,
     healthyAt: state === 'healthy' ? at : (before?.healthyAt ?? 0),
     decidedAt: before?.decidedAt ?? 0,
-    since: wasOn && before.digest === digest ? Math.min(before.since, at) : at,
+    since: wasOn && before.digest === digest ? Math.min(before.since, at) : Math.min(at, ...readElsewhere),
     changedEarlier: wasOn ? changedEarlier : [],
   };
   if (isDeciding(self, others, at)) self.decidedAt = at;
