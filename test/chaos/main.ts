@@ -22,11 +22,11 @@ const SCENARIOS = {
   async 'model-breaks'() {
     let uncaught = 0;
     for (const name of Object.keys(BREAKS)) {
-      const { failures, counts } = await runModel('sqlite', 20_000, [1], name);
+      const { findings, counts } = await runModel({ engine: 'sqlite', count: 1000, deliberateBreak: name });
       // A process that only fails has not been caught by the oracle.
-      const finding = failures[0]?.findings.find((text) => /^\d:/.test(text));
+      const finding = findings.find((text) => !text.includes('a process failed'));
       if (!finding) uncaught++;
-      console.log(`      ${name}, after ${counts.faults} faults: ${finding ?? 'NOT CAUGHT'}`);
+      console.log(`      ${name}, after ${counts.stories} stories: ${finding ?? 'NOT CAUGHT'}`);
     }
     return { uncaught, faults: { breaks: Object.keys(BREAKS).length } };
   },
@@ -38,8 +38,9 @@ const SCENARIOS = {
 };
 
 async function model(engine) {
-  const { failures, counts, kinds } = await runModel(engine, 100_000, [1, 1_000_001]);
-  return { 'broken promises': failures.length, faults: { ...counts, ...kinds } };
+  const count = Number(process.env.STORIES ?? 2000) / 2;
+  const { findings, counts, faults } = await runModel({ engine, count, seeds: [1, 1_000_001] });
+  return { findings: findings.length, faults: { ...counts, ...faults } };
 }
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);

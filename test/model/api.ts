@@ -1,14 +1,19 @@
-/** An API with a guard, written from docs/guard-protocol.md, and the network before it. It notes what really ran. */
+/**
+ * An API with a guard, written from docs/guard-protocol.md, and the network before it. A call that starts a handler
+ * gets a `handler`: `running`, and then `passed`, `failed` or `abandoned`.
+ */
 import { DeadlineError, NotSentError } from '../../src/http/exchange.ts';
-import { JOBS, textOf } from './jobs.ts';
+import { textOf } from './schedule.ts';
+import { JOBS } from './story.ts';
 
 const ROUTES = JOBS.map((key) => ({ method: 'GET', path: `/${key}`, destructive: false }));
 const STATUSES = { passed: 200, failed: 500 };
 
-/** `onFault` hears of each fault that met a request. */
-export function createApi(onFault) {
-  let [receipts, receiptsId] = [new Map(), 1];
-  const [running, delayed] = [new Set(), []];
+export function createApi(log) {
+  const receipts = new Map();
+  const running = new Set();
+  const delayed = [];
+  let receiptsId = 1;
 
   /** Undefined when the handler has started, and there is no reply yet. */
   function arrive(call, fault) {
@@ -17,41 +22,51 @@ export function createApi(onFault) {
     const rerun = headers['x-dispatch-rerun'];
     if (isGuarded && headers['x-dispatch-receipts'] !== `r${receiptsId}`)
       return refusal(409, 'CRON_RECEIPTS_CHANGED');
-    if (earlier && (!rerun || earlier.reruns.includes(rerun))) return repeat(earlier);
+    if (earlier && (!rerun || earlier.reruns.includes(rerun))) return replay(earlier);
     const lane = headers['x-dispatch-lane'];
     const isInTheWay = (other) => other.job === call.job || other.headers['x-dispatch-lane'] === lane;
     if (isGuarded && [...running].some(isInTheWay)) return skip('already-running');
     if (fault === 'maintenance') return landed(fault, skip('maintenance'));
-    running.add(Object.assign(call, { state: 'running', reruns: [...(earlier?.reruns ?? []), rerun] }));
+    call.handler = 'running';
+    call.reruns = [...(earlier?.reruns ?? []), rerun];
+    running.add(call);
     if (isGuarded) receipts.set(call.key, call);
   }
-  function end(call, state) {
-    if (running.delete(call)) Object.assign(call, { state, endedAt: call.clock() });
+
+  function end(call, handler) {
+    if (running.delete(call)) Object.assign(call, { handler, endedAt: call.process.host.readClock() });
   }
+
   function landed(fault, value) {
-    onFault(fault);
+    log.faults.push(fault);
     return value;
   }
+
   function failOnTheWay(fault, url) {
     if (fault === 'refused') throw landed(fault, new NotSentError(`no connection to ${url}`));
     if (fault === 'dropped') throw landed(fault, new DeadlineError(`no reply from ${url}`));
   }
 
   return {
-    /** For the list of routes, or for a receipt. */
+    /** Answers a request for the list of routes, or for a receipt. */
     answer(url, fault) {
       failOnTheWay(fault, url);
       const [, key] = url.pathname.split('/receipts/');
-      const id = { receipts: `r${receiptsId}` };
+      const id = `r${receiptsId}`;
       if (!key) {
-        const routes = fault === 'unrouted' ? landed(fault, ROUTES.slice(4)) : ROUTES;
-        return reply(200, { version: 1, routes, ...id });
+        const routes = fault === 'unrouted' ? landed(fault, ROUTES.slice(2)) : ROUTES;
+        return reply(200, { receipts: id, version: 1, routes });
       }
-      const { state = 'none', endedAt = 0 } = receipts.get(key) ?? {};
-      const ended = state in STATUSES && { http_status: STATUSES[state], finished_at: textOf(endedAt) };
-      return reply(200, { ...id, state, ...ended, error_code: state === 'failed' ? 'E_MODEL' : null });
+      const { handler = 'none', endedAt } = receipts.get(key) ?? {};
+      const ending = handler in STATUSES && {
+        http_status: STATUSES[handler],
+        error_code: handler === 'failed' ? 'E_MODEL' : null,
+        finished_at: textOf(endedAt),
+      };
+      return reply(200, { receipts: id, state: handler, ...ending });
     },
-    /** A request leaves. This gives the function that brings its reply. Either may throw. */
+
+    /** A call leaves. This gives the function that brings its reply. Either may throw. */
     send(call, fault) {
       failOnTheWay(fault, call.url);
       if (fault === 'delayed') {
@@ -64,30 +79,35 @@ export function createApi(onFault) {
         if (answer) return answer;
         if (fault === 'slow') throw landed(fault, new DeadlineError('no reply'));
         end(call, { 'handler failed': 'failed', 'API died': 'abandoned' }[fault] ?? 'passed');
-        if (fault === 'reply lost' || call.state === 'abandoned') throw landed(fault, new Error('reset'));
+        if (fault === 'reply lost' || fault === 'API died') throw landed(fault, new Error('reset'));
+        if (call.handler === 'passed') return reply(200, { ok: true });
         // A careless API quotes the request, secrets and all.
-        const quoted = `${call.url} ${call.headers['x-cron-token']}`;
-        return call.state === 'passed' ? reply(200, { ok: true }) : landed(fault, refusal(500, quoted));
+        return landed(fault, refusal(500, `${call.url} ${call.headers['x-cron-token']}`));
       };
     },
-    /** Delayed requests arrive, and handlers that nobody waits for end. */
-    catchUp() {
-      for (const call of running) if (!call.isAwaited()) end(call, 'passed');
-      for (const call of delayed.splice(0))
-        if (!arrive(Object.assign(call, { isLate: true }))) end(call, 'passed');
+
+    /** Handlers that nobody waits for end, and delayed requests arrive. */
+    catchUp(awaited) {
+      for (const call of running) if (!awaited.has(call)) end(call, 'passed');
+      for (const call of delayed.splice(0)) {
+        call.isLate = true;
+        if (!arrive(call)) end(call, 'passed');
+      }
     },
+
     forgetReceipts() {
-      if (receipts.size > 0) onFault('receipts forgotten');
-      [receipts, receiptsId] = [new Map(), receiptsId + 1];
+      if (receipts.size > 0) landed('receipts forgotten');
+      receipts.clear();
+      receiptsId++;
     },
   };
 }
 
-function repeat({ state }) {
-  if (state === 'running') return skip('already-running');
-  if (state === 'abandoned') return refusal(409, 'CRON_RUN_ABANDONED');
-  const replay = { 'x-dispatch-receipt': 'replay' };
-  return state === 'passed' ? reply(200, { ok: true }, replay) : refusal(500, 'E_MODEL', replay);
+function replay({ handler }) {
+  if (handler === 'running') return skip('already-running');
+  if (handler === 'abandoned') return refusal(409, 'CRON_RUN_ABANDONED');
+  const headers = { 'x-dispatch-receipt': 'replay' };
+  return handler === 'passed' ? reply(200, { ok: true }, headers) : refusal(500, 'E_MODEL', headers);
 }
 
 function skip(word) {

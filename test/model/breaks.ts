@@ -1,66 +1,60 @@
-/** Deliberate faults of one line each, to show that the oracle can fail. They are made in the model's bundle only. */
+/** Faults that the product once had, or could have, each put back by one line. They are made in the model's bundle only. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT } from '../support/project.ts';
 
 /** By what goes wrong: the file in `src`, the text that is there, and what takes its place. */
 export const BREAKS = {
-  'an interrupted call is owed again': [
-    'tick/lane.ts',
-    "{ kind: 'may-have-run' }",
-    "{ kind: 'owed', notBefore: null }",
+  'an edit runs a day twice': ['plan/superseded.ts', '!run.isWanted ||', 'true ||'],
+  'an edit pays a month twice': [
+    'plan/superseded.ts',
+    '!cadenceOf(table.schedule)',
+    "cadenceOf(table.schedule) !== 'day'",
   ],
-  'an owed slot is claimed though another pass has made its call': [
-    'store/ledger.ts',
-    'claim.isOwed && !pending.some((owed) => owed.run_id === runId)',
-    'false',
-  ],
-  'the oldest skip of a pass gets no record': [
-    'store/ledger.ts',
-    'writeRecords(tx, skips, options)',
-    'writeRecords(tx, skips.slice(1), options)',
-  ],
-  'a job is claimed while its call is in flight in another lane': [
-    'store/ledger.ts',
-    "pending.some(({ state }) => state === 'calling')",
-    'false',
-  ],
-  'a job does not wait for its upstream': ['plan/upstream.ts', 'isForeseen && !closure', '!closure'],
-  'a reply is recorded with its secrets': [
-    'tick/call-job.ts',
-    'fieldsOf(result, secrets)',
-    'fieldsOf(result, [])',
-  ],
-  'the request leaves before its claim commits': [
-    'tick/call-job.ts',
-    'if (!(await journal.commit(claiming))) return undefined;',
-    'journal.defer(claiming);',
-  ],
-  'a pause does not stop a slot that was due before it': [
-    'plan/rules.ts',
-    ' ?? pauseAt(job, moment, rules)',
+  'an edit to an earlier hour loses the day': ['plan/start.ts', 'keptSlots(job, old, at, rules);', '[];'],
+  'a job that is enabled in a busy lane starts late': ['plan/start.ts', 'Math.min(changedAt, now)', 'now'],
+  'Monday waits for a closed Sunday': ['plan/upstream.ts', 'isRare(other) ? 0 :', 'true ? 0 :'],
+  'a superseded slot stops what waits for its job': [
+    'plan/upstream.ts',
+    "call.result?.reason !== 'superseded' && ",
     '',
   ],
-  'an owed slot lapses, and is not noted as missed': [
-    'store/ledger.ts',
-    'lapsed ? [lapsed, ...missed] : missed',
-    'missed',
+  "a slot that rolls back runs on last month's upstream": [
+    'plan/upstream.ts',
+    "? 'at' : 'due'",
+    "? 'due' : 'due'",
   ],
-  'a slot rolls over weekends but not holidays': [
-    'plan/due.ts',
-    "?? 'calendar-unknown') === 'calendar-unknown'",
-    "?? 'calendar-unknown') !== 'weekend'",
+  'any manual run releases what waits': ['plan/upstream.ts', '(!own || whileDisabled) && ', ''],
+  'a failed upstream slot stalls a backlog': ['plan/next-call.ts', "unmet.kind !== 'lost'", 'true'],
+  '--job leaves a due slot for the tick': [
+    'plan/by-hand.ts',
+    '|| isDone)',
+    "|| isDone || latest.state === 'pending')",
   ],
-  'a guard that has forgotten its receipts is believed': [
-    'tick/settle.ts',
-    'answer.receipts !== asked.receipts || ',
-    '',
+  '--job leaves a failed slot failed': [
+    'plan/by-hand.ts',
+    '|| isDone)',
+    "|| isDone || latest.state === 'failed')",
   ],
-  'a slot that a receipt shows never started is given up': [
-    'tick/settle.ts',
-    "{ kind: 'owed', notBefore: asked.isRerun ? startedAt : null }",
-    "{ kind: 'missed' }",
+  'a new attempt erases the failure': ['store/ledger.ts', 'await keepAttempt(tx, row);', ';'],
+  'a standby host disables the jobs': ['plan/hosts.ts', 'return !env.enabled &&', 'return false &&'],
+  'a pause discards a backlog': [
+    'plan/review.ts',
+    'const own = ',
+    "const own = rules.controls.pauses.some((pause) => !pause.lifted) ? { reason: 'paused' } : ",
   ],
+  'a backfill goes on after an edit': [
+    'backfill/backfill.ts',
+    'stop.aborted || hasBeenEdited(round)',
+    'stop.aborted',
+  ],
+  'a restore is not noticed': ['store/mark.ts', '>= mark.revision)', '>= 0)'],
+  'a request leaves without its claim': [
+    'tick/call-job.ts',
+    "(await commit({ ...named, state: 'running',",
+    '(await commit({ ...named,',
+  ],
+  'a reply is recorded with its secrets': ['tick/call-job.ts', 'secretsOf(settings.env)', '[]'],
 };
 
 /** The source file of a break, with its one line changed. */

@@ -1,14 +1,18 @@
-/** Two hosts on one store, and the processes that they start. All that leaves them is written into the `log`. */
+/** A host with its manifest, env file and clock, and the processes that it starts. All that leaves them is logged. */
 import { hostname } from 'node:os';
 import { followStatus } from '../../src/alerts/alerts.ts';
+import { readNews } from '../../src/alerts/news.ts';
+import { runBackfill } from '../../src/backfill/backfill.ts';
 import { prepareRuntimeDir } from '../../src/env/runtime-dir.ts';
 import { readFacts } from '../../src/health/facts.ts';
 import { statusOf } from '../../src/health/status.ts';
-import { readBacklog } from '../../src/store/backlog.ts';
+import { readRun } from '../../src/store/tables/runs.ts';
+import { runManually } from '../../src/tick/manual.ts';
+import { runTick } from '../../src/tick/tick.ts';
 import { seeded } from '../chaos/arena.ts';
 import { createProject, TOKEN } from '../support/project.ts';
 import { settingsIn } from '../support/simulation.ts';
-import { manifestOf } from './jobs.ts';
+import { dateOf, MINUTE, moveOf } from './schedule.ts';
 
 /** Nothing is sent to these addresses. */
 const VARIABLES = {
@@ -24,128 +28,149 @@ export const SECRETS = [VARIABLES.CRON_TOKEN, VARIABLES.API_KEY];
 /** How many of its requests meet one of a process's faults. */
 const FAULT_RATE = 0.7;
 
-/** They have one name and differ by their runtime directories, since the alerts ask the system for the name. */
-export function createHost({ world, api, log, onFault }) {
-  const project = createProject({}, VARIABLES);
-  const plans = new WeakMap();
-  let deployed;
+/** What each kind of process does. */
+const WORK = {
+  tick: (dispatcher) => runTick(dispatcher, 'once'),
+  manual: (dispatcher, name) => runManually(dispatcher, { names: [name], force: false }),
+  backfill(dispatcher, name, { back, again = false }) {
+    const to = dispatcher.clock.now();
+    return runBackfill(dispatcher, { name, from: to - back, to, again, note: null }, async () => {});
+  },
+};
 
+export function createHost(stage, skew) {
+  const { world } = stage;
+  const project = createProject({}, VARIABLES);
   const host = {
-    skew: 0,
-    isApiDown: false,
-    isManifestBroken: false,
-    /** Faults that no process has met yet. */
-    unmet: new Set(),
+    skew,
+    isOn: true,
     remove: project.remove,
-    deploy(plan) {
-      if (plans.get(deployed) === plan) return;
-      project.setManifest(manifestOf(plan));
-      deployed = settingsIn(project);
+    readClock: () => world.now + host.skew,
+    start: (event) => startProcess(stage, host, event),
+
+    deploy(plan, isOn = host.isOn) {
+      if (plan === host.plan && isOn === host.isOn) return;
+      project.setManifest(manifestOf(plan.jobs));
+      project.setEnv({ CRON_ENABLED: isOn });
+      Object.assign(host, { plan, isOn, settings: settingsIn(project) });
       // Two edits here can fall within one step of the file system's clock.
-      deployed.source.stamp = crypto.randomUUID();
-      plans.set(deployed, plan);
-      prepareRuntimeDir(deployed.site);
+      host.settings.source.stamp = crypto.randomUUID();
+      prepareRuntimeDir(host.settings.site);
     },
+
     async status() {
       const store = { sql: world.sql, holderOf: async () => undefined };
-      return statusOf(await readFacts(inspectionOf(deployed), store, world.now, []));
-    },
-    /** Undefined when the manifest is refused. The alerts follow the `work`, however it ends. */
-    start(work, { seed = 1, faults = [], waits, ...about } = {}) {
-      for (const fault of host.unmet) onFault(fault);
-      host.unmet.clear();
-      if (host.isManifestBroken) return undefined;
-      const random = seeded(seed);
-      const nextFault = () =>
-        random(1) < FAULT_RATE ? faults[Math.floor(random(faults.length))] : undefined;
-      const post = (text) =>
-        tick.step(() => {
-          if (!faults.includes('receiver down')) return log.heard.push({ at: world.now, text });
-          onFault('receiver down');
-          throw new Error('simulated: the receiver is down');
-        });
-      const [settings, pausesBefore] = [deployed, [...log.pauses]];
-      const tick = world.start({
-        host: hostname(),
-        waits,
-        machine: {
-          problems: [{ file: 'dispatch.yaml', line: 1, message: 'simulated: it is broken' }],
-          get settings() {
-            return host.isManifestBroken ? undefined : deployed;
-          },
-          get skew() {
-            return host.skew;
-          },
-          reachesApi: () => !host.isApiDown,
-          exchange: (request) => exchange(request, tick, host.isApiDown ? 'refused' : nextFault()),
-        },
-        async work(dispatcher) {
-          const startedAt = dispatcher.clock.now();
-          await work(dispatcher)
-            .catch((error) => {
-              tick.error = error.message;
-              throw error;
-            })
-            .finally(() => {
-              Object.assign(tick, {
-                endedAt: world.now,
-                hasFailedToCommit: tick.storeFaults.some((fault) => fault !== 'query'),
-              });
-              return alert(dispatcher, settings, startedAt, post);
-            });
-        },
-      });
-      log.ticks.push(Object.assign(tick, about, { pausesBefore, startedAt: world.now }));
-      return tick;
+      return statusOf(await readFacts(inspectionOf(host.settings), store, host.readClock(), []));
     },
   };
-
-  async function exchange({ url, headers }, tick, fault) {
-    const [, guard, job] = url.pathname.match(/^(\/_dispatch\/call)?\/(\w+)$/) ?? [];
-    if (!job || job === '_dispatch') return tick.step(() => api.answer(url, fault));
-    const slot = headers['x-dispatch-scheduled-at'];
-    const call = {
-      ...{ job, url, headers, tick, fault, isGuarded: guard !== undefined },
-      slot: slot && Date.parse(slot),
-      key: headers['idempotency-key'],
-      isScheduled: headers['x-dispatch-trigger'] === 'schedule',
-      clock: () => world.now + host.skew,
-      isAwaited: () => world.inFlight.has(call),
-    };
-    const bringReply = await tick.step(async () => {
-      const [claim] = await world.sql.all(
-        "SELECT lane FROM dispatch_pending WHERE run_id = ? AND state = 'calling'",
-        headers['x-dispatch-run-id'],
-      );
-      const lock = world.locks.get(claim?.lane);
-      Object.assign(call, {
-        ...{
-          at: world.now,
-          latestClock: world.now + log.mostAhead,
-          lane: claim?.lane,
-          beside: [...world.inFlight],
-        },
-        ...(lock?.tick === tick && { lock, plan: plans.get(lock.settings) }),
-        pauses: tick.pausesBefore.filter(({ until }) => until === Infinity),
-        passedBefore: log.calls.filter((each) => each.state === 'passed' && each.job === log.upstreamOf(job)),
-      });
-      log.calls.push(call);
-      const bring = api.send(call, fault);
-      world.inFlight.add(call);
-      return bring;
-    });
-    return tick.step(bringReply).finally(() => world.inFlight.delete(call));
-  }
   return host;
 }
 
+function startProcess(stage, host, event) {
+  const { world, log } = stage;
+  const { kind, job, seed = 1, faults = [], waits } = event;
+  const { plan, settings, isOn } = host;
+  const random = seeded(seed);
+  const nextFault = () => (random(1) < FAULT_RATE ? faults[Math.floor(random(faults.length))] : undefined);
+  const machine = {
+    problems: [{ file: 'dispatch.yaml', line: 1, message: 'simulated: it is broken' }],
+    get settings() {
+      return host.isManifestBroken ? undefined : host.settings;
+    },
+    get skew() {
+      return host.skew;
+    },
+    reachesApi: () => !host.isApiDown,
+    exchange: (request) => exchange(stage, process, request, host.isApiDown ? 'refused' : nextFault()),
+  };
+
+  async function work(dispatcher) {
+    try {
+      await WORK[kind](dispatcher, plan.jobs[job]?.name, event);
+    } catch (error) {
+      process.errors.push(error.message);
+      // The job was renamed while the process waited for its lane.
+      if (!error.message.includes('has no job')) throw error;
+    } finally {
+      process.endedAt = host.readClock();
+      process.hasFailedToCommit = process.storeFaults.some((fault) => fault !== 'query');
+      process.errors.push(...process.entries.filter((entry) => entry.event === 'error'));
+      if (kind === 'tick' && isOn && process.errors.length === 0) plan.readAt ??= log.latestClock();
+      await alert(stage, process, dispatcher, settings);
+    }
+  }
+
+  // Hosts have one name and differ by their runtime directories, since the alerts ask the system for the name.
+  const process = world.start({ host: hostname(), waits, maxSteps: 5000, machine, work });
+  Object.assign(process, event, { host, errors: [], startedAt: host.readClock() });
+  process.stopsSeen = { atStart: log.stopsOn(host) };
+  log.processes.push(process);
+  return process;
+}
+
+/** A request takes one step to leave, and another to bring its reply. */
+async function exchange({ world, api, log }, process, { url, headers }, fault) {
+  const [, guardPath, job] = url.pathname.match(/^(\/_dispatch\/call)?\/(\w+)$/) ?? [];
+  if (!job || job === '_dispatch') return process.step(() => api.answer(url, fault));
+  let call;
+  const bringReply = await process.step(async () => {
+    const run = await readRun(world.sql, headers['x-dispatch-run-id']);
+    const lane = run?.state === 'running' ? run.lane : undefined;
+    const lock = world.locks.get(lane);
+    call = log.addCall({ job, url, headers, process, lane, isGuarded: guardPath !== undefined });
+    call.lock = lock?.tick === process ? lock : undefined;
+    call.stateBefore = run?.claim?.stateBefore;
+    const bring = api.send(call, fault);
+    world.inFlight.add(call);
+    return bring;
+  });
+  const hearReply = () => {
+    process.stopsSeen[job] = log.stopsOn(process.host);
+    const reply = bringReply();
+    call.isHeard = true;
+    return reply;
+  };
+  return process.step(hearReply).finally(() => world.inFlight.delete(call));
+}
+
 /** The store's half of the alerts. A host's own half is kept in files, under a lock that is no step. */
-async function alert({ store, clock }, settings, startedAt, post) {
+async function alert({ world, log }, process, { store, clock }, settings) {
+  function receive(text) {
+    if (!process.faults?.includes('receiver down')) return log.alerts.push({ at: world.now, text });
+    log.faults.push('receiver down');
+    throw new Error('simulated: the receiver is down');
+  }
   const facts = await readFacts(inspectionOf(settings), store, clock.now(), []);
-  const shared = { store, backlog: await readBacklog(store.sql, startedAt) };
-  await followStatus(post, { facts, shared, host: 'not-judged' });
+  const shared = { store, news: await readNews(store.sql, process.startedAt) };
+  await followStatus((text) => process.step(() => receive(text)), { facts, shared, host: 'not-evaluated' });
 }
 
 function inspectionOf(settings) {
   return { settings, site: settings.site, env: settings.env, problems: [], warnings: [] };
+}
+
+function manifestOf(jobs) {
+  const holidays = Object.values(jobs)[0]?.holidays ?? [];
+  return {
+    name: 'model',
+    environment: 'production',
+    secrets: ['API_KEY'],
+    guard: { path: '/_dispatch' },
+    history: { retention_days: 365 },
+    calendar: { country: 'none', holidays: holidays.map((day) => ({ date: dateOf(day) })) },
+    jobs: Object.entries(jobs).map(([key, job]) => ({
+      name: job.name,
+      id: job.id,
+      schedule: job.schedule,
+      path: `/${key}?key=\${API_KEY}`,
+      lane: job.lane,
+      enabled: job.enabled,
+      guarded: Boolean(job.isGuarded),
+      idempotent: job.isIdempotent,
+      retries: 1,
+      after: job.after && [jobs[job.after].name],
+      misfire: { policy: job.runsAll ? 'run-all' : 'run-once', window: `${job.window / MINUTE}m` },
+      schedule_policy: { mode: job.mode, timezone: job.zone, roll: 'none', ...moveOf(job) },
+    })),
+  };
 }

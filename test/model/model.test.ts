@@ -3,28 +3,22 @@ import { expect, test } from 'vitest';
 import { BREAKS, brokenSource } from './breaks.ts';
 import { runModel } from './model.ts';
 
-/** The last column is what must come up in the stories, or they prove little. */
+const STATES = ['pending', 'passed', 'failed', 'unknown', 'missed', 'skipped'];
+const REASONS = ['interrupted', 'misfire', 'paused', 'merged', 'superseded', 'upstream', 'restored'];
+
+/** `expected` is what must come up in the stories, or they prove little. */
 test.each([
-  [
-    'sqlite',
-    700,
-    ['interrupted', 'misfire', 'paused', 'merged', 'upstream', 'abandoned', 'backfill', 'receipt'],
-  ],
-  ['mysql', 120, ['interrupted', 'misfire', 'receipt']],
-])(
-  'on %s, all eight promises hold through %i faults',
-  { timeout: 600_000 },
-  async (engine, faults, expected) => {
-    const { failures, seen } = await runModel(engine, faults, [1]);
-    expect(failures).toEqual([]);
-    expect(seen).toEqual(expect.arrayContaining(expected));
-  },
-);
+  { engine: 'sqlite', count: 30, expected: [...STATES, ...REASONS, 'manual', 'backfill', 'receipt'] },
+  { engine: 'mysql', count: 6, expected: STATES },
+])('on $engine, the guarantees hold through $count stories', { timeout: 600_000 }, async (model) => {
+  const { findings, seen } = await runModel(model);
+  expect(findings).toEqual([]);
+  expect(seen).toEqual(expect.arrayContaining(model.expected));
+});
 
 test('each deliberate break still has its place in the source, and the oracle catches one', async () => {
   expect(() => Object.keys(BREAKS).map(brokenSource)).not.toThrow();
-  const { failures } = await runModel('sqlite', 500, [1], 'the request leaves before its claim commits');
-  expect(failures[0].findings).toContainEqual(
-    expect.stringMatching(/^5: a call left without a committed claim/),
-  );
+  const deliberateBreak = 'an edit runs a day twice';
+  const { findings } = await runModel({ engine: 'sqlite', count: 20, deliberateBreak });
+  expect(findings).toContainEqual(expect.stringMatching(/has two wanted slots/));
 });

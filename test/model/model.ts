@@ -1,6 +1,6 @@
 /**
- * The seeded model: everything that can go wrong, together, against all eight promises. `story.ts` makes a story
- * from a seed, `play.ts` plays it, and `oracle.ts` judges it.
+ * The seeded model: every feature and every fault together, against the guarantees. `story.ts` makes a story from a
+ * seed, `play.ts` plays it on the product and keeps a log, and `oracle/` compares the two.
  */
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,24 +11,19 @@ import { createProject, ROOT } from '../support/project.ts';
 import { brokenSource } from './breaks.ts';
 
 /**
- * Plays stories on an engine until `faults` have landed. A worker starts from each of the `seeds`. With the name of
- * a `deliberateBreak`, the product is played with that in it.
+ * Plays stories on an engine: `count` of them from each of the `seeds`, side by side. With the name of a
+ * `deliberateBreak`, the product is played with that fault in it.
  */
-export async function runModel(engine, faults, seeds, deliberateBreak) {
+export async function runModel({ engine, count, seeds = [1], deliberateBreak }) {
   const folder = createProject();
   const database = engine === 'mysql' ? await startDatabase() : undefined;
   try {
     // No simulated crash loses what the server has yet to write.
     if (database) await run(database.url, 'SET GLOBAL innodb_flush_log_at_trx_commit = 0');
     const worker = await bundleInto(folder, deliberateBreak);
-    const playFrom = async (seed) => {
+    const playFrom = async (firstSeed) => {
       const variables = { DISPATCH_STORE_URL: await database?.create() };
-      const order = JSON.stringify({
-        seed,
-        faults: faults / seeds.length,
-        variables,
-        isBroken: Boolean(deliberateBreak),
-      });
+      const order = JSON.stringify({ firstSeed, count, variables, isBroken: Boolean(deliberateBreak) });
       const { stdout } = await execa(process.execPath, [worker, order], { lines: true, stderr: 'inherit' });
       return stdout.map((line) => JSON.parse(line));
     };
@@ -45,7 +40,11 @@ async function bundleInto(folder, deliberateBreak) {
   const outfile = folder.path('worker.mjs');
   await build({
     entryPoints: [join(ROOT, 'test/model/worker.ts')],
-    ...{ outfile, bundle: true, platform: 'node', format: 'esm', packages: 'external' },
+    outfile,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    packages: 'external',
     plugins: deliberateBreak ? [replacing(brokenSource(deliberateBreak))] : [],
   });
   return outfile;
@@ -57,19 +56,19 @@ function replacing({ path, contents }) {
 }
 
 function summaryOf(stories) {
-  const all = (field) => stories.flatMap((story) => story[field] ?? []);
+  const all = (field) => stories.flatMap((story) => story[field]);
   const sum = (field) => all(field).reduce((total, count) => total + count, 0);
-  const kinds = {};
-  for (const fault of all('faults')) kinds[fault] = (kinds[fault] ?? 0) + 1;
+  const faults = {};
+  for (const fault of all('faults')) faults[fault] = (faults[fault] ?? 0) + 1;
   return {
-    failures: all('failure'),
+    findings: stories.flatMap(({ seed, findings }) => findings.map((text) => `seed ${seed}: ${text}`)),
     counts: {
       stories: stories.length,
-      processes: sum('ticks'),
+      processes: sum('processes'),
       calls: sum('calls'),
       faults: all('faults').length,
     },
-    kinds,
+    faults,
     seen: [...new Set(all('seen'))],
   };
 }

@@ -1,214 +1,247 @@
-/** Plays a story on the real planner, ledger, settling and alerts, and has the oracle judge it. */
-
-import { runBackfill } from '../../src/backfill/backfill.ts';
-import { pause, resume } from '../../src/controls/pauses.ts';
-import { runManually } from '../../src/tick/manual.ts';
-import { runTick } from '../../src/tick/tick.ts';
+/** Plays a story on two hosts that share a store, and has the oracle review it. */
 import { simulate } from '../support/simulation.ts';
 import { createApi } from './api.ts';
 import { createHost, SECRETS } from './hosts.ts';
-import { DAY, firstPlan, HOUR, JOBS, MINUTE, PACES, periodOf, SECOND, START } from './jobs.ts';
-import { createOracle } from './oracle.ts';
+import { createLog } from './log.ts';
+import { createOperator } from './operator.ts';
+import { createOracle } from './oracle/oracle.ts';
+import { DAY, dayOf, HOUR, MINUTE, SECOND, slotsDue } from './schedule.ts';
+import { JOBS } from './story.ts';
 
 /** The second host's clock is never quite right. */
 const SKEWS = [0, -20 * SECOND];
 
-/** Gives the promises that were `broken`, the `faults` that landed, and what else was `seen`. */
+/** A host that has been silent for 7 days is forgotten, and then its standby is one no more. */
+const LONGEST_SILENCE = 6 * DAY;
+
+/** Gives the `log` of what happened, the oracle's `findings`, and what it has `seen`. */
 export function play(story, variables) {
   return simulate({ manifest: { name: 'model', jobs: [] }, variables }, async (world) => {
-    world.now = START;
-    const [faults, plan] = [[], firstPlan(story)];
-    const onFault = (fault) => faults.push(fault);
-    const log = {
-      ...{ plans: [plan], calls: [], ticks: [], heard: [], pauses: [], secrets: SECRETS },
-      // The most that a clock has been wrong, and has been ahead.
-      ...{ clockError: MINUTE, mostAhead: 0 },
-      upstreamOf: (job) => plan.jobs[job].after,
-    };
-    const stage = { world, log, onFault, api: createApi(onFault), oracle: createOracle(log, world.sql) };
-    const hosts = SKEWS.map(() => createHost(stage));
-    const actions = { ...processesOn(stage, hosts), ...changesOn(stage, hosts, story) };
+    world.now = story.start;
+    const log = createLog(world, story.jobs);
+    const oracle = createOracle(log);
+    const stage = { world, log, oracle, api: createApi(log), operator: createOperator(world) };
+    stage.hosts = SKEWS.map((skew) => createHost(stage, skew));
+    const emptyTables = await stage.operator.copyStore();
+    const actions = { ...processesOn(stage), ...changesOn(stage) };
     try {
-      for (const event of [{ kind: 'calm' }, ...story.events, { kind: 'end' }]) {
-        await actions[event.kind](event);
-        if (stage.oracle.broken.length > 0) break;
-      }
+      for (const event of [{ kind: 'review' }, ...story.events, { kind: 'end' }])
+        if (oracle.findings.length === 0) await actions[event.kind](event);
     } catch (error) {
-      stage.oracle.broken.push(`a process failed: ${error.stack}`);
+      oracle.findings.push(`a process failed [${error.stack}]`);
     }
-    for (const tick of [...world.running]) await tick.kill();
-    for (const { storeFaults } of log.ticks) faults.push(...storeFaults.map(() => 'store failed'));
-    const seen = stage.oracle.seen();
-    await Promise.all([...hosts.map(({ remove }) => remove()), empty(world.sql)]);
-    return { broken: stage.oracle.broken, faults, seen, ticks: log.ticks.length, calls: log.calls.length };
+    for (const process of [...world.running]) await process.kill();
+    for (const host of stage.hosts) await host.remove();
+    // On a server, new tables cost more than a story does, so the next story gets these.
+    await stage.operator.restoreStore(emptyTables);
+    return { log, findings: oracle.findings, seen: [...oracle.seen] };
   });
 }
 
-function processesOn({ world, api, log, oracle, onFault }, hosts) {
-  const tick = (dispatcher) => runTick(dispatcher, 'once');
-  const backfill = (job, back, again) => (dispatcher) => {
-    const to = dispatcher.clock.now();
-    const range = { from: to - (back + 1) * periodOf(log.plans.at(-1).jobs[job]), to };
-    return runBackfill(
-      dispatcher,
-      { name: nameIn(dispatcher, job), ...range, again, note: null },
-      async () => {},
-    );
-  };
-  const manual = (job) => (dispatcher) =>
-    runManually(dispatcher, { names: [nameIn(dispatcher, job)], force: false }).catch((error) => {
-      // It was renamed while the run waited for its lane.
-      if (!error.message.includes('has no job')) throw error;
-    });
-  const nameIn = (dispatcher, job) => dispatcher.settings().jobs[JOBS.indexOf(job)].name;
+/** The events in which time goes by, and the product runs. */
+function processesOn(stage) {
+  const { world, api, log, operator, oracle, hosts } = stage;
 
-  async function advanceIntoCall(process, job) {
-    const isCalling = () => [...world.inFlight].some((call) => call.tick === process && call.job === job);
-    for (let left = 200; left > 0 && world.running.includes(process) && !isCalling(); left--)
-      await process.advance(1);
+  async function wait({ time }) {
+    // No process stalls for long, and no request is long on its way.
+    if (time > 2 * MINUTE) await endProcesses(stage);
+    const longest = hosts.every(({ isOn }) => isOn) ? Infinity : LONGEST_SILENCE;
+    if (world.now + time - log.reviewedAt > longest) await review(stage);
+    world.now += Math.min(time, longest);
   }
-  async function befall(process, { blows }) {
-    for (const [blow, steps] of blows) {
-      await (JOBS.includes(steps) ? advanceIntoCall(process, steps) : process?.advance(steps));
+
+  async function start(event) {
+    if (!hosts[event.host].isManifestBroken) await strike(hosts[event.host].start(event), event.blows);
+  }
+
+  async function strike(process, blows = []) {
+    const isCalling = (job) =>
+      [...world.inFlight].some((call) => call.process === process && call.job === job);
+    for (const { blow, steps, inCallOf } of blows) {
+      await process.advance(steps ?? Infinity, () => isCalling(inCallOf));
       if (!world.running.includes(process) || blow === 'stall') return;
-      if (blow === 'kill') {
-        onFault('killed');
-        return process.kill();
-      }
-      if (blow === 'lose locks') {
-        if ([...world.locks.values()].some((lock) => lock.tick === process)) onFault('locks lost');
-        process.loseLocks();
-      } else if (blow !== 'end') process.failStore(blow);
+      log.faults.push(blow);
+      if (blow === 'kill') return process.kill();
+      if (blow === 'lose locks') process.loseLocks();
+      else process.failStore(blow);
     }
-    await process?.advance();
-  }
-  const live = (work, event) => befall(hosts[event.host].start(work, event), event);
-  async function settleDown() {
-    await world.finish();
-    api.catchUp();
-  }
-  /** Until a tick finds nothing more to call or to tell. */
-  async function tickUntilQuiet() {
-    let before;
-    for (let left = 50; before !== log.calls.length + log.heard.length; left--) {
-      if (left === 0) throw new Error('the ticks never come to rest');
-      before = log.calls.length + log.heard.length;
-      await hosts[0].start(tick).advance();
-    }
-  }
-  /** Every fault is mended, and the oracle can say what must be true by now. */
-  async function calm() {
-    await settleDown();
-    for (const { job, until } of log.pauses) if (until === Infinity) await togglePause(world, log, job);
-    for (const [index, host] of hosts.entries()) {
-      Object.assign(host, { skew: SKEWS[index], isApiDown: false, isManifestBroken: false }).unmet.clear();
-      host.deploy(log.plans.at(-1));
-    }
-    await hosts[1].start(tick).advance();
-    await tickUntilQuiet();
-    await oracle.judgeCalm(world.now, await hosts[0].status());
+    await process.advance();
   }
 
   return {
-    async tick(event) {
-      const round = { hour: HOUR, morning: DAY }[event.wait];
-      const wait = round ? round - (world.now % round) + SECOND : event.wait;
-      // No process stalls for long, and no request is long on its way.
-      if (wait > 2 * MINUTE) await settleDown();
-      world.now += wait;
-      await live(tick, event);
+    wait,
+    tick: start,
+    manual: start,
+    backfill: start,
+    review: () => review(stage),
+
+    /** Waits until a `moment` before or after the job's next slot. */
+    nearSlot({ job, moment, atMost }) {
+      const from = world.now - moment;
+      const dues = slotsDue(log.jobs()[job], from, from + atMost).map(({ due }) => due);
+      return wait({ time: Math.min(atMost, ...dues.map((due) => due + SECOND - from)) });
     },
-    advance: (event) => befall(world.running[event.which % world.running.length], event),
-    backfill: (event) => live(backfill(event.job, event.back, event.again), event),
-    manual: (event) => live(manual(event.job), event),
-    catchUp: api.catchUp,
-    calm,
-    /** The operator makes up each job's last slots, upstream first. */
-    async makeUp() {
-      await calm();
-      const now = world.now;
-      for (const job of JOBS) await hosts[0].start(backfill(job, 4, false)).advance();
-      await oracle.judgeMadeUp(now, 5);
+
+    /** Slow handlers end, delayed requests arrive, and a process that had stalled goes on. */
+    async advance({ which, blows }) {
+      api.catchUp(world.inFlight);
+      if (world.running.length > 0) await strike(world.running[which % world.running.length], blows);
     },
-    /** With no job left to add to them, the daily reminder brings the last counts. */
+
+    /** The operator backfills every job, those that are waited for first. */
+    async repair({ back }) {
+      await review(stage);
+      const from = world.now - back;
+      const callsBefore = log.calls.length;
+      for (const job of JOBS) await liveHost(stage).start({ kind: 'backfill', job, back }).advance();
+      await review(stage);
+      oracle.reviewRepair(from, log.calls.slice(callsBefore));
+    },
+
+    /** With no job left to add to them, the daily reminder brings the last counts of missed slots. */
     async end() {
-      await calm();
-      hosts[0].deploy({ ...log.plans.at(-1), jobs: {} });
-      for (const wait of [10 * MINUTE, 3 * DAY + HOUR]) {
-        world.now += wait;
-        await tickUntilQuiet();
+      await review(stage);
+      liveHost(stage).deploy({ jobs: {} });
+      for (const time of [10 * MINUTE, DAY + HOUR]) {
+        world.now = log.latestClock() + time;
+        await tickUntilQuiet(stage);
       }
-      await oracle.judgeEnd();
+      const shown = log.processes.map(({ entries, errors }) => [entries, errors]);
+      oracle.reviewEnd(JSON.stringify([log.alerts, shown, await operator.copyStore()]), SECRETS);
     },
   };
 }
 
-function changesOn({ world, api, log, oracle }, hosts, { pace }) {
-  const edit = (event, change) => {
-    const plan = structuredClone(log.plans.at(-1));
-    change(plan.jobs[event.job], plan);
+/** The events that change the manifest, the controls, a host or the store. */
+function changesOn(stage) {
+  const { world, api, log, operator, oracle, hosts } = stage;
+  let backup;
+
+  function edit({ job, change, hosts: numbers }) {
+    const plan = { jobs: structuredClone(log.jobs()), from: world.now, until: Infinity };
+    for (const key of job ? [job] : JOBS) Object.assign(plan.jobs[key], change);
     log.plans.push(plan);
-    for (const index of event.hosts) hosts[index].deploy(plan);
-  };
-  const restart = (event, change) => {
-    oracle.noteRestart(event.job);
-    edit(event, change);
-  };
-  const setClock = ({ host, skew }) => {
-    if (hosts[host].skew !== skew) hosts[host].unmet.add('clock stepped');
-    hosts[host].skew = skew;
-    oracle.noteClock(world.now, skew);
-  };
+    for (const number of numbers) hosts[number].deploy(plan);
+  }
+
+  async function resume(pauses) {
+    for (const pause of pauses) {
+      await operator.resume(pause.job);
+      Object.assign(pause, { resumedAt: world.now, until: log.latestClock() });
+    }
+  }
+
+  function upset(fault, host, change) {
+    log.faults.push(fault);
+    Object.assign(hosts[host], change);
+  }
+
   return {
-    setClock,
-    leap: setClock,
-    pause: ({ job }) => togglePause(world, log, job),
-    outage({ host }) {
-      hosts[host].isApiDown = !hosts[host].isApiDown;
+    edit,
+    resume: ({ job }) => resume(log.pausesInForce().filter((pause) => pause.job === job)),
+    outage: ({ host }) => upset('outage', host, { isApiDown: true }),
+    breakManifest: ({ host }) => upset('manifest broken', host, { isManifestBroken: true }),
+
+    /** Declares a day a holiday, or takes that back. */
+    holiday({ daysAhead, hosts: numbers }) {
+      const day = dayOf({ zone: 'Asia/Seoul' }, world.now) + daysAhead;
+      const holidays = new Set(log.jobs()[JOBS[0]].holidays);
+      if (!holidays.delete(day)) holidays.add(day);
+      edit({ change: { holidays: [...holidays] }, hosts: numbers });
     },
-    breakManifest({ host }) {
-      hosts[host].isManifestBroken = !hosts[host].isManifestBroken;
-      hosts[host].unmet[hosts[host].isManifestBroken ? 'add' : 'delete']('manifest broken');
+
+    /** It holds on every host at once, so they first get the same manifest. */
+    async override({ job, override }) {
+      await review(stage);
+      edit({ job, change: { override }, hosts: [] });
+      await operator.override(job, override);
     },
+
+    async pause({ job }) {
+      await operator.pause(job);
+      log.pauses.push({ job, from: world.now, resumedAt: Infinity, until: Infinity });
+    },
+
+    /** One host is a standby from now on, and the store has seen the other one live. */
+    async switchOff({ host }) {
+      for (const each of hosts) each.deploy(each.plan, true);
+      await review(stage);
+      hosts[host].deploy(hosts[host].plan, false);
+    },
+
+    setClock({ host, skew }) {
+      upset('clock stepped', host, { skew });
+      log.ahead = Math.max(log.ahead, skew);
+      log.mostBehind = Math.max(log.mostBehind, -skew);
+      log.isClockWrong = true;
+    },
+
     forgetReceipts() {
       api.forgetReceipts();
-      log.forgottenAt = world.now;
+      log.receiptsForgottenAt = log.latestClock();
     },
-    holiday: (event) =>
-      edit(event, (_, plan) => {
-        const day = world.now - (world.now % DAY) + event.ahead * DAY;
-        const others = plan.holidays.filter((each) => each !== day);
-        plan.holidays = others.length < plan.holidays.length ? others : [...others, day];
-      }),
-    rename: (event) =>
-      edit(event, (job) =>
-        Object.assign(job, {
-          name: `${event.job}V${log.plans.length}`,
-          id: event.keepsId ? event.job : undefined,
-        }),
-      ),
-    changeLane: (event) =>
-      edit(event, (job) => Object.assign(job, { lane: job.lane === 'main' ? 'other' : 'main' })),
-    reschedule: (event) =>
-      restart(event, (job) => Object.assign(job, { schedule: PACES[pace].schedules[event.to] })),
-    switchJob: (event) => restart(event, (job) => Object.assign(job, { enabled: !job.enabled })),
+
+    async backUp() {
+      await resume(log.pausesInForce());
+      await review(stage);
+      const tables = await operator.copyStore();
+      backup = { tables, at: world.now, jobs: log.jobs(), calls: log.calls.length, memory: oracle.memory };
+    },
+
+    /** Each host has ticked since the backup, and so can notice. The operator sets the overrides again. */
+    async restore() {
+      if (!backup) return;
+      await resume(log.pausesInForce());
+      await review(stage);
+      await operator.restoreStore(backup.tables);
+      log.faults.push('store restored');
+      log.forget(backup);
+      oracle.memory = backup.memory;
+      backup = undefined;
+      world.now += MINUTE;
+      for (const [key, job] of Object.entries(log.jobs()))
+        if (job.override) await operator.override(key, job.override);
+    },
   };
 }
 
-function togglePause(world, log, job) {
-  const standing = log.pauses.find((each) => each.job === job && each.until === Infinity);
-  // To a process that stalled after it had read its clock, the pause began by that reading.
-  const from = Math.min(world.now, ...world.running.map(({ startedAt }) => startedAt));
-  if (standing) standing.until = world.now;
-  else log.pauses.push({ job, from, until: Infinity });
-  const subject = job && { id: job, name: job };
-  return world.control(standing ? resume(subject) : pause(subject, null, null));
+/** Every fault is mended, every host gets the latest manifest and ticks, and the oracle says what is wrong. */
+async function review(stage) {
+  const { world, log, operator, oracle, hosts } = stage;
+  await endProcesses(stage);
+  if (log.isClockWrong)
+    Object.assign(log, { clockWrongUntil: log.latestClock(), ahead: 0, isClockWrong: false });
+  for (const [number, host] of hosts.entries()) {
+    Object.assign(host, { skew: SKEWS[number], isApiDown: false, isManifestBroken: false });
+    host.deploy(log.plans.at(-1));
+  }
+  const live = liveHost(stage);
+  await hosts
+    .find((host) => host !== live)
+    .start({ kind: 'tick' })
+    .advance();
+  await tickUntilQuiet(stage);
+  for (const past of [...log.plans.slice(0, -1), ...log.restores])
+    past.until = Math.min(past.until, log.latestClock());
+  oracle.review({ now: live.readClock(), history: await operator.history(), status: await live.status() });
+  log.reviewedAt = world.now;
 }
 
-/** On a server, new tables cost more than a story does, so the next one gets these. */
-async function empty(sql) {
-  for (const row of sql.engine === 'mysql' ? await sql.all('SHOW TABLES') : []) {
-    const [table] = Object.values(row);
-    if (table !== 'dispatch_meta') await sql.run(`DELETE FROM ${table}`);
+async function tickUntilQuiet(stage) {
+  const activity = () => stage.log.calls.length + stage.log.alerts.length;
+  for (let left = 50; left > 0; left--) {
+    const before = activity();
+    await liveHost(stage).start({ kind: 'tick' }).advance();
+    if (activity() === before) return;
   }
+  throw new Error('the ticks never come to rest');
+}
+
+async function endProcesses({ world, api }) {
+  await world.finish();
+  api.catchUp(world.inFlight);
+}
+
+function liveHost({ hosts }) {
+  return hosts.find(({ isOn }) => isOn);
 }

@@ -1,99 +1,99 @@
 /** A story is plain data, made from a seed. Any of its events can be left out, and the rest still plays. */
 import { createHash } from 'node:crypto';
 import { seeded } from '../chaos/arena.ts';
-import { DAY, HOUR, JOBS, MINUTE, SECOND } from './jobs.ts';
+import { anyMove, scenesOf, schedulesLike } from './scenes.ts';
+import { DAY, HOUR, MINUTE, SECOND } from './schedule.ts';
 
-const LENGTH = 70;
+/** In manifest order. A job's key is its first name, which is also its path. */
+export const JOBS = ['extract', 'payroll', 'report', 'ledger'];
 
-/** A tick with every job due takes about this many. */
-const STEPS = 150;
+const SCENES_IN_A_STORY = 12;
 
-const WAITS = {
-  minutes: [0, 0, 20 * SECOND, MINUTE, MINUTE, MINUTE, MINUTE, 2 * MINUTE, 2 * MINUTE, 9 * MINUTE],
-  hours: [0, 0, MINUTE, MINUTE, 40 * MINUTE, 'hour', 'hour', 'hour', 'morning', 'morning'],
+/**
+ * A story goes by minutes or by days. `moments` are the times around a slot at which things happen. `reach` is how
+ * long a scene waits for a slot, and how far back a backfill goes.
+ */
+const PACES = {
+  minutes: {
+    start: '2027-04-22T08:57:01+09:00',
+    schedules: ['20s', '1m', '1m', '2m', '2m', '0 9 * * *', '2 9 * * *', '5 9 * * *', '2 9 22 * *'],
+    windows: [3 * MINUTE, 6 * MINUTE],
+    moments: [0, 0, 0, 20 * SECOND, MINUTE],
+    waits: [0, 20 * SECOND, MINUTE, MINUTE, 2 * MINUTE, 4 * MINUTE, 9 * MINUTE],
+    reach: 4 * MINUTE,
+  },
+  days: {
+    start: '2027-04-21T07:00:01+09:00',
+    schedules: [
+      ...['6h', '0 9,18 * * *'],
+      ...['0 8 * * *', '0 9 * * *', '2 9 * * *', '0 11 * * *', '0 23 * * *', '0 10 * * mon,wed,sat'],
+      ...['0 9 * * fri', '0 11 * * fri', '0 9 * * sun', '0 10 * * mon'],
+      ...['0 8 23 * *', '0 8 25 * *', '0 9 25 * *', '0 9 28 * *', '0 10 1 * *'],
+    ],
+    windows: [HOUR, 6 * HOUR, 3 * DAY],
+    moments: [0, 0, 0, 0, -30 * MINUTE, 30 * MINUTE, 2 * HOUR],
+    waits: [0, MINUTE, 2 * MINUTE, 40 * MINUTE, HOUR, 5 * HOUR, DAY, 2 * DAY],
+    reach: 4 * DAY,
+  },
 };
-const MISHAPS = ['lose locks', 'query', 'commit', 'commit, unheard'];
-const REQUEST_FAULTS = [
-  ...['refused', 'dropped', 'delayed', 'slow', 'reply lost'],
-  ...['handler failed', 'API died', 'maintenance', 'unrouted', 'receiver down'],
-];
 
-/** Jobs that can change lanes, since none is waited for. */
-const MOVABLE = ['poll', 'payroll', 'digest', 'mail', 'ledger', 'sync'];
+/** How often each scene comes. A story has only some of the unusual ones, or they would hide each other. */
+const USUAL = { calm: 3, troubled: 4, failure: 2, stalledGoesOn: 1, reschedule: 2 };
+const EDITS = { changeZone: 2, changeRoll: 1, rename: 1, holiday: 3, override: 1, busyLane: 2 };
+const BY_HAND = {
+  manual: 3,
+  backfill: 2,
+  mendChain: 2,
+  interruptedBackfill: 1,
+  repair: 1,
+  pause: 2,
+  standby: 2,
+  restore: 1,
+};
+const ACCIDENTS = { race: 2, outage: 1, brokenManifest: 1, forgetReceipts: 1, wrongClock: 1 };
 
 export function storyOf(seed) {
+  const dice = diceOf(seed);
+  const pace = PACES[dice.pick(['minutes', 'days', 'days', 'days'])];
+  // Jobs meet more often if most have one cadence.
+  const usualSchedules = schedulesLike({ schedule: dice.pick(pace.schedules) }, pace);
+  const jobs = Object.fromEntries(JOBS.map((key) => [key, jobOf(key, usualSchedules, pace, dice)]));
+  const scenes = scenesOf(jobs, pace, dice);
+  const unusual = dice.some(Object.entries({ ...EDITS, ...BY_HAND, ...ACCIDENTS }), 0.4);
+  const urn = [...Object.entries(USUAL), ...unusual].flatMap(([name, weight]) => Array(weight).fill(name));
+  const events = Array.from({ length: SCENES_IN_A_STORY }, () => scenes[dice.pick(urn)]()).flat(Infinity);
+  return { start: Date.parse(pace.start), jobs, events };
+}
+
+function diceOf(seed) {
   // Neighbouring seeds would make like choices.
   const random = seeded(createHash('sha1').update(String(seed)).digest().readUInt32BE());
   const upTo = (limit) => Math.floor(random(limit));
-  const pick = (values) => values[upTo(values.length)];
-  const some = (values, share) => values.filter(() => random(1) < share);
-
-  // Each story has only some of the troubles. With all of them in every one, they would hide each other.
-  const pace = pick(['minutes', 'hours']);
-  const [mishaps, faults] = [some(MISHAPS, 0.7), some(REQUEST_FAULTS, 0.7)];
-  const [job, host] = [() => pick(JOBS), () => upTo(2)];
-  const edit = (values) => ({ ...values, hosts: pick([[0], [1], [0, 1]]) });
-  /** What befalls a process, each after some more steps, or in a job's call. */
-  const blows = (steps) =>
-    [...some(mishaps, 0.3), pick(['kill', 'kill', 'kill', 'stall', 'stall', 'end'])].map((blow, _, all) => [
-      blow,
-      upTo((1.5 * steps) / (all.length + 0.5)),
-    ]);
-  const life = (steps) => ({ host: host(), seed: upTo(1e9), faults: some(faults, 0.5), blows: blows(steps) });
-
-  /** Chance alone seldom lines this up: a tick stops midway, and another gets at its jobs, which may be owed. */
-  const race = (job, wait) => {
-    const first = { kind: 'tick', wait: 0, waits: true, host: 0, seed: upTo(1e9) };
-    const [losesLocks, stop] = [random(1) < 0.5, pick([job, 15 + upTo(70)])];
-    return [
-      { ...first, wait, faults: ['refused'], blows: [] },
-      {
-        ...first,
-        wait: pick([0, wait]),
-        blows: losesLocks
-          ? [
-              ['lose locks', stop],
-              ['stall', 0],
-            ]
-          : [['stall', stop]],
-      },
-      ...(losesLocks ? [] : [{ kind: 'changeLane', job, hosts: [0, 1] }]),
-      { ...first, ...life(STEPS), host: 0, wait: pick([0, MINUTE]) },
-    ];
-  };
-
-  /** Each kind of event: how often it comes, and its values. */
-  const always = {
-    tick: [36, () => ({ wait: pick(WAITS[pace]), waits: random(1) < 0.7, ...life(STEPS) })],
-    advance: [5, () => ({ which: upTo(4), blows: blows(STEPS / 2) })],
-    race: [3, () => race(pick(MOVABLE), WAITS[pace].at(-3))],
-    catchUp: [3, () => ({})],
-    calm: [1, () => ({})],
-  };
-  const optional = {
-    backfill: [4, () => ({ job: job(), back: upTo(8), again: random(1) < 0.15, ...life(40) })],
-    makeUp: [1, () => ({})],
-    manual: [2, () => ({ job: job(), ...life(20) })],
-    pause: [2, () => ({ job: pick([...JOBS, null]) })],
-    outage: [2, () => ({ host: host() })],
-    breakManifest: [1, () => ({ host: host() })],
-    forgetReceipts: [1, () => ({})],
-    setClock: [2, () => ({ host: host(), skew: pick([0, -3 * MINUTE, -8 * MINUTE, MINUTE]) })],
-    leap: [1, () => ({ host: host(), skew: pick([0, 5 * MINUTE, 3 * HOUR, 2 * DAY]) })],
-    holiday: [3, () => edit({ ahead: upTo(6) - 1 })],
-    rename: [2, () => edit({ job: job(), keepsId: random(1) < 0.5 })],
-    changeLane: [2, () => edit({ job: pick(MOVABLE) })],
-    reschedule: [1, () => edit({ job: pick(['extract', 'report', 'poll', 'ledger']), to: upTo(3) })],
-    switchJob: [1, () => edit({ job: job() })],
-  };
-  const kinds = [...Object.entries(always), ...some(Object.entries(optional), 0.55)];
-  const urn = kinds.flatMap(([kind, [weight, values]]) => Array(weight).fill({ kind, values }));
+  const chance = (share) => random(1) < share;
   return {
-    pace,
-    move: { roll: pick(['following', 'preceding']), offset: pick([0, 0, -1, 1]) },
-    guarded: some(JOBS, 0.6),
-    events: Array.from({ length: LENGTH }, () => pick(urn)).flatMap(({ kind, values }) =>
-      [values()].flat().map((event) => ({ kind, ...event })),
-    ),
+    upTo,
+    chance,
+    pick: (values) => values[upTo(values.length)],
+    some: (values, share) => values.filter(() => chance(share)),
+  };
+}
+
+/** Each feature is drawn by itself, so one job can have them all. */
+function jobOf(key, usualSchedules, pace, dice) {
+  const { pick, chance } = dice;
+  return {
+    name: key,
+    enabled: true,
+    lane: pick(['main', 'other']),
+    schedule: pick(chance(0.6) ? usualSchedules : pace.schedules),
+    zone: 'Asia/Seoul',
+    window: pick(pace.windows),
+    mode: pick(['workday', 'workday', 'always']),
+    holidays: [],
+    move: chance(0.4) ? anyMove(dice) : undefined,
+    after: chance(0.6) ? pick(JOBS.slice(0, JOBS.indexOf(key))) : undefined,
+    runsAll: chance(0.35),
+    isGuarded: chance(0.5),
+    isIdempotent: chance(0.15),
   };
 }

@@ -82,11 +82,19 @@ export function simulate({ manifest, variables, from = '10:00:01' }, story) {
 
 /**
  * `skew` is the error of its host's clock. `work` may be something else that a dispatcher does, such as a manual run.
+ * A tick that takes more than `maxSteps` fails.
  * A `machine` has a clock and settings of its own, and an `exchange` that gets real requests in place of `world.reply`.
  */
 function startTick(
   world,
-  { host = 'h', skew = 0, machine, waits = true, work = (each) => runTick(each, 'once') } = {},
+  {
+    host = 'h',
+    skew = 0,
+    machine,
+    waits = true,
+    maxSteps = Infinity,
+    work = (each) => runTick(each, 'once'),
+  } = {},
 ) {
   const steps = createSteps();
   const sql = { ...world.sql };
@@ -106,10 +114,7 @@ function startTick(
 
   const lock = (lane, { holder }) =>
     steps.take(
-      () =>
-        world.locks.has(lane)
-          ? undefined
-          : takeLock(world.locks, lane, { holder, tick, sql, settings: machine?.settings }),
+      () => (world.locks.has(lane) ? undefined : takeLock(world.locks, lane, { holder, tick, sql })),
       () => waits && world.locks.has(lane),
     );
   const send = async ({ job, run, trigger }) => {
@@ -164,10 +169,11 @@ function startTick(
     /** False once it has run beside a tick that lost its locks, or is one. */
     isAloneInLanes: !world.running.some(({ hasLostLocks }) => hasLostLocks),
     /** Takes some steps, or all. It stops early if it must wait for a lock, and throws if the tick ends in an error. */
-    async advance(count = Infinity) {
+    async advance(count = Infinity, isFarEnough = () => false) {
       await untilIdle();
       while (world.running.includes(tick)) {
-        if (count-- <= 0 || steps.areBlocked()) return;
+        if (count-- <= 0 || isFarEnough() || steps.areBlocked()) return;
+        if (maxSteps-- === 0) throw new Error('A tick never ends');
         await steps.next();
         await untilIdle();
       }

@@ -1,0 +1,45 @@
+/** No loss is silent: `status` shows it, and the receiver hears of it. */
+import { untold } from '../../chaos/untold.ts';
+import { wasRestored } from './states.ts';
+
+const LOST = ['missed', 'failed', 'unknown'];
+
+export function* checkAlerts(job, { problems }) {
+  const { log, ordered, records } = job;
+  if (!job.enabled) return;
+  const hasProblem = problems.some(({ job_name }) => job_name === job.name);
+  const last = ordered.findLast(
+    ({ state, due }) => !['skipped', 'pending'].includes(state) && due <= job.now,
+  );
+  const extraPasses = records.filter(({ scheduled_at, state }) => !scheduled_at && state === 'passed');
+  const isCovered = extraPasses.some(({ started_at }) => Date.parse(started_at) >= last?.due);
+  if (LOST.includes(last?.state) && last.due > log.clockWrongUntil && !isCovered && !hasProblem)
+    yield `status is healthy, and the last slot is ${last.state}`;
+  if (hasProblem && !records.some(({ outcome, state }) => outcome === 'FAIL' || LOST.includes(state)))
+    yield 'status has a problem with a job that lost nothing';
+
+  for (const slot of ordered) {
+    const isNews = ['failed', 'unknown'].includes(slot.state) && slot.before?.state !== slot.state;
+    if (isNews && slot.records[0].trigger === 'schedule' && !isAlerted(slot, job))
+      yield `a slot is ${slot.state}, and that was not alerted`;
+  }
+}
+
+function isAlerted(slot, job) {
+  const { alerts, reviewedAt, clockWrongUntil } = job.log;
+  const tellsOfRestore = ({ at, text }) => at >= reviewedAt && /back in time/.test(text);
+  if (wasRestored(slot, job) && alerts.some(tellsOfRestore)) return true;
+  const since = slot.due > clockWrongUntil ? Math.max(reviewedAt, slot.due) : reviewedAt;
+  return countUntold(job, [since], [{ job: job.key, slot: since }]) === 0;
+}
+
+/** After the daily reminder, the missed slots that were alerted add up to those that the reviews saw. */
+export function* checkMissedAlerted(job) {
+  if (countUntold(job, [...job.everMissed], []) > 0) yield 'a missed slot was never alerted';
+}
+
+function countUntold({ key, log }, slots, inDoubt) {
+  // A job that was renamed has its first name, with a version after it.
+  const heard = log.alerts.map(({ at, text }) => ({ at, text: text.replace(/V\d+/g, '') }));
+  return untold({ slots: { [key]: slots }, requests: [], inDoubt, heard }).untold;
+}
