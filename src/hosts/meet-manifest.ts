@@ -6,7 +6,7 @@ import type { Settings } from '../manifest/settings.ts';
 import { isTicking } from '../plan/hosts.ts';
 import { describeUnclear, MAY_BE_RENAME, startingPauses, type UnclearRename } from '../plan/renames.ts';
 import { isInForce } from '../record/controls.ts';
-import type { Host } from '../record/host.ts';
+import type { EarlierChange, Host } from '../record/host.ts';
 import type { Keys, Outline, OutlinedJob } from '../record/outline.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { type Author, type Difference, writeAudit } from '../store/tables/audit.ts';
@@ -80,16 +80,17 @@ async function updateStartingPauses(
 /** The jobs whose timing this edit leaves alone, and whose busy lane has not yet met the edit before. */
 async function findUnstarted(tx: Queries, before: Host, old: Outline, outline: Outline) {
   const stored = await readJobs(tx);
-  const earlier = new Map(before.changedEarlier);
+  const earlier = new Map(before.changedEarlier.map((change) => [change.jobId, change]));
   const oldTimings = new Map(old.jobs.map((job) => [job.id, timingOf(job, old)]));
-  return outline.jobs.flatMap((job): Host['changedEarlier'] => {
+  return outline.jobs.flatMap((job): EarlierChange[] => {
     const timing = timingOf(job, outline);
     const cursor = stored.get(job.id)?.cursor;
-    const changedAt = earlier.get(job.id) ?? before.since;
+    const { at = before.since, digests = [] } = earlier.get(job.id) ?? {};
     const isMet =
       cursor?.isEnabled && cursor.schedule === job.keys.schedule && cursor.timezone === timing.zone;
     const isSame = isDeepStrictEqual(timing, oldTimings.get(job.id));
-    return timing.isEnabled && isSame && !isMet ? [[job.id, changedAt]] : [];
+    const change = { jobId: job.id, at, digests: [...new Set([...digests, before.digest])] };
+    return timing.isEnabled && isSame && !isMet ? [change] : [];
   });
 }
 

@@ -39,7 +39,8 @@ export function mayRetireJobs(self: Host, others: Host[], now: number): boolean 
 
 /** When this host's version of a job came into force: when a tick first read it, or when it took over from another. */
 export function inForceSince(jobId: string, self: Host, others: Host[]): number {
-  const read = self.changedEarlier.find(([id]) => id === jobId)?.[1] ?? self.since;
-  const differing = others.filter(({ digest }) => digest !== self.digest);
+  const { at: read = self.since, digests = [] } =
+    self.changedEarlier.find((each) => each.jobId === jobId) ?? {};
+  const differing = others.filter(({ digest }) => digest !== self.digest && !digests.includes(digest));
   return Math.max(read, ...differing.map(({ decidedAt }) => decidedAt));
 }

@@ -10,8 +10,7 @@ export interface Host {
   decidedAt: number;
   /** Since when it has been switched on with this manifest. */
   since: number;
-  /** Jobs that an earlier manifest added or changed, and whose lane has had no round since: each id, and when. */
-  changedEarlier: [string, number][];
+  changedEarlier: EarlierChange[];
   /** Of the manifest's file, by which a tick knows it again without hashing it. */
   stamp: string;
   digest: string;
@@ -19,6 +18,14 @@ export interface Host {
   rank: number;
   /** Each job that the store knows by another id than the declared one, as name and id. */
   ids: [string, string][];
+}
+
+/** A job that an earlier manifest added or changed, and whose lane has had no round since. */
+export interface EarlierChange {
+  jobId: string;
+  at: number;
+  /** Of the host's earlier manifests that had the job as it is now. */
+  digests: string[];
 }
 
 /** From the worst to the best. */

@@ -1,5 +1,6 @@
 /** No loss is silent: `status` shows it, and the receiver hears of it. */
 import { untold } from '../../chaos/untold.ts';
+import { cadenceOf } from '../schedule.ts';
 import { wasRestored } from './states.ts';
 
 const LOST = ['missed', 'failed', 'unknown'];
@@ -15,6 +16,10 @@ export function* checkAlerts(job, { problems }) {
   const isCovered = extraPasses.some(({ started_at }) => Date.parse(started_at) >= last?.due);
   if (LOST.includes(last?.state) && last.due > log.clockWrongUntil && !isCovered && !hasProblem)
     yield `status is healthy, and the last slot is ${last.state}`;
+  const countsEverySlot = job.versions.every((version) => version.runsAll || cadenceOf(version) !== 'none');
+  const isOpen = (slot) => LOST.includes(slot.state) && slot.due > log.clockWrongUntil;
+  if (countsEverySlot && ordered.some(isOpen) && !hasProblem)
+    yield 'status is healthy, and a slot is still open';
   if (hasProblem && !records.some(({ outcome, state }) => outcome === 'FAIL' || LOST.includes(state)))
     yield 'status has a problem with a job that lost nothing';
 
