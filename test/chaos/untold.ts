@@ -34,13 +34,13 @@ function missedIn(line, job) {
 /** Whether the reader was told after the slot that the job or its API fails, or had been and had heard of no end. */
 function isKnownToFail(job, slot, lines) {
   return [
-    new RegExp(`^(?!.*The API at)(|.*(: |They are |, ))${job}( is failing| recovered|[,.] )`),
+    new RegExp(`^(?!.*The API at)(|.*(: |They are |, ))${job}( is failing| has not passed| recovered|[,.] )`),
     /The API at \S+ (is down|has recovered)/,
     /The API at \S+ is (un)?guarded/,
   ].some((subject) => {
     const about = lines.filter(({ line }) => subject.test(line) && !/was missed|has run again/.test(line));
     const last = about.findLast(({ at }) => at < slot);
-    const saysFailing = ({ line }) => /is failing|is down|is unguarded/.test(line);
+    const saysFailing = ({ line }) => /is failing|has not passed|is down|is unguarded/.test(line);
     return (
       about.some((each) => each.at >= slot && saysFailing(each)) ||
       (last && saysFailing(last) && !last.line.startsWith('Over now'))

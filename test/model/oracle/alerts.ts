@@ -16,7 +16,9 @@ export function* checkAlerts(job, { problems }) {
   const isCovered = extraPasses.some(({ started_at }) => Date.parse(started_at) >= last?.due);
   if (LOST.includes(last?.state) && last.due > log.clockWrongUntil && !isCovered && !hasProblem)
     yield `status is healthy, and the last slot is ${last.state}`;
-  const countsEverySlot = job.versions.every((version) => version.runsAll || cadenceOf(version) !== 'none');
+  const countsEverySlot = log
+    .versionsOf(job.key)
+    .every((version) => version.runsAll || cadenceOf(version) !== 'none');
   const isOpen = (slot) => LOST.includes(slot.state) && slot.due > log.clockWrongUntil;
   if (countsEverySlot && ordered.some(isOpen) && !hasProblem)
     yield 'status is healthy, and a slot is still open';
