@@ -1,5 +1,6 @@
 /** When a line's call is made: its time fields, and any `sleep` in front of it. */
 import { InputError, inField } from '../errors/expected.ts';
+import { formatWeekdays } from '../schedule/fields.ts';
 import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
 import type { Entry } from './entries.ts';
 
@@ -38,10 +39,10 @@ export function atSeconds(schedule: Schedule, seconds: number[]): Schedule | und
     const isStep = /^\*\/\d+$/.test(typed) && values.length > 1;
     return isStep ? typed : list(values, timing === 'wildcard' ? size : 0);
   };
-  const weekdays = [...new Set(day.weekdays)].map((weekday) => weekday + 1);
+  const weekdays = [...new Set(day.weekdays)];
   const isEveryWeekday = weekdays.length === 7;
   const days = isEveryWeekday ? list(day.days, 31) : '?';
-  const week = isEveryWeekday ? '?' : list(weekdays, 7);
+  const week = isEveryWeekday ? '?' : formatWeekdays(weekdays);
   return parseSchedule(
     [
       seconds.join(','),

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Keys, Outline, OutlinedJob } from '../record/outline.ts';
+import { respellStored } from '../schedule/schedule.ts';
 import type { Job } from './manifest.ts';
 import type { Settings } from './settings.ts';
 
@@ -20,7 +21,12 @@ export function outlineOf({ source, jobs }: Settings): Outline {
 
 /** A manifest whose jobs are due when the outlined one's were. It calls nothing that is real. */
 export function manifestOf({ keys, jobs }: Outline): Keys {
-  return { ...keys, jobs: jobs.map((job) => ({ ...job.keys, path: '/' })) };
+  const jobOf = ({ keys }: OutlinedJob) => ({
+    ...keys,
+    schedule: respellStored(String(keys.schedule)),
+    path: '/',
+  });
+  return { ...keys, jobs: jobs.map(jobOf) };
 }
 
 /** The ids of the jobs that two manifests call at the same times, and in the same way. */

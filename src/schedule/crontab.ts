@@ -16,12 +16,6 @@ const MACROS: Record<string, string> = {
 
 export function parseCrontab(fields: string[]): Pattern {
   const [minute = '', hour = '', day = '', month = '', weekday = ''] = fields;
-  // Debian would read `5#3` as every Friday, which nobody who types it means.
-  if (/[?#]|(^|[\d, ])(L|L?W)($|[-, ])/i.test(`${day} ${weekday}`)) {
-    throw new InputError(
-      `?, L, W and # need the Quartz form, which starts with seconds; found 5 fields in ${quote(fields.join(' '))}`,
-    );
-  }
   return {
     seconds: [0],
     minutes: parseField(minute, FIELDS.minute, 'crontab'),

@@ -9,7 +9,8 @@ export interface Field {
   names?: string[];
 }
 
-type Dialect = 'crontab' | 'quartz';
+/** Spring and NestJS read an item alike. */
+export type Dialect = 'crontab' | 'spring' | 'quartz';
 
 const MONTHS = ['jan', 'feb', 'mar', 'apr', 'may', 'jun', 'jul', 'aug', 'sep', 'oct', 'nov', 'dec'];
 const WEEKDAYS = ['sun', 'mon', 'tue', 'wed', 'thu', 'fri', 'sat'];
@@ -42,6 +43,27 @@ export function parseValue(text: string, field: Field): number {
   throw fieldError(field, `expected ${field.min}-${field.max}${names}, found ${quote(text)}`);
 }
 
+/** The values as a list that every dialect reads alike: in names where the field has them, and with no `*`. */
+export function formatField(values: number[], field: Field): string {
+  const sorted = [...new Set(values)].sort((a, b) => a - b);
+  const nameOf = (value: number) => field.names?.[value - field.min]?.toUpperCase() ?? String(value);
+  const runs: number[][] = [];
+  for (const value of sorted) {
+    const run = runs.at(-1);
+    if (run?.at(-1) === value - 1) run.push(value);
+    else runs.push([value]);
+  }
+  return runs
+    .map((run) => run.map(nameOf))
+    .map((names) => (names.length > 2 ? `${names[0]}-${names.at(-1)}` : names.join(',')))
+    .join(',');
+}
+
+/** Weekdays, which count from 0 for Sunday, in names. */
+export function formatWeekdays(weekdays: number[]): string {
+  return formatField(weekdays, FIELDS.crontabWeekday);
+}
+
 export function fieldError(field: Field, message: string): InputError {
   return new InputError(`in the ${field.label} field, ${message}`);
 }
@@ -57,21 +79,33 @@ function parseItem(item: string, field: Field, dialect: Dialect): number[] {
   const size = field.max - field.min + 1;
 
   if (step === 0) throw fieldError(field, `expected a step of 1 or more, found ${quote(item)}`);
+  if (last < first && field === FIELDS.year)
+    throw fieldError(field, `the range ${quote(item)} runs backwards; put the earlier year first`);
+  // Where 0 and 7 are both Sunday, a range wraps round after 7 values and not 8.
+  const cycle = field === FIELDS.crontabWeekday && last < first ? 7 : size;
+  const count = Math.floor(((last - first + cycle) % cycle) / step) + 1;
+  const values = Array.from(
+    { length: count },
+    (_, index) => field.min + ((first - field.min + index * step) % cycle),
+  );
+
   if (dialect === 'crontab' && stepText && !star && !end) {
-    throw fieldError(field, `a step needs * or a range: write ${first}-${last}/${step} for ${quote(item)}`);
+    // Not up to 7, which would add a Sunday that `1/2` does not have in Kubernetes.
+    const highest = field === FIELDS.crontabWeekday ? Math.max(first, 6) : last;
+    const range = `${first}-${highest}/${step}`;
+    throw fieldError(field, `a step needs * or a range: write ${range} for ${quote(item)}`);
   }
-  // Debian reads a reversed range as empty. Quartz wraps it round, except in years.
-  if (last < first && (dialect === 'crontab' || field === FIELDS.year)) {
-    const fix = field === FIELDS.year ? `${last}-${first}` : `${first}-${field.max},${field.min}-${last}`;
-    throw fieldError(field, `the range ${quote(item)} runs backwards and never fires; write ${fix}`);
+  // Debian reads a reversed range as empty, and Spring and NestJS refuse it. Quartz wraps it round.
+  if (last < first && dialect !== 'quartz') {
+    const list = formatField(values, field);
+    throw fieldError(field, `the range ${quote(item)} runs backwards; to wrap round, write ${list}`);
   }
   if (dialect === 'quartz' && stepText) {
     if (step > field.max) throw fieldError(field, `expected a step up to ${field.max}, found ${quote(item)}`);
     if (/[a-z]/i.test(item)) {
-      throw fieldError(field, `Quartz ignores a step after a name; write ${first}-${last}/${step}`);
+      const list = formatField(values, field);
+      throw fieldError(field, `Quartz ignores a step after a name; to keep the step, write ${list}`);
     }
   }
-
-  const count = Math.floor(((last - first + size) % size) / step) + 1;
-  return Array.from({ length: count }, (_, index) => field.min + ((first - field.min + index * step) % size));
+  return values;
 }

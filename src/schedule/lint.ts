@@ -1,3 +1,4 @@
+import { lintDayFields } from './both-days.ts';
 import { FIELDS, type Field } from './fields.ts';
 import type { Schedule } from './schedule.ts';
 
@@ -9,12 +10,7 @@ export function lintSchedule({ text, day }: Schedule): string[] {
   if (parts.length > 5) fields.unshift(FIELDS.second);
 
   const warnings = fields.flatMap((field, index) => lintField(parts[index] ?? '', field));
-  if (parts.length === 5 && day.kind === 'either') {
-    warnings.push(
-      `both day fields are restricted, so cron fires on day ${parts[2]} and also on every weekday ${parts[4]}; ` +
-        'for "the first Monday" and its kind, use the Quartz form, as in "0 0 0 ? * MON#1"',
-    );
-  }
+  if (parts.length === 5) warnings.push(...lintDayFields(parts, day));
   return warnings;
 }
 

@@ -2,8 +2,10 @@ import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { parseCrontab, parseMacro } from './crontab.ts';
 import { hasAnyDay } from './days.ts';
+import { explainForeign } from './foreign.ts';
 import type { Pattern } from './pattern.ts';
 import { parseQuartz } from './quartz.ts';
+import { parseSixFields } from './six-fields.ts';
 import { termToQuartz } from './term.ts';
 
 export interface Schedule extends Pattern {
@@ -16,11 +18,21 @@ const MAX_LENGTH = 1000;
 export function parseSchedule(typed: string): Schedule {
   if (typed.length > MAX_LENGTH) throw new InputError(`expected at most ${MAX_LENGTH} characters`);
   const text = typed.trim().replace(/\s+/g, ' ');
+  const foreign = explainForeign(text, parseSchedule);
+  if (foreign) throw new InputError(foreign);
   const pattern = parsePattern(text);
   if (!hasAnyDay(pattern)) {
     throw new InputError(`${quote(text)} never fires, as no such date exists; check the day and the month`);
   }
   return { ...pattern, text };
+}
+
+/**
+ * A schedule that was stored, as a manifest must write it. Releases before 2.0 read six fields with `?` as Quartz's,
+ * weekday numbers included. A year says so, and changes no slot.
+ */
+export function respellStored(text: string): string {
+  return /^(\S+\s+){3}\?\s+\S+\s+\S*\d\S*$/.test(text.trim()) ? `${text} *` : text;
 }
 
 /** Whether it fires between the minutes at which cron starts a tick. */
@@ -32,8 +44,9 @@ function parsePattern(text: string): Pattern {
   if (text.startsWith('@')) return parseMacro(text);
   const fields = (termToQuartz(text) ?? text).split(' ');
   if (fields.length === 5) return parseCrontab(fields);
-  if (fields.length === 6 || fields.length === 7) return parseQuartz(fields);
+  if (fields.length === 6) return parseSixFields(fields);
+  if (fields.length === 7) return parseQuartz(fields);
   throw new InputError(
-    `expected 5 crontab fields, 6 or 7 Quartz fields, or a term such as 10s or 5m, found ${quote(text)}`,
+    `expected 5 crontab fields, 6 or 7 fields that start with seconds, or a term such as 10s or 5m, found ${quote(text)}`,
   );
 }

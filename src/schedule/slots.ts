@@ -2,7 +2,7 @@
 import { DAY, floorTo } from '../time/duration.ts';
 import { parseZone, toWall } from '../time/zone.ts';
 import { countUpTo, slotsOfDay } from './day-slots.ts';
-import { parseSchedule, type Schedule } from './schedule.ts';
+import { parseSchedule, respellStored, type Schedule } from './schedule.ts';
 
 export interface Timetable {
   schedule: Schedule;
@@ -72,7 +72,10 @@ export function isMadeUnder(stored: { schedule: string; timezone: string }, tabl
 
 function parseTimetable(schedule: string, timezone: string): Timetable {
   try {
-    return { schedule: parseSchedule(schedule), timezone: parseZone(timezone) };
+    return {
+      schedule: { ...parseSchedule(respellStored(schedule)), text: schedule },
+      timezone: parseZone(timezone),
+    };
   } catch {
     return { schedule: { ...parseSchedule('@daily'), hours: [], text: schedule }, timezone: 'UTC' };
   }

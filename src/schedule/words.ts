@@ -5,7 +5,7 @@ import { termToQuartz } from './term.ts';
 /** The schedule in English. */
 export function scheduleInWords({ text, day }: Schedule): string {
   const fields = (termToQuartz(text) ?? text.toLowerCase()).split(' ');
-  const isQuartz = fields.length > 5;
+  const isQuartz = fields.length === 7 || fields.includes('?');
   // A bare * in a list covers the rest of the list, and Quartz's lone L is Saturday.
   const plain = fields.map((field, index) => {
     if (field.split(',').includes('*')) return '*';

@@ -68,7 +68,7 @@ test('Quartz slots are those of a second-by-second match', () => {
       instant,
       ([second, minute, hour, weekday], zone, from) => {
         compare(
-          `${second.text} ${minute.text} ${hour.text} ? * ${weekday.text}`,
+          `${second.text} ${minute.text} ${hour.text} ? * ${weekday.text} *`,
           zone,
           from,
           1000,
