@@ -3,7 +3,7 @@
 # With --bench it also gets the benchmark's peer.
 set -eu
 cd "$(dirname "$0")/.."
-PATH="$PATH:/usr/sbin:/sbin:$PWD/.cache/promtool/usr/bin"
+PATH="$PATH:/usr/sbin:/sbin:$PWD/.cache/promtool/usr/bin:$PWD/.cache/nginx/usr/sbin"
 
 has() { command -v "$1" >/dev/null; }
 
@@ -19,10 +19,11 @@ for part in mariadbd:mariadb-server cron:cron chromium:chromium shellcheck:shell
   # `env`, since some shells have a `time` of their own.
   env which "${part%:*}" >/dev/null || missing="$missing ${part#*:}"
 done
+/usr/bin/python3 -c 'import dateutil' 2>/dev/null || missing="$missing python3-dateutil"
 if [ "${1:-}" = --bench ] && ! { has php && [ -d /usr/share/php/Illuminate ]; }; then
   missing="$missing php-cli php-laravel-framework"
 fi
-if [ -z "$missing" ] && has promtool; then exit 0; fi
+if [ -z "$missing" ] && has promtool && has nginx; then exit 0; fi
 
 if [ "$(id -u)" = 0 ]; then
   as_root='env'
@@ -38,13 +39,17 @@ if [ -n "$as_root" ] && has apt-get; then
   missing=
 fi
 
-# Debian 12 ships promtool inside the Prometheus server, which nobody asked to have running. So it is only unpacked.
-if ! has promtool && has apt-get; then
-  mkdir -p .cache/promtool
-  (cd .cache/promtool && { apt-get download -qq promtool 2>/dev/null || apt-get download -qq prometheus; } &&
-    dpkg-deb --extract ./*.deb . && rm ./*.deb) || true
-fi
-has promtool || missing="$missing prometheus"
+# These come with a server, which nobody asked to have running. So their package is only unpacked.
+unpack() {
+  if ! has "$1" && has apt-get; then
+    mkdir -p ".cache/$1"
+    (cd ".cache/$1" && { apt-get download -qq "$1" 2>/dev/null || apt-get download -qq "$2"; } &&
+      dpkg-deb --extract ./*.deb . && rm ./*.deb) || true
+  fi
+  has "$1" || missing="$missing $2"
+}
+unpack promtool prometheus
+unpack nginx nginx
 
 if [ -n "$missing" ]; then
   echo "The tests need programs that are missing. Run: sudo apt-get install --no-install-recommends$missing" >&2

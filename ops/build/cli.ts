@@ -9,6 +9,7 @@ const ON_DEMAND = {
   cronstrue: 'cronstrue',
   'proper-lockfile': 'proper-lockfile',
   'ical.js': 'ical.js',
+  'rrule-temporal': 'rrule-temporal',
   undici: './ops/build/undici-client.js',
 };
 

@@ -8,15 +8,17 @@ import type { Weekday } from './weekdays.ts';
 /** Names by date. */
 export type HolidayYear = Record<string, string>;
 
-export interface Years {
-  first: number;
-  last: number;
+/** An `.ics` file. */
+export interface CalendarFile {
+  /** The dates on which its first and last events start. Null for a file of endless rules. */
+  span: { first: string; last: string } | null;
+  daysIn(year: number): FileYear;
 }
 
-/** An `.ics` file. `years` are those in which its events start; recurring ones reach beyond them. */
-export interface CalendarFile {
-  years: Years;
-  daysOff(year: number): HolidayYear;
+export interface FileYear {
+  daysOff: HolidayYear;
+  /** Make-up days, on which people work though it is the weekend. */
+  workdays: string[];
 }
 
 export interface Calendar {
@@ -87,15 +89,34 @@ export function holidaysIn(calendar: Calendar, year: number): Holiday[] {
 
 /** How far the holidays of a year can be trusted. */
 export function coverageOf(calendar: Calendar, year: number): 'known' | 'projected' | 'unknown' {
-  const { country, files, synced, whenUnknown } = calendar;
+  const { country, synced, whenUnknown } = calendar;
   if (country === 'none') {
-    const isCovered =
-      files.some(({ years }) => years.first <= year) && files.some(({ years }) => year <= years.last);
-    return isCovered || files.length === 0 ? 'known' : 'unknown';
+    const span = spanOfFiles(calendar);
+    return !span || (yearOf(span.first) <= year && year <= yearOf(span.last)) ? 'known' : 'unknown';
   }
   if (synced.has(year) || bundledYear(year)) return 'known';
   const canProject = PROJECTED_YEARS.first <= year && year <= PROJECTED_YEARS.last;
   return canProject && whenUnknown === 'project' ? 'projected' : 'unknown';
+}
+
+/** A file of endless rules has no part in it, since it says nothing of the holidays that the other files list. */
+export function spanOfFiles({ files }: Calendar): CalendarFile['span'] {
+  const dates = files.flatMap(({ span }) => (span ? [span.first, span.last] : [])).sort();
+  const [first] = dates;
+  return first ? { first, last: dates.at(-1) ?? first } : null;
+}
+
+/** Whether the manifest or a file has people work on a date, though it may be on the weekend. */
+export function isListedWorkday({ workdays, files }: Calendar, date: string): boolean {
+  return workdays.has(date) || files.some((file) => file.daysIn(yearOf(date)).workdays.includes(date));
+}
+
+/** The workdays of a year that the manifest or a file lists, in order. A file cannot open another source's holiday. */
+export function workdaysIn(calendar: Calendar, year: number): string[] {
+  const listed = [...calendar.workdays, ...calendar.files.flatMap((file) => file.daysIn(year).workdays)];
+  return [...new Set(listed)]
+    .filter((date) => yearOf(date) === year && typeof holidayOn(calendar, date) !== 'object')
+    .sort();
 }
 
 /** How to get the official holidays of a year that lacks them. */
@@ -124,7 +145,7 @@ function* sourcesOf(
   calendar: Calendar,
   year: number,
 ): Generator<[Holiday['source'], HolidayYear | undefined]> {
-  for (const file of calendar.files) yield ['ics', file.daysOff(year)];
+  for (const file of calendar.files) yield ['ics', file.daysIn(year).daysOff];
   if (calendar.country === 'none') return;
   yield ['kasi', calendar.synced.get(year)];
   yield ['bundled', bundledYear(year)];

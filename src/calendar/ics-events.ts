@@ -1,109 +1,155 @@
 /** The all-day events of an iCalendar file, as calendar programs really export them. */
-import { createRequire } from 'node:module';
-import type ICAL from 'ical.js';
 import { messageOf } from '../errors/cause.ts';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
-import { DAY } from '../time/duration.ts';
-import { addDays } from '../time/zone.ts';
+import { DAY, floorTo, MINUTE } from '../time/duration.ts';
+import { isZone } from '../time/offsets.ts';
+import { type Entry, entriesOf, textOf, type Value } from './ics-file.ts';
+import { dateOf, dayNamedBy, parseLength, parseTime, type Time, wallIn } from './ics-times.ts';
+import { type Budget, newBudget, type Recurrence, readRecurrence } from './recurrence.ts';
+
+/** Whole days from a wall time on. */
+export interface Occurrence {
+  start: number;
+  days: number;
+}
 
 export interface AllDayEvent {
   name: string;
-  start: ICAL.Time;
+  kind: 'day-off' | 'workday' | 'observance';
+  /** The length of an occurrence that a rule gives. */
   days: number;
-  rules: ICAL.Recur[];
-  /** Starts that are listed one by one, its own among them, in order. */
-  listed: string[];
+  rules: Recurrence[];
+  /** The occurrences that are listed one by one. Its own is the first. */
+  listed: Occurrence[];
   /** Starts that were deleted, or that another event of the file replaces. */
-  excluded: Set<string>;
+  excluded: Set<number>;
+  excludingRules: Recurrence[];
+  /** Whether it replaces an occurrence of another event. */
+  isReplacement: boolean;
 }
 
-export function allDayEventsOf(text: string): AllDayEvent[] {
-  if (!/^\s*BEGIN:VCALENDAR/i.test(text)) {
-    throw new InputError('expected an iCalendar file, which starts with BEGIN:VCALENDAR');
+/** What is shared while one file is read. */
+interface Reading {
+  /** For times in UTC, where the file names no zone. */
+  zone: string;
+  /** By UID, the occurrences that other events replace. */
+  replaced: Map<string, Value[]>;
+  budget: Budget;
+}
+
+const LONGEST_RECURRING = 366;
+
+/** The description's first words are the kind of day, as in "Observance - a day to …". */
+const OBSERVANCE = /^((local|state|worldwide|united nations) )?(observances?|기념일)[ \t]*($|[\n.,:;(–-])/i;
+/** In every language, Google follows that word with a line on where to hide observances. */
+const GOOGLE_OBSERVANCE = /^.{1,40}\n.{0,200}Google.{0,100} > /;
+
+export function allDayEventsOf(text: string, zone: string): AllDayEvent[] {
+  const entries = entriesOf(text);
+  const reading: Reading = { zone, replaced: new Map(), budget: newBudget() };
+  for (const entry of entries) {
+    const uid = textOf(entry, 'uid');
+    const starts = entry.valuesOf('recurrence-id');
+    if (!reading.replaced.get(uid)?.push(...starts)) reading.replaced.set(uid, starts);
   }
-  if (!/^END:VCALENDAR$/i.test(text.trimEnd().slice(-13))) {
-    throw new InputError('the file is cut short, as it does not end with END:VCALENDAR; export it again');
-  }
-  const ical = loadIcal();
-  // An empty RRULE stands for none.
-  const parsed = ical.parse(text.replace(/\r\n?/g, '\n').replace(/^RRULE:[ \t]*\n(?![ \t])/gim, ''));
-  const events = (typeof parsed[0] === 'string' ? [parsed] : (parsed as unknown[][])).flatMap((calendar) =>
-    new ical.Component(calendar).getAllSubcomponents('vevent'),
-  );
-  const replaced = new Map<unknown, string[]>();
-  for (const event of events.filter((each) => each.hasProperty('recurrence-id'))) {
-    const uid = event.getFirstPropertyValue('uid');
-    replaced.set(uid, [...(replaced.get(uid) ?? []), ...datesOf(event, 'recurrence-id')]);
-  }
-  return events.flatMap((event) => {
-    const name = textOf(event, 'summary').replace(/\s+/g, ' ').slice(0, 200) || 'day off';
-    const isReplacement = event.hasProperty('recurrence-id');
-    const replacedStarts = isReplacement ? [] : (replaced.get(event.getFirstPropertyValue('uid')) ?? []);
+  return entries.flatMap((entry) => {
+    const name = textOf(entry, 'summary').replace(/\s+/g, ' ').slice(0, 200) || 'day off';
     try {
-      return readEvent(event, name, replacedStarts);
+      return readEvent(entry, name, reading) ?? [];
     } catch (error) {
       throw new InputError(`the event ${quote(name)}: ${messageOf(error)}`);
     }
   });
 }
 
-function readEvent(event: ICAL.Component, name: string, replaced: string[]): AllDayEvent | [] {
-  if (textOf(event, 'status').toUpperCase() === 'CANCELLED') return [];
-  const start = event.getFirstPropertyValue('dtstart') as ICAL.Time | null;
-  if (!start) throw new InputError('expected a DTSTART');
-  if (!isAllDay(event, start)) return [];
-  if (event.getFirstProperty('recurrence-id')?.getParameter('range')) {
+function readEvent(entry: Entry, name: string, reading: Reading): AllDayEvent | undefined {
+  if (textOf(entry, 'status').toUpperCase() === 'CANCELLED') return undefined;
+  const [typed] = entry.valuesOf('dtstart');
+  if (!typed) throw new InputError('expected a DTSTART');
+  const time = parseTime(typed.text, 'DTSTART');
+  const zone = zoneOf(typed, time, entry.zone ?? reading.zone);
+  const own = ownOccurrence(entry, typed, time, zone);
+  if (!own) return undefined;
+  const [replaces] = entry.valuesOf('recurrence-id');
+  if (replaces?.parameters.range) {
     throw new InputError('RANGE=THISANDFUTURE is not read; end the series and start another');
   }
-  const [first = ''] = datesOf(event, 'dtstart');
-  const [end = first] = datesOf(event, 'dtend');
-  const duration = event.getFirstPropertyValue('duration') as ICAL.Duration | null;
-  const length = duration ? duration.toSeconds() * 1000 : Date.parse(end) - Date.parse(first);
-  if (length < 0) throw new InputError(`expected an end after the start ${first}`);
+
+  const rulesOf = (property: string) =>
+    entry.valuesOf(property).map(({ text }) => {
+      if (own.days > LONGEST_RECURRING) throw new InputError('expected a recurring event of a year at most');
+      // Its rule counts the days of UTC.
+      if (own.start !== floorTo(time.wall, DAY))
+        throw new InputError('expected a recurring event to start on a date or in a zone, found UTC');
+      return readRecurrence(text, own.start, zone, reading.budget);
+    });
+  const replaced = replaces ? [] : (reading.replaced.get(textOf(entry, 'uid')) ?? []);
+  const excluded = [...entry.valuesOf('exdate'), ...replaced].map(({ text }) =>
+    dayNamedBy(parseTime(text, 'EXDATE or RECURRENCE-ID'), zone),
+  );
   return {
     name,
-    start,
-    // The end is not included, but exports often leave it out or repeat the start.
-    days: Math.max(1, Math.ceil(length / DAY)),
-    rules: event.getAllProperties('rrule').map((rule) => rule.getFirstValue() as ICAL.Recur),
-    listed: [first, ...datesOf(event, 'rdate')].sort(),
-    excluded: new Set([...datesOf(event, 'exdate'), ...replaced]),
+    kind: kindOf(entry),
+    days: own.days,
+    rules: rulesOf('rrule'),
+    listed: [own, ...entry.valuesOf('rdate').map(({ text }) => listedOccurrence(text, own.days, zone))],
+    excluded: new Set(excluded),
+    excludingRules: rulesOf('exrule'),
+    isReplacement: replaces !== undefined,
   };
 }
 
-/** Outlook writes some as times, from midnight to midnight in the calendar's zone, and flags them. */
-function isAllDay(event: ICAL.Component, start: ICAL.Time): boolean {
-  if (start.isDate) return true;
-  const isFlagged = textOf(event, 'x-microsoft-cdo-alldayevent').toUpperCase() === 'TRUE';
-  if (isFlagged && start.hour + start.minute > 0) {
+/** The zone in which the event's times in UTC are read. A date has none, and Outlook's names for zones are its own. */
+function zoneOf({ type, parameters }: Value, { wall, kind }: Time, ofCalendar: string): string | undefined {
+  if (kind === 'utc' && wall % DAY !== 0) return ofCalendar;
+  if (kind === 'date' || type === 'date') return undefined;
+  const named = kind === 'utc' ? 'UTC' : String(parameters.tzid);
+  return isZone(named) ? named : undefined;
+}
+
+/** Undefined unless the event is marked as all-day, or lasts from midnight to midnight. */
+function ownOccurrence(entry: Entry, typed: Value, time: Time, zone = 'UTC'): Occurrence | undefined {
+  const isMarked =
+    time.kind === 'date' ||
+    typed.type === 'date' ||
+    textOf(entry, 'x-microsoft-cdo-alldayevent').toUpperCase() === 'TRUE';
+  const start = wallIn(time, zone);
+  if (start % DAY !== 0) {
+    if (!isMarked) return undefined;
     throw new InputError('expected an all-day event to start at midnight, as its date is in doubt otherwise');
   }
-  return isFlagged;
+  const end = textOf(entry, 'dtend');
+  const duration = textOf(entry, 'duration');
+  let length = end ? wallIn(parseTime(end, 'DTEND'), zone) - start : 0;
+  if (duration) length = parseLength(duration);
+  // 23:59 is how people type the midnight at the end of a day.
+  const isWholeDays = length > 0 && (length % DAY === 0 || length % DAY >= DAY - MINUTE);
+  return isMarked || isWholeDays ? occurrenceOf(start, length) : undefined;
 }
 
-/** Read from the text, since ical.js would turn 30 February into March. */
-function datesOf(event: ICAL.Component, property: string): string[] {
-  return event
-    .getAllProperties(property)
-    .flatMap((each) => each.toJSON().slice(3))
-    .map((value) => {
-      const date = String(value).slice(0, 10);
-      if (!Number.isNaN(Date.parse(date)) && addDays(date, 0) === date) return date;
-      throw new InputError(`expected a real date in ${property.toUpperCase()}, found ${quote(date)}`);
-    });
+/** An RDATE is a start, or a period with an end or a duration of its own. */
+function listedOccurrence(text: string, days: number, zone: string | undefined): Occurrence {
+  const [from = '', to] = text.split('/');
+  const time = parseTime(from, 'RDATE');
+  const start = dayNamedBy(time, zone);
+  if (to === undefined) return { start, days };
+  if (/^\+?P/i.test(to)) return occurrenceOf(start, parseLength(to));
+  const end = parseTime(to, 'RDATE');
+  return occurrenceOf(start, wallIn(end, zone ?? 'UTC') - wallIn(time, zone ?? 'UTC'));
 }
 
-function textOf(event: ICAL.Component, property: string): string {
-  return String(event.getFirstPropertyValue(property) ?? '').trim();
+function occurrenceOf(start: number, length: number): Occurrence {
+  if (length < 0) throw new InputError(`expected an end after the start ${dateOf(start)}`);
+  // The end is not included, but exports often leave it out or repeat the start.
+  return { start, days: Math.max(1, Math.ceil(length / DAY)) };
 }
 
-/** The configuration is read synchronously, so `import()` will not do. The bundle's `require` loads a chunk. */
-function loadIcal(): typeof ICAL {
-  const loaded =
-    typeof require === 'function' ? require('ical.js') : createRequire(import.meta.url)('ical.js');
-  const ical: typeof ICAL = loaded.default ?? loaded;
-  // Exports write dates without VALUE=DATE.
-  ical.design.strict = false;
-  return ical;
+function kindOf(entry: Entry): AllDayEvent['kind'] {
+  if (textOf(entry, 'x-apple-special-day').toUpperCase() === 'ALTERNATE-WORKDAY') return 'workday';
+  const description = textOf(entry, 'description');
+  const categories = entry.valuesOf('categories').map(({ text }) => text);
+  const isObservance =
+    [description, ...categories].some((text) => OBSERVANCE.test(text)) || GOOGLE_OBSERVANCE.test(description);
+  return isObservance ? 'observance' : 'day-off';
 }

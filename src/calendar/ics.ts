@@ -1,82 +1,74 @@
-/** The days off of an iCalendar file: its all-day events, with their recurrences. */
-import type ICAL from 'ical.js';
+/** The days of an iCalendar file. Whether a file is accepted never depends on the date, and no year of it throws. */
 import { InputError } from '../errors/expected.ts';
-import { addDays } from '../time/zone.ts';
-import { type CalendarFile, type HolidayYear, yearOf } from './holidays.ts';
-import { type AllDayEvent, allDayEventsOf } from './ics-events.ts';
+import { DAY } from '../time/duration.ts';
+import type { CalendarFile, FileYear, HolidayYear } from './holidays.ts';
+import { type AllDayEvent, allDayEventsOf, type Occurrence } from './ics-events.ts';
+import { dateOf } from './ics-times.ts';
+import { LAST_YEAR, yearAt } from './recurrence.ts';
 
-const MAX_STEPS = 50_000;
-const LAST_YEAR = 2199;
+const MAX_LISTED_DAYS = 50_000;
 
-/** Events are expanded up to `checkedYear` at once, so that a fault shows now, and further when a year is asked for. */
-export function parseIcs(text: string, checkedYear: number): CalendarFile {
-  const events = allDayEventsOf(text);
+/** `zone` is for events whose times are in UTC, in a file that names no zone. */
+export function parseIcs(text: string, zone: string): CalendarFile {
+  const events = allDayEventsOf(text, zone);
   if (events.length === 0) throw new InputError('expected at least one all-day event, found none');
+  const listed = events.flatMap((event) => event.listed);
+  if (listed.reduce((sum, { days }) => sum + days, 0) > MAX_LISTED_DAYS)
+    throw new InputError(`expected events that span at most ${MAX_LISTED_DAYS} days in all`);
 
-  let stepsLeft = MAX_STEPS;
-  const step = () => {
-    if (stepsLeft-- === 0) throw new InputError(`expected events that span at most ${MAX_STEPS} days in all`);
+  const years = new Map<number, FileYear>();
+  const daysIn = (year: number) => {
+    const days = years.get(year) ?? expandYear(events, year);
+    years.set(year, days);
+    return days;
   };
-  const series = events.flatMap((event) =>
-    [event.listed.values(), ...event.rules.map((rule) => startsOf(event, rule, step))].map((starts) => ({
-      event,
-      starts,
-      next: starts.next().value,
-    })),
-  );
-  const years: Record<number, HolidayYear> = {};
-  const add = ({ name, days, excluded }: AllDayEvent, start: string) => {
-    for (let day = 0; day < days && !excluded.has(start); day++) {
-      step();
-      const date = addDays(start, day);
-      years[yearOf(date)] ??= {};
-      (years[yearOf(date)] as HolidayYear)[date] ??= name;
-    }
-  };
-  let expandedUpTo = 0;
-  const daysOff = (year: number) => {
-    if (year > expandedUpTo) {
-      for (const each of series) {
-        while (each.next && yearOf(each.next) <= year) {
-          add(each.event, each.next);
-          each.next = each.starts.next().value;
+  return { span: spanOf(events), daysIn };
+}
+
+/** One endless rule among dated events, such as a founding day, does not make a file complete for ever. */
+function spanOf(events: AllDayEvent[]): CalendarFile['span'] {
+  const isEndless = ({ rules }: AllDayEvent) => rules.some(({ last }) => last === Infinity);
+  if (events.some(isEndless) && events.every((event) => isEndless(event) || event.isReplacement)) return null;
+  const starts = events
+    .flatMap(({ listed, rules }) => [...listed.map(({ start }) => start), ...rules.map(({ last }) => last)])
+    .filter(Number.isFinite)
+    .sort((a, b) => a - b);
+  return { first: dateOf(starts[0] ?? 0), last: dateOf(starts.at(-1) ?? 0) };
+}
+
+function expandYear(events: AllDayEvent[], year: number): FileYear {
+  const from = Date.UTC(year, 0);
+  const until = Date.UTC(year + 1, 0);
+  const namesOf = (kind: AllDayEvent['kind']) => {
+    const names = new Map<number, string>();
+    for (const event of events.filter((each) => each.kind === kind)) {
+      for (const { start, days } of occurrencesIn(event, year)) {
+        const end = Math.min(start + days * DAY, until);
+        for (let day = Math.max(start, from); day < end; day += DAY) {
+          if (!names.has(day)) names.set(day, event.name);
         }
       }
-      expandedUpTo = year;
     }
-    return years[year] ?? {};
+    return names;
   };
-  daysOff(checkedYear);
-  stepsLeft = Infinity;
-
-  const starts = events.flatMap(({ listed }) => listed.map(yearOf)).sort((a, b) => a - b);
-  return { years: { first: starts[0] ?? 0, last: starts.at(-1) ?? 0 }, daysOff };
+  const workdays = namesOf('workday');
+  const daysOff: HolidayYear = {};
+  for (const [day, name] of namesOf('day-off')) {
+    if (!workdays.has(day)) daysOff[dateOf(day)] = name;
+  }
+  return { daysOff, workdays: [...workdays.keys()].map(dateOf) };
 }
 
-function* startsOf({ start }: AllDayEvent, rule: ICAL.Recur, step: () => void): Generator<string, undefined> {
-  if (!['DAILY', 'WEEKLY', 'MONTHLY', 'YEARLY'].includes(rule.freq)) {
-    throw new InputError(`expected a rule that recurs daily to yearly, found FREQ=${rule.freq}`);
-  }
-  // ical.js counts the dates that are dropped below, so the count is kept here.
-  let left = rule.count ?? Infinity;
-  rule.count = null;
-  const iterator = rule.iterator(start);
-  // ical.js would search for ever for a date that never comes.
-  const fits = iterator.check_contracting_rules.bind(iterator);
-  iterator.check_contracting_rules = () => {
-    if (fits() || iterator.last.year > LAST_YEAR) return true;
-    step();
-    return false;
-  };
-  for (let time = iterator.next(); time && time.year <= LAST_YEAR && left > 0; time = iterator.next()) {
-    if (hasOverflowed(time, start, rule)) continue;
-    left--;
-    yield time.toString().slice(0, 10);
-  }
-}
-
-/** ical.js turns a yearly 29 February into 1 March in a common year. The standard leaves that year out. */
-function hasOverflowed(time: ICAL.Time, start: ICAL.Time, { freq, parts }: ICAL.Recur): boolean {
-  if (freq !== 'YEARLY' || parts.BYDAY || parts.BYYEARDAY || parts.BYWEEKNO) return false;
-  return !(parts.BYMONTHDAY ?? [start.day]).some((day) => day < 0 || day === time.day);
+/** Those that have a day in the year. */
+function occurrencesIn(event: AllDayEvent, year: number): Occurrence[] {
+  const { days, rules, listed, excluded, excludingRules } = event;
+  const years = (days > 1 ? [year - 1, year] : [year]).filter((each) => each <= LAST_YEAR);
+  const recurring = rules.flatMap((rule) => years.flatMap(rule.startsIn)).map((start) => ({ start, days }));
+  return [...listed, ...recurring].filter(
+    ({ start, days }) =>
+      start < Date.UTC(year + 1, 0) &&
+      start + days * DAY > Date.UTC(year, 0) &&
+      !excluded.has(start) &&
+      !excludingRules.some((rule) => rule.startsIn(yearAt(start)).includes(start)),
+  );
 }

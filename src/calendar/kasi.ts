@@ -30,13 +30,14 @@ const MAX_PAGES = 30;
 const TRANSIENT = ['01', '02', '04', '05', '23'];
 const KEY_FAULT = 'it refused the key; check KASI_SERVICE_KEY, and that the key is approved for this service';
 const REQUEST_FAULT = 'it does not know this request; check KASI_BASE_URL, or update dispatch';
+const QUOTA_FAULT = "the key's daily quota is used up";
 const FAULTS: Record<string, string> = {
   10: REQUEST_FAULT,
   11: REQUEST_FAULT,
   12: 'the service is gone, or is not at this address; check KASI_BASE_URL, or update dispatch',
   20: KEY_FAULT,
   21: 'the key is suspended; see its page on data.go.kr',
-  22: "the key's daily quota is used up",
+  22: QUOTA_FAULT,
   30: KEY_FAULT,
   31: KEY_FAULT,
   32: "the key is not registered for this host's IP address; add it on data.go.kr",
@@ -79,9 +80,20 @@ async function fetchPage(kasi: Kasi, year: number, page: number) {
   }
   const body = code && reply.status === 200 ? parseJson(reply.body)?.response?.body : undefined;
   if (!body || !/^\d+$/.test(String(body.totalCount))) {
-    throw new ExpectedError(`KASI answered HTTP ${reply.status} without a list of days`);
+    const advice = adviceOnPlainReply(reply.status, reply.body);
+    throw new ExpectedError(
+      `KASI answered HTTP ${reply.status} without a list of days${advice ? `: ${advice}` : ''}`,
+    );
   }
   return { total: Number(body.totalCount), found: [body.items?.item ?? []].flat() };
+}
+
+/** The gateway in front of the service also refuses in plain text, with no code. */
+function adviceOnPlainReply(status: number, body: string): string | undefined {
+  if (/quota exceeded/i.test(body)) return QUOTA_FAULT;
+  if (status === 401 || status === 403 || /^\s*(unauthorized|forbidden)\s*$/i.test(body)) return KEY_FAULT;
+  if (status === 429) return "too many requests, or the key's quota is used up; try again later";
+  return status === 404 ? REQUEST_FAULT : undefined;
 }
 
 /** Errors come as JSON or as XML, whichever was asked for. */

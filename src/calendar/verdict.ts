@@ -3,7 +3,15 @@ import { quote } from '../errors/quote.ts';
 import { isDate, parseInstant } from '../time/moment.ts';
 import { dateAt } from '../time/zone.ts';
 import { type Blackout, intervalOf } from './blackout.ts';
-import { adviceOn, type Calendar, coverageOf, type Holiday, holidayOn, yearOf } from './holidays.ts';
+import {
+  adviceOn,
+  type Calendar,
+  coverageOf,
+  type Holiday,
+  holidayOn,
+  isListedWorkday,
+  yearOf,
+} from './holidays.ts';
 import { weekdayOf } from './weekdays.ts';
 
 export interface Verdict {
@@ -28,7 +36,8 @@ export class UnknownYearError extends InputError {
 export function kindOfDay(calendar: Calendar, date: string): DayKind {
   const holiday = holidayOn(calendar, date);
   if (typeof holiday === 'object') return { kind: 'holiday', holiday };
-  if (calendar.weekend.includes(weekdayOf(date)) && !calendar.workdays.has(date)) return { kind: 'weekend' };
+  if (calendar.weekend.includes(weekdayOf(date)) && !isListedWorkday(calendar, date))
+    return { kind: 'weekend' };
   return { kind: holiday === 'unknown' ? 'unknown' : 'workday' };
 }
 

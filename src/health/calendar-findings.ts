@@ -1,5 +1,12 @@
 /** What `status` says of the holiday data. It runs after every tick, so it never computes a projection. */
-import { adviceOn, type Calendar, coverageOf, missingFromKasi, yearOf } from '../calendar/holidays.ts';
+import {
+  adviceOn,
+  type Calendar,
+  coverageOf,
+  missingFromKasi,
+  spanOfFiles,
+  yearOf,
+} from '../calendar/holidays.ts';
 import { calendarOf, type Rules } from '../plan/rules.ts';
 import { DAY, formatDuration } from '../time/duration.ts';
 import { addDays, dateAt } from '../time/zone.ts';
@@ -36,8 +43,12 @@ function* checkCoverage(calendar: Calendar, today: string): Generator<Finding> {
   const data = calendar.country === 'KR' ? 'holiday data' : `holiday data of the calendar ${calendar.name}`;
   const about = calendar.country === 'KR' ? {} : { subject: calendar.name };
   const fix = adviceOn(calendar);
+  const earlyEnd = earlyEndOf(calendar);
   if (present === 'unknown') {
     yield { code: 'calendar-unknown', ...about, text: `No ${data} cover today. ${fix}` };
+  } else if (earlyEnd && earlyEnd <= addDays(today, NOTICE_DAYS)) {
+    const text = `The ${data} probably end with their last event, on ${earlyEnd}. ${fix}`;
+    yield { code: 'calendar-ending', ...about, text };
   } else if (soon === 'unknown') {
     yield { code: 'calendar-ending', ...about, text: `The ${data} end on ${year}-12-31. ${fix}` };
   } else if (present === 'known' && soon === 'projected') {
@@ -48,6 +59,12 @@ function* checkCoverage(calendar: Calendar, today: string): Generator<Finding> {
     const text = `The holidays of ${year} are projected from the statute, which foresees no temporary one. ${fix}`;
     yield { code: 'calendar-projected', text };
   }
+}
+
+/** Nearly every country has a holiday from October on, so files whose last event is earlier probably stop there. */
+function earlyEndOf(calendar: Calendar): string | undefined {
+  const last = calendar.country === 'none' ? spanOfFiles(calendar)?.last : undefined;
+  return last && last.slice(5) < '10-01' ? last : undefined;
 }
 
 function* checkKasi(calendar: Calendar, today: string): Generator<Finding> {

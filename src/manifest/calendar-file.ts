@@ -4,7 +4,7 @@
  */
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { type CalendarFile, type HolidayYear, type Years, yearOf } from '../calendar/holidays.ts';
+import { type CalendarFile, type FileYear, yearOf } from '../calendar/holidays.ts';
 import { parseIcs } from '../calendar/ics.ts';
 import { decodeText, MIB, readBytes, stampOf } from '../env/text-file.ts';
 import { dateAt } from '../time/zone.ts';
@@ -12,8 +12,8 @@ import type { Site } from './site.ts';
 
 interface CachedFile {
   key: string;
-  years: Years;
-  daysOff: Record<number, HolidayYear>;
+  span: CalendarFile['span'];
+  years: Record<number, FileYear>;
 }
 
 export interface CalendarFiles {
@@ -32,19 +32,19 @@ export function openCalendarFiles(site: Site, writesCache: boolean): CalendarFil
     stamps.set(path, stampOf(path));
     const bytes = readBytes(path, 4 * MIB);
     const today = dateAt(Date.now(), site.timezone);
-    const key = `${today} ${stamps.get(path)}`;
+    const key = `${today} ${site.timezone} ${stamps.get(path)}`;
     const year = yearOf(today);
     let parsed: CalendarFile | undefined;
-    const parse = () => (parsed ??= parseIcs(decodeText(unfold(bytes)), year + 1));
+    const parse = () => (parsed ??= parseIcs(decodeText(unfold(bytes)), site.timezone));
 
     cache ??= readCache(cachePath, today);
     if (cache[path]?.key !== key) {
-      const near = [year - 1, year, year + 1].map((each) => [each, parse().daysOff(each)]);
-      cache[path] = { key, years: parse().years, daysOff: Object.fromEntries(near) };
+      const near = [year - 1, year, year + 1].map((each) => [each, parse().daysIn(each)]);
+      cache[path] = { key, span: parse().span, years: Object.fromEntries(near) };
       if (writesCache) writeCache(cachePath, cache);
     }
-    const { years, daysOff } = cache[path];
-    return { years, daysOff: (each) => daysOff[each] ?? parse().daysOff(each) };
+    const { span, years } = cache[path];
+    return { span, daysIn: (each) => years[each] ?? parse().daysIn(each) };
   };
   const read = (path: string) => {
     const file = files.get(path) ?? load(path);

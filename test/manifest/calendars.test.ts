@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { coverageOf, workdaysIn } from '../../src/calendar/holidays.ts';
+import { kindOfDay } from '../../src/calendar/verdict.ts';
+import { checkCalendar } from '../../src/health/calendar-findings.ts';
 import { notesOn } from '../../src/manifest/notes.ts';
 import { inspect } from '../../src/manifest/settings.ts';
 import { timingInWords } from '../../src/views/move-words.ts';
@@ -63,7 +66,9 @@ test('a name that was folded in the middle of a letter, as exporters that count 
   const middle = bytes.indexOf('기') + 1;
   const folded = Buffer.concat([bytes.subarray(0, middle), Buffer.from('\r\n '), bytes.subarray(middle)]);
   const { settings } = read({ calendar: { ics: ['days.ics'] } }, { 'days.ics': folded });
-  expect(settings.calendars.get('default').files[0].daysOff(2027)).toEqual({ '2027-01-04': '창립기념일' });
+  expect(settings.calendars.get('default').files[0].daysIn(2027).daysOff).toEqual({
+    '2027-01-04': '창립기념일',
+  });
 });
 
 test("a job's `roll: none` sets aside the roll and the offset of the defaults", () => {
@@ -107,4 +112,54 @@ test.each([
 ])('%s with %j is put in words', (schedule, policy, words) => {
   const [only] = read(payday(policy, schedule)).settings.jobs;
   expect(timingInWords(only, only.policy)).toBe(words);
+});
+
+/** A calendar of another country, with one file for each list of events. */
+function abroad(...files) {
+  const named = Object.fromEntries(files.map((events, index) => [`${index}.ics`, icsOf(...events)]));
+  const { settings } = read(
+    { calendar: { country: 'none', ics: Object.keys(named) }, jobs: [job('a')] },
+    named,
+  );
+  const rules = { settings, calendars: settings.calendars };
+  return {
+    calendar: settings.calendars.get('default'),
+    findingsOn: (date) => [...checkCalendar({ now: seoul(`${date} 12:00`) }, rules)].map(({ code }) => code),
+  };
+}
+const endless = `${dayOff('2020-01-01')}|RRULE:FREQ=YEARLY`;
+
+test.each([
+  ['endless rules', [[endless]], 2199],
+  ['a rule that ends', [[`${dayOff('2020-01-01')}|RRULE:FREQ=YEARLY;COUNT=9`]], 2028],
+  ['an event over the new year', [[`${dayOff('2027-12-31')}|DURATION:P3D`]], 2027],
+  ['an endless rule among dated events', [[endless, dayOff('2027-12-25')]], 2027],
+  ['endless rules beside a file of dated events', [[endless], [dayOff('2027-12-25')]], 2027],
+])('a calendar of %s has its last year', (_, files, last) => {
+  const { calendar } = abroad(...files);
+  const years = [2027, 2028, 2029, 2199];
+  expect(years.findLast((year) => coverageOf(calendar, year) === 'known')).toBe(last);
+});
+
+test('a file that ends in March is warned of from 90 days before, and one that ends in October is not', () => {
+  const dates = ['2026-12-25', '2026-12-26', '2027-06-01', '2028-01-01'];
+  expect(dates.map(abroad([dayOff('2026-01-01'), dayOff('2027-03-26')]).findingsOn)).toEqual([
+    [],
+    ['calendar-ending'],
+    ['calendar-ending'],
+    ['calendar-unknown'],
+  ]);
+  expect(abroad([dayOff('2027-10-01')]).findingsOn('2027-09-01')).toEqual([]);
+});
+
+test("a make-up day opens a weekend day, but not another file's day off", () => {
+  const makeUp = (date) => `${dayOff(date)}|X-APPLE-SPECIAL-DAY:ALTERNATE-WORKDAY`;
+  const national = [makeUp('2027-02-13'), dayOff('2027-02-13', 'a solar term'), makeUp('2027-02-20')];
+  const { calendar } = abroad(national, [dayOff('2027-02-20')]);
+  expect(['2027-02-13', '2027-02-14', '2027-02-20'].map((date) => kindOfDay(calendar, date).kind)).toEqual([
+    'workday',
+    'weekend',
+    'holiday',
+  ]);
+  expect(workdaysIn(calendar, 2027)).toEqual(['2027-02-13']);
 });

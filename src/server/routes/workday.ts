@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { type Blackout, parseBlackout, parseRange } from '../../calendar/blackout.ts';
-import { coverageOf, findCalendar, type Holiday, holidaysIn } from '../../calendar/holidays.ts';
+import { coverageOf, findCalendar, type Holiday, holidaysIn, workdaysIn } from '../../calendar/holidays.ts';
 import { parseCountry, type Verdict, verdictOn } from '../../calendar/verdict.ts';
 import type { Weekday } from '../../calendar/weekdays.ts';
 import { InputError, inField } from '../../errors/expected.ts';
@@ -85,7 +85,7 @@ export const WORKDAY_ROUTES = [
       const { calendars, settings } = (await snapshot.open).rules;
       const calendar = findCalendar(calendars, query.calendar);
       const year = Number(query.year ?? dateAt(now, settings.site.timezone).slice(0, 4));
-      const workdays = [...calendar.workdays].filter((date) => date.startsWith(`${year}`));
+      const workdays = workdaysIn(calendar, year);
       return {
         year,
         known: coverageOf(calendar, year) === 'known',
