@@ -18,6 +18,11 @@ export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !/[_-](user(name)?|type|mode)$/i.test(name);
 }
 
+/** Any value of such a parameter or header is a secret, however plain it looks. `max_tokens` counts, and is none. */
+export function saysSecret(name: string): boolean {
+  return /key(?!word|board)|token(?!s)|secret|passw/i.test(name);
+}
+
 /** Such values are settings, as in `max_tokens=100`, and blanking them would garble every output. */
 export function isTrivial(value: string): boolean {
   return /^(\d{0,3}|true|false|null)$/.test(value);

@@ -2,11 +2,11 @@
 
 import { ENCODERS } from '../env/secret.ts';
 import { InputError } from '../errors/expected.ts';
-import { MAX_SECRETS, namesInRequest, placeholderOf } from '../manifest/placeholders.ts';
+import { escapeNames, lookalikesIn, MAX_SECRETS, placeholderOf } from '../manifest/placeholders.ts';
 import type { JobRequest } from '../manifest/request.ts';
 import type { Warn } from './client.ts';
 import { type RequestField, rewriteBody, rewriteHeader, rewritePath } from './fields.ts';
-import { isSecretName, isTrivial, looksSecret } from './secret-signs.ts';
+import { isSecretName, isTrivial, looksSecret, saysSecret } from './secret-signs.ts';
 import { UNKNOWN, type Variables } from './shell.ts';
 
 /** Variables that mean something to dispatch itself. */
@@ -24,7 +24,7 @@ export class SecretFinder {
 
   /** Call this for every request before `conceal`: a value that one line calls a token may be in another's path. */
   learn(request: JobRequest, variables: Variables): void {
-    for (const name of namesInRequest(request)) this.#literal.add(name);
+    for (const name of lookalikesIn(request)) this.#literal.add(name);
     for (const [name, value] of variables) {
       if (!isSecretName(name)) continue;
       // It may hold a whole header or, as in SECRET_URL, an address that ends in the secret.
@@ -45,10 +45,11 @@ export class SecretFinder {
     const known = [...this.#known.keys()].flatMap((value) =>
       whole.includes(value) ? [value, ...value.split(/[/?&=]/).filter(Boolean)] : value,
     );
-    return rewrite(request, (field, place) => {
+    const concealed = rewrite(request, (field, place) => {
       const { labels, raw, value, format } = field;
       const isUnknown = UNKNOWN.test(raw);
       const isSecret =
+        (labels.some(saysSecret) && value !== '') ||
         (labels.some(isSecretName) && !isTrivial(value)) ||
         (isUnknown
           ? [...raw.matchAll(new RegExp(UNKNOWN, 'g'))].every(([, source = '']) => isSecretName(source))
@@ -65,13 +66,21 @@ export class SecretFinder {
         warn(`the job encodes ${name} in its ${place} otherwise than the line did`);
       return placeholderOf(name);
     });
+    const asText = (text: string) => escapeNames(text, this.#literal);
+    const headers = Object.entries(concealed.headers).map(([name, value]) => [name, asText(value)]);
+    return {
+      ...concealed,
+      path: asText(concealed.path),
+      headers: Object.fromEntries(headers),
+      body: concealed.body && asText(concealed.body),
+    };
   }
 
   #nameFor({ labels, value }: RequestField): string {
     const source = UNKNOWN.exec(value);
     const variable =
       source?.[0] === value ? /^[A-Z\d_]+$/.exec(source[1] ?? '')?.[0] : this.#known.get(value);
-    const label = labels.find(isSecretName) ?? 'CRON_KEY';
+    const label = labels.find(isSecretName) ?? labels.find(saysSecret) ?? 'CRON_KEY';
     const words = (variable ?? (looksSecret(label) ? 'CRON_KEY' : label)).match(/[a-z\d]+/gi) ?? [];
     const stem = words.join('_').toUpperCase().slice(0, 60).replace(RESERVED_NAME, 'JOB_$&');
 

@@ -3,17 +3,11 @@
 import { ENVIRONMENTS } from '../env/env.ts';
 import type { Manifest } from './manifest.ts';
 import { notesOnLostSlots } from './moves.ts';
-import { namesInRequest, placeholderOf } from './placeholders.ts';
 import type { Settings } from './settings.ts';
 import type { Issue } from './values.ts';
 
 export function notesOn(manifest: Settings, now: number): Issue[] {
-  return [
-    ...notesOnLostSlots(manifest, now),
-    ...expectedRedirects(manifest),
-    ...unlistedSecrets(manifest),
-    ...unusedBaseUrl(manifest),
-  ];
+  return [...notesOnLostSlots(manifest, now), ...expectedRedirects(manifest), ...unusedBaseUrl(manifest)];
 }
 
 function* expectedRedirects({ jobs }: Manifest): Generator<Issue> {
@@ -22,15 +16,6 @@ function* expectedRedirects({ jobs }: Manifest): Generator<Issue> {
     if (status === undefined) continue;
     const message = `${name}: ${status} fails as a redirect even so; call the address that it leads to`;
     yield { path: ['jobs', index, 'expect', 'status'], message };
-  }
-}
-
-function* unlistedSecrets({ jobs, secrets }: Manifest): Generator<Issue> {
-  for (const [index, job] of jobs.entries()) {
-    const name = namesInRequest(job).find((each) => !secrets.includes(each));
-    if (name === undefined) continue;
-    const message = `${job.name}: ${placeholderOf(name)} is sent as written, since it is not listed under \`secrets\``;
-    yield { path: ['jobs', index], message };
   }
 }
 

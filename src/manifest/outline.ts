@@ -71,7 +71,7 @@ function keysOf(map: Keys, isWanted: (key: string) => boolean): Keys {
 function hashOf(value: unknown): string {
   const text = JSON.stringify(value, (_, each) => {
     if (isMap(each)) return Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1)));
-    return typeof each === 'bigint' ? String(each) : each;
+    return each;
   });
   return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }

@@ -13,6 +13,7 @@ import { namesIn } from './placeholders.ts';
 import { ConfigError, type Problem } from './problem.ts';
 import { respell } from './respell.ts';
 import { manifestSchema } from './schema.ts';
+import { checkSecrets } from './secret-checks.ts';
 import { type Locations, locateSite, manifestPathOf, type Site } from './site.ts';
 import { formatPath, type Issue, issuesOf } from './values.ts';
 import { parseYaml, type YamlSource } from './yaml.ts';
@@ -65,7 +66,6 @@ export function inspect(
     const source = {
       data: undefined,
       errors: [{ line: null, message }],
-      notes: [],
       peek: () => undefined,
       lineOf: () => 1,
     };
@@ -137,14 +137,13 @@ export function inspectSource(
     else if (!isAbsent) reader.notes.push(notSet('a tick needs it'));
   }
   const settings = problems.length === 0 ? complete : undefined;
-  const notes = [...source.notes.map((note) => ({ file, ...note })), ...reader.notes];
   return {
     site,
     env,
     settings,
     problems,
     warnings,
-    notes,
+    notes: reader.notes,
     calendarFiles: files.stamps,
     secretFiles: reader.stamps,
     locate,
@@ -168,7 +167,10 @@ function checkManifest(
   const { calendars, issues: faults } = completeCalendars(result.data, site.manifestPath, files);
   if (faults.length > 0) return { issues: faults };
   const manifest = completeManifest(result.data, site.timezone, calendars);
-  return { manifest, issues: [...checkMoves(result.data, manifest), ...checkAfter(manifest.jobs)] };
+  return {
+    manifest,
+    issues: [...checkMoves(result.data, manifest), ...checkAfter(manifest.jobs), ...checkSecrets(manifest)],
+  };
 }
 
 function neededToCall({ jobs, fence, secrets }: Manifest, site: Site): string[] {

@@ -7,10 +7,12 @@ import {
   isPair,
   isScalar,
   isSeq,
-  type Scalar,
+  type Node,
+  Scalar,
   visit,
   type YAMLMap,
 } from 'yaml';
+import { numberAsTyped } from './body.ts';
 import type { Path } from './values.ts';
 
 interface NodeMessage {
@@ -20,25 +22,29 @@ interface NodeMessage {
 
 type Child = { key: unknown; value: unknown };
 
-export function checkNodes(document: Document): { errors: NodeMessage[]; notes: NodeMessage[] } {
-  const errors: NodeMessage[] = [];
-  const notes: NodeMessage[] = [];
+/** Gives the errors that the parser was told not to look for, and keeps each number of a body as it was typed. */
+export function checkNodes(document: Document): NodeMessage[] {
+  const maps: YAMLMap[] = [];
+  const anchors = new Map<string, Node>();
   visit(document, {
-    Map(_, map) {
-      for (const key of repeatedKeys(map)) errors.push(messageAt(key, 'Map keys must be unique'));
-    },
-    Scalar(_, scalar, path) {
-      if (typeof scalar.value !== 'number') return;
-      if (!path.some((step) => isPair(step) && isScalar(step.key) && step.key.value === 'body')) return;
-      const typed = scalar.source ?? '';
-      const sent = JSON.stringify(scalar.value);
-      if (typed === sent) return;
-      // A 64-bit id has more digits than a JavaScript number keeps.
-      if (/^-?[1-9]\d*$/.test(typed)) scalar.value = BigInt(typed);
-      else notes.push(messageAt(scalar, `body: ${typed} is sent as ${sent}; quote it to send it as text`));
+    Node(place, node, path) {
+      if (isMap(node)) maps.push(node);
+      if (node.anchor) anchors.set(node.anchor, node);
+      const target = isAlias(node) ? anchors.get(node.source) : node;
+      if (!isScalar(target) || typeof target.value !== 'number' || !target.source) return undefined;
+      if (!path.some((step) => isPair(step) && isScalar(step.key) && step.key.value === 'body'))
+        return undefined;
+      const value = place === 'key' ? target.source : numberAsTyped(target.source);
+      // What an alias stands for may be a number of the manifest's own, which must stay one.
+      if (target !== node) return new Scalar(value);
+      target.value = value;
+      return undefined;
     },
   });
-  return { errors, notes };
+  // After the numbers, since the keys `04` and `004` differ only as they were typed.
+  return maps
+    .flatMap((map) => [...repeatedKeys(map)])
+    .map((key) => messageAt(key, 'Map keys must be unique'));
 }
 
 /** Finds the deepest part of a path that exists. Each node is searched once, however many errors lie under it. */

@@ -8,7 +8,6 @@ import { checkNodes, offsetsIn } from './yaml-nodes.ts';
 export interface YamlSource {
   data: unknown;
   errors: { line: number | null; message: string }[];
-  notes: { line: number; message: string }[];
   /** A top-level value, which can often be read even when the rest does not parse. */
   peek(key: string): unknown;
   /** The line of the deepest part of `path` that exists. */
@@ -41,13 +40,12 @@ export function parseYaml(text: string): YamlSource {
     logLevel: 'error',
     uniqueKeys: false,
   });
-  const { errors, notes } = checkNodes(document);
+  const errors = checkNodes(document);
   const offsetOf = offsetsIn(document);
   const lineAt = (offset: number) => lineCounter.linePos(offset).line;
   const source: YamlSource = {
     data: undefined,
     errors: [],
-    notes: notes.map(({ offset, message }) => ({ line: lineAt(offset), message })),
     peek: (key) => document.get(key),
     lineOf: (path) => lineAt(offsetOf(path)),
   };

@@ -25,7 +25,7 @@ test('a job sends its method, headers and body, with each secret encoded for its
           path: `/${key}?k=${key}`,
           headers: { 'x-tenant': '2', 'User-Agent': 'me' },
         }),
-        every('json', { method: 'PUT', body: { key, other: secret('OTHER') } }),
+        every('json', { method: 'PUT', body: { key, other: `$${secret('OTHER')}`, text: `$${key}` } }),
         every('form', { method: 'PATCH', headers: form, body_text: `key=${key}` }),
         every('text', { method: 'DELETE', body_text: ` ${key}\n` }),
         every('empty', { method: 'POST', body_text: '' }),
@@ -38,7 +38,12 @@ test('a job sends its method, headers and body, with each secret encoded for its
     api.requests.map(({ method, url, headers, body }) => [method, url, headers['content-type'], body]),
   ).toEqual([
     ['HEAD', `/${IN_URL}?k=${IN_URL}`, undefined, ''],
-    ['PUT', '/json', 'application/json', JSON.stringify({ all: true, key: KEY, other: secret('OTHER') })],
+    [
+      'PUT',
+      '/json',
+      'application/json',
+      JSON.stringify({ all: true, key: KEY, other: secret('OTHER'), text: key }),
+    ],
     ['PATCH', '/form', form['Content-Type'], `key=${IN_URL}`],
     ['DELETE', '/text', 'text/plain; charset=utf-8', ` ${KEY}\n`],
     ['POST', '/empty', 'text/plain; charset=utf-8', ''],
@@ -48,7 +53,6 @@ test('a job sends its method, headers and body, with each secret encoded for its
     'x-tenant': '2',
     'user-agent': 'me',
   });
-  expect((await project.run('validate')).stdout).toContain(`${secret('OTHER')} is sent as written`);
 });
 
 test('a secret that the API echoes is blanked in each spelling, from the output, the log and the store', async () => {

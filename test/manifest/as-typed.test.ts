@@ -103,18 +103,36 @@ describe('a number in a body', () => {
   });
 
   test.each([
-    ['01012345678', '1012345678'],
-    ['+821012345678', '821012345678'],
-    ['1.10', '1.1'],
-    ['0.12345678901234567890', '0.12345678901234568'],
-    ['12e3', '12000'],
-    ['.inf', 'null'],
-  ])('%s gets a note that it is sent as %s', (typed, sent) => {
-    const manifest = oneJob(`method: POST, retries: 01, body: [${typed}, "${typed}", 7]`);
-    const { notes, settings } = read(manifest, { DEV_CRON_TOKEN: TOKEN, DEV_CRON_BASE_URL: 'http://[::1]' });
-    expect(notes).toMatchObject([
-      { line: 2, message: expect.stringContaining(`${typed} is sent as ${sent};`) },
+    ['004', '"004"'],
+    ['+821012345678', '"+821012345678"'],
+    ['0x1F', '"0x1F"'],
+    ['.5', '".5"'],
+    ['.inf', '".inf"'],
+    ['1.10', '1.10'],
+    ['-0', '-0'],
+    ['0.12345678901234567890', '0.12345678901234567890'],
+    ['12e3', '12e3'],
+  ])('that is typed as %s is sent as %s', (typed, sent) => {
+    const { settings } = read(oneJob(`method: POST, retries: 01, body: [${typed}, "${typed}", 7]`));
+    expect(settings.jobs[0]).toMatchObject({ body: `[${sent},"${typed}",7]`, retries: 1 });
+  });
+
+  test('keeps its spelling as a key, as the whole body, and through an alias', () => {
+    const bodyOf = (keys) => read(oneJob(`method: POST, ${keys}`)).settings.jobs[0].body;
+    expect(bodyOf('body: { 004: a, 04: b, 1.10: c }')).toBe('{"004":"a","04":"b","1.10":"c"}');
+    expect(bodyOf('body: 1.10')).toBe('1.10');
+    expect(bodyOf('retries: &n 03, body: { n: *n, a: &r 1.10, b: *r }')).toBe('{"n":"03","a":1.10,"b":1.10}');
+  });
+});
+
+describe('a placeholder', () => {
+  test.each([
+    `headers: { X-Key: "\${CRON_KEY}" }`,
+    `method: POST, body: { a: ["\${CRON_KEY}"] }`,
+    `method: POST, body_text: "key=\${CRON_KEY}"`,
+  ])('that is not under secrets is an error: %s', (keys) => {
+    expect(read(oneJob(keys)).errors).toEqual([
+      expect.stringMatching(/^2: .*\$\{CRON_KEY\}.*`secrets`.*\$\$\{CRON_KEY\}/),
     ]);
-    expect(settings.jobs[0].body).toBe(`[${sent},"${typed}",7]`);
   });
 });
