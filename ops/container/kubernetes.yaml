@@ -52,8 +52,8 @@ spec:
         # Not an init container with `restartPolicy: Always`: that would start before the API and stop after it.
         - name: dispatch
           image: dispatch
-          # Prometheus names a pod by its address.
-          args: [run, --serve, --host, 0.0.0.0, --allow-host, $(POD_IP)]
+          # Both containers start at once, so it waits for the API. Prometheus names a pod by its address.
+          args: [run, --wait-for-api, 2m, --serve, --host, 0.0.0.0, --allow-host, $(POD_IP)]
           ports:
             - { name: dispatch, containerPort: 8787 }
           env:
@@ -72,7 +72,8 @@ spec:
           livenessProbe:
             exec:
               command: [sh, -c, "find /var/lib/dispatch/runtime/ticks.json -mmin -3 | grep -q ."]
-            initialDelaySeconds: 30
+            # Longer than --wait-for-api.
+            initialDelaySeconds: 150
             periodSeconds: 30
             timeoutSeconds: 5
           resources:

@@ -19,12 +19,43 @@ tests:
       - { series: 'dispatch_healthy{manifest="m"}', values: 1 1 stale }
     alert_rule_test:
       - { alertname: DispatchMetricsAbsent, eval_time: 6m, exp_alerts: [] }
+      - { alertname: DispatchManifestAbsent, eval_time: 7m, exp_alerts: [] }
       - alertname: DispatchMetricsAbsent
         eval_time: 7m
         exp_alerts:
           - exp_labels: { severity: critical }
             exp_annotations:
               summary: No metrics come from dispatch. Check `dispatch serve` and the scrape's token.
+
+  - name: one of two manifests vanishes
+    interval: 1m
+    input_series:
+      - { series: 'dispatch_healthy{manifest="stays"}', values: 1x20 }
+      - { series: 'dispatch_healthy{manifest="goes"}', values: 1 1 stale }
+      - { series: 'dispatch_healthy{manifest="moves",instance="1"}', values: 1 1 stale }
+      - { series: 'dispatch_healthy{manifest="moves",instance="2"}', values: _ _ _ 1x17 }
+    alert_rule_test:
+      - { alertname: DispatchManifestAbsent, eval_time: 6m, exp_alerts: [] }
+      - alertname: DispatchManifestAbsent
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { manifest: goes, severity: critical }
+            exp_annotations:
+              summary: No metrics come from goes any more. Check its `dispatch serve` and the scrape's token.
+
+  - name: ticks never start
+    interval: 1m
+    input_series:
+      - { series: 'dispatch_healthy{manifest="m"}', values: 0x10 }
+      - { series: 'dispatch_problems{manifest="m",code="no-tick"}', values: 1x10 }
+    alert_rule_test:
+      - { alertname: DispatchNotTicking, eval_time: 1m, exp_alerts: [] }
+      - alertname: DispatchNotTicking
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { manifest: m, severity: critical }
+            exp_annotations:
+              summary: No tick of m has come for minutes. Run `dispatch doctor`.
 
   - name: ticks stop
     interval: 1m

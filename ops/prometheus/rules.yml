@@ -9,9 +9,22 @@ groups:
         annotations:
           summary: No metrics come from dispatch. Check `dispatch serve` and the scrape's token.
 
+      # One manifest of several. It is known by its past, so this ends a day after the manifest was last seen.
+      - alert: DispatchManifestAbsent
+        expr: >
+          (max by (manifest) (max_over_time(dispatch_healthy[1d])) unless on (manifest) dispatch_healthy)
+          and on () count(dispatch_healthy)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: No metrics come from {{ $labels.manifest }} any more. Check its `dispatch serve` and the scrape's token.
+
       # From the timestamp, so that it also fires for a metrics file that is no longer rewritten.
+      # Before the first tick there is no timestamp.
       - alert: DispatchNotTicking
-        expr: time() - max by (manifest) (dispatch_last_tick_timestamp_seconds) > 180
+        expr: >
+          time() - max by (manifest) (dispatch_last_tick_timestamp_seconds) > 180
+          or max by (manifest) (dispatch_problems{code="no-tick"}) > 0
         for: 2m
         labels: { severity: critical }
         annotations:

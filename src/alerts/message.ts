@@ -2,6 +2,7 @@
 
 import { type Env, secretsOf } from '../env/env.ts';
 import { counting } from '../errors/counting.ts';
+import { escapeControls } from '../errors/quote.ts';
 import { redact } from '../errors/redact.ts';
 import { sentenceOf } from '../health/finding.ts';
 import type { Site } from '../manifest/site.ts';
@@ -52,7 +53,7 @@ export function labelled({ name, environment }: Site, line: string): string {
     .replaceAll('>', '&gt;')
     .replaceAll('@', '@\u200b')
     .replace(/\p{Cc}/gu, ' ');
-  return clipped(defused, MAX_MESSAGE);
+  return clipped(escapeControls(defused), MAX_MESSAGE);
 }
 
 /** A text that somebody else wrote must show no secret, and leave room for the run id and the command. */

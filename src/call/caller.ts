@@ -6,6 +6,7 @@ import type { Settings } from '../manifest/settings.ts';
 import type { Fenced } from './fenced.ts';
 import { judgeGuardedReply } from './guard-judge.ts';
 import { judgeReply } from './judge.ts';
+import { watchForProxies } from './proxies.ts';
 import { type Call, requestOf } from './request.ts';
 import { failure, type Result } from './result.ts';
 
@@ -22,9 +23,15 @@ const MAX_REPLY = 64 * 1024;
 
 export async function loadCaller(settings: Settings, exchange = overHttp): Promise<Caller> {
   const holdsFence = settings.fence?.heldBy === 'dispatcher';
+  const noteReply = watchForProxies(settings.site);
+  const watched: typeof overHttp = async (request) => {
+    const reply = await exchange(request);
+    noteReply(request.url, reply.headers);
+    return reply;
+  };
   return {
     exchange,
-    send: (call, signals) => send(exchange, settings, call, signals),
+    send: (call, signals) => send(watched, settings, call, signals),
     fenced: holdsFence ? (await import('./fenced.ts')).fencedBy(settings) : (attempts) => attempts(),
   };
 }

@@ -73,9 +73,13 @@ export function routeOf(settings: Settings, job: Job, { routes }: RouteList): Li
   return routes.find(({ method, path }) => method === job.method && path === pathname);
 }
 
-/** With its secrets left as they were written. */
-export function describeRoute({ method, path, baseUrl }: Job, { env }: Settings): string {
-  return `${method} ${(baseUrl ?? env.baseUrl ?? '').replace(/^\w+:\/\/[^/]*/, '')}${path.split('?')[0]}`;
+export function describeRoute(job: Job, settings: Settings): string {
+  return `${job.method} ${writtenPathOf(job, settings)}`;
+}
+
+/** The path of its route, with its secrets left as they were written. */
+export function writtenPathOf({ path, baseUrl }: Job, { env }: Settings): string {
+  return `${(baseUrl ?? env.baseUrl ?? '').replace(/^\w+:\/\/[^/]*/, '')}${path.split('?')[0]}`;
 }
 
 async function ask<T>(

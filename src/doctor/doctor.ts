@@ -21,6 +21,7 @@ import { withStore } from '../store/open.ts';
 import { formatInstant } from '../time/zone.ts';
 import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts';
 import { checkDuplicateLines } from './cron-checks.ts';
+import { checkProxies } from './proxy-check.ts';
 import { checkShellReading } from './sh-check.ts';
 import { checkStore } from './store-check.ts';
 import { findTickSource } from './tick-source.ts';
@@ -47,6 +48,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
       strays: async () => checkDuplicateLines(await readCrontabIfAny(account), settings, now),
       api: () => checkApi(settings),
       ...(settings.jobs.some((job) => job.guardPath) && { guard: () => checkGuards(settings) }),
+      proxy: () => checkProxies(settings),
       fence: () => checkFence(settings),
       store: () => checkStore(address),
       'store-place': () => {

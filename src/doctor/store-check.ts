@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { shellCommand } from '../errors/quote.ts';
+import { BINLOG_FIX, connect, logsStatements } from '../store/engine/mysql.ts';
 import { sqlitePath } from '../store/engine/sqlite-store.ts';
 import { examineStore } from '../store/examine.ts';
 import { storeIdOf } from '../store/identity.ts';
@@ -7,7 +8,12 @@ import { withStore } from '../store/open.ts';
 import type { Address } from '../store/store.ts';
 import { type Diagnosis, fail, ok } from './check.ts';
 
-export function checkStore(address: Address): Promise<Diagnosis> {
+export async function checkStore(address: Address): Promise<Diagnosis> {
+  if (address.env.storeUrl && (await refusesWrites(address.env.storeUrl)))
+    return fail(
+      'the server has binlog_format=STATEMENT, under which the store cannot be written',
+      BINLOG_FIX,
+    );
   const engine = address.env.storeUrl ? 'MySQL' : 'SQLite';
   const path = address.env.storeUrl ? undefined : sqlitePath(address.site);
   return withStore(address, 'read', async ({ sql }) => {
@@ -18,4 +24,10 @@ export function checkStore(address: Address): Promise<Diagnosis> {
     await examineStore(sql);
     return ok(`the ${engine} store is whole, and can be written`);
   });
+}
+
+/** On a connection of its own, since a store that has no tables yet is opened as an empty one in memory. */
+async function refusesWrites(url: string): Promise<boolean> {
+  const sql = await connect(url);
+  return logsStatements(sql).finally(() => sql.close());
 }

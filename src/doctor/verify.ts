@@ -1,8 +1,18 @@
 /** Compares the manifest with what the API's guards say of themselves. It calls no job. */
 import { randomBytes } from 'node:crypto';
-import { describeRoute, type GuardError, guardUrlOf, readList, routeOf } from '../call/guard-client.ts';
+import {
+  describeRoute,
+  type GuardError,
+  guardUrlOf,
+  readList,
+  routeOf,
+  writtenPathOf,
+} from '../call/guard-client.ts';
+import { secretsOf } from '../env/env.ts';
+import { redact } from '../errors/redact.ts';
 import type { ListedRoute, RouteList } from '../http/guard-wire.ts';
 import type { Job } from '../manifest/manifest.ts';
+import { namesIn } from '../manifest/placeholders.ts';
 import type { Settings } from '../manifest/settings.ts';
 
 interface Mismatch {
@@ -53,8 +63,24 @@ async function verifyGuard(settings: Settings, url: string, anyJob: Job): Promis
       ...(await checkToken(settings, anyJob)),
       ...jobs.flatMap((job) => checkJob(settings, job, list)),
     ],
-    unused: list.routes.filter((route) => !used.has(route)),
+    unused: list.routes
+      .filter((route) => !used.has(route))
+      .map((route) => ({ ...route, path: withoutSecrets(route.path, callers, settings) })),
   };
+}
+
+/** The API's own path may hold a secret, even one that the env file no longer has. A job's path says where. */
+function withoutSecrets(path: string, jobs: Job[], settings: Settings): string {
+  const segments = path.split('/');
+  const fits = (written: string) => {
+    const own = written.split('/');
+    return (
+      own.length === segments.length &&
+      own.every((segment, index) => segment === segments[index] || namesIn(segment).length > 0)
+    );
+  };
+  const written = jobs.map((job) => writtenPathOf(job, settings)).find(fits);
+  return written ?? redact(path, secretsOf(settings.env));
 }
 
 function whyUnread({ reason, status }: GuardError['result']): Mismatch['code'] {

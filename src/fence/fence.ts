@@ -31,6 +31,10 @@ const AUTOCOMMIT = 2;
 /** Answers that no lock function gives. */
 const STILL_COUNTING = 2;
 const BUSY = 3;
+const READ_ONLY = 4;
+
+/** As text, since some servers give these as numbers and some as words. Aurora's readers set only the second. */
+const IS_WRITER = "(CONCAT(@@read_only) IN ('0', 'OFF') AND CONCAT(@@innodb_read_only) IN ('0', 'OFF'))";
 
 /**
  * Runs `work` holding the lock, with no synthetic root in the database. It throws a FenceError if the fence cannot
@@ -98,7 +102,7 @@ async function enter(
   let take = takeLock(literalOf(lockName));
   if (syntheticRootsSql !== undefined) take = whileHolding(countingLock, take);
   if (alongside.length > 0) take = `CASE ${takeAll(alongside)} WHEN 1 THEN ${take} WHEN 0 THEN ${BUSY} END`;
-  const answer = await askLock(connection, take);
+  const answer = await askLock(connection, onWriter(take));
   if (answer === BUSY) return 'busy';
   if (syntheticRootsSql === undefined) return answer ? 'clear' : 'taken';
   const hasRoots = answer && (await countRoots(connection, syntheticRootsSql)) > 0;
@@ -115,6 +119,23 @@ export async function expectNoCount(fence: Fence): Promise<void> {
   );
 }
 
+/** A replica has locks of its own, so the data tool's lock cannot be seen there. `refuseReadOnly` reads the answer. */
+function onWriter(expression: string): string {
+  return `IF(${IS_WRITER}, ${expression}, ${READ_ONLY})`;
+}
+
+function refuseReadOnly(rows: unknown): unknown {
+  if (onlyValue(rows) !== READ_ONLY) return rows;
+  throw new Error(
+    "the server is read-only, so the data tool's lock would be on another; connect to the writer",
+  );
+}
+
+/** Throws on a read-only server. */
+export async function expectWriter(connection: Borrowed): Promise<void> {
+  await step('checking the server', async () => refuseReadOnly(await select(connection, onWriter('1'))));
+}
+
 /** MySQL's lock names ignore case, and have at most 64 characters. */
 function countingLockOf(lockName: string): string {
   return literalOf(`dispatch:entry:${createHash('sha1').update(lockName.toLowerCase()).digest('hex')}`);
@@ -126,7 +147,7 @@ function whileHolding(countingLock: string, expression: string): string {
 
 function askLock(connection: Borrowed, expression: string): Promise<0 | 1 | typeof BUSY> {
   return step('taking the lock', async () => {
-    const rows = await select(connection, expression);
+    const rows = refuseReadOnly(await select(connection, expression));
     if (onlyValue(rows) === STILL_COUNTING)
       throw new Error('an earlier count of the synthetic roots has not ended; is their table locked?');
     return onlyValue(rows) === BUSY ? BUSY : parseLockResult(rows);
@@ -150,7 +171,8 @@ async function keepingAlive<T>(connection: Borrowed, name: string, work: Work<T>
   let ping: Promise<void> | undefined;
   const timer = setInterval(() => {
     ping ??= connection
-      .query(`SELECT IS_USED_LOCK(${name}) = CONNECTION_ID()`)
+      .query(`SELECT ${onWriter(`IS_USED_LOCK(${name}) = CONNECTION_ID()`)}`)
+      .then(refuseReadOnly)
       .then(expectOne)
       .then(() => {
         ping = undefined;

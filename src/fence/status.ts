@@ -1,4 +1,4 @@
-import { countRoots, type Fence, step, withConnection } from './fence.ts';
+import { countRoots, expectWriter, type Fence, step, withConnection } from './fence.ts';
 import { literalOf } from './lock-sql.ts';
 import { parseCount } from './parse.ts';
 
@@ -15,6 +15,7 @@ export interface FenceStatus {
 /** Looks without taking the lock, so that asking makes no job skip. */
 export function fenceStatus(fence: Fence): Promise<FenceStatus> {
   return withConnection(fence, async (connection) => {
+    await expectWriter(connection);
     const { id, holder } = await step('finding the holder', async () => {
       // Without the cast, MySQL 8 makes a DECIMAL of it, which arrives as a string.
       const used = `CAST(COALESCE(IS_USED_LOCK(${literalOf(fence.lockName)}), 0) AS UNSIGNED)`;

@@ -6,7 +6,7 @@ import { ConfigError } from '../manifest/problem.ts';
 import type { Inspection } from '../manifest/settings.ts';
 import type { Site } from '../manifest/site.ts';
 import { type Entry, isRecord, type TickEvent } from '../record/events.ts';
-import { readHostFile, type TickEnds, writeHostFile } from '../store/host-files.ts';
+import { readHostFile, type TickEnds, tryWriteHostFile } from '../store/host-files.ts';
 import type { Store } from '../store/store.ts';
 import { floorTo, MINUTE } from '../time/duration.ts';
 
@@ -29,7 +29,11 @@ export interface RunEnding {
 export function noteStart(site: Site, now: number): void {
   const before = readHostFile(site, 'ticks.json');
   const isNewMinute = floorTo(before?.at ?? 0, MINUTE) !== floorTo(now, MINUTE);
-  keep(site, { ...before, at: now, unended: (before?.unended ?? 0) + Number(isNewMinute) });
+  tryWriteHostFile(site, 'ticks.json', {
+    ...before,
+    at: now,
+    unended: (before?.unended ?? 0) + Number(isNewMinute),
+  });
 }
 
 export function noteEnd(ending: RunEnding, now: number): TickEnds {
@@ -45,18 +49,10 @@ export function noteEnd(ending: RunEnding, now: number): TickEnds {
           since: readHostFile(site, 'ticks.json')?.failure?.since ?? now,
         };
   const ends = { at: now, unended: 0, failure };
-  if (ending.hasRuntimeDir) keep(site, ends);
+  if (ending.hasRuntimeDir) tryWriteHostFile(site, 'ticks.json', ends);
   return ends;
 }
 
 export function eventsOf({ entries }: RunEnding, ...kinds: TickEvent['event'][]): TickEvent[] {
   return entries.filter((entry): entry is TickEvent => !isRecord(entry) && kinds.includes(entry.event));
-}
-
-function keep(site: Site, ends: TickEnds): void {
-  try {
-    writeHostFile(site, 'ticks.json', ends);
-  } catch {
-    // Then the store fails too, and the tick says so.
-  }
 }

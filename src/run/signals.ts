@@ -7,9 +7,12 @@ import { hostFacts, readFacts } from '../health/facts.ts';
 import { checkLocks } from '../health/lock-findings.ts';
 import { lanesOf } from '../manifest/manifest.ts';
 import { isRecord } from '../record/events.ts';
-import type { TickEnds } from '../store/host-files.ts';
+import { readHostFile, type TickEnds, tryWriteHostFile } from '../store/host-files.ts';
 import { HOLD } from '../store/locks/hold.ts';
+import { MINUTE } from '../time/duration.ts';
 import { eventsOf, type RunEnding } from './ending.ts';
+
+const FAILS_FOR = 5 * MINUTE;
 
 /** `ends` is undefined after a manual run. */
 export async function alert(
@@ -43,7 +46,19 @@ export async function beat(address: string, ending: RunEnding): Promise<void> {
     ending.entries.some((entry) => isRecord(entry) && entry.outcome === 'FAIL') ||
     eventsOf(ending, 'manifest-refused', 'error').length > 0 ||
     (await isKeptOut(ending).catch(() => true));
-  await sendHeartbeat(address, hasFailed ? 'failed' : 'passed');
+  await sendHeartbeat(address, isFailing(ending, hasFailed, Date.now()) ? 'failed' : 'passed');
+}
+
+/** A monitor with retries would take one failure between two successes for a glitch, and notify nobody. */
+function isFailing(
+  { inspection: { site }, hasRuntimeDir }: RunEnding,
+  hasFailed: boolean,
+  now: number,
+): boolean {
+  if (!hasRuntimeDir) return hasFailed;
+  if (hasFailed) tryWriteHostFile(site, 'heartbeat.json', { failedAt: now });
+  // A failure that lies far ahead of a clock that was set back is over.
+  return hasFailed || Math.abs(now - (readHostFile(site, 'heartbeat.json')?.failedAt ?? 0)) < FAILS_FOR;
 }
 
 /** Waiting behind `hold`, or behind a call that is within its time-out, is how a lane is meant to work. */

@@ -26,6 +26,10 @@ interface Contents {
   'alerts.json': AlertState;
   /** Calls that ended while the store took no write. */
   'unsaved.json': UnsavedEnd[];
+  /** When a tick last reported a failure of its own. */
+  'heartbeat.json': { failedAt: number };
+  /** By origin, the proxy that its latest reply showed. */
+  'proxies.json': Record<string, string>;
   'store.json': { id: string | undefined; revision: number };
 }
 
@@ -58,5 +62,18 @@ export function writeHostFile<Name extends keyof Contents>(
     ftruncateSync(fd, bytes.length);
   } finally {
     closeSync(fd);
+  }
+}
+
+/** For what is worth remembering, but not worth a failure. On a full disk the store fails too, and the tick says so. */
+export function tryWriteHostFile<Name extends keyof Contents>(
+  site: Site,
+  name: Name,
+  value: Contents[Name],
+): void {
+  try {
+    writeHostFile(site, name, value);
+  } catch {
+    // It is then forgotten.
   }
 }

@@ -192,6 +192,18 @@ describe.each([
     expect([await records('10:00:01'), api.jobs()]).toEqual([['a ok receipt'], ['a', 'a']]);
   });
 
+  test("verify shows no path secret, be it short or other than the env file's", async () => {
+    const jobs = [job('a', HOURLY, { path: `/a/\${KEY}` })];
+    const { project } = await guarded(jobs, { routes: ['POST /a/sesame', 'GET /a/former', 'GET /b/sesame'] });
+    project.setManifest({ guard: {}, secrets: ['KEY'], jobs });
+    project.setEnv({ KEY: 'sesame' });
+    expect((await project.json('verify')).guards[0].unused.map(({ path }) => path)).toEqual([
+      `/a/\${KEY}`,
+      `/a/\${KEY}`,
+      '/b/[redacted]',
+    ]);
+  });
+
   test('verify names what differs, and a job that is not on the list is not called', async () => {
     const jobs = [job('a?x=1', HOURLY, { name: 'a' }), job('absent', HOURLY), job('wipe', '0 0 1 1 *')];
     const { api, project, records } = await guarded(jobs, {

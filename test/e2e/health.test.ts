@@ -115,6 +115,16 @@ describe('the heartbeat', () => {
     expect(JSON.stringify(monitor.requests)).not.toContain(TOKEN);
   });
 
+  test('goes on failing for 5 minutes, so that a monitor with retries notices', async () => {
+    const monitor = await useApi();
+    const { api, project } = await setUp([job('a', '0 10 * * *')], {
+      DISPATCH_HEARTBEAT_URL: `${monitor.url}/ping`,
+    });
+    api.handle = failing;
+    for (const at of ['10:00:01', '10:04:01', '10:05:02']) await project.tick(at);
+    expect(monitor.jobs()).toEqual(['fail', 'fail', 'ping']);
+  });
+
   test('that hangs holds no lock, changes no outcome, and does not show its URL', async () => {
     const monitor = await useApi(() => {});
     const { project } = await setUp([job('a')], { DISPATCH_HEARTBEAT_URL: `${monitor.url}/secret-uuid` });

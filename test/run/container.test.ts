@@ -94,6 +94,8 @@ test('two replicas run a slot once, pass their probe, are scraped, and stop on S
   const probe = sidecar.livenessProbe.exec.command;
   const pods = [podOf(api, storeUrl), podOf(api, storeUrl)];
   expect((await pods[0](probe)).exitCode).toBe(1);
+  // In a rollout the sidecar starts before its API listens.
+  api.stop();
   const replicas = pods.map((exec) => {
     const child = exec([...JSON.parse(instruction('ENTRYPOINT')), ...args, '--port', '0']);
     const replica = { exec, child, log: '' };
@@ -101,13 +103,17 @@ test('two replicas run a slot once, pass their probe, are scraped, and stop on S
     return replica;
   });
 
+  for (const replica of replicas) await expect.poll(() => replica.log).toMatch(/Waiting up to|Serving on/);
+  await api.restart();
+
   for (const replica of replicas) {
     await expect.poll(() => replica.log).toContain('Serving on');
     const headers = { host: `${POD_IP}:8787`, authorization: `Bearer ${API_TOKEN}` };
-    expect((await request(`${/http:\S+\d/.exec(replica.log)}/metrics`, { headers })).statusCode).toBe(200);
+    expect((await request(`${/(?<=Serving on )http:\S+\d/.exec(replica.log)}/metrics`, { headers })).statusCode).toBe(200);
     expect((await replica.exec(probe)).exitCode).toBe(0);
   }
   await expect.poll(api.jobs).toContain('heartbeat');
+  expect((await pods[0](['dispatch', 'history', '--json'])).stdout).not.toContain('unreachable');
   expect(await pods[0](['dispatch', 'pause', 'heartbeat'])).toMatchObject({ exitCode: 0, stderr: '' });
   expect((await pods[1](['dispatch', 'doctor'])).stdout).toMatch(/^(?!.*FAIL).*OK +run /s);
 

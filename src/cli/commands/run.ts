@@ -2,21 +2,23 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
 import type { Command } from 'commander';
-import { InputError } from '../../errors/expected.ts';
+import { originsOf, waitForApi, whyUnreachable } from '../../call/listening.ts';
+import { InputError, inField } from '../../errors/expected.ts';
 import { ConfigError } from '../../manifest/problem.ts';
 import { inspect } from '../../manifest/settings.ts';
 import { isRecord } from '../../record/events.ts';
 import { type Listener, stayResident } from '../../run/resident.ts';
 import { needApiToken } from '../../server/access.ts';
+import { formatDuration, parseWait } from '../../time/duration.ts';
 import { action, define } from '../command.ts';
 import { showEvent } from '../dispatching.ts';
 import { stopSignal } from '../exit.ts';
 import { announced } from '../load.ts';
-import { printFailure, printJson, printWarning } from '../output.ts';
+import { printError, printFailure, printJson, printWarning } from '../output.ts';
 import { serverProcess } from '../server-process.ts';
 import { parseBinding, type ServeFlags, withServeFlags } from '../serving.ts';
 
-type Flags = ServeFlags & { serve?: boolean };
+type Flags = ServeFlags & { serve?: boolean; waitForApi?: string };
 
 /** V8's defaults are for a busy server. Its growing heap and its optimizing compiler would double our memory. */
 const SMALL_AND_STEADY = ['--semi-space-growth-factor=1', '--optimize-for-size', '--no-opt'];
@@ -24,10 +26,12 @@ const SMALL_AND_STEADY = ['--semi-space-growth-factor=1', '--optimize-for-size',
 export function register(program: Command): void {
   const summary = 'Stay in the foreground and tick every minute, in place of the crontab line.';
   withServeFlags(
-    define(program, 'run', summary, 'run', 'run --serve --port 8787').option(
-      '--serve',
-      'serve the operations API and the console too',
-    ),
+    define(program, 'run', summary, 'run', 'run --serve --port 8787')
+      .option('--serve', 'serve the operations API and the console too')
+      .option(
+        '--wait-for-api <duration>',
+        'before the first tick, wait this long at most for the API to listen',
+      ),
   )
     .allowExcessArguments()
     .action(function (this: Command) {
@@ -40,6 +44,8 @@ export function register(program: Command): void {
 async function run(flags: Flags): Promise<void> {
   const stop = stopSignal();
   refuseMisuse(flags);
+  await letApiStart(flags, stop);
+  if (stop.aborted) return;
   const server = flags.serve ? serverProcess(flags) : undefined;
   for (const flag of SMALL_AND_STEADY) setFlagsFromString(flag);
   const listener: Listener = {
@@ -50,6 +56,19 @@ async function run(flags: Flags): Promise<void> {
     fail: printFailure,
   };
   await Promise.all([stayResident(flags, listener, stop), once(stop, 'abort').then(() => server?.stop())]);
+}
+
+/** An API that starts beside the dispatcher is not down. One that has not come by the end is, and the tick says so. */
+async function letApiStart(flags: Flags, stop: AbortSignal): Promise<void> {
+  const typed = flags.waitForApi;
+  if (typed === undefined) return;
+  const wait = inField('--wait-for-api', () => parseWait(typed));
+  const { settings } = inspect(flags, 'operates');
+  const origins = settings ? originsOf(settings) : [];
+  const cause = await whyUnreachable(origins);
+  if (!cause) return;
+  printError(`Waiting up to ${formatDuration(wait)} for the API: ${cause}.`);
+  await waitForApi(origins, wait, stop);
 }
 
 /** What is wrong with the command itself. Anything else may be mended while it runs. */

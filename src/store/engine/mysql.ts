@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { ResultSetHeader } from 'mysql2';
+import { codeOf } from '../../errors/cause.ts';
 import { openConnection } from '../../mysql/connect.ts';
 import { SECOND } from '../../time/duration.ts';
 import { first, type Queries, type Sql, StoreError, takingTurns, type Value } from './sql.ts';
@@ -8,6 +9,8 @@ import { first, type Queries, type Sql, StoreError, takingTurns, type Value } fr
 export interface Connection extends Sql {
   lost: AbortSignal;
 }
+
+export const BINLOG_FIX = 'set binlog_format to ROW or MIXED on the server, in place of STATEMENT';
 
 const QUERY_TIMEOUT = 15 * SECOND;
 
@@ -23,8 +26,7 @@ const SESSION = [
 
 export async function connect(url: string): Promise<Connection> {
   const loss = new AbortController();
-  const failure = (cause: unknown) =>
-    new StoreError(`at ${addressOf(url)}`, cause, 'check the server and DISPATCH_STORE_URL');
+  const failure = (cause: unknown) => new StoreError(`at ${addressOf(url)}`, cause, fixOf(cause));
   const driver = await openConnection(url).catch((error) => Promise.reject(failure(error)));
   // A destroyed driver never calls back, so the query in flight is answered from here.
   let failQuery: ((error: unknown) => void) | undefined;
@@ -58,6 +60,18 @@ export async function connect(url: string): Promise<Connection> {
   for (const statement of SESSION) await queries.run(statement);
   const close = () => (loss.signal.aborted ? undefined : driver.end(() => {}));
   return { ...takingTurns('mysql', queries, close), lost: loss.signal };
+}
+
+/** Whether the server's binary log refuses every write under READ COMMITTED. */
+export async function logsStatements(sql: Queries): Promise<boolean> {
+  const rows = await sql.all("SELECT 1 FROM DUAL WHERE @@log_bin AND @@binlog_format = 'STATEMENT'");
+  return rows.length > 0;
+}
+
+function fixOf(cause: unknown): string {
+  return codeOf(cause) === 'ER_BINLOG_STMT_MODE_AND_ROW_ENGINE'
+    ? BINLOG_FIX
+    : 'check the server and DISPATCH_STORE_URL';
 }
 
 /** For work that holds no lock: connects again when the last connection has gone. */
