@@ -53,6 +53,7 @@ async function run(flags: Flags): Promise<void> {
     ready: (storeId) => server?.ensure(storeId),
     show: (entry) => (isRecord(entry) ? printJson(entry) : showEvent(entry)),
     warn: printWarning,
+    onProgress: ({ message }) => printError(message),
     fail: printFailure,
   };
   await Promise.all([stayResident(flags, listener, stop), once(stop, 'abort').then(() => server?.stop())]);
