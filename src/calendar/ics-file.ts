@@ -23,10 +23,7 @@ export interface Entry {
 
 export function entriesOf(text: string): Entry[] {
   // An editor may leave blanks at the end of a line, or on a line of their own.
-  const lines = text
-    .replace(/\r\n?/g, '\n')
-    .replace(/\n[ \t]/g, '')
-    .split('\n');
+  const lines = unfold(text).split(/[\r\n]/);
   const clean = lines.map((line) => line.trim()).filter(Boolean);
   if (!/^BEGIN:VCALENDAR/i.test(clean[0] ?? '')) {
     throw new InputError('expected an iCalendar file, which starts with BEGIN:VCALENDAR');
@@ -43,6 +40,11 @@ export function entriesOf(text: string): Entry[] {
       .filter(([name]) => name === 'vevent')
       .map(([, properties]) => ({ zone, valuesOf: (name: string) => valuesIn(properties, name) }));
   });
+}
+
+/** Joins each line that starts with a blank to the one before, even across empty lines. */
+export function unfold(text: string): string {
+  return text.replace(/(?<![\r\n])[\r\n]+[ \t]/g, '');
 }
 
 export function textOf(entry: Entry, property: string): string {

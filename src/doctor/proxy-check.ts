@@ -6,7 +6,7 @@ import { type Diagnosis, fail, ok } from './check.ts';
 const NAMES_SHOWN = 10;
 
 const CURE =
-  "give each `method: POST`, call it through a guard, or set the base URL to the API's own port; " +
+  "give each `method: POST`, call it through a guard that keeps receipts, or set the base URL to the API's own port; " +
   'if a second run does no harm, say `idempotent: true`';
 
 export function checkProxies({ jobs, env, site }: Settings): Diagnosis {
@@ -24,7 +24,7 @@ export function checkProxies({ jobs, env, site }: Settings): Diagnosis {
   );
 }
 
-/** A guard knows a repeated request by its key. */
+/** A guard's receipts know a repeated request by its key. */
 function canRunTwice({ method, guardPath, idempotent }: Job): boolean {
   return method !== 'POST' && method !== 'PATCH' && !guardPath && !idempotent;
 }

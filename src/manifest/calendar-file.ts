@@ -6,6 +6,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type CalendarFile, type FileYear, yearOf } from '../calendar/holidays.ts';
 import { parseIcs } from '../calendar/ics.ts';
+import { unfold } from '../calendar/ics-file.ts';
 import { decodeText, MIB, readBytes, stampOf } from '../env/text-file.ts';
 import { dateAt } from '../time/zone.ts';
 import type { Site } from './site.ts';
@@ -35,7 +36,7 @@ export function openCalendarFiles(site: Site, writesCache: boolean): CalendarFil
     const key = `${today} ${site.timezone} ${stamps.get(path)}`;
     const year = yearOf(today);
     let parsed: CalendarFile | undefined;
-    const parse = () => (parsed ??= parseIcs(decodeText(unfold(bytes)), site.timezone));
+    const parse = () => (parsed ??= parseIcs(decodeText(unfoldBytes(bytes)), site.timezone));
 
     cache ??= readCache(cachePath, today);
     if (cache[path]?.key !== key) {
@@ -55,8 +56,8 @@ export function openCalendarFiles(site: Site, writesCache: boolean): CalendarFil
 }
 
 /** Long lines are folded by their length in bytes, which can split a letter, so they are joined before decoding. */
-function unfold(bytes: Buffer): Buffer {
-  return Buffer.from(bytes.toString('latin1').replace(/\r?\n[ \t]/g, ''), 'latin1');
+function unfoldBytes(bytes: Buffer): Buffer {
+  return Buffer.from(unfold(bytes.toString('latin1')), 'latin1');
 }
 
 function readCache(cachePath: string, today: string): Record<string, CachedFile> {

@@ -184,7 +184,7 @@ test.each([
   ['CR alone', (text) => text.replaceAll('\r\n', '\r')],
   ['lower case', (text) => text.toLowerCase()],
 ])('a file with %s has the days of a clean one', (_, retype) => {
-  const clean = icsOf(`${dayOff('2027-01-04')}|RRULE:FREQ=WEEKLY;BYDAY=MO,TU;COUNT=2`);
+  const clean = icsOf(`${dayOff('2027-01-04')}|RRULE:FREQ=WEEKLY;BYDAY=MO,TU;| COUNT=2`);
   expect(datesIn(parseIcs(retype(clean), ZONE), 2027)).toEqual(['2027-01-04', '2027-01-05']);
 });
 

@@ -109,7 +109,9 @@ test('two replicas run a slot once, pass their probe, are scraped, and stop on S
   for (const replica of replicas) {
     await expect.poll(() => replica.log).toContain('Serving on');
     const headers = { host: `${POD_IP}:8787`, authorization: `Bearer ${API_TOKEN}` };
-    expect((await request(`${/(?<=Serving on )http:\S+\d/.exec(replica.log)}/metrics`, { headers })).statusCode).toBe(200);
+    expect(
+      (await request(`${/(?<=Serving on )http:\S+\d/.exec(replica.log)}/metrics`, { headers })).statusCode,
+    ).toBe(200);
     expect((await replica.exec(probe)).exitCode).toBe(0);
   }
   await expect.poll(api.jobs).toContain('heartbeat');
