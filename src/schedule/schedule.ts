@@ -18,9 +18,7 @@ const MAX_LENGTH = 1000;
 export function parseSchedule(typed: string): Schedule {
   if (typed.length > MAX_LENGTH) throw new InputError(`expected at most ${MAX_LENGTH} characters`);
   const text = typed.trim().replace(/\s+/g, ' ');
-  const foreign = explainForeign(text, parseSchedule);
-  if (foreign) throw new InputError(foreign);
-  const pattern = parsePattern(text);
+  const pattern = parseOrExplain(text);
   if (!hasAnyDay(pattern)) {
     throw new InputError(`${quote(text)} never fires, as no such date exists; check the day and the month`);
   }
@@ -38,6 +36,15 @@ export function respellStored(text: string): string {
 /** Whether it fires between the minutes at which cron starts a tick. */
 export function isSubMinute(schedule: Schedule): boolean {
   return schedule.seconds.some((second) => second !== 0);
+}
+
+function parseOrExplain(text: string): Pattern {
+  try {
+    return parsePattern(text);
+  } catch (error) {
+    const foreign = explainForeign(text, parseSchedule);
+    throw foreign ? new InputError(foreign) : error;
+  }
 }
 
 function parsePattern(text: string): Pattern {

@@ -121,7 +121,7 @@ test('a year without official data is projected, and says so', async () => {
 
 test('status says when holidays are projected, and before and after a file runs out', async () => {
   const { project } = await setUp({ ...abroad, jobs: [on('default'), on('tokyo')] });
-  project.write('tokyo.ics', icsOf(dayOff('2045-01-02')));
+  project.write('tokyo.ics', icsOf(dayOff('2045-11-23')));
   const findings = async (date) => {
     const { problems, warnings } = await project.json('status', { at: `${date} 10:00` });
     return [...problems, ...warnings]

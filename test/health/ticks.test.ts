@@ -166,7 +166,7 @@ test('the heartbeat passes behind hold and behind a call in its time-out, and fa
 test('holiday data that are about to end are told once, though only some ticks look at them', async () => {
   const calendar = { country: 'none', ics: ['days.ics'] };
   const { project, ticks } = await useWatched({ calendar, jobs: [job('a', '0 0 1 1 *')] });
-  const event = ['BEGIN:VEVENT', 'UID:1', 'DTSTART;VALUE=DATE:20260101', 'SUMMARY:New Year', 'END:VEVENT'];
+  const event = ['BEGIN:VEVENT', 'UID:1', 'DTSTART;VALUE=DATE:20261225', 'SUMMARY:Christmas', 'END:VEVENT'];
   project.write('days.ics', ['BEGIN:VCALENDAR', 'VERSION:2.0', ...event, 'END:VCALENDAR', ''].join('\r\n'));
   expect(await ticks('2026-10-02 23:58:01', 5)).toEqual(like(/end on 2026-12-31/));
 });

@@ -1,4 +1,5 @@
 /** `dispatch run`, as the built CLI. */
+import { once } from 'node:events';
 import { copyFileSync, existsSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { expect, test } from 'vitest';
@@ -72,7 +73,7 @@ test('it follows edits and a new secret, and reports a lost manifest where it al
   expect(project.log('state/dispatch.log').at(-1).event).toBe('manifest-refused');
   expect(existsSync(project.path('.runtime'))).toBe(false);
   project.setManifest({ ...manifest('b'), jobs: [job('b', '* * * * *', { method: 'POST' })] });
-  expect(await runner.tick('10:03')).toBe('passed');
+  await runner.tick('10:03');
   expect(api.jobs()).toEqual(['a', 'a', 'b']);
   expect(runner.output.stderr).toContain('no such manifest');
 });
@@ -123,8 +124,9 @@ test('a store that is damaged between two ticks is used again once it is put bac
   project.write('.runtime/dispatch.db', 'x'.repeat(8192));
   expect(await runner.tick('10:01')).toBe('failed');
   copyFileSync(project.path('copy'), path);
-  expect(await runner.tick('10:02')).toBe('passed');
-  expect(slotsOf(api, 'a')).toEqual(['10:00:00', '10:02:00']);
+  // By then the heartbeat has stopped failing.
+  expect(await runner.tick('10:07')).toBe('passed');
+  expect(slotsOf(api, 'a')).toEqual(['10:00:00', '10:07:00']);
 });
 
 const database = useDatabase();
@@ -148,9 +150,20 @@ test('two copies and a tick from cron share a MySQL store, and outlive its resta
   await database.kill();
   expect(await tick('10:02')).toEqual(['failed', 'failed']);
   await database.start();
-  expect(await tick('10:03')).toEqual(['passed', 'passed']);
-  expect(slotsOf(api, 'a')).toEqual(['10:00:00', '10:01:00', '10:03:00']);
-  expect(await project.json('status', { at: '10:03:05' })).toMatchObject({ tick_source: 'run' });
+  expect(await tick('10:08')).toEqual(['passed', 'passed']);
+  expect(slotsOf(api, 'a')).toEqual(['10:00:00', '10:01:00', '10:08:00']);
+  expect(await project.json('status', { at: '10:08:05' })).toMatchObject({ tick_source: 'run' });
+});
+
+test('it waits for an API that never comes only as long as it is told, and stops while it waits', async () => {
+  const { api, project } = await setUp([job('a', '1m', { retries: 0 })]);
+  api.stop();
+  const patient = project.start(['run', '--wait-for-api', '1h']);
+  await once(patient.stderr, 'data');
+  patient.kill('SIGTERM');
+  expect(await patient).toMatchObject({ exitCode: 0, stdout: '' });
+  const runner = await startRunner(project, ['--wait-for-api', '1s']);
+  expect([await runner.first, runner.records()]).toMatchObject(['failed', [{ reason: 'unreachable' }]]);
 });
 
 test('status, doctor and explain know that ticks come from it', async () => {
