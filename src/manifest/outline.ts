@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Keys, Outline, OutlinedJob } from '../record/outline.ts';
+import { respellStored } from '../schedule/schedule.ts';
 import type { Job } from './manifest.ts';
 import type { Settings } from './settings.ts';
 
@@ -30,7 +31,12 @@ export function outlineOf({ source, jobs }: Settings): Outline {
 
 /** A manifest whose jobs are due when the outlined one's were. It calls nothing that is real. */
 export function manifestOf({ keys, jobs }: Outline): Keys {
-  return { ...keys, jobs: jobs.map((job) => ({ ...job.keys, path: '/' })) };
+  const jobOf = ({ keys }: OutlinedJob) => ({
+    ...keys,
+    schedule: respellStored(String(keys.schedule)),
+    path: '/',
+  });
+  return { ...keys, jobs: jobs.map(jobOf) };
 }
 
 /** The ids of the jobs that two manifests call at the same times, and in the same way. */
@@ -75,7 +81,7 @@ function keysOf(map: Keys, isWanted: (key: string) => boolean): Keys {
 function hashOf(value: unknown): string {
   const text = JSON.stringify(value, (_, each) => {
     if (isMap(each)) return Object.fromEntries(Object.entries(each).sort(([a], [b]) => (a < b ? -1 : 1)));
-    return typeof each === 'bigint' ? String(each) : each;
+    return each;
   });
   return createHash('sha256').update(text).digest('hex').slice(0, 16);
 }

@@ -25,6 +25,9 @@ const SKIPS = {
   upstream: (slot, job) => job.upstream && (job.isChainUnclear || awaitedBy(slot, job)?.isClosed),
 };
 
+/** These can end a slot as missed while its window is open. */
+const STOPS = ['maintenance', 'paused', 'disabled'];
+
 export function* checkSlot(slot, job) {
   const { state, reason, records, readings, before } = slot;
   if (!readings.some(({ due }) => due === slot.due)) return yield 'no manifest had a slot due then';
@@ -122,7 +125,7 @@ function couldRunNow(slot, job) {
   const isDue = slot.due <= now && slot.due > Math.max(log.enabledSince(job.key), log.clockWrongUntil);
   // A manifest that has since been edited may have given it up.
   const isGivenUp = slot.state === 'missed' && (job.isChainUnclear || slot.before?.state === 'missed');
-  if (!isDue || !isInTime(slot, job) || isGivenUp || slot.reason === 'maintenance') return false;
+  if (!isDue || !isInTime(slot, job) || isGivenUp || STOPS.includes(slot.reason)) return false;
   const waitsInVain = (other) => job.upstream && ['failed', 'missed'].includes(awaitedBy(other, job)?.state);
   const holdsUp = (other) => other.due < slot.due && other.state === 'pending' && !waitsInVain(other);
   const isItsTurn = job.runsAll ? !ordered.some(holdsUp) : slot.due === ordered.at(-1).due;
