@@ -49,6 +49,7 @@ export function* checkMoves(typed: TypedManifest, { jobs, calendars }: Manifest)
   }
 }
 
-function hasOpenDay({ policy: { mode, days } }: Job, { weekend, workdays }: Calendar): boolean {
-  return mode === 'always' || workdays.size > 0 || (days ?? WEEKDAYS).some((day) => !weekend.includes(day));
+function hasOpenDay({ policy: { mode, days } }: Job, { weekend, workdays, files }: Calendar): boolean {
+  const mayListWorkdays = workdays.size > 0 || files.length > 0;
+  return mode === 'always' || mayListWorkdays || (days ?? WEEKDAYS).some((day) => !weekend.includes(day));
 }

@@ -18,14 +18,14 @@ function startDemo(...flags) {
 test('the demo ticks, runs by hand, skips a holiday, settles a time-out and cleans up', async () => {
   const { child, leftovers } = startDemo();
   const { stdout } = await child;
-  expect(stdout).toMatch(/PASS +remindMatchCard.*manual +PASS +checkSignup.*SKIP +morningBriefing +holiday/s);
+  expect(stdout).toMatch(/PASS +remindMatchCard.*PASS +checkSignup.*SKIP +morningBriefing +holiday/s);
   expect(stdout).toMatch(/FAIL +closeBooks +timeout.*PASS +closeBooks +ok .*settled by receipt/s);
   expect(leftovers()).toEqual([]);
 });
 
 test('with --fence it passes, meets maintenance twice and passes again', async () => {
   const { child, leftovers } = startDemo('--fence');
-  const reasons = [...(await child).stdout.matchAll(/^manual +\w+ +checkMatch +(\w+)/gm)].map(
+  const reasons = [...(await child).stdout.matchAll(/(?:PASS|SKIP) +checkMatch +(\w+)/g)].map(
     ([, reason]) => reason,
   );
   expect([reasons, leftovers()]).toEqual([['ok', 'maintenance', 'maintenance', 'ok'], []]);

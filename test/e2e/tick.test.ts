@@ -280,9 +280,9 @@ describe('dates', () => {
 });
 
 describe('--job', () => {
-  test('runs in manifest order whatever the schedule, and moves no cursor', async () => {
-    const { api, project } = await setUp([job('a'), job('b', '0 0 1 1 *')]);
-    expect(await project.json('--job b --job a', { at: '10:00:00' })).toMatchObject([
+  test('runs in manifest order whatever the schedule, and takes no slot that is still ahead', async () => {
+    const { api, project } = await setUp([job('a', '0 10 * * *'), job('b', '0 0 1 1 *')]);
+    expect(await project.json('--job b --job a', { at: '09:59:00' })).toMatchObject([
       { job_name: 'a', trigger: 'manual', scheduled_at: null },
       { job_name: 'b' },
     ]);
