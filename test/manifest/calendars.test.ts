@@ -6,7 +6,7 @@ import { inspect } from '../../src/manifest/settings.ts';
 import { timingInWords } from '../../src/views/move-words.ts';
 import { useProject } from '../support/fixtures.ts';
 import { dayOff, icsOf } from '../support/ics.ts';
-import { job } from '../support/project.ts';
+import { job, seoul } from '../support/project.ts';
 
 function read(manifest, files = {}) {
   const project = useProject(Array.isArray(manifest) ? manifest : { jobs: [], ...manifest });
