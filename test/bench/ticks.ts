@@ -12,9 +12,11 @@ const projects = [];
 
 export const removeProjects = () => Promise.all(projects.splice(0).map((project) => project.remove()));
 
-/** The 14 jobs of the development manifest, all on one schedule. */
+/** The 14 jobs of the development manifest, all on one schedule, and with no key that release 1.1.0 lacks. */
 export const fourteen = (schedule) =>
-  shipped('development').replace(/schedule: ".*"/g, `schedule: "${schedule}"`);
+  shipped('development')
+    .replace(/schedule: ".*"/g, `schedule: "${schedule}"`)
+    .replace('every_slot: false', '');
 
 /** Jobs that are due every minute, as people type them. `more` gives further lines of one. */
 export function manyJobs(count, more = () => '') {
