@@ -15,7 +15,7 @@ import type { Rules } from '../plan/rules.ts';
 import type { Topic, Words } from '../record/alerts.ts';
 import type { Host } from '../record/host.ts';
 import { settledState } from '../record/run.ts';
-import { HOUR } from '../time/duration.ts';
+import { floorTo, HOUR } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Ending, Findings, Found, FoundLoss } from './compare.ts';
 import { endOf, RUN_PROBLEMS } from './ending.ts';
@@ -61,7 +61,10 @@ export function findingsOfStore(facts: Facts, rules: Rules, news: News): Finding
       rules.settings.jobs.some(({ id, enabled }) => enabled && id === topic.jobId);
     if (!isOfRuns && topic.foundBy !== thisHost(facts) && ticking.includes(topic.foundBy))
       return { kind: 'unknown' };
-    return findings.some((each) => keyOf(each) === topic.key)
+    // Another slot of the job may have taken its place.
+    const isSameFailure = ({ code, job, cause }: Finding) =>
+      code === 'job-failed' && topic.key.startsWith(`${code} ${job?.id} `) && !cause;
+    return findings.some((each) => keyOf(each) === topic.key || isSameFailure(each))
       ? { kind: 'superseded' }
       : endOf(topic, facts, rules);
   };
@@ -71,6 +74,7 @@ export function findingsOfStore(facts: Facts, rules: Rules, news: News): Finding
     passed: passedOf(facts, rules, news),
     losses,
     calendarStamp,
+    comparedAt: Math.max(floorTo(facts.now, HOUR), ...facts.notices.map(({ at }) => at + 1)),
     endingOf,
   };
 }
@@ -134,7 +138,7 @@ function lossesOf(facts: Facts, { settings }: Rules, { missed, silence }: News):
     const named = job ?? { id: jobId, name: jobName, timezone };
     const words = wordsOf(lossOf(named, each));
     const isInGap = gap !== undefined && each.to > gap.from;
-    if (isInGap && result?.reason !== 'upstream') {
+    if (isInGap && (result?.reason === 'misfire' || each.last.attempts > 0)) {
       const from = formatInstant(gap.from, timezone);
       words.text = `was missed: no tick ran between ${from} and ${formatInstant(gap.until, timezone)}`;
     }

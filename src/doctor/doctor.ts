@@ -22,6 +22,7 @@ import { formatInstant } from '../time/zone.ts';
 import { checkAlerts } from './alerts-check.ts';
 import { type Check, type Diagnosis, fail, ok, runCheck, warn } from './check.ts';
 import { checkDuplicateLines } from './cron-checks.ts';
+import { checkProxies } from './proxy-check.ts';
 import { checkShellReading } from './sh-check.ts';
 import { checkStore } from './store-check.ts';
 import { findTickSource } from './tick-source.ts';
@@ -48,6 +49,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
       strays: async () => checkDuplicateLines(await readCrontabIfAny(account), settings, now),
       api: () => checkApi(settings),
       ...(settings.jobs.some((job) => job.guardPath) && { guard: () => checkGuards(settings) }),
+      proxy: () => checkProxies(settings),
       fence: () => checkFence(settings),
       store: () => checkStore(address),
       'store-place': () => {

@@ -1,23 +1,11 @@
 /** Advice on a manifest that is valid. Only `validate` shows it, and `--strict` does not fail on it. */
 
 import { ENVIRONMENTS } from '../env/env.ts';
-import type { Manifest } from './manifest.ts';
-import { notesOnLostSlots } from './moves.ts';
-import { namesInRequest, placeholderOf } from './placeholders.ts';
 import type { Settings } from './settings.ts';
 import type { Issue } from './values.ts';
 
-export function notesOn(manifest: Settings, now: number): Issue[] {
-  return [...notesOnLostSlots(manifest, now), ...unlistedSecrets(manifest), ...unusedBaseUrl(manifest)];
-}
-
-function* unlistedSecrets({ jobs, secrets }: Manifest): Generator<Issue> {
-  for (const [index, job] of jobs.entries()) {
-    const name = namesInRequest(job).find((each) => !secrets.includes(each));
-    if (name === undefined) continue;
-    const message = `${job.name}: ${placeholderOf(name)} is sent as written, since it is not listed under \`secrets\``;
-    yield { path: ['jobs', index], message };
-  }
+export function notesOn(manifest: Settings): Issue[] {
+  return [...unusedBaseUrl(manifest)];
 }
 
 /** Whoever moves the API and edits the env file would otherwise go on calling the old address. */

@@ -14,7 +14,8 @@ export async function alerts() {
       `defaults: { schedule_policy: { mode: always } }\njobs:\n${Array.from({ length: count }, (_, index) => `  - name: job${index}\n    schedule: "${schedule}"\n    path: /job${index}\n`).join('')}`;
     const idle = async (variables, bin) => {
       const project = await tickedProject(api, jobs('* * * * *'), variables, bin);
-      project.setManifest(jobs('0 0 29 2 *'));
+      // Twice in that day, since the edit of a rare job would be alerted.
+      project.setManifest(jobs('0,30 0 29 2 *'));
       return tickCase(api, project, 0);
     };
     const times = await interleaved(61, {

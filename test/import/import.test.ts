@@ -42,6 +42,11 @@ test.each([
   [`curl -H 'content-type: application/json' -d '{"a":1}' ${URL}`, { method: 'POST', body: { a: 1 } }],
   [`curl '${URL}?next=/a?b=1'`, { path: '/cron/a?next=/a?b=1' }],
   [`curl '${URL}?max_tokens=100'`, { path: '/cron/a?max_tokens=100' }],
+  [`curl '${URL}?key1=sesame&keyword=a'`, { path: `/cron/a?key1=${secret('KEY1')}&keyword=a` }],
+  [`curl '${URL}?secret_user=sesame'`, { path: `/cron/a?secret_user=${secret('SECRET_USER')}` }],
+  [`curl '${URL}?password=123'`, { path: `/cron/a?password=${secret('PASSWORD')}` }],
+  [`curl -H 'X-Key-Value: sesame' ${URL}`, { headers: { 'X-Key-Value': secret('X_KEY_VALUE') } }],
+  [`curl -H 'X-Form: ${secret('name')}' ${URL}`, { headers: { 'X-Form': `$${secret('name')}` } }],
   [`curl ${URL}/${KEY}`, { path: `/cron/a/${secret('CRON_KEY')}` }],
   [`curl ${URL}/$TOKEN`, { path: `/cron/a/${secret('TOKEN')}` }],
   [`curl "${URL}?days=3&api_key=$API_KEY"`, { path: `/cron/a?days=3&api_key=${secret('API_KEY')}` }],
@@ -124,7 +129,7 @@ test('each URL of a glob is a job', () => {
 test.each([
   ['* * * * *', ['', 'sleep 30;'], ['30s']],
   ['* * * * *', ['sleep 40 &&', '', 'sleep 20s;'], ['20s']],
-  ['*/5 9-11 * * 1-5', ['', 'sleep 10;'], ['0,10 */5 9,10,11 ? * 2,3,4,5,6']],
+  ['*/5 9-11 * * 1-5', ['', 'sleep 10;'], ['0,10 */5 9,10,11 ? * MON-FRI']],
   ['0 9 1 * *', ['sleep 15;'], ['15 0 9 1 * ?']],
   ['* * * * *', ['', ''], ['* * * * *', '* * * * *']],
 ])('"%s" behind %j becomes %j', (fields, sleeps, schedules) => {

@@ -28,7 +28,7 @@ async function validate(flags: Flags & { strict?: boolean }): Promise<number> {
   const now = Date.now();
   const errors = settings ? await refusalsOfNextTick(flags, site) : problems;
   const warnings = [...rest.warnings, ...lintsOf(inspection, now)];
-  const notes = [...rest.notes, ...(settings ? notesOn(settings, now).map(locate) : [])];
+  const notes = [...rest.notes, ...(settings ? notesOn(settings).map(locate) : [])];
   const ok = errors.length === 0 && !(flags.strict && warnings.length > 0);
   answer(
     flags,
