@@ -28,6 +28,23 @@ export function slotOf(job: Job, at: number, rules: Rules): Slot {
   return { at, due: shift === 0 ? at : fromWall(toWall(at, job.timezone) + shift, job.timezone) };
 }
 
+/**
+ * Whether a slot that lies ahead cannot have moved back to an instant. It reads the calendar for the next days at most,
+ * so an idle tick does not have to project the holidays of a distant year.
+ */
+export function isSurelyDueAfter(job: Job, at: number, instant: number, rules: Rules): boolean {
+  if (at <= instant) return false;
+  const { roll = 'following', offset = 0 } = job.move ?? {};
+  if (roll === 'following' && offset >= 0) return true;
+  const ownDate = dateAt(at, job.timezone);
+  // A roll stops at the first open day that it meets, and an offset goes past as many more.
+  let openDaysNeeded = 1 + Math.max(0, -offset);
+  for (let date = addDays(dateAt(instant, job.timezone), 1); date <= ownDate; date = addDays(date, 1)) {
+    if (isOpenDay(job, date, rules) && --openDaysNeeded === 0) return true;
+  }
+  return false;
+}
+
 /** The slots after an own instant, in order. */
 export function* slotsFrom(job: Job, after: number, rules: Rules): Generator<Slot> {
   for (let at = nextSlot(job, after); at !== undefined; at = nextSlot(job, at)) yield slotOf(job, at, rules);
@@ -96,11 +113,14 @@ function dueDateOf(job: Job, move: Move, date: string, rules: Rules): string {
   const key = `${date} ${move.roll} ${move.offset} ${policy.mode} ${policy.days}`;
   let due = known.get(key);
   if (due === undefined) {
-    // A year that nothing covers is not closed: all its slots would move into the year before.
-    const isOpen = (day: string) =>
-      (whyClosed(policy, calendar, day)?.reason ?? 'calendar-unknown') === 'calendar-unknown';
-    due = rollDate(date, move, isOpen) ?? date;
+    due = rollDate(date, move, (day) => isOpenDay(job, day, rules)) ?? date;
     rolled.set(calendar, known.set(key, due));
   }
   return due;
+}
+
+/** A year that nothing covers is not closed: all its slots would move into the year before. */
+function isOpenDay(job: Job, date: string, rules: Rules): boolean {
+  const closure = whyClosed(policyOf(job, rules), calendarOf(job, rules), date);
+  return !closure || closure.reason === 'calendar-unknown';
 }
