@@ -1,8 +1,10 @@
+import { END_OF_TIME } from '../../src/schedule/slots.ts';
 import { DAY } from '../../src/time/duration.ts';
 import { DEFAULT_ZONE, type SteadyZone, weekOf } from '../../src/time/offsets.ts';
 
 const FROM = Date.UTC(2000, 0);
-const UNTIL = Date.UTC(2200, 0);
+/** A search for a slot also looks at the week around its end. */
+const UNTIL = END_OF_TIME + 14 * DAY;
 
 /** Asks luxon about each week of the default zone. Undefined if its clocks change in any of them. */
 export function steadyDefaultZone(): SteadyZone | undefined {

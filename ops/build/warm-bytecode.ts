@@ -24,6 +24,9 @@ jobs:
     schedule: 1s
     path: /
     destructive: true
+  - name: monthly
+    schedule: "0 9 25 * *"
+    path: /
   - name: waiting
     schedule: "*/5 0,1-2 1 1 *"
     path: /

@@ -1,5 +1,4 @@
 /** Where `install` puts a runtime directory that a deploy or `git clean` would take, and how commands find it there. */
-import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { inAnyRelease, isRelease, realPath } from './links.ts';
@@ -56,6 +55,8 @@ export function unsafeFolderOf(dir: string): { kind: 'release' | 'checkout'; fol
   return undefined;
 }
 
+/** Most ticks need no hash, and loading the module would cost each of them 4%. */
 function hashOf(written: string): string {
+  const { createHash } = process.getBuiltinModule('node:crypto');
   return createHash('sha256').update(inAnyRelease(written)).digest('hex').slice(0, 12);
 }

@@ -59,8 +59,13 @@ function periodOf(date: string, cadence: Cadence): Period {
   return { from, until: `${addDays(from, 31).slice(0, 7)}-01` };
 }
 
-/** Every date meets every weekday within 28 years. */
+/** The usual rules answer at once. Any other is tried day by day. */
 function findCadence(schedule: Schedule): Cadence {
+  const { day } = schedule;
+  if (!('days' in day) || (day.kind === 'both' && day.days.length === 1)) return 'month';
+  if (day.kind === 'both' && day.days.length === 31 && day.weekdays.length === 1) return 'week';
+
+  // Every date meets every weekday within 28 years.
   const firstYear = schedule.years?.[0] ?? 2000;
   const lastYear = schedule.years?.at(-1) ?? 2027;
   const end = Date.UTC(lastYear + 1, 0);

@@ -44,11 +44,17 @@ const GRACE = 5 * SECOND;
 
 export function createDispatcher({ onEntry, ...options }: DispatcherOptions): Dispatcher {
   const entries: Entry[] = [];
+  const callers = new WeakMap<Settings, Caller>();
   const grace = new AbortController();
   setMaxListeners(0, options.stop, grace.signal);
   options.stop.addEventListener('abort', () => setTimeout(() => grace.abort(), GRACE).unref());
   return {
-    loadCaller: async (settings) => (await import('../call/caller.ts')).loadCaller(settings),
+    async loadCaller(settings) {
+      const caller =
+        callers.get(settings) ?? (await (await import('../call/caller.ts')).loadCaller(settings));
+      callers.set(settings, caller);
+      return caller;
+    },
     async reachesApi(settings) {
       const { whyUnreachable, originsOf } = await import('../call/listening.ts');
       return !(await whyUnreachable(originsOf(settings)));
