@@ -7,12 +7,12 @@ import { isProjected } from '../calendar/verdict.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { cadenceOf } from '../schedule/cadence.ts';
-import { nextSlot, previousSlot, timetableOf } from '../schedule/slots.ts';
-import { addDays, dateAt, fromWall, toWall } from '../time/zone.ts';
+import { END_OF_TIME, nextSlot, previousSlot, timetableOf } from '../schedule/slots.ts';
+import { addDays, dateAt, fromWall, startOfDate, toWall } from '../time/zone.ts';
 import { calendarOf, policyOf, type Rules } from './rules.ts';
 
 /** By calendar, since many jobs roll the same dates the same way. */
-const rolled = new WeakMap<Calendar, Map<string, string>>();
+const rolled = new WeakMap<Calendar, Map<string, string | undefined>>();
 
 /** The job under a schedule that it had before. Only a schedule that fires at most once a day can roll. */
 export function jobUnder(job: Job, stored: { schedule: string; timezone: string }): Job {
@@ -24,25 +24,23 @@ export function jobUnder(job: Job, stored: { schedule: string; timezone: string 
 export function slotOf(job: Job, at: number, rules: Rules): Slot {
   if (!job.move) return slotAt(at);
   const date = dateAt(at, job.timezone);
-  const shift = Date.parse(dueDateOf(job, job.move, date, rules)) - Date.parse(date);
+  // With no open day to go to, the date stays, and the calendar's rule then skips the slot with its reason.
+  const shift = Date.parse(dueDateOf(job, job.move, date, rules) ?? date) - Date.parse(date);
   return { at, due: shift === 0 ? at : fromWall(toWall(at, job.timezone) + shift, job.timezone) };
 }
 
 /**
- * Whether a slot that lies ahead cannot have moved back to an instant. It reads the calendar for the next days at most,
- * so an idle tick does not have to project the holidays of a distant year.
+ * The latest own instant from which a slot can have moved back to `dueBy`. It reads the calendar for the next days at
+ * most, so an idle tick neither looks for a distant slot nor projects the holidays of its year.
  */
-export function isSurelyDueAfter(job: Job, at: number, instant: number, rules: Rules): boolean {
-  if (at <= instant) return false;
+export function reachOf(job: Job, dueBy: number, rules: Rules): number {
   const { roll = 'following', offset = 0 } = job.move ?? {};
-  if (roll === 'following' && offset >= 0) return true;
-  const ownDate = dateAt(at, job.timezone);
+  if (dueBy >= END_OF_TIME || (roll === 'following' && offset >= 0)) return dueBy;
   // A roll stops at the first open day that it meets, and an offset goes past as many more.
-  let openDaysNeeded = 1 + Math.max(0, -offset);
-  for (let date = addDays(dateAt(instant, job.timezone), 1); date <= ownDate; date = addDays(date, 1)) {
-    if (isOpenDay(job, date, rules) && --openDaysNeeded === 0) return true;
-  }
-  return false;
+  const move: Move = { roll: 'following', offset: Math.max(0, -offset) };
+  const tomorrow = addDays(dateAt(dueBy, job.timezone), 1);
+  const firstOutOfReach = dueDateOf(job, move, tomorrow, rules);
+  return firstOutOfReach ? startOfDate(firstOutOfReach, job.timezone) - 1 : END_OF_TIME;
 }
 
 /** The slots after an own instant, in order. */
@@ -106,17 +104,16 @@ function lastOwnDueBy(job: Job, instant: number, rules: Rules): Slot | undefined
   return undefined;
 }
 
-/** With no open day to go to, the date stays, and the calendar's rule then skips the slot with its reason. */
-function dueDateOf(job: Job, move: Move, date: string, rules: Rules): string {
+/** Undefined when there is no open day to go to. */
+function dueDateOf(job: Job, move: Move, date: string, rules: Rules): string | undefined {
   const [policy, calendar] = [policyOf(job, rules), calendarOf(job, rules)];
-  const known = rolled.get(calendar) ?? new Map<string, string>();
+  const known = rolled.get(calendar) ?? new Map<string, string | undefined>();
   const key = `${date} ${move.roll} ${move.offset} ${policy.mode} ${policy.days}`;
-  let due = known.get(key);
-  if (due === undefined) {
-    due = rollDate(date, move, (day) => isOpenDay(job, day, rules)) ?? date;
+  if (!known.has(key)) {
+    const due = rollDate(date, move, (day) => isOpenDay(job, day, rules));
     rolled.set(calendar, known.set(key, due));
   }
-  return due;
+  return known.get(key);
 }
 
 /** A year that nothing covers is not closed: all its slots would move into the year before. */

@@ -2,9 +2,9 @@
 import { type Job, upstreamOf } from '../manifest/manifest.ts';
 import type { Cursor } from '../record/cursor.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
-import { countSlots, nextSlot, previousSlot } from '../schedule/slots.ts';
+import { countSlots, nextSlot, previousSlot, slotsAfter } from '../schedule/slots.ts';
 import { addDays, dateAt, startOfDate } from '../time/zone.ts';
-import { firstDueAfter, isSurelyDueAfter, jobUnder, slotOf } from './due.ts';
+import { firstDueAfter, jobUnder, reachOf, slotOf } from './due.ts';
 import { controlEdges, type Rules } from './rules.ts';
 
 /** Consecutive slots that every rule treats alike. A slot that can move is a span by itself. */
@@ -62,8 +62,7 @@ function spanOfOne(job: Job, at: number, rules: Rules): Span {
 }
 
 function* movingSpans(job: Job, { upTo, startsAt }: Cursor, rules: Rules, dueBy: number): Generator<Span> {
-  for (let at = nextSlot(job, upTo); at !== undefined; at = nextSlot(job, at)) {
-    if (isSurelyDueAfter(job, at, dueBy, rules)) return;
+  for (const at of slotsAfter(job, upTo, reachOf(job, dueBy, rules))) {
     const slot = slotOf(job, at, rules);
     if (slot.due > dueBy) return;
     if (slot.due >= startsAt) yield { job, first: slot, last: slot, count: 1 };
