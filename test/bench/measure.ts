@@ -11,7 +11,9 @@ export function percentile(values, share) {
 export async function interleaved(rounds, cases) {
   const times = Object.fromEntries(Object.keys(cases).map((name) => [name, []]));
   for (let round = 0; round <= rounds; round++) {
-    for (const [name, { before, run, after }] of Object.entries(cases)) {
+    // A case is faster after one that used the same programs, so the order changes with each round.
+    const inOrder = round % 2 === 0 ? Object.entries(cases) : Object.entries(cases).reverse();
+    for (const [name, { before, run, after }] of inOrder) {
       await before?.();
       const start = performance.now();
       const result = await run();
