@@ -29,7 +29,18 @@ export interface JobChange {
 export type Write = (tx: Queries) => Promise<RunWithResult[] | undefined>;
 
 /** Writes all of the changes, or none if the job has been written since they were decided. */
-export function writeJob({ stored, cursor, changes, receiptsId }: JobChange, options: WriteOptions): Write {
+export function writeJob(change: JobChange, options: WriteOptions): Write {
+  return prepareWrite(change, options).write;
+}
+
+/** A job's row and some of its runs, as a write has left them. */
+export interface Written {
+  stored: StoredJob;
+  runs: Run[];
+}
+
+/** The write of `writeJob`, and what the store has once it has succeeded. */
+export function prepareWrite({ stored, cursor, changes, receiptsId }: JobChange, options: WriteOptions) {
   const { now } = options;
   const results: RunWithResult[] = [];
   let summary: Summary = { ...stored.summary, receiptsId: receiptsId ?? stored.summary.receiptsId };
@@ -42,8 +53,9 @@ export function writeJob({ stored, cursor, changes, receiptsId }: JobChange, opt
     }
     return { before, after: run };
   });
-  return async (tx) => {
-    if (!(await replaceJob(tx, { ...stored, cursor: cursor ?? stored.cursor, summary }))) return undefined;
+  const job = { ...stored, cursor: cursor ?? stored.cursor, summary };
+  const write: Write = async (tx) => {
+    if (!(await replaceJob(tx, job))) return undefined;
     if (cursor && cursor.isEnabled !== (stored.cursor?.isEnabled ?? true)) {
       await noteSwitch(tx, stored.id, cursor.isEnabled, switchedAt(cursor, now));
     }
@@ -53,18 +65,25 @@ export function writeJob({ stored, cursor, changes, receiptsId }: JobChange, opt
     for (const change of withProblems.filter((each) => !keepsId(each))) await writeRun(tx, change, options);
     return results;
   };
+  const runs = withProblems.flatMap(({ after }) => after ?? []);
+  const written: Written = { stored: { ...job, version: job.version + 1 }, runs };
+  return { write, written };
 }
 
-/** Changes a run as the store has it then. `change` gives undefined if it is no longer as the caller knew it. */
+/**
+ * Changes a run as the store has it then. `change` gives undefined if it is no longer as the caller knew it. The
+ * caller's own `lastWrite` spares the reading, unless another write has come since.
+ */
 export function changeRun(
   { jobId, runId }: Run,
   change: (stored: Run) => Run | undefined,
   options: WriteOptions,
+  lastWrite?: Written,
 ): Write {
   return async (tx) => {
-    for (;;) {
-      const stored = await readJob(tx, jobId);
-      const before = await readRun(tx, runId);
+    for (let known = lastWrite; ; known = undefined) {
+      const stored = known?.stored ?? (await readJob(tx, jobId));
+      const before = known ? known.runs.find((run) => run.runId === runId) : await readRun(tx, runId);
       const after = before && change(before);
       if (!after) return undefined;
       const results = await writeJob({ stored, changes: [{ before, after }] }, options)(tx);

@@ -13,7 +13,7 @@ import {
   type RunWithResult,
   type Trigger,
 } from '../record/run.ts';
-import { changeRun, type JobChange, type Write, writeJob } from '../store/ledger.ts';
+import { changeRun, type JobChange, prepareWrite, type Write, type Written } from '../store/ledger.ts';
 import { newId } from './dispatcher.ts';
 import type { GuardedCall } from './guarded-call.ts';
 import { type Round, writeOptionsOf } from './lane.ts';
@@ -67,9 +67,10 @@ export async function callJob(
     lane: job.lane,
     everySlot: job.everySlot || undefined,
   };
-  const commit = (next: Run) => {
+  const commit = async (next: Run) => {
     const change = { ...call.changeWith(next), receiptsId: guard.receipt?.receiptsId };
-    return journal.commit(writeJob(change, writeOptionsOf(round)), call.alsoWrite);
+    const { write, written } = prepareWrite(change, writeOptionsOf(round));
+    return (await journal.commit(write, call.alsoWrite)) ? written : undefined;
   };
 
   lock.lost.throwIfAborted();
@@ -80,7 +81,8 @@ export async function callJob(
     return (await commit(refused)) ? refused : undefined;
   }
   // A crash before this commit leaves the run as it was. After it, the run is unknown, until a receipt says more.
-  if (!(await commit({ ...named, state: 'running', claim, receipt: guard.receipt }))) return undefined;
+  const claimed = await commit({ ...named, state: 'running', claim, receipt: guard.receipt });
+  if (!claimed) return undefined;
 
   const made: Made[] = [];
   const send: Send = async (count, hasMaybeRun) => {
@@ -97,16 +99,16 @@ export async function callJob(
   const attempts = guard.conclude(await retrying(round, call, send, caller.fenced));
   const results = made.map(({ result }) => result);
   const ended = guard.withReceipt(endedRun(round, named, claim, attempts, made), attempts, results);
-  journal.defer(writeEnd(round, claim.id, ended), { claimId: claim.id, ended });
+  journal.defer(writeEnd(round, claim.id, ended, claimed), { claimId: claim.id, ended });
   lock.lost.throwIfAborted();
   return ended;
 }
 
 /** Ends a claimed run, unless another round has recorded it as interrupted already. */
-export function writeEnd(round: Round, claimId: string, ended: Run): Write {
+export function writeEnd(round: Round, claimId: string, ended: Run, claimed?: Written): Write {
   const change = ({ claim, problem, hasFailed, ack }: Run) =>
     claim?.id === claimId ? { ...ended, problem, hasFailed, ack } : undefined;
-  return changeRun(ended, change, writeOptionsOf(round));
+  return changeRun(ended, change, writeOptionsOf(round), claimed);
 }
 
 /** An attempt that is about to be retried. Its run stays `running`. */

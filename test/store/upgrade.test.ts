@@ -187,6 +187,8 @@ test("1.0.0's manifests are as valid as they were, and plan the same calls", asy
     };
     const before = await answers(`${firstRelease}/bin/dispatch`);
     expect(before[0].ok, JSON.stringify(before[0])).toBe(true);
+    // The changelog's step, for a weekly job that is to go on skipping holidays.
+    project.setManifest(text.replace('"0 16 * * fri"', '$&\n    schedule_policy: { roll: none }'));
     expect(await answers(BIN)).toMatchObject(before);
   }
 });

@@ -10,7 +10,7 @@ export interface Table {
   key?: string;
   unique?: string[];
   indexes?: string[];
-  /** Indexes whose first column is null in nearly every row. SQLite leaves those rows out. */
+  /** SQLite leaves out of these each row whose first column is null, which spares a claim their upkeep. */
   sparseIndexes?: string[];
 }
 

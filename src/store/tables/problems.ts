@@ -2,7 +2,7 @@
 import { CLOCK_TOLERANCE } from '../../record/cursor.ts';
 import { type Failures, type JobProblems, openFailures } from '../../record/problem.ts';
 import { dueOf, type Run } from '../../record/run.ts';
-import { among, type Queries, type Value } from '../engine/sql.ts';
+import { among, first, type Queries, type Value } from '../engine/sql.ts';
 import { fromRow, RUN_COLUMNS, type RunRow, selectRuns } from './runs.ts';
 
 interface Sums {
@@ -20,6 +20,7 @@ interface Sums {
 }
 
 const IS_PROBLEM = "problem IN ('open', 'acknowledged')";
+const HAS_PROBLEM = `SELECT 1 FROM dispatch_job_runs WHERE ${IS_PROBLEM} AND job_id = ? LIMIT 1`;
 const IS_MISSED = "problem = 'open' AND is_missed = 1";
 
 /** By job id. What was recorded under a clock that had leapt ahead counts once its time has come. */
@@ -38,6 +39,7 @@ export function readOpenProblems(queries: Queries, jobId: string): Promise<Run[]
  * if any was open.
  */
 export async function coverProblems(tx: Queries, passed: Run): Promise<Failures | undefined> {
+  if (!(await first(tx, HAS_PROBLEM, passed.jobId))) return undefined;
   const extraRuns = passed.result?.trigger === 'backfill' ? '' : ' OR slot IS NULL';
   const earlier = `job_id = ? AND (due <= ?${extraRuns})`;
   const others = "problem = 'open' AND slot IS NOT NULL AND state <> 'skipped' AND run_id <> ?";
