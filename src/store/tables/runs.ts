@@ -23,15 +23,6 @@ export const RUN_COLUMNS = 'run_id, job_id, state, problem, problem_since, has_f
 
 const JOBS_PER_QUERY = 50;
 
-/** These are left out of a row's `data`. */
-const KEPT_IN_COLUMNS = {
-  runId: undefined,
-  jobId: undefined,
-  state: undefined,
-  problem: undefined,
-  hasFailed: undefined,
-};
-
 export async function selectRuns(queries: Queries, where: string, ...values: Value[]): Promise<Run[]> {
   const text = `SELECT ${RUN_COLUMNS} FROM dispatch_job_runs WHERE ${where}`;
   return (await queries.all<RunRow>(text, ...values)).map(fromRow);
@@ -174,7 +165,15 @@ export function fromRow({ run_id, job_id, state, problem, problem_since, has_fai
 
 function stateColumnsOf(run: Run): Record<string, Value> {
   const { state, problem, hasFailed } = run;
-  const data = { ...run, ...KEPT_IN_COLUMNS };
+  // These have columns of their own. Naming each is much faster than to take them out.
+  const data = {
+    ...run,
+    runId: undefined,
+    jobId: undefined,
+    state: undefined,
+    problem: undefined,
+    hasFailed: undefined,
+  };
   const isActive = state === 'running' || awaitsCall(run) || run.receipt !== undefined;
   return {
     slot: run.slot?.at ?? null,
