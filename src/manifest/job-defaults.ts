@@ -4,6 +4,7 @@ import type { Mode } from '../calendar/open-day.ts';
 import type { Move } from '../calendar/roll.ts';
 import { WEEKDAYS } from '../calendar/weekdays.ts';
 import { cadenceOf, isRare } from '../schedule/cadence.ts';
+import { weekdaysOf } from '../schedule/days.ts';
 import type { Schedule } from '../schedule/schedule.ts';
 import { DAY, HOUR } from '../time/duration.ts';
 
@@ -18,11 +19,10 @@ export function defaultRoll(schedule: Schedule): Move['roll'] | 'none' {
 
 /** Whoever writes `0 3 * * sun` means Sunday, unless they also write where its slots are to move. */
 export function defaultMode({ day }: Schedule, calendar: Calendar | undefined, writesRoll: boolean): Mode {
-  const weekdays = day.kind === 'both' ? day.weekdays : day.kind === 'nth-weekday' ? [day.weekday] : [];
   // A schedule counts from Sunday, and the names from Monday.
   const isWeekend = (weekday: number) =>
     calendar?.weekend.some((name) => name === WEEKDAYS[(weekday + 6) % 7]);
-  return !writesRoll && weekdays.length > 0 && weekdays.every(isWeekend) ? 'always' : 'workday';
+  return !writesRoll && weekdaysOf(day)?.every(isWeekend) ? 'always' : 'workday';
 }
 
 export function defaultWindow(schedule: Schedule): number {

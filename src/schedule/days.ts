@@ -40,6 +40,13 @@ export function firesOn({ years, months, day: rule }: Days, wall: number): boole
   }
 }
 
+/** The weekdays on which a rule can fire. Undefined if it goes by the date, whatever the weekday. */
+export function weekdaysOf(rule: DayRule): number[] | undefined {
+  if (rule.kind === 'nth-weekday') return [rule.weekday];
+  if (rule.kind === 'both' || (rule.kind === 'either' && rule.days.length === 0)) return rule.weekdays;
+  return undefined;
+}
+
 export function hasAnyDay(days: Days): boolean {
   // Every date meets every weekday within 28 years.
   const years = days.years ?? Array.from({ length: 28 }, (_, index) => 2000 + index);

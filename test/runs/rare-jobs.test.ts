@@ -24,6 +24,8 @@ describe('a slot on a closed day', () => {
     ['of a yearly job moves', '0 9 1 1 *', ['01-04 09:00', '01-03 09:00']],
     ['of a weekly job goes to the next open day', '0 9 * * fri', ['01-04 09:00', '01-08 09:00']],
     ['stays on a Sunday that the schedule names', '0 3 * * sun', ['01-03 03:00', '01-10 03:00']],
+    ['stays on the Sunday of Spring', '0 0 3 * * SUN', ['01-03 03:00', '01-10 03:00']],
+    ['stays on the first Sunday of Quartz', '0 0 3 ? * SUN#1', ['01-03 03:00', '02-07 03:00']],
     ['stays on the Sunday of @weekly', '@weekly', ['01-03 00:00', '01-10 00:00']],
     ['stays on the weekend that the schedule names', '0 9 * * sat,sun', ['01-02 09:00', '01-03 09:00']],
   ])('%s', async (_, schedule, expected) => {
