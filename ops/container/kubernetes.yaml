@@ -11,6 +11,8 @@ data:
   dispatch.yaml: |
     name: api
     environment: production
+    # Prometheus watches it. For a webhook, take this out and set DISPATCH_ALERT_URL.
+    alerts: false
     jobs:
       - name: morningBriefing
         schedule: "0 9 * * *"

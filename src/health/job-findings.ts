@@ -78,7 +78,7 @@ export function failureOf(
     code: 'job-failed',
     job,
     // A slot's failure is news also while an earlier one is open. A frequent job would say so too often.
-    subject: job.everySlot && cadenceOf(job.schedule) ? last.runId : undefined,
+    subject: last.everySlot && cadenceOf(job.schedule) ? last.runId : undefined,
     slots: job.everySlot && openSlots > 0 ? openSlots : undefined,
     text: `${what}: ${[reason, errorCode, error].filter(Boolean).join(': ')}${dependentsInWords(settings, job)}`,
     since,

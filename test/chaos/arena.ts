@@ -62,7 +62,10 @@ export async function openArena({ offsets = [0], variables = {} } = {}) {
     async calmTick() {
       const start = performance.now();
       const { exitCode, stderr } = await arena.tick();
-      if (exitCode > 1 || stderr) throw new Error(`an undisturbed tick ended with ${exitCode}: ${stderr}`);
+      // With no webhook, alerts go to standard error.
+      const errors = stderr.split('\n').filter((line) => line && !line.startsWith('[dispatch, '));
+      if (exitCode > 1 || errors.length > 0)
+        throw new Error(`an undisturbed tick ended with ${exitCode}: ${stderr}`);
       return performance.now() - start;
     },
     /** Lets one last tick recover what is open, and counts. */

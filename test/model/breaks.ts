@@ -51,8 +51,8 @@ export const BREAKS = {
   'a restore is not noticed': ['store/mark.ts', '>= mark.revision)', '>= 0)'],
   'a request leaves without its claim': [
     'tick/call-job.ts',
-    "(await commit({ ...named, state: 'running',",
-    '(await commit({ ...named,',
+    "await commit({ ...named, state: 'running',",
+    'await commit({ ...named,',
   ],
   'a reply is recorded with its secrets': ['tick/call-job.ts', 'secretsOf(settings.env)', '[]'],
 };

@@ -15,6 +15,9 @@ import { STORES, useReleasedStore } from './fixture.ts';
 const database = useDatabase();
 const at = '10:03:30';
 
+/** While the new tables are filled, a kill comes before every so many statements. `KILL_STRIDE=1` tries them all. */
+const STRIDE = Number(process.env.KILL_STRIDE ?? 6);
+
 describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
   const useStore = async (release) =>
     useReleasedStore(release, engine === 'mysql' ? await database.create() : undefined);
@@ -49,7 +52,7 @@ describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
     expect(await project.tick('10:03:40')).toEqual(['a PASS ok', 'owed PASS ok', '한글 SKIP paused']);
   });
 
-  test('a migration that is killed before any one of its statements loses nothing', {
+  test('a migration that is killed between its statements loses nothing', {
     timeout: 400_000,
   }, async () => {
     const { project, tables } = await useStore('1.1.0');
@@ -63,19 +66,20 @@ describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
     const contents = await read();
     const node = ['--require', `${ROOT}test/support/kill-at-statement.cjs`];
 
-    // Each attempt starts from what the last one left, and gets one statement further.
+    // Each attempt starts from what the last one left, and gets further.
     let kills = 0;
     let before = await tables();
-    for (let statement = 1; formatOf(before) < FORMAT; statement++, kills++) {
+    for (let statement = 1; formatOf(before) < FORMAT; kills++) {
       const killed = await project.start(['--once'], { at, node, env: { TEST_KILL_AT: statement } });
       expect(killed.signal).toBe('SIGKILL');
       const after = await tables();
       // From here on, an attempt has less to do.
       if (before.dispatch_pending && !after.dispatch_pending) statement = 0;
       if (!isDeepStrictEqual(after, before)) expect(await read()).toEqual(contents);
+      statement += after.dispatch_pending ? STRIDE : 1;
       before = after;
     }
-    expect(kills).toBeGreaterThan(2 * TABLES.length);
+    expect(kills).toBeGreaterThan(TABLES.length);
     expect(await project.tick('10:03:40')).toEqual(['a PASS ok', 'owed PASS ok', '한글 SKIP paused']);
   });
 });

@@ -8,7 +8,7 @@ const LOST = ['missed', 'failed', 'unknown'];
 export function* checkAlerts(job, { problems }) {
   const { log, ordered, records } = job;
   if (!job.enabled) return;
-  const hasProblem = problems.some(({ job_name }) => job_name === job.name);
+  const hasProblem = problems.some(({ code, job_name }) => job_name === job.name && code !== 'never-runs');
   const last = ordered.findLast(
     ({ state, due }) => !['skipped', 'pending'].includes(state) && due <= job.now,
   );
