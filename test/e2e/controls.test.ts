@@ -1,6 +1,7 @@
 import { userInfo } from 'node:os';
 import { describe, expect, test } from 'vitest';
-import { setUp, stall, useDatabase, usePostgres } from '../support/fixtures.ts';
+import { inTurn, setUpInProcess } from '../store/in-process.ts';
+import { stall, useDatabase, usePostgres } from '../support/fixtures.ts';
 import { brief, job } from '../support/project.ts';
 
 const mysql = useDatabase();
@@ -8,7 +9,8 @@ const postgres = usePostgres();
 
 // The queries are written once, so each test takes one engine. With no server, that is SQLite.
 describe('controls', () => {
-  const open = async (manifest, server) => setUp(manifest, { DISPATCH_STORE_URL: await server?.create() });
+  const open = async (manifest, server) =>
+    setUpInProcess(manifest, { DISPATCH_STORE_URL: await server?.create() });
 
   test('a slot inside a pause is skipped, even if no tick comes until after the resume', async () => {
     const { project } = await open([job('a', '0 10 * * *')]);
@@ -130,7 +132,7 @@ describe('controls', () => {
     ]);
   });
 
-  test('hold waits for a running pass, keeps every lane still, passes on the status, and slots are caught up', async () => {
+  test('hold waits for a running round, keeps every lane still, passes on the status, and slots are caught up', async () => {
     const { api, project } = await open([job('a'), job('b', '1m', { lane: 'other' })], mysql);
     const call = stall(api, 'a');
     const tick = project.tick('10:00:01');
@@ -196,7 +198,7 @@ describe('controls', () => {
     project.setManifest([job('a', '1m', { schedule_policy: { days: ['sat'] } })]);
 
     const times = ['10:00', '10:01', '10:02', '10:04', '10:05', '10:06', '10:08', '10:12'];
-    expect(await Promise.all(times.map((time) => explained(time)))).toEqual(
+    expect(await inTurn(times, explained)).toEqual(
       [
         /^ran/,
         /^not-due/,
@@ -216,7 +218,7 @@ describe('controls', () => {
 });
 
 test('explain names the holiday, rule by rule, before the day and after it', async () => {
-  const { api, project } = await setUp([job('a', '0 9 * * *')]);
+  const { api, project } = await setUpInProcess([job('a', '0 9 * * *')]);
   const on = (date, at) => project.json(`explain a --at ${date}`, { at });
   const holiday = { rule: 'calendar', passed: false, detail: expect.stringContaining('설날') };
   expect(await on('2026-02-17', '2026-02-01 00:00')).toMatchObject({

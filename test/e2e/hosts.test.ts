@@ -2,7 +2,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { followConfig } from '../../src/manifest/follow.ts';
 import { run } from '../../src/run/run.ts';
-import { setUp, useApi, useDatabase } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
+import { useApi, useDatabase } from '../support/fixtures.ts';
 import { job, seoul } from '../support/project.ts';
 
 const database = useDatabase();
@@ -13,7 +14,7 @@ async function twoHosts(first, second, variables) {
   onTestFinished(() => void vi.useRealTimers());
   const hosts = [];
   for (const jobs of [first, second]) {
-    const { api, project } = await setUp(
+    const { api, project } = await setUpInProcess(
       { defaults: { retries: 0 }, jobs },
       { DISPATCH_STORE_URL, ...variables },
     );
@@ -55,7 +56,7 @@ test('a host that is switched off costs the other no slot', async () => {
   expect((await hosts[1].json('history --outcome SKIP'))[0]).toMatchObject({ reason: 'misfire', slots: 1 });
 });
 
-test('a host whose API is dead takes no slot while the other is sound, and tries when it is alone', async () => {
+test('a host whose API is dead takes no slot while the other is healthy, and tries when it is alone', async () => {
   const { hosts, minutes, calls, warnings } = await twoHosts([job('a')], [job('a')]);
   await minutes('09:00', '09:00');
   hosts[0].api.stop();
@@ -117,7 +118,7 @@ test('a job that only the newer host has is run late when that host comes back',
   expect(calls()).toEqual([[], ['added 09:05']]);
 });
 
-test('a pause by either name holds on both while one has renamed the job, and only one of them tells', async () => {
+test('a pause by either name holds on both while one has renamed the job, and only one of them alerts', async () => {
   const receiver = await useApi();
   const { hosts, minutes, calls } = await twoHosts([job('old')], [job('old')], {
     DISPATCH_ALERT_URL: receiver.url,
@@ -137,7 +138,7 @@ test('a pause by either name holds on both while one has renamed the job, and on
 });
 
 test('history says how late a run was, and on which host once there are several', async () => {
-  const { project } = await setUp([job('a', '0 * * * *')]);
+  const { project } = await setUpInProcess([job('a', '0 * * * *')]);
   for (const at of ['09:00:01', '10:07:30']) await project.tick(at);
   expect((await project.run('history')).stdout).toMatch(/^TIME +JOB +TRIGGER.*\n.* 7m late, .*\n(?!.*late)/);
   project.write('rename.cjs', "require('node:os').hostname = () => 'second';");

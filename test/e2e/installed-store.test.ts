@@ -3,21 +3,22 @@ import { cpSync, existsSync, mkdirSync, renameSync, rmSync, truncateSync } from 
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { run } from '../../ops/demo/database.ts';
+import { setUpInProcess } from '../store/in-process.ts';
 import { cronTick } from '../support/cron-line.ts';
-import { setUp, useDatabase } from '../support/fixtures.ts';
+import { useDatabase } from '../support/fixtures.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 
 const database = useDatabase();
 
 async function installed(variables) {
-  const { api, project } = await setUp([job('purge')], variables);
+  const { api, project } = await setUpInProcess([job('purge')], variables);
   await project.run('install');
   await project.run('pause purge', { at: '09:00:00' });
   return { api, project };
 }
 
 test('once its store has vanished the line calls nothing, until install accepts the new store and says what is gone', async () => {
-  const { api, project } = await setUp([job('purge')]);
+  const { api, project } = await setUpInProcess([job('purge')]);
   await project.run('install');
   await project.run('pause purge', { at: '09:00:00' });
   rmSync(project.path('.runtime'), { recursive: true });
@@ -68,7 +69,7 @@ test.each([
   ['no table of its own name and format', inSqlite('DROP TABLE dispatch_meta')],
   ['only its log left', (path) => renameSync(path, `${path}-wal`)],
 ])('a store with %s is not taken for a new one', async (_, damage) => {
-  const { api, project } = await setUp([job('purge')]);
+  const { api, project } = await setUpInProcess([job('purge')]);
   await project.run('pause purge', { at: '09:00:00' });
   damage(project.path('.runtime/dispatch.db'));
   expect([await project.run('--once', { at: '10:00:01' }), api.jobs()]).toMatchObject([
@@ -79,7 +80,7 @@ test.each([
 
 test('nor is a database that has lost its first table', async () => {
   const url = await database.create();
-  const { api, project } = await setUp([job('purge')], { DISPATCH_STORE_URL: url });
+  const { api, project } = await setUpInProcess([job('purge')], { DISPATCH_STORE_URL: url });
   await project.run('pause purge');
   await run(url, 'DROP TABLE dispatch_meta');
   expect([(await project.run('--once')).stderr, api.jobs()]).toEqual([
@@ -89,7 +90,7 @@ test('nor is a database that has lost its first table', async () => {
 });
 
 test("a control on another store than the line's does nothing, unless --runtime-dir says so", async () => {
-  const { project } = await setUp([job('a')]);
+  const { project } = await setUpInProcess([job('a')]);
   await project.run('install --runtime-dir elsewhere');
   for (const words of ['pause', 'hold -- true', 'policy a --mode always']) {
     expect(await project.run(words)).toMatchObject({
@@ -113,7 +114,7 @@ test('another project whose manifest has the same default name keeps its control
 });
 
 test('serve leaves a store that was moved aside, for the one that ticks use', async () => {
-  const { project } = await setUp([job('purge')], { DISPATCH_API_TOKEN: API_TOKEN });
+  const { project } = await setUpInProcess([job('purge')], { DISPATCH_API_TOKEN: API_TOKEN });
   const { call } = await serve(project, { at: '09:00:00' });
   renameSync(project.path('.runtime'), project.path('first'));
   expect((await call('PUT', '/api/pause', {})).status).toBe(200);

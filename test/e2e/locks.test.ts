@@ -2,12 +2,13 @@ import { mkdirSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
+import { setUpInProcess } from '../store/in-process.ts';
 import { setUp, stall, useSandbox } from '../support/fixtures.ts';
 import { brief, job } from '../support/project.ts';
 
 /** A tick that is in the middle of its first call. */
 async function midCall(manifest, words = []) {
-  const { api, project } = await setUp(manifest);
+  const { api, project } = await setUpInProcess(manifest);
   const call = stall(api, 'a');
   const tick = project.start(words, { at: '10:00:01' });
   await call.reached();
@@ -71,7 +72,7 @@ test.each(['flock', 'lockfile'])(
   },
 );
 
-test('a lockfile keeps others out, and a holder whose lock is compromised stops its pass', async () => {
+test('a lockfile keeps others out, and a holder whose lock is compromised stops its round', async () => {
   const { api, project, tick } = await midCall({ lock: 'lockfile', jobs: [job('a'), job('b')] });
   expect((await project.run('--wait 200ms', { at: '10:00:02' })).code).toBe(75);
   utimesSync(project.path('.runtime/main.lock.held'), 1, 1);
@@ -131,7 +132,7 @@ describe('the runtime directory', () => {
   test.each(['not a database, but long enough to have a header', ''])(
     'keeps a damaged store, and runs nothing',
     async (content) => {
-      const { api, project } = await setUp([job('a')]);
+      const { api, project } = await setUpInProcess([job('a')]);
       await project.tick('10:00:01');
       project.write('.runtime/dispatch.db', content);
       expect(await project.run([], { at: '10:01:01' })).toMatchObject({
@@ -158,7 +159,7 @@ describe('the runtime directory', () => {
   });
 
   test("is refused when it is another manifest's", async () => {
-    const { project } = await setUp({ name: 'one', jobs: [] });
+    const { project } = await setUpInProcess({ name: 'one', jobs: [] });
     await project.run();
     project.setManifest({ name: 'two', jobs: [] });
     expect(await project.run()).toMatchObject({

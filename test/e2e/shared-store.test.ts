@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { useReleasedStore } from '../store/fixture.ts';
+import { inTurn, setUpInProcess } from '../store/in-process.ts';
 import { setUp, stall, useDatabase, usePostgres } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
 
 const database = useDatabase();
 const postgres = usePostgres();
 
-async function shared(jobs, server = database) {
-  const url = await server.create();
-  return setUp(jobs, { DISPATCH_STORE_URL: url });
+async function shared(jobs) {
+  return setUpInProcess(jobs, { DISPATCH_STORE_URL: await database.create() });
 }
 
 test.each([
@@ -18,7 +18,9 @@ test.each([
 ])(
   'hosts that start together on an empty %s call each slot once, and share their controls',
   async (_, server) => {
-    const { api, project } = await shared([job('a'), job('b', '1m', { lane: 'other' })], server);
+    const { api, project } = await setUp([job('a'), job('b', '1m', { lane: 'other' })], {
+      DISPATCH_STORE_URL: await server.create(),
+    });
     const hosts = ['one', 'two', 'three'].map((name) => `--runtime-dir ${name}`);
     const results = await Promise.all(
       hosts.map((host) => project.run(`--quiet ${host}`, { at: '10:00:01' })),
@@ -33,7 +35,7 @@ test.each([
   },
 );
 
-test('losing the connection that holds the lane ends the pass, and the slot is not sent again', async () => {
+test('losing the connection that holds the lane ends the round, and the slot is not sent again', async () => {
   const { api, project } = await shared([job('a', '0 10 * * *'), job('b', '0 10 * * *')]);
   const call = stall(api, 'a');
   const tick = project.run([], { at: '10:00:01' });
@@ -58,7 +60,7 @@ test('while the store is down nothing runs, and the tick, its log and status say
 });
 
 test('store copy loses nothing and repeats nothing, and neither store can be used out of turn', async () => {
-  const { api, project } = await setUp({
+  const { api, project } = await setUpInProcess({
     defaults: { retries: 0 },
     jobs: [job('a'), job('pending', '1 10 * * *'), job('한글', '1m', { path: '/k' })],
   });
@@ -69,10 +71,8 @@ test('store copy loses nothing and repeats nothing, and neither store can be use
   await project.tick('10:01:01');
   await api.restart();
   const everything = () =>
-    Promise.all(
-      ['history', 'audit', 'blackout list', 'list', 'status'].map((words) =>
-        project.json(words, { at: '10:01:30' }),
-      ),
+    inTurn(['history', 'audit', 'blackout list', 'list', 'status'], (words) =>
+      project.json(words, { at: '10:01:30' }),
     );
   const before = await everything();
 
@@ -97,7 +97,7 @@ test('store copy loses nothing and repeats nothing, and neither store can be use
 });
 
 test("a second host's store is merged into the first's", async () => {
-  const { project } = await setUp([job('a')]);
+  const { project } = await setUpInProcess([job('a')]);
   const hosts = [
     ['one', '10:00:01'],
     ['two', '10:05:01'],
@@ -122,7 +122,10 @@ test.each([
   async (first, second, _, server) => {
     const order = [first, second];
     const all = { misfire: { policy: 'run-all' } };
-    const { api, project } = await setUp({ defaults: { retries: 0 }, jobs: [job('a', '* * * * *', all)] });
+    const { api, project } = await setUpInProcess({
+      defaults: { retries: 0 },
+      jobs: [job('a', '* * * * *', all)],
+    });
     const tick = (host, at) => project.run(`--once --runtime-dir ${host}`, { at });
     const slots = () =>
       api.requests.splice(0).map(({ headers }) => headers['x-dispatch-scheduled-at'].slice(11, 16));
@@ -155,7 +158,7 @@ test.each([
 );
 
 test('a former name and a restore that no tick has met go with the copy', async () => {
-  const { api, project } = await setUp([job('old', '* * * * *', { path: '/a' })]);
+  const { api, project } = await setUpInProcess([job('old', '* * * * *', { path: '/a' })]);
   await project.tick('10:00:01');
   for (const [name, at] of [
     ['former', '10:00:10'],
@@ -190,7 +193,7 @@ test('a local store of an older release is not left behind, and is copied once a
 });
 
 test('store copy --to takes a store from engine to engine and back to SQLite, and leaves none behind in use', async () => {
-  const { api, project } = await setUp([job('a'), job('한글', '1m', { path: '/k' })]);
+  const { api, project } = await setUpInProcess([job('a'), job('한글', '1m', { path: '/k' })]);
   await project.tick('10:00:01');
   await project.run('pause 한글 --note 😀', { at: '10:00:30' });
   const urls = {

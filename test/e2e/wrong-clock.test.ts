@@ -1,6 +1,6 @@
 /** A few ticks under a wrong clock cost neither a later slot nor the history. */
 import { expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
 import { job } from '../support/project.ts';
 
 const historyOf = async (project) =>
@@ -13,7 +13,7 @@ test.each([
   ['in its very minute', ['13:00:01'], '11:00:01'],
   ['after days ahead', ['13:00:01', '2026-03-12 15:00:01', '10:59:01'], '11:00:01'],
 ])('a slot that a clock ahead skipped runs when the clock is right again %s', async (_, between, right) => {
-  const { api, project } = await setUp([job('a', '0 11 * * *')]);
+  const { api, project } = await setUpInProcess([job('a', '0 11 * * *')]);
   for (const at of ['10:00:01', ...between]) await project.tick(at);
 
   expect([await project.tick(right), api.jobs()]).toEqual([['a PASS ok'], ['a']]);
@@ -22,7 +22,7 @@ test.each([
 });
 
 test('a slot whose time has passed under a clock ahead stays missed, and the next one runs', async () => {
-  const { project } = await setUp([job('a', '0 11 * * *')]);
+  const { project } = await setUpInProcess([job('a', '0 11 * * *')]);
   for (const at of ['10:00:01', '2026-03-12 15:00:01']) await project.tick(at);
 
   expect(await project.tick('11:20:01')).toEqual([]);
@@ -33,13 +33,13 @@ test('a slot whose time has passed under a clock ahead stays missed, and the nex
 });
 
 test('a job that starts under a clock ahead keeps its slots', async () => {
-  const { project } = await setUp([job('a', '30 10 * * *')]);
+  const { project } = await setUpInProcess([job('a', '30 10 * * *')]);
   for (const at of ['10:50:01', '10:02:01']) await project.tick(at);
   expect(await project.tick('10:30:01')).toEqual(['a PASS ok']);
 });
 
 test('a tick years behind takes no record away, and its return misses nothing', async () => {
-  const { project } = await setUp([job('a', '0 10 * * *')]);
+  const { project } = await setUpInProcess([job('a', '0 10 * * *')]);
   for (const at of ['2026-03-08 10:00:01', '2026-03-09 10:00:01', '2020-01-07 03:00:01'])
     await project.tick(at);
   expect((await project.json('status', { at: '2020-01-07 03:00:30' })).problems).toMatchObject([

@@ -1,10 +1,13 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { setUp, stall } from '../support/fixtures.ts';
+import { stall } from '../support/fixtures.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
+import { setUpInProcess } from './in-process.ts';
 
 test('a backup taken during a call, while serve keeps the log open, restores every claim and pause', async () => {
-  const { api, project } = await setUp([job('a'), job('b'), job('c')], { DISPATCH_API_TOKEN: API_TOKEN });
+  const { api, project } = await setUpInProcess([job('a'), job('b'), job('c')], {
+    DISPATCH_API_TOKEN: API_TOKEN,
+  });
   await project.run('pause c', { at: '09:59:00' });
   const server = await serve(project);
   await server.get('/api/runs');
@@ -26,7 +29,7 @@ test('a backup taken during a call, while serve keeps the log open, restores eve
 });
 
 test('a backup that cannot be made says why, and leaves and replaces nothing', async () => {
-  const { project } = await setUp([job('a')]);
+  const { project } = await setUpInProcess([job('a')]);
   const expectRefusal = async (file, cause) => {
     const { code, stderr } = await project.run(['store', 'backup', file]);
     expect([code > 0, stderr]).toEqual([true, expect.stringContaining(cause)]);

@@ -1,19 +1,20 @@
 /** What becomes of each kind of slot that the released builds left in a store. */
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
-import { setUp, stall, useApi } from '../support/fixtures.ts';
+import { stall, useApi } from '../support/fixtures.ts';
 import { BIN, brief, job } from '../support/project.ts';
 import { buildRelease } from '../support/release.ts';
 import { useRouter } from '../support/routed.ts';
 import { readTables } from '../support/tables.ts';
 import { like } from '../support/watched.ts';
+import { setUpInProcess } from './in-process.ts';
 
 const DAILY = '0 9 * * *';
 
 async function useOld(release, manifest) {
   const receiver = await useApi((_, response) => response.end('ok'));
   const whole = (changes) => ({ defaults: { retries: 0 }, ...manifest, ...changes });
-  const { api, project } = await setUp(whole(), { DISPATCH_ALERT_URL: receiver.url });
+  const { api, project } = await setUpInProcess(whole(), { DISPATCH_ALERT_URL: receiver.url });
   project.bin = `${await buildRelease(release)}/bin/dispatch`;
   return {
     api,

@@ -1,8 +1,8 @@
 import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { run } from '../../ops/demo/database.ts';
-import { setUp } from '../support/fixtures.ts';
 import { ROOT } from '../support/project.ts';
 import { readTables } from '../support/tables.ts';
+import { setUpInProcess } from './in-process.ts';
 
 export const STORES = `${ROOT}test/fixtures/stores`;
 
@@ -12,7 +12,7 @@ export const IS_THOROUGH = process.env.THOROUGH === '1';
 /** A project with the store that a release wrote: at a MySQL `url`, or else in SQLite. */
 export async function useReleasedStore(release, url) {
   const read = (name) => readFileSync(`${STORES}/${release}/${name}`, 'utf8');
-  const { api, project } = await setUp(read('dispatch.yaml'), { DISPATCH_STORE_URL: url });
+  const { api, project } = await setUpInProcess(read('dispatch.yaml'), { DISPATCH_STORE_URL: url });
   mkdirSync(project.path('.runtime'), { mode: 0o700 });
   if (url) await run(`${url}?multipleStatements=true`, read('mysql.sql'));
   else copyFileSync(`${STORES}/${release}/sqlite.db`, project.path('.runtime/dispatch.db'));

@@ -2,9 +2,10 @@ import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'nod
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { cronTick } from '../support/cron-line.ts';
-import { setUp, stall, usePostgres } from '../support/fixtures.ts';
+import { stall, usePostgres } from '../support/fixtures.ts';
 import { API_TOKEN, job, ROOT, serve } from '../support/project.ts';
 import { STORES } from './fixture.ts';
+import { setUpInProcess } from './in-process.ts';
 
 const database = usePostgres();
 const JOBS = [job('a'), job('daily', '1 10 * * *')];
@@ -12,7 +13,7 @@ const FORGOTTEN = ['a FAIL restored', 'a PASS ok', 'daily FAIL restored'];
 
 /** The backup is of 10:00, and the slots of 10:01 have run since. */
 async function useBackup(variables) {
-  const { api, project } = await setUp(JOBS, variables);
+  const { api, project } = await setUpInProcess(JOBS, variables);
   await project.tick('10:00:01');
   await project.run('store backup backup.db');
   await project.tick('10:01:01');
@@ -64,7 +65,7 @@ test.each([
 });
 
 test.each(readdirSync(STORES))('a backup of release %s is restored, and then migrated', async (release) => {
-  const { api, project } = await setUp(readFileSync(`${STORES}/${release}/dispatch.yaml`, 'utf8'));
+  const { api, project } = await setUpInProcess(readFileSync(`${STORES}/${release}/dispatch.yaml`, 'utf8'));
   await project.json(['store', 'restore', `${STORES}/${release}/sqlite.db`], { at: '10:03:30' });
   expect(await project.tick('10:03:40')).toEqual(['한글 FAIL restored', '한글 SKIP paused']);
   expect(api.jobs()).not.toContain('owed');
@@ -122,7 +123,7 @@ test('bad input says what is wrong, and changes nothing', async () => {
 });
 
 test('on a server it takes no file, and notes a restore that was made by other means', async () => {
-  const { api, project } = await setUp(JOBS, { DISPATCH_STORE_URL: await database.create() });
+  const { api, project } = await setUpInProcess(JOBS, { DISPATCH_STORE_URL: await database.create() });
   await project.tick('10:00:01');
   expect(await project.run('store restore dispatch.yaml')).toMatchObject({
     code: 2,

@@ -2,11 +2,12 @@
 import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { cronTick } from '../support/cron-line.ts';
-import { setUp, stall, useApi, useDatabase } from '../support/fixtures.ts';
+import { stall, useApi, useDatabase } from '../support/fixtures.ts';
 import { BIN, job, ROOT } from '../support/project.ts';
 import { buildRelease, deploy } from '../support/release.ts';
 import { formatOf, readTables } from '../support/tables.ts';
 import { IS_THOROUGH } from './fixture.ts';
+import { inTurn, setUpInProcess } from './in-process.ts';
 
 const database = useDatabase();
 
@@ -26,7 +27,7 @@ const MANIFEST = {
 async function useHost(release, engine, manifest = MANIFEST) {
   const url = engine === 'mysql' ? await database.create() : undefined;
   const receiver = await useApi((_, response) => response.end('ok'));
-  const { api, project } = await setUp(manifest, {
+  const { api, project } = await setUpInProcess(manifest, {
     DISPATCH_STORE_URL: url,
     DISPATCH_ALERT_URL: receiver.url,
   });
@@ -38,6 +39,11 @@ async function useHost(release, engine, manifest = MANIFEST) {
     old,
     format: async () => formatOf(await readTables(project, url)),
     tables: () => readTables(project, url),
+    deploy(release) {
+      deploy(project, release);
+      // The line runs the copy. Commands can run in this process.
+      if (release === ROOT) project.bin = BIN;
+    },
     async must(at, ...commands) {
       for (const words of commands) {
         const { code, stderr } = await project.run(words, { at });
@@ -54,7 +60,7 @@ async function useHost(release, engine, manifest = MANIFEST) {
       return { calls: api.requests.slice(called).map(slotOf), alerts: alerts.join('\n'), code, output };
     },
   };
-  deploy(project, old);
+  host.deploy(old);
   await host.must('10:01:30', 'install');
   return host;
 }
@@ -77,7 +83,7 @@ describe.each(sample(CROSSED))('from %s on %s', (release, engine) => {
     await host.must('10:01:40', 'pause 일시정지 --note 점검');
     const format = await host.format();
 
-    deploy(project, ROOT);
+    host.deploy(ROOT);
     await host.must('10:01:50', 'validate', 'diff dispatch.yaml', 'hold -- true');
     await host.must('10:01:50', 'blackout add 2026-03-10 --job blackedOut', 'policy overridden --days wed');
     expect(await project.run('--job minutely', { at: '10:01:50' })).toMatchObject({
@@ -93,7 +99,7 @@ describe.each(sample(CROSSED))('from %s on %s', (release, engine) => {
     project.setManifest(MANIFEST);
 
     // A job fails while nobody can be alerted, and in the next minute the API is down too.
-    deploy(project, host.old);
+    host.deploy(host.old);
     const { handle } = api;
     api.handle = ({ job }, response) => response.writeHead(job === 'failing' ? 500 : 200).end();
     receiver.stop();
@@ -103,17 +109,17 @@ describe.each(sample(CROSSED))('from %s on %s', (release, engine) => {
     await host.tick('10:03:01');
     await Promise.all([api.restart(), receiver.restart()]);
 
-    deploy(project, ROOT);
+    host.deploy(ROOT);
     expect(await host.tick('10:03:30')).toMatchObject({
       calls: ['minutely 10:03', 'pending 10:03'],
       alerts: expect.stringContaining('failing is failing'),
     });
-    deploy(project, host.old);
+    host.deploy(host.old);
     expect(await host.tick('10:04:01')).toMatchObject({
       calls: [],
       output: expect.stringContaining('Upgrade it'),
     });
-    deploy(project, ROOT);
+    host.deploy(ROOT);
     expect((await host.tick('10:04:30')).calls).toEqual(['minutely 10:04']);
     const { problems } = await project.json('status', { at: '10:04:40' });
     expect(problems).toMatchObject([{ code: 'job-failed', job_name: 'failing' }]);
@@ -154,13 +160,13 @@ test('the copy that is kept aside is a store that the older release goes on with
   const host = await useHost('1.1.0', 'sqlite', [job('a')]);
   const { project } = host;
   await host.tick('10:02:01');
-  deploy(project, ROOT);
+  host.deploy(ROOT);
   const { stderr } = await project.run('--once', { at: '10:02:30' });
   expect(stderr).toMatch(/from format 2 to 3.*kept in .*dispatch\.format-2\.db.*now has format 3/s);
 
   rmSync(project.path('.runtime/dispatch.db'));
   copyFileSync(project.path('.runtime/dispatch.format-2.db'), project.path('.runtime/dispatch.db'));
-  deploy(project, host.old);
+  host.deploy(host.old);
   expect([(await host.tick('10:02:40')).calls, (await host.tick('10:03:01')).calls]).toEqual([
     [],
     ['a 10:03'],
@@ -183,7 +189,7 @@ test("1.0.0's manifests are as valid as they were, and plan the same calls", asy
   expect(names).toHaveLength(4);
   for (const name of names) {
     const text = readFileSync(`${firstRelease}/manifests/${name}`, 'utf8');
-    const { project } = await setUp(
+    const { project } = await setUpInProcess(
       text,
       {},
       text.includes('environment: production') ? 'CRON_' : 'DEV_CRON_',
@@ -192,7 +198,7 @@ test("1.0.0's manifests are as valid as they were, and plan the same calls", asy
       project.json(`${words} --env dispatch.env --runtime-dir .runtime`, { at: '10:00:30' });
     const answers = async (bin) => {
       project.bin = bin;
-      return Promise.all(['validate --strict', 'next --count 30 --from 2026-02-13T23:00'].map(ask));
+      return inTurn(['validate --strict', 'next --count 30 --from 2026-02-13T23:00'], ask);
     };
     const before = await answers(`${firstRelease}/bin/dispatch`);
     expect(before[0].ok, JSON.stringify(before[0])).toBe(true);
