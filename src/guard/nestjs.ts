@@ -32,7 +32,20 @@ export function DispatchJob(route: string, options?: JobOptions): MethodDecorato
   return SetMetadata<string, Declared>(JOB, { route, options });
 }
 
-export class DispatchModule implements NestModule, OnModuleDestroy {
+/** A module that only drains. `onModuleDestroy` is the first of Nest's three hooks at shutdown. */
+class DrainModule implements OnModuleDestroy {
+  /** Each import of `DispatchModule` makes one. */
+  readonly guards: CronGuard[] = [];
+
+  async onModuleDestroy(): Promise<void> {
+    await Promise.all(this.guards.map((guard) => guard.drain()));
+  }
+}
+
+class NearestDrainModule extends DrainModule {}
+class FarthestDrainModule extends DrainModule {}
+
+export class DispatchModule implements NestModule {
   static forRoot(options: DispatchOptions = {}): DynamicModule {
     return DispatchModule.forRootAsync({ useFactory: () => options });
   }
@@ -40,7 +53,7 @@ export class DispatchModule implements NestModule, OnModuleDestroy {
   static forRootAsync({ imports = [], inject = [], useFactory }: DispatchAsyncOptions): DynamicModule {
     return {
       module: DispatchModule,
-      imports: [DiscoveryModule, ...imports],
+      imports: [DiscoveryModule, { module: NearestDrainModule }, { module: FarthestDrainModule }, ...imports],
       providers: [{ provide: OPTIONS, inject, useFactory }],
     };
   }
@@ -48,7 +61,6 @@ export class DispatchModule implements NestModule, OnModuleDestroy {
   readonly #options: DispatchOptions;
   readonly #discovery: DiscoveryService;
   readonly #host: HttpAdapterHost;
-  #guard: CronGuard | undefined;
 
   constructor(options: DispatchOptions, discovery: DiscoveryService, host: HttpAdapterHost) {
     this.#options = options;
@@ -58,19 +70,27 @@ export class DispatchModule implements NestModule, OnModuleDestroy {
 
   /** Nest calls this before it mounts any module's middleware or any route, so no login comes before the router. */
   configure(): void {
-    this.#guard = createCronGuard(this.#options);
-    const router = this.#guard.router(findJobs(this.#discovery, this.#guard), this.#options);
-    this.#host.httpAdapter.use(router);
-  }
-
-  /** This is the first of Nest's three hooks at shutdown. */
-  async onModuleDestroy(): Promise<void> {
-    await this.#guard?.drain();
+    const guard = createCronGuard(this.#options);
+    this.#host.httpAdapter.use(guard.router(findJobs(this.#discovery, guard), this.#options));
+    drainFirst(this.#discovery, guard);
   }
 }
 
 for (const [index, token] of [OPTIONS, DiscoveryService, HttpAdapterHost].entries())
   Inject(token)(DispatchModule, undefined, index);
+
+/**
+ * A running job may need any provider, so the guard must drain before any is destroyed. Nest destroys modules one by
+ * one, by their distance from the root: Nest 11 starts with the nearest, and Nest 10 with the farthest. So one module
+ * drains at each end.
+ */
+function drainFirst(discovery: DiscoveryService, guard: CronGuard): void {
+  for (const { instance, host } of discovery.getProviders()) {
+    if (!(instance instanceof DrainModule) || !host) continue;
+    instance.guards.push(guard);
+    host.distance = instance instanceof NearestDrainModule ? -Infinity : Infinity;
+  }
+}
 
 function findJobs(discovery: DiscoveryService, guard: CronGuard): Record<string, CronJob> {
   const jobs: Record<string, CronJob> = {};

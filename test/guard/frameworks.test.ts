@@ -32,7 +32,7 @@ function nestApp(adapter, events, scope = Scope.DEFAULT) {
       await sleep(body.ms);
       events.push(this.word);
     }
-    onApplicationShutdown() {
+    onModuleDestroy() {
       events.push('closed');
     }
   }
@@ -57,7 +57,7 @@ function nestApp(adapter, events, scope = Scope.DEFAULT) {
 test.each([
   ['Express', ExpressAdapter],
   ['Fastify', FastifyAdapter],
-])("NestJS on %s serves a provider's job before any login, and drains", async (_, Adapter) => {
+])('NestJS on %s serves a job before any login, and drains before a provider closes', async (_, Adapter) => {
   const events = [];
   const app = await nestApp(new Adapter(), events);
   await app.listen(0, '127.0.0.1');
