@@ -129,7 +129,7 @@ function topicsOf(findings: Finding[], facts: Facts): Found[] {
     if (!groups.get(key)?.push(finding)) groups.set(key, [finding]);
   }
   return [...groups].map(([key, group]) => {
-    const first = group.find(({ cause }) => !cause) ?? group[0];
+    const first = group.find(({ cause }) => !cause) ?? group.find(({ cause }) => !cause?.isPast) ?? group[0];
     return {
       key,
       code: first.code,
@@ -157,7 +157,8 @@ function wordsOfGroup(first: Finding, group: Finding[]): Words {
   if (names.length === 0) return words;
   const listed = names.length > NAMES_SHOWN ? [...names.slice(0, NAMES_SHOWN), '…'] : names;
   const since = Math.min(...group.map((each) => each.since ?? Infinity));
-  const text = `${words.text}, which stops ${counting(names.length, 'job')}: ${listed.join(', ')}`;
+  const verb = cause?.isPast ? 'stopped' : 'stops';
+  const text = `${words.text}, which ${verb} ${counting(names.length, 'job')}: ${listed.join(', ')}`;
   return { ...words, text, since: Number.isFinite(since) ? since : undefined };
 }
 

@@ -51,6 +51,17 @@ export const KINDS = {
 
 export type Code = keyof typeof KINDS;
 
+/** Findings with one cause are one alert. */
+export interface Cause {
+  /** It may be the `keyOf` the finding that is to blame. */
+  key: string;
+  text: string;
+  ended: string;
+  command?: string;
+  /** Whether it was last seen so long ago that it may be over. */
+  isPast?: boolean;
+}
+
 export interface Finding extends Omit<Words, 'name'> {
   code: Code;
   /** The job that `text` is said of. */
@@ -61,8 +72,7 @@ export interface Finding extends Omit<Words, 'name'> {
   firstDue?: number | undefined;
   /** The id of a job that `text` names by itself, and whose channels hear of it. */
   concerns?: string | undefined;
-  /** Findings with one cause are one alert. `key` may be the `keyOf` the finding that is to blame. */
-  cause?: { key: string; text: string; ended: string; command?: string } | undefined;
+  cause?: Cause | undefined;
   /** Whether no alert is opened for it yet. */
   isQuiet?: boolean;
 }

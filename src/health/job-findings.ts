@@ -15,7 +15,7 @@ import { DAY, formatDuration, formatWholeDuration, HOUR, SECOND } from '../time/
 import { formatInstant } from '../time/zone.ts';
 import { dependentsInWords, isHeldUp } from './chains.ts';
 import type { Facts } from './facts.ts';
-import type { Finding } from './finding.ts';
+import type { Cause, Finding } from './finding.ts';
 
 /** One lane may find the API down a moment before another finds it up. */
 const SAME_TICK = 30 * SECOND;
@@ -32,8 +32,11 @@ export function* checkJobs(facts: Facts, rules: Rules): Generator<Finding> {
     if (failures) {
       answers ??= lastAnswers(facts, rules);
       const answeredAt = answers.get(urlOf(job, env.baseUrl).origin) ?? 0;
-      const finding = failureOf(job, failures, rules, facts.jobs.get(job.id)?.summary.passedDue);
-      const isApiBack = finding.cause && answeredAt > (failures.last.result?.finishedAt ?? 0) + SAME_TICK;
+      const failedAt = failures.last.result?.finishedAt ?? 0;
+      const passedDue = facts.jobs.get(job.id)?.summary.passedDue;
+      // Only a call shows whether the API is up, and the job's next may be a month away.
+      const finding = failureOf(job, failures, rules, { passedDue, isPast: facts.now - failedAt > HOUR });
+      const isApiBack = finding.cause && answeredAt > failedAt + SAME_TICK;
       // All that is left of the outage is a slot, which is alerted as missed.
       yield isApiBack
         ? { ...finding, cause: undefined, isQuiet: finding.isQuiet || Boolean(missed) }
@@ -67,7 +70,7 @@ export function failureOf(
   job: Job,
   { last, count, since, openSlots, firstDue }: Failures,
   { settings }: Rules,
-  passedDue = 0,
+  { passedDue = 0, isPast = false }: { passedDue?: number | undefined; isPast?: boolean } = {},
 ): Finding {
   // Later slots pass, so the job is not failing, but this slot is still to do.
   const leftBehind = last.slot && last.slot.due < passedDue ? last.slot : undefined;
@@ -97,7 +100,7 @@ export function failureOf(
     errorMessage,
     command: commandFor(job, reason, leftBehind),
     isQuiet: count < job.alert.afterFailures && reason !== 'restored',
-    cause: leftBehind ? undefined : last.result && sharedCause(last.result, api),
+    cause: leftBehind ? undefined : last.result && sharedCause(last.result, api, isPast),
   };
 }
 
@@ -165,12 +168,24 @@ function* checkDestructive(job: Job, { now }: Facts, rules: Rules): Generator<Fi
 }
 
 /** What may stop many jobs at once. An `unreachable` with a code is a guard's word about one request. */
-function sharedCause({ reason, errorCode, error }: RunResult, api: string): Finding['cause'] {
+function sharedCause(
+  { reason, errorCode, error }: RunResult,
+  api: string,
+  isPast: boolean,
+): Cause | undefined {
+  const saying = (state: string) => (isPast ? `${api} was ${state} when last called` : `${api} is ${state}`);
   if (reason === 'unreachable' && !errorCode)
-    return { key: api, text: `${api} is down`, ended: `${api} has recovered`, command: 'dispatch doctor' };
+    return {
+      key: api,
+      text: saying('down'),
+      ended: `${api} has recovered`,
+      command: 'dispatch doctor',
+      isPast,
+    };
   if (reason !== 'unguarded') return undefined;
-  const text = `${api} is unguarded (${[errorCode, error].filter(Boolean).join(': ')})`;
-  return { key: text, text, ended: `${api} is guarded again`, command: 'dispatch verify' };
+  const state = `unguarded (${[errorCode, error].filter(Boolean).join(': ')})`;
+  const ended = `${api} is guarded again`;
+  return { key: `${api} is ${state}`, text: saying(state), ended, command: 'dispatch verify', isPast };
 }
 
 /** When each origin last took a call. */

@@ -91,6 +91,20 @@ describe('an outage', () => {
     expect(await tick('2026-03-11 10:00:01')).toEqual(like(/^daily has run again/));
   });
 
+  test('that no call has met for an hour is not said to go on', async () => {
+    const { api, tick } = await useWatched([job('pay', '0 10 10 * *')]);
+    api.stop();
+    await tick('10:00:01');
+    await tick('16:00:02');
+    await api.restart();
+    expect(await tick('2026-03-11 10:00:01')).toEqual(
+      like(
+        `^Reminder: The API at ${api.url} was down when last called, which stopped 1 job: pay`,
+        /pay was missed/,
+      ),
+    );
+  });
+
   test('of 60 jobs, each with an error of its own, is told whole in messages that fit', async () => {
     const { api, ticks } = await useWatched(many(60, '0 10 * * *'));
     api.handle = ({ job: name }, response) =>
