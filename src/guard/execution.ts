@@ -1,16 +1,18 @@
 /** Executes one request: takes its locks, passes the fence, writes its receipt and runs the handler, in that order. */
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Borrowed } from '../fence/connection.ts';
 import { FenceError } from '../fence/error.ts';
 import { expectNoCount, withFence } from '../fence/fence.ts';
+import { SECOND } from '../time/duration.ts';
 import type { Context } from './context.ts';
 import { type Lock, leavingOneFree, lockOfKey, type Shortcut, withLocks } from './database/database.ts';
 import { lockNameOf } from './database/mysql.ts';
 import { type Failure, handlerFailure, receiptsFailure } from './failure.ts';
 import { type CronRun, NOT_ATOMIC, NOT_COMMITTED } from './job.ts';
 import { outcomeOfFailure } from './outcome.ts';
-import { type Attempt, beginAttempt, beginNewKey, type Outcome } from './receipts/attempt.ts';
+import { Attempt, type Outcome } from './receipts/attempt.ts';
 import type { StartRequest } from './receipts/receipts.ts';
-import type { Table } from './receipts/table.ts';
+import type { Storage, Table } from './receipts/table.ts';
 
 export interface Execution {
   handler: unknown;
@@ -36,7 +38,8 @@ export type Ending =
   | { kind: 'unknown' };
 
 interface Progress {
-  attempt?: Attempt | undefined;
+  /** Set if the execution is to leave a receipt. */
+  attempt: Attempt | undefined;
   /** Set once the handler has ended. */
   outcome?: Outcome;
   failure?: Failure;
@@ -45,12 +48,15 @@ interface Progress {
   receipt?: 'written' | 'committed' | 'taken' | undefined;
 }
 
+/** One a second, which outlasts a restart or a failover of the database. */
+const WITHDRAWAL_TRIES = 600;
+
 /** Never rejects: a failure is part of the result. */
 export async function execute(context: Context, execution: Execution): Promise<Ending> {
-  const { handler, job } = execution;
+  const { handler, job, start, isAtomic } = execution;
   const locks = locksOf(context, execution);
   const names = locks.flatMap(({ name, mode }) => (mode ? [] : name));
-  const progress: Progress = {};
+  const progress: Progress = { attempt: start && new Attempt(start, isAtomic) };
   await context.running.run({ handler, job, names }, () => runAndEnd(context, execution, progress, locks));
 
   const { outcome, failure, isMaintenance, receipt } = progress;
@@ -58,7 +64,7 @@ export async function execute(context: Context, execution: Execution): Promise<E
   if (!outcome) return { kind: 'unstarted', failure, isMaintenance };
   if (receipt === 'committed')
     return { kind: failure || outcome.state === 'failed' ? 'committed' : 'replied' };
-  if (execution.isAtomic && receipt !== 'written') return { kind: 'unknown' };
+  if (isAtomic && receipt !== 'written') return { kind: 'unknown' };
   return failure ? { kind: 'failed', failure } : { kind: 'replied' };
 }
 
@@ -74,7 +80,7 @@ function locksOf({ fence }: Context, { start, lane, route, job }: Execution): Lo
 }
 
 async function runAndEnd(context: Context, execution: Execution, progress: Progress, locks: Lock[]) {
-  const { fence, options } = context;
+  const { fence, options, receipts } = context;
   try {
     const hadLocks = await runLocked(context, execution, progress, locks);
     // The holder may have been an abandoned count, which the server dropped while we waited for it.
@@ -91,8 +97,19 @@ async function runAndEnd(context: Context, execution: Execution, progress: Progr
       progress.failure ??= needsReceipts ? receiptsFailure(cause) : new FenceError('taking the lock', cause);
     }
   }
+  if (receipts && progress.attempt?.stage === 'unanswered') await withdraw(receipts, progress.attempt);
   // If this write fails, the reply is still sent, and the receipt reads as after a crash.
   await endReceipt(context, execution, progress).catch((cause) => execution.report(receiptsFailure(cause)));
+}
+
+/**
+ * The handler has not started, but its receipt may say `running`, and would then read as abandoned. Only the first
+ * try is waited for.
+ */
+async function withdraw(receipts: Storage, attempt: Attempt, triesLeft = WITHDRAWAL_TRIES): Promise<void> {
+  const isDone = await receipts.withTable(undefined, (table) => attempt.withdraw(table)).catch(() => false);
+  if (isDone || triesLeft === 1) return;
+  void sleep(SECOND, undefined, { ref: false }).then(() => withdraw(receipts, attempt, triesLeft - 1));
 }
 
 /** False if another connection holds one of the locks. After a rejection, the connection is closed and not pooled. */
@@ -125,7 +142,7 @@ async function runLocked(context: Context, execution: Execution, progress: Progr
     await end(connection);
   };
   if (database && locks.length > 0) {
-    const shortcut = shortcutOf(context, execution, progress);
+    const shortcut = shortcutOf(context, progress);
     return leavingOneFree(database, () => withLocks(database, locks, work, shortcut));
   }
   await work();
@@ -133,38 +150,27 @@ async function runLocked(context: Context, execution: Execution, progress: Progr
 }
 
 /** Behind a fence, the receipt must wait for the fence. */
-function shortcutOf(
-  { fence, receipts }: Context,
-  { start, isAtomic }: Execution,
-  progress: Progress,
-): Shortcut | undefined {
-  if (fence || !receipts || !start) return undefined;
-  return async (connection, condition) => {
-    progress.attempt = await receipts.withTable(connection, (table) =>
-      beginNewKey(table, start, isAtomic, condition),
-    );
-    return progress.attempt !== undefined;
-  };
+function shortcutOf({ fence, receipts }: Context, { attempt }: Progress): Shortcut | undefined {
+  if (fence || !receipts || !attempt) return undefined;
+  return (connection, condition) =>
+    receipts.withTable(connection, (table) => attempt.beginNewKey(table, condition));
 }
 
 async function runHandler({ receipts }: Context, execution: Execution, progress: Progress, held?: Borrowed) {
-  const { start, isAtomic } = execution;
-  if (start && receipts) {
-    try {
-      progress.attempt ??= await receipts.withTable(held, (table) => beginAttempt(table, start, isAtomic));
-    } catch (cause) {
-      progress.failure = receiptsFailure(cause);
-      throw cause;
-    }
-    if (!progress.attempt) return;
+  const { attempt } = progress;
+  try {
+    if (attempt && !(await receipts?.withTable(held, (table) => attempt.begin(table)))) return;
+  } catch (cause) {
+    progress.failure = receiptsFailure(cause);
+    throw cause;
   }
   const markDone = async (connection: object) => {
-    if (!isAtomic || !receipts?.transactionOf) throw new Error(NOT_ATOMIC);
+    if (!execution.isAtomic || !receipts?.transactionOf) throw new Error(NOT_ATOMIC);
     if (typeof (connection as { query?: unknown } | undefined)?.query !== 'function')
       throw new TypeError(
         'markDone: expected the mysql2 connection or the pg client that has the transaction',
       );
-    await progress.attempt?.mark(receipts.transactionOf(connection));
+    await attempt?.mark(receipts.transactionOf(connection));
   };
   try {
     progress.outcome = await execution.run(markDone);

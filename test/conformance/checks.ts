@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { COMMIT, EXIT, HOLD, MARK, newId, openSession, RESULT, ROUTES, returns, throws } from './session.ts';
 
 /** What a guard may do without. A check that needs one of these names it. */
-export const PARTS = ['kept-since', 'conflicts', 'result', 'async', 'atomic'];
+export const PARTS = ['kept-since', 'claimed-at', 'conflicts', 'result', 'async', 'atomic'];
 
 const { equal, deepEqual, match, ok } = assert;
 const FAILED = '500 CRON_HANDLER_FAILED';
@@ -238,6 +238,19 @@ check('kept_since is older than a new receipt', ['kept-since'], async (guard, ke
   await guard.answer(key, { dispatch: { 'claimed-at': claimedAt } });
   for (const { kept_since } of [await guard.list(), await guard.receipt(key), await guard.receipt(newId())])
     ok(Date.parse(kept_since) <= Date.parse(claimedAt), `kept_since is ${kept_since}`);
+});
+
+check('an ended receipt names the claim of the call that ran', ['claimed-at'], async (guard, key) => {
+  // The dispatcher's clock is set back between the two.
+  const first = '2027-01-25T09:00:01.204Z';
+  const second = '2027-01-25T08:30:00.007Z';
+  const claimOf = async (dispatch) => {
+    await guard.answer(key, { dispatch });
+    return Date.parse((await guard.receipt(key)).claimed_at);
+  };
+  equal(await claimOf({ 'claimed-at': first }), Date.parse(first));
+  equal(await claimOf({ 'claimed-at': second }), Date.parse(first), 'a replay changes no receipt');
+  equal(await claimOf({ 'claimed-at': second, rerun: 'a' }), Date.parse(second));
 });
 
 check('a receipt names its job, and another job cannot take it', ['conflicts'], async (guard, key) => {

@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import callbacks from 'mysql2';
 import { createConnection } from 'mysql2/promise';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -22,6 +24,48 @@ function worker(url, routes, { isFenced = false, host = undefined, size = 2 } = 
   const pool = usePool(url, { size });
   const fence = { pool, lockName: new URL(url).pathname, syntheticRootsSql: 'SELECT 0' };
   return useRouter(routes, { receipts: { pool }, ...(isFenced && { fence }) }, host);
+}
+
+/**
+ * A way to the database on which `loseAnswer()` loses the answer to the next write of a receipt. The connection then
+ * breaks. With `{ staysDown: true }`, no new one is taken until `reopen()`.
+ */
+async function useLossyLink(url) {
+  const { port } = new URL(url);
+  let loss;
+  let isDown = false;
+  const server = createServer((client) => {
+    if (isDown) return client.destroy();
+    const upstream = connect(Number(port), '127.0.0.1');
+    let isLosing = false;
+    client.on('data', (bytes) => {
+      if (
+        loss &&
+        /(INTO|UPDATE) cron_receipts/.test(bytes) &&
+        /running/.test(bytes) &&
+        !/DELETE/.test(bytes)
+      ) {
+        isLosing = true;
+        isDown = loss.staysDown;
+        loss = undefined;
+      }
+      upstream.write(bytes);
+    });
+    upstream.on('data', (bytes) => (isLosing ? client.destroy() : client.write(bytes)));
+    client.on('error', () => {}).on('close', () => upstream.destroy());
+    upstream.on('error', () => {}).on('close', () => client.destroy());
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return {
+    url: Object.assign(new URL(url), { port: server.address().port }).href,
+    loseAnswer({ staysDown = false } = {}) {
+      loss = { staysDown };
+    },
+    reopen() {
+      isDown = false;
+    },
+  };
 }
 
 describe.each([
@@ -197,6 +241,25 @@ describe.each([
     await backup.query(isMysql ? 'UNLOCK TABLES' : 'COMMIT');
     expect(refused).toBe(UNAVAILABLE);
     expect(await call('/a', 'k')).toBe('200 done');
+  });
+
+  test('a start whose answer is lost is taken back, at once or when the database is there again', async () => {
+    const url = await database.create();
+    const link = await useLossyLink(url);
+    const handler = vi.fn(done);
+    const one = await worker(link.url, { 'GET /a': handler });
+    const other = await worker(url, { 'GET /a': handler });
+    await other.list();
+    link.loseAnswer();
+    expect([await one.call('/a', 'k'), (await other.receipt('k')).state]).toEqual([UNAVAILABLE, 'none']);
+    await expect.poll(() => other.call('/a', 'k')).toBe('200 done');
+
+    const passed = await other.receipt('k');
+    link.loseAnswer({ staysDown: true });
+    expect(await one.call('/a', 'k', { rerun: 'r' })).toBe(UNAVAILABLE);
+    link.reopen();
+    await expect.poll(() => other.receipt('k'), { timeout: 10_000, interval: 250 }).toEqual(passed);
+    expect([await other.call('/a', 'k', { rerun: 'r' }), handler.mock.calls.length]).toEqual(['200 done', 2]);
   });
 
   test('two jobs share a route, and no job overlaps itself or a call that names none', async () => {

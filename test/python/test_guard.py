@@ -9,17 +9,20 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from unittest.mock import patch
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from psycopg.rows import dict_row
 
 from cron_dispatch_guard import Guard, MarkError
+from cron_dispatch_guard.receipts import Receipts
 from cron_dispatch_guard.testing import run_job
 
 URL = os.environ["DATABASE_URL"]
@@ -190,6 +193,36 @@ class GuardTest(unittest.TestCase):
         self.assertEqual(
             [Api(drop_receipts).call(), Api(drop_receipts, atomic=True).call()], ["200", UNKNOWN]
         )
+
+    def test_a_start_whose_answer_is_lost_is_taken_back(self):
+        begin = Receipts.begin
+
+        def begin_and_lose_answer(receipts, *rows):
+            begin(receipts, *rows)
+            self.cut_guards_off()
+            receipts.find("")
+
+        api = Api(lambda _: None)
+        for rerun in [{}, {"rerun": "a"}]:
+            before = api.receipt()
+            with patch.object(Receipts, "begin", begin_and_lose_answer):
+                self.assertEqual(api.call(**rerun), "503 CRON_RECEIPTS_UNAVAILABLE")
+            self.assertEqual([api.receipt(), api.call(**rerun)], [before, "200"])
+
+        withdraw = Receipts.withdraw
+        failures = [psycopg.OperationalError("the server is still down")]
+
+        def withdraw_later(*arguments):
+            if failures:
+                raise failures.pop()
+            return withdraw(*arguments)
+
+        with patch.multiple(Receipts, begin=begin_and_lose_answer, withdraw=withdraw_later):
+            api.call("other")
+            end = time.monotonic() + 20
+            while api.receipt("other")["state"] != "none" and time.monotonic() < end:
+                time.sleep(0.25)
+        self.assertEqual(api.call("other"), "200")
 
     def test_no_handler_starts_without_receipts_that_can_be_written(self):
         for change, logged in [

@@ -21,50 +21,64 @@ const MARK_ERRORS = {
     "this attempt no longer holds its key, or has marked it already, or the connection is not to the receipts' database. The transaction is undone",
 };
 
-/** Starts a key that has no row, in one statement. */
-export async function beginNewKey(
-  table: Table,
-  start: StartRequest,
-  isAtomic: boolean,
-  condition?: string,
-): Promise<Attempt | undefined> {
-  const row = startedRow(start, isAtomic, undefined);
-  return (await table.insert(start.key, row, start.receipts, condition))
-    ? new Attempt(start, row)
-    : undefined;
-}
-
-/** Undefined if the key may not start. The caller holds the key's lock. */
-export async function beginAttempt(
-  table: Table,
-  start: StartRequest,
-  isAtomic: boolean,
-): Promise<Attempt | undefined> {
-  const { key } = start;
-  const first = await beginNewKey(table, start, isAtomic);
-  if (first) return first;
-
-  const lookup = await lookUp(table, key, () => false);
-  if (obstacleTo(start, lookup)) return undefined;
-  const row = startedRow(start, isAtomic, lookup.row);
-  const isWritten = lookup.row
-    ? await table.replace(key, lookup.row.version, row)
-    : await table.insert(key, row, lookup.id);
-  return isWritten ? new Attempt(start, row) : undefined;
-}
-
 export class Attempt {
+  /** `unanswered` means that the first write was sent, and that nobody knows whether it was made. */
+  stage: 'new' | 'unanswered' | 'begun' = 'new';
   readonly #start: StartRequest;
-  /** The last row that this attempt has committed. */
+  readonly #isAtomic: boolean;
+  /** The row that the first write replaces. */
+  #before: Row | undefined;
+  /** The row of the first write, and later the last that this attempt has committed. */
   #row: Row;
   /** Every mark of the attempt has this version. */
   readonly #markVersion = randomUUID();
   /** The transaction of the latest mark. */
   #transaction: Transaction | undefined;
 
-  constructor(start: StartRequest, row: Row) {
+  constructor(start: StartRequest, isAtomic: boolean) {
     this.#start = start;
-    this.#row = row;
+    this.#isAtomic = isAtomic;
+    this.#row = startedRow(start, isAtomic, undefined);
+  }
+
+  /** Starts a key that has no row, in one statement. */
+  beginNewKey(table: Table, condition?: string): Promise<boolean> {
+    return this.#beginBy(table.insert(this.#start.key, this.#row, this.#start.receipts, condition));
+  }
+
+  /** False if the key may not start. The caller holds the key's lock. */
+  async begin(table: Table): Promise<boolean> {
+    if (this.stage === 'begun' || (await this.beginNewKey(table))) return true;
+
+    const { key } = this.#start;
+    const lookup = await lookUp(table, key, () => false);
+    if (obstacleTo(this.#start, lookup)) return false;
+    this.#before = lookup.row;
+    this.#row = startedRow(this.#start, this.#isAtomic, lookup.row);
+    return this.#beginBy(
+      lookup.row
+        ? table.replace(key, lookup.row.version, this.#row)
+        : table.insert(key, this.#row, lookup.id),
+    );
+  }
+
+  async #beginBy(write: Promise<boolean>): Promise<boolean> {
+    this.stage = 'unanswered';
+    const isWritten = await write;
+    this.stage = isWritten ? 'begun' : 'new';
+    return isWritten;
+  }
+
+  /** Takes back an unanswered first write, if it was made. False while the server may still be working on it. */
+  async withdraw(table: Table): Promise<boolean> {
+    const { key } = this.#start;
+    // The write's connection holds the key's lock to its end. So the row is final if the lock was free before.
+    const { isLocked } = await table.read(key);
+    const { row } = await table.read(key);
+    if (row?.version !== this.#row.version) return !isLocked;
+    const none: Row = { version: randomUUID(), stamp: row.stamp, state: 'none', details: { reruns: [] } };
+    await table.replace(key, row.version, this.#before ?? none);
+    return true;
   }
 
   async mark(transaction: Transaction): Promise<void> {
@@ -99,9 +113,11 @@ export class Attempt {
   }
 
   #rowOf({ state, ...fields }: Outcome): Row {
+    const { claimedAt } = this.#start;
     const details = {
       ...detailsOf(this.#start, this.#row),
       ...fields,
+      claimed_at: claimedAt === undefined ? undefined : new Date(claimedAt).toISOString(),
       finished_at: new Date().toISOString(),
     };
     return { version: randomUUID(), stamp: this.#row.stamp, state, details };

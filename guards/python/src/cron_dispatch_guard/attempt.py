@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -14,21 +14,29 @@ from .connection import open_receipts
 from .job import NO_COMMITTED_MARK, Loop, Outcome, ReturnedFailureError, ended, failed, passed
 from .mark import Mark
 from .receipts import Lookup, Receipts, Row
-from .wire import Json, Reply, stamp_of
+from .wire import Json, Reply, format_time, stamp_of
 
 logger = logging.getLogger("cron_dispatch_guard")
 
+# One a second, which outlasts a restart or a failover of the database.
+WITHDRAWAL_TRIES = 600
+
 
 class Attempt:
-    def __init__(self, call: Call, lookup: Lookup, loop: Loop | None) -> None:
+    def __init__(self, call: Call, lookup: Lookup, loop: Loop | None, conninfo: str) -> None:
+        """`conninfo` is for when the call's own connection is lost."""
+        self._conninfo = conninfo
         self._call = call
         self._loop = loop
+        self._lookup = lookup
         before = lookup.row
         identity = {"route": call.job.route, "request_hash": call.request_hash, "run_id": call.run.id}
         # What each later receipt of this attempt has.
         self._details: Json = {**identity, "reruns": lookup.reruns + ([call.rerun] if call.rerun else [])}
         if "undone" in before.details:
             self._details["undone"] = before.details["undone"]
+        if call.claimed_at:
+            self._details["claimed_at"] = format_time(call.claimed_at)
 
         if call.job.is_atomic:
             # The earlier receipt is kept, since it is true again if this attempt dies.
@@ -36,20 +44,36 @@ class Attempt:
         else:
             started = before.changed_to("running", self._details)
         stamp = max(before.stamp, stamp_of(datetime.now(UTC)), stamp_of(call.claimed_at or wire.EPOCH))
-        self.started = replace(started, stamp=stamp)
-        self._mark = Mark(self.started, lambda: self._row_of(_committed(), open="marked"))
+        self._started = replace(started, stamp=stamp)
+        self._mark = Mark(self._started, lambda: self._row_of(_committed(), open="marked"))
 
-    def run(self, receipts: Receipts, conninfo: str) -> Reply:
-        """Call it once `started` is written. `conninfo` is for when the connection of `receipts` is lost."""
+    def begin(self, receipts: Receipts) -> bool:
+        """False if the key or the ID has changed since the lookup."""
+        try:
+            return receipts.begin(self._lookup, self._started)
+        except psycopg.Error:
+            self._withdraw(WITHDRAWAL_TRIES)
+            raise
+
+    def _withdraw(self, tries_left: int) -> None:
+        """The handler has not started, but a receipt that says `running` would read as abandoned."""
+        with suppress(psycopg.Error), open_receipts(self._conninfo) as reopened:
+            if reopened.withdraw(self._lookup.row, self._started):
+                return
+        if tries_left > 1:
+            later = threading.Timer(1, self._withdraw, [tries_left - 1])
+            later.daemon = True
+            later.start()
+
+    def run(self, receipts: Receipts) -> Reply:
+        """Call it once `begin` has given True."""
         outcome = self._run_handler()
-        end: Callable[[Receipts, Outcome], Reply] = (
-            self._end_atomic if self._call.job.is_atomic else self._end
-        )
+        end = self._end_atomic if self._call.job.is_atomic else self._end
         try:
             try:
                 return end(receipts, outcome)
             except psycopg.Error:
-                with open_receipts(conninfo) as reopened:
+                with open_receipts(self._conninfo) as reopened:
                     return end(reopened, outcome)
         except psycopg.Error:
             logger.exception("The receipt of %s cannot be written", self._call.job.route)
@@ -76,7 +100,7 @@ class Attempt:
 
     def _end(self, receipts: Receipts, outcome: Outcome) -> Reply:
         # This changes nothing if the handler looked abandoned, and a rerun has taken the key.
-        receipts.update(self.started, self._row_of(outcome.receipt))
+        receipts.update(self._started, self._row_of(outcome.receipt))
         return outcome.reply
 
     def _end_atomic(self, receipts: Receipts, outcome: Outcome) -> Reply:
@@ -85,7 +109,7 @@ class Attempt:
         has_returned = outcome.receipt["state"] == "passed"
         # This write waits for a COMMIT that is on its way.
         failure = failed(NO_COMMITTED_MARK) if has_returned else outcome
-        if receipts.update(self.started, self._row_of(failure.receipt)):
+        if receipts.update(self._started, self._row_of(failure.receipt)):
             if has_returned:
                 logger.error("The handler of %s failed: %s", self._call.job.route, NO_COMMITTED_MARK)
             return failure.reply
@@ -97,7 +121,7 @@ class Attempt:
 
     def _row_of(self, receipt: Json, **more: str) -> Row:
         details = {**self._details, **receipt, **more}
-        return self.started.changed_to(details.pop("state"), details)
+        return self._started.changed_to(details.pop("state"), details)
 
 
 def _committed() -> Json:

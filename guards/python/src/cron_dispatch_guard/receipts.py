@@ -163,6 +163,16 @@ class Receipts:
         parameters = {**started.replacing(lookup.row), "receipts_id": lookup.receipts_id}
         return self._connection.execute(INSERT, parameters).rowcount == 1
 
+    def withdraw(self, before: Row, started: Row) -> bool:
+        """Takes back a `begin` that got no answer. False while the server may still be working on it."""
+        # The write's connection holds the key's lock to its end.
+        # So the row is final once that is free.
+        is_locked = self._value(IS_LOCKED_BY_ANOTHER, lock_of_key(started.key).name)
+        if self._read(started.key).row.version != started.version:
+            return not is_locked
+        self.update(started, before if before.version else started.changed_to("none", {}))
+        return True
+
     def update(self, old: Row, new: Row) -> bool:
         return self._connection.execute(UPDATE, new.replacing(old)).rowcount == 1
 

@@ -146,13 +146,13 @@ class Router:
                 # A key that has run says so, whatever else is running.
                 if reply := call.answer_from(lookup):
                     return reply
-                attempt = Attempt(call, lookup, loop)
-                if not is_free or not receipts.begin(lookup, attempt.started):
+                attempt = Attempt(call, lookup, loop, self._conninfo)
+                if not is_free or not attempt.begin(receipts):
                     return wire.ALREADY_RUNNING
                 self.running.start(call.key)
                 if call.is_async:
                     send(wire.ACCEPTED)
-                return attempt.run(receipts, self._conninfo)
+                return attempt.run(receipts)
             finally:
                 if is_free_here:
                     receipts.free_locks()
