@@ -4,6 +4,9 @@ import { launchBrowser, signIn } from './browser.ts';
 import { setUp } from './fixtures.ts';
 import { API_TOKEN, serve } from './project.ts';
 
+/** Each look at the page costs the browser a layout. */
+const UNHURRIED = { interval: 80 };
+
 /** One browser for the file. A page fails its test if it throws, breaks its policy or asks another server. */
 export function useConsole() {
   let browser;
@@ -39,19 +42,24 @@ export function useConsole() {
     await before?.(page);
     if (token && !isShared) await signIn(page, token);
     await page.goto(`${server.url}/#${hash}`);
+    if (isShared) await signInAgain(page);
 
-    const button = (name) => page.getByRole('button', { name, exact: true });
+    // `getByRole` would work out the name of every element. axe checks the roles.
+    const button = (name) =>
+      page.locator(`button[aria-label="${name}"], button:not([aria-label]):text-is("${name}")`);
     const textOf = async (selector) =>
       (await page.locator(selector).allInnerTexts()).join('\n').replace(/\s+/g, ' ');
     return {
-      ...{ page, button, textOf },
+      page,
+      button,
+      textOf,
       /** By keyboard, which a dialog takes at once. */
       async press(name) {
-        await expect.poll(() => button(name).isEnabled()).toBe(true);
+        await expect.poll(() => button(name).isEnabled(), UNHURRIED).toBe(true);
         await button(name).press('Enter');
       },
       go: (to) => page.evaluate((to) => location.assign(`#${to}`), to),
-      sees: (text, within = 'body') => expect.poll(() => textOf(within)).toContain(text),
+      sees: (text, within = 'body') => expect.poll(() => textOf(within), UNHURRIED).toContain(text),
       focused: () =>
         page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent),
       /** In place of waiting for the next poll. */
@@ -69,11 +77,22 @@ export function useConsole() {
   return { visit, visitNew };
 }
 
+/** Signing out ends the polls, and drops every dialog and notice, with no need to load the page again. */
 async function clear(page) {
   await page.removeAllListeners();
   await page.unrouteAll({ behavior: 'ignoreErrors' });
   await page.setViewportSize({ width: 1280, height: 720 });
-  await page.goto(new URL('/healthz', page.url()).href).catch(() => {});
+  await page.evaluate(() => dispatchEvent(new CustomEvent('signed-out', { detail: '' })));
+}
+
+/** A page that was newly loaded has its token already, and no form. */
+function signInAgain(page) {
+  return page.evaluate((token) => {
+    const form = document.querySelector('.sign-in');
+    if (!form) return;
+    form.token.value = token;
+    form.requestSubmit();
+  }, API_TOKEN);
 }
 
 /** axe finds nothing serious, and the page is no wider than its window. */
