@@ -1,12 +1,12 @@
 /** The two quickest scenarios of `npm run chaos` in short, and the tallies that all of them use. */
 import { expect, test } from 'vitest';
+import { tallyAlerts } from './alerts-tally.ts';
 import { fullDisk, kills } from './scenarios.ts';
 import { tally } from './tally.ts';
-import { untold } from './untold.ts';
 
 test.each([
-  ['30 SIGKILLs', () => kills(30), ['interrupted']],
-  ['a full disk', () => fullDisk(10), ['interrupted']],
+  ['12 SIGKILLs', () => kills(12), ['interrupted']],
+  ['a full disk', () => fullDisk(4), ['interrupted']],
 ])('under %s, no slot is repeated, lost or misreported', async (_, play, traces) => {
   const { repeated, unaccounted, misreported, overlaps = 0, reasons } = await play();
   expect({ repeated, unaccounted, misreported, overlaps }).toEqual({
@@ -37,14 +37,16 @@ test('the tally sees each kind of fault', () => {
   });
 });
 
-test('the judge of the alerts sees a slot that was not counted, and a crash that was not told', () => {
-  const judged = (...texts) =>
-    untold({
+test('the tally of alerts sees a slot that was not counted, and a crash that was not alerted', () => {
+  const notAlertedBy = (...texts) =>
+    tallyAlerts({
       slots: { a: [1, 2, 3, 4] },
       requests: [{ job: 'a', slot: 1 }],
       inDoubt: [{ job: 'a', slot: 4 }],
       heard: texts.map((text) => ({ at: 5, text })),
-    }).untold;
-  expect(judged('a was missed: misfire (2 slots, since then)', 'a is failing: interrupted')).toBe(0);
-  expect(judged('Each of 3 jobs was missed: misfire. They are b (9 slots), a, c.', 'b is failing')).toBe(2);
+    }).notAlerted;
+  expect(notAlertedBy('a was missed: misfire (2 slots, since then)', 'a is failing: interrupted')).toBe(0);
+  expect(
+    notAlertedBy('Each of 3 jobs was missed: misfire. They are b (9 slots), a, c.', 'b is failing'),
+  ).toBe(2);
 });

@@ -2,51 +2,39 @@
 import { cpus } from 'node:os';
 import { startPostgres } from '../../ops/demo/postgres.ts';
 import { referee } from '../import/referee/referee.ts';
-import { BREAKS } from '../model/breaks.ts';
-import { runModel } from '../model/model.ts';
+import { playBreaks, playInFull } from '../model/full-run.ts';
 import { deploys } from './deploys.ts';
 import { atomic, receipts } from './receipts.ts';
 import { fullDisk, kills, restarts, stampede, threeHosts } from './scenarios.ts';
 import { silence } from './silence.ts';
 
+/** `SIZE=0.1` plays a tenth of each scenario that comes before the model. */
+const SIZE = Number(process.env.SIZE ?? 1);
+if (!(SIZE > 0)) throw new Error('SIZE takes a number above 0, such as 0.1');
+const sized = (full) => Math.ceil(full * SIZE);
+
 const SCENARIOS = {
-  kills: () => kills(1500),
-  stampede: () => stampede(20),
-  restarts: () => restarts(100),
-  disk: () => fullDisk(200),
-  hosts: () => threeHosts(300),
-  'hosts-postgres': () => threeHosts(300, startPostgres),
-  deploys: () => deploys(200),
-  'deploys-postgres': () => deploys(200, startPostgres),
-  silence: () => silence(300),
-  receipts: () => receipts(5000),
-  atomic: () => atomic(Number(process.env.KILLS ?? 2000)),
-  'model-sqlite': () => model('sqlite'),
-  'model-mysql': () => model('mysql'),
-  'model-postgres': () => model('postgres'),
-  async 'model-breaks'() {
-    let uncaught = 0;
-    for (const name of Object.keys(BREAKS)) {
-      const { findings, counts } = await runModel({ engine: 'sqlite', count: 1000, deliberateBreak: name });
-      // A process that only fails has not been caught by the oracle.
-      const finding = findings.find((text) => !text.includes('a process failed'));
-      if (!finding) uncaught++;
-      console.log(`      ${name}, after ${counts.stories} stories: ${finding ?? 'NOT CAUGHT'}`);
-    }
-    return { uncaught, faults: { breaks: Object.keys(BREAKS).length } };
-  },
+  kills: () => kills(sized(1500)),
+  stampede: () => stampede(sized(20)),
+  restarts: () => restarts(sized(100)),
+  disk: () => fullDisk(sized(200)),
+  hosts: () => threeHosts(sized(300)),
+  'hosts-postgres': () => threeHosts(sized(300), startPostgres),
+  deploys: () => deploys(sized(200)),
+  'deploys-postgres': () => deploys(sized(200), startPostgres),
+  silence: () => silence(sized(300)),
+  receipts: () => receipts(sized(5000)),
+  atomic: () => atomic(sized(2000)),
+  'model-sqlite': () => playInFull('sqlite'),
+  'model-mysql': () => playInFull('mysql'),
+  'model-postgres': () => playInFull('postgres'),
+  'model-breaks': playBreaks,
   async import() {
     const { silent, leaked, ...lines } = await referee(2000, 1);
     for (const { command } of [...silent, ...leaked]) console.log(command);
     return { silent: silent.length, leaked: leaked.length, faults: lines };
   },
 };
-
-async function model(engine) {
-  const count = Number(process.env.STORIES ?? 2000) / 2;
-  const { findings, counts, faults } = await runModel({ engine, count, seeds: [1, 1_000_001] });
-  return { findings: findings.length, faults: { ...counts, ...faults } };
-}
 
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SCENARIOS);
 if (chosen.some((name) => !SCENARIOS[name]))

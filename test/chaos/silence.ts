@@ -2,12 +2,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { startApi } from '../support/api.ts';
 import { createSandbox } from '../support/sandbox.ts';
+import { tallyAlerts } from './alerts-tally.ts';
 import { FROM, MANIFEST, MINUTE, openArena, PERIODS } from './arena.ts';
-import { untold } from './untold.ts';
 
 /** Each of `size` minutes has a tick, unless cron is the fault. */
 export async function silence(size) {
-  const [heard, on, faults] = [[], new Set(), {}];
+  const heard = [];
+  const on = new Set();
+  const faults = {};
   const receiver = await startApi(({ body }, response) => {
     const { text } = JSON.parse(body);
     if (on.has('with no receiver') || text.length > 2000) return response.writeHead(400).end();
@@ -15,11 +17,8 @@ export async function silence(size) {
     response.end();
   });
   const arena = await openArena({ variables: { DISPATCH_ALERT_URL: receiver.url } });
-  const {
-    api,
-    random,
-    hosts: [host],
-  } = arena;
+  const { api, random } = arena;
+  const [host] = arena.hosts;
   const { sh, under, remove } = await createSandbox(host.dir);
   const manifest = { ...MANIFEST, defaults: { ...MANIFEST.defaults, retries: 0 } };
   const switches = {
@@ -71,7 +70,7 @@ export async function silence(size) {
       await arena.calmTick();
     }
     const records = await host.json('history --limit 100000', { under });
-    const counts = untold({
+    const counts = tallyAlerts({
       slots: Object.fromEntries(
         Object.entries(PERIODS).map(([job, period]) => [
           job,
@@ -89,7 +88,7 @@ export async function silence(size) {
     });
     return {
       ...wrong,
-      untold: counts.untold,
+      'not alerted': counts.notAlerted,
       slots,
       calls,
       reasons,

@@ -50,14 +50,18 @@ export function createApi(log) {
   return {
     /** Answers a request for the list of routes, or for a receipt. */
     answer(url, fault) {
-      failOnTheWay(fault, url);
       const [, key] = url.pathname.split('/receipts/');
+      if (key) log.askedInVainAt.set(key, log.latestClock());
+      failOnTheWay(fault, url);
       const id = `r${receiptsId}`;
       if (!key) {
         const routes = fault === 'unrouted' ? landed(fault, ROUTES.slice(2)) : ROUTES;
         return reply(200, { receipts: id, version: 1, routes });
       }
+      if (fault === 'slow' || fault === 'delayed') throw landed(fault, new DeadlineError('no reply'));
+      if (fault === 'reply lost' || fault === 'API died') throw landed(fault, new Error('reset'));
       const { handler = 'none', endedAt } = receipts.get(key) ?? {};
+      if (handler !== 'running') log.askedInVainAt.delete(key);
       const ending = handler in STATUSES && {
         http_status: STATUSES[handler],
         error_code: handler === 'failed' ? 'E_MODEL' : null,

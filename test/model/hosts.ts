@@ -25,9 +25,6 @@ const VARIABLES = {
 
 export const SECRETS = [VARIABLES.CRON_TOKEN, VARIABLES.API_KEY];
 
-/** How many of its requests meet one of a process's faults. */
-const FAULT_RATE = 0.7;
-
 /** What each kind of process does. */
 const WORK = {
   tick: (dispatcher) => runTick(dispatcher, 'once'),
@@ -51,7 +48,7 @@ export function createHost(stage, skew) {
     deploy(plan, isOn = host.isOn) {
       if (plan === host.plan && isOn === host.isOn) return;
       project.setManifest(manifestOf(plan.jobs));
-      project.setEnv({ CRON_ENABLED: isOn });
+      if (isOn !== host.isOn) project.setEnv({ CRON_ENABLED: isOn });
       Object.assign(host, { plan, isOn, settings: settingsIn(project) });
       // Two edits here can fall within one step of the file system's clock.
       host.settings.source.stamp = crypto.randomUUID();
@@ -66,18 +63,25 @@ export function createHost(stage, skew) {
   return host;
 }
 
+/** `faultRate` is the share of its requests that draw one of its `faults`. */
 function startProcess(stage, host, event) {
   const { world, log } = stage;
-  const { kind, job, seed = 1, faults = [], waits } = event;
+  const { kind, job, seed = 1, faults = [], faultRate = 0.7, waits } = event;
   const { plan, settings, isOn } = host;
   const random = seeded(seed);
-  const nextFault = () => (random(1) < FAULT_RATE ? faults[Math.floor(random(faults.length))] : undefined);
+  const nextFault = () => (random(1) < faultRate ? faults[Math.floor(random(faults.length))] : undefined);
+  let hasMetBrokenManifest = false;
   const machine = {
     problems: [{ file: 'dispatch.yaml', line: 1, message: 'simulated: it is broken' }],
     get settings() {
-      return host.isManifestBroken ? undefined : host.settings;
+      if (!host.isManifestBroken) return host.settings;
+      if (!hasMetBrokenManifest) log.faults.push('manifest broken');
+      hasMetBrokenManifest = true;
+      return undefined;
     },
     get skew() {
+      if (host.isStepUnseen) log.faults.push('clock stepped');
+      host.isStepUnseen = false;
       return host.skew;
     },
     reachesApi: () => !host.isApiDown,
@@ -118,7 +122,16 @@ async function exchange({ world, api, log }, process, { url, headers }, fault) {
     const run = await readRun(world.sql, headers['x-dispatch-run-id']);
     const lane = run?.state === 'running' ? run.lane : undefined;
     const lock = world.locks.get(lane);
-    call = log.addCall({ job, url, headers, process, startedAt, lane, isGuarded: guardPath !== undefined });
+    call = log.addCall({
+      job,
+      url,
+      headers,
+      fault,
+      process,
+      startedAt,
+      lane,
+      isGuarded: guardPath !== undefined,
+    });
     call.lock = lock?.tick === process ? lock : undefined;
     call.stateBefore = run?.claim?.stateBefore;
     const bring = api.send(call, fault);
@@ -168,7 +181,7 @@ function manifestOf(jobs) {
       enabled: job.enabled,
       guarded: Boolean(job.isGuarded),
       idempotent: job.isIdempotent,
-      retries: 1,
+      retries: job.retries,
       every_slot: job.isEverySlot || undefined,
       after: job.after && [jobs[job.after].name],
       misfire: { policy: job.runsAll ? 'run-all' : 'run-once', window: `${job.window / MINUTE}m` },

@@ -13,6 +13,8 @@ export function createLog(world, jobs) {
     faults: [],
     reviewedAt: world.now,
     receiptsForgottenAt: 0,
+    /** By key, the time of the last question for a receipt, unless that has told how the run ended. */
+    askedInVainAt: new Map(),
     /** The most that a clock is ahead now, and the most that one has ever been behind. */
     ahead: 0,
     mostBehind: MINUTE,

@@ -11,22 +11,38 @@ import { startPostgres } from '../../ops/demo/postgres.ts';
 import { createProject, ROOT } from '../support/project.ts';
 import { brokenSource } from './breaks.ts';
 
+/** Nearly all that a story allocates is soon garbage. */
+const YOUNG_HEAP = '--max-semi-space-size=64';
+
+/** In memory, so that the hosts' files cost no disk. */
+const TMPDIR = '/dev/shm';
+
 /**
- * Plays stories on an engine: `count` of them from each of the `seeds`, side by side. With the name of a
- * `deliberateBreak`, the product is played with that fault in it.
+ * Plays stories on an engine, from `firstSeed` on: for a number of `seeds`, or until a number of `faults` have hit.
+ * Each seed has a story for each of the `weathers`. `onStory` hears of each story, and of the summary so far.
+ *
+ * With the name of a `deliberateBreak`, the product is played with that fault in it, up to the first finding. With
+ * `shrinks`, a story that has a finding also gives its `shortStory`.
  */
-export async function runModel({ engine, count, seeds = [1], deliberateBreak }) {
+export async function runModel({ engine, deliberateBreak, onStory, ...order }) {
   const folder = createProject();
   const database = await { mysql: startQuickDatabase, postgres: startPostgres }[engine]?.();
   try {
     const worker = await bundleInto(folder, deliberateBreak);
-    const playFrom = async (firstSeed) => {
-      const variables = { DISPATCH_STORE_URL: await database?.create() };
-      const order = JSON.stringify({ firstSeed, count, variables, isBroken: Boolean(deliberateBreak) });
-      const { stdout } = await execa(process.execPath, [worker, order], { lines: true, stderr: 'inherit' });
-      return stdout.map((line) => JSON.parse(line));
-    };
-    return summaryOf((await Promise.all(seeds.map(playFrom))).flat());
+    const variables = { DISPATCH_STORE_URL: await database?.create() };
+    const wholeOrder = { ...order, variables, endsAtFinding: Boolean(deliberateBreak) };
+    const options = { env: { TMPDIR }, stderr: 'inherit', buffer: false };
+    const summary = { findings: [], counts: {}, faults: {}, seen: new Set() };
+    for await (const line of execa(
+      process.execPath,
+      [YOUNG_HEAP, worker, JSON.stringify(wholeOrder)],
+      options,
+    )) {
+      const story = JSON.parse(line);
+      addTo(summary, story);
+      onStory?.(story, summary);
+    }
+    return summary;
   } finally {
     await database?.remove();
     await folder.remove();
@@ -54,20 +70,10 @@ function replacing({ path, contents }) {
   return { name: 'break', setup: ({ onLoad }) => onLoad({ filter: /\.ts$/ }, load) };
 }
 
-function summaryOf(stories) {
-  const all = (field) => stories.flatMap((story) => story[field]);
-  const sum = (field) => all(field).reduce((total, count) => total + count, 0);
-  const faults = {};
-  for (const fault of all('faults')) faults[fault] = (faults[fault] ?? 0) + 1;
-  return {
-    findings: stories.flatMap(({ seed, findings }) => findings.map((text) => `seed ${seed}: ${text}`)),
-    counts: {
-      stories: stories.length,
-      processes: sum('processes'),
-      calls: sum('calls'),
-      faults: all('faults').length,
-    },
-    faults,
-    seen: [...new Set(all('seen'))],
-  };
+function addTo(summary, { seed, weather, findings, counts, faults, seen }) {
+  summary.findings.push(...findings.map((text) => `seed ${seed}, ${weather}: ${text}`));
+  for (const [name, count] of Object.entries({ stories: 1, faults: faults.length, ...counts }))
+    summary.counts[name] = (summary.counts[name] ?? 0) + count;
+  for (const fault of faults) summary.faults[fault] = (summary.faults[fault] ?? 0) + 1;
+  for (const word of seen) summary.seen.add(word);
 }

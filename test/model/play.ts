@@ -5,6 +5,7 @@ import { createHost, SECRETS } from './hosts.ts';
 import { createLog } from './log.ts';
 import { createOperator } from './operator.ts';
 import { createOracle } from './oracle/oracle.ts';
+import { answerRepeatedReads } from './repeated-reads.ts';
 import { DAY, dayOf, HOUR, MINUTE, SECOND, slotsDue } from './schedule.ts';
 import { JOBS } from './story.ts';
 
@@ -14,28 +15,52 @@ const SKEWS = [0, -20 * SECOND];
 /** A host that has been silent for 7 days is forgotten, and then its standby is one no more. */
 const LONGEST_SILENCE = 6 * DAY;
 
-/** Gives the `log` of what happened, the oracle's `findings`, and what it has `seen`. */
-export function play(story, variables) {
+/** Opens a store, and gives `work` a function that plays a story on it. New tables would cost more than a story does. */
+export function withPlayer(variables, work) {
   return simulate({ manifest: { name: 'model', jobs: [] }, variables }, async (world) => {
-    world.now = story.start;
-    const log = createLog(world, story.jobs);
-    const oracle = createOracle(log);
-    const stage = { world, log, oracle, api: createApi(log), operator: createOperator(world) };
-    stage.hosts = SKEWS.map((skew) => createHost(stage, skew));
-    const emptyTables = await stage.operator.copyStore();
-    const actions = { ...processesOn(stage), ...changesOn(stage) };
-    try {
-      for (const event of [{ kind: 'review' }, ...story.events, { kind: 'end' }])
-        if (oracle.findings.length === 0) await actions[event.kind](event);
-    } catch (error) {
-      oracle.findings.push(`a process failed [${error.stack}]`);
-    }
-    for (const process of [...world.running]) await process.kill();
-    for (const host of stage.hosts) await host.remove();
-    // On a server, new tables cost more than a story does, so the next story gets these.
-    await stage.operator.restoreStore(emptyTables);
-    return { log, findings: oracle.findings, seen: [...oracle.seen] };
+    const dropKeptRows = answerRepeatedReads(world.sql);
+    const operator = createOperator(world);
+    const emptyTables = await operator.copyStore();
+    await work(async (story) => {
+      const result = await play(story, world, operator);
+      await operator.restoreStore(emptyTables);
+      dropKeptRows();
+      return result;
+    });
   });
+}
+
+/** Gives the oracle's `findings`, what it has `seen`, the `faults` that hit, and some counts. */
+async function play(story, world, operator) {
+  world.now = story.start;
+  // A backfill gives up its lane by this clock, which must not depend on the machine or on earlier stories.
+  let readings = 0;
+  performance.now = () => 70 * readings++;
+  const log = createLog(world, story.jobs);
+  const oracle = createOracle(log);
+  const stage = { world, log, oracle, operator, api: createApi(log) };
+  stage.hosts = SKEWS.map((skew) => createHost(stage, skew));
+  const actions = { ...processesOn(stage), ...changesOn(stage) };
+  try {
+    for (const event of [{ kind: 'review' }, ...story.events, { kind: 'end' }])
+      if (oracle.findings.length === 0) await actions[event.kind](event);
+  } catch (error) {
+    oracle.findings.push(`a process failed [${error.stack}]`);
+  }
+  for (const process of [...world.running]) await process.kill();
+  for (const host of stage.hosts) await host.remove();
+  return {
+    findings: oracle.findings,
+    evidence: oracle.evidence,
+    seen: [...oracle.seen],
+    faults: [...log.faults, ...log.processes.flatMap(({ storeFaults }) => storeFaults)],
+    counts: {
+      processes: log.processes.length,
+      calls: log.calls.length,
+      handlers: log.calls.filter(({ handler }) => handler).length,
+      reviews: oracle.reviews,
+    },
+  };
 }
 
 /** The events in which time goes by, and the product runs. */
@@ -54,16 +79,24 @@ function processesOn(stage) {
     if (!hosts[event.host].isManifestBroken) await strike(hosts[event.host].start(event), event.blows);
   }
 
+  /** A fault of the store counts once a query has met it. A stall counts as none. */
   async function strike(process, blows = []) {
     const isCalling = (job) =>
       [...world.inFlight].some((call) => call.process === process && call.job === job);
+    const holdsLock = () => [...world.locks.values()].some(({ tick }) => tick === process);
     for (const { blow, steps, inCallOf } of blows) {
       await process.advance(steps ?? Infinity, () => isCalling(inCallOf));
       if (!world.running.includes(process) || blow === 'stall') return;
-      log.faults.push(blow);
-      if (blow === 'kill') return process.kill();
-      if (blow === 'lose locks') process.loseLocks();
-      else process.failStore(blow);
+      if (blow === 'kill') {
+        log.faults.push(holdsLock() ? 'killed with a lock' : 'killed with no lock');
+        return process.kill();
+      }
+      if (blow !== 'lose locks') {
+        process.failStore(blow);
+      } else if (holdsLock()) {
+        log.faults.push('locks lost');
+        process.loseLocks();
+      }
     }
     await process.advance();
   }
@@ -131,16 +164,11 @@ function changesOn(stage) {
     }
   }
 
-  function upset(fault, host, change) {
-    log.faults.push(fault);
-    Object.assign(hosts[host], change);
-  }
-
   return {
     edit,
     resume: ({ job }) => resume(log.pausesInForce().filter((pause) => pause.job === job)),
-    outage: ({ host }) => upset('outage', host, { isApiDown: true }),
-    breakManifest: ({ host }) => upset('manifest broken', host, { isManifestBroken: true }),
+    outage: ({ host }) => Object.assign(hosts[host], { isApiDown: true }),
+    breakManifest: ({ host }) => Object.assign(hosts[host], { isManifestBroken: true }),
 
     /** Declares a day a holiday, or takes that back. */
     holiday({ daysAhead, hosts: numbers }) {
@@ -170,7 +198,7 @@ function changesOn(stage) {
     },
 
     setClock({ host, skew }) {
-      upset('clock stepped', host, { skew });
+      Object.assign(hosts[host], { skew, isStepUnseen: true });
       log.ahead = Math.max(log.ahead, skew);
       log.mostBehind = Math.max(log.mostBehind, -skew);
       log.isClockWrong = true;
@@ -213,7 +241,12 @@ async function review(stage) {
   if (log.isClockWrong)
     Object.assign(log, { clockWrongUntil: log.latestClock(), ahead: 0, isClockWrong: false });
   for (const [number, host] of hosts.entries()) {
-    Object.assign(host, { skew: SKEWS[number], isApiDown: false, isManifestBroken: false });
+    Object.assign(host, {
+      skew: SKEWS[number],
+      isStepUnseen: false,
+      isApiDown: false,
+      isManifestBroken: false,
+    });
     host.deploy(log.plans.at(-1));
   }
   const live = liveHost(stage);

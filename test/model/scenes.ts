@@ -2,9 +2,10 @@
 import { cadenceOf, MINUTE, ZONES } from './schedule.ts';
 
 const ROLLS = ['following', 'preceding', 'modified-following', 'modified-preceding'];
-const BLOWS = ['lose locks', 'query', 'commit', 'commit, unheard'];
+const STORE_BLOWS = ['query', 'commit', 'commit, unheard'];
 const NETWORK_FAULTS = ['refused', 'dropped', 'delayed', 'slow', 'reply lost', 'receiver down'];
 const API_FAULTS = ['handler failed', 'API died', 'maintenance', 'unrouted'];
+const REQUEST_FAULTS = [...NETWORK_FAULTS, ...API_FAULTS];
 const BOTH_HOSTS = [0, 1];
 
 export function anyMove({ pick }) {
@@ -17,8 +18,8 @@ export function schedulesLike(job, { schedules }) {
 
 export function scenesOf(jobs, pace, dice) {
   const { pick, some, upTo, chance } = dice;
-  const blowsOfStory = some(BLOWS, 0.6);
-  const faultsOfStory = some([...NETWORK_FAULTS, ...API_FAULTS], 0.6);
+  const blowsOfStory = some(['lose locks', ...STORE_BLOWS], 0.6);
+  const faultsOfStory = some(REQUEST_FAULTS, 0.6);
   const favourite = pick(Object.keys(jobs));
   const anyJob = () => pick([favourite, favourite, ...Object.keys(jobs)]);
   const anyHosts = () => pick([[0], [1], BOTH_HOSTS, BOTH_HOSTS]);
@@ -43,6 +44,7 @@ export function scenesOf(jobs, pace, dice) {
   const inCallOf = (job, ...kinds) => ({ host: 0, blows: kinds.map((blow) => ({ blow, inCallOf: job })) });
   const tick = (values) => ({ kind: 'tick', host: upTo(2), waits: chance(0.7), ...values });
   const troubledTick = (values) => tick({ ...troubles(100), ...values });
+  const stalledGoesOn = () => ({ kind: 'advance', which: upTo(4), blows: troubles(50).blows });
   const anyTick = () => pick([troubledTick(), tick(), review]);
   const byHand = (kind, job) => ({ kind, job, host: upTo(2), ...(chance(0.4) && troubles(40)) });
   const manual = (job, values) => ({ ...byHand('manual', job), ...values });
@@ -57,11 +59,28 @@ export function scenesOf(jobs, pace, dice) {
     return [nextSlot(), editAndWait(), maybe(editAndWait(), maybe(editAndWait())), nextSlot()];
   }
 
+  /** A tick that meets most kinds of fault. It is killed last, since a dead process meets no more. */
+  function stormyTick() {
+    const storeBlows = Array.from({ length: 1 + upTo(5) }, () => pick(['query', ...STORE_BLOWS]));
+    const ends = chance(0.85) ? [pick(['kill', 'kill', 'kill', 'kill', 'stall'])] : [];
+    const kinds = [...some(['lose locks'], 0.1), ...storeBlows, ...ends];
+    // Most faults spare the tick's first steps, after which it would do nothing more.
+    const head = pick([0, 20, 20, 30]);
+    const blows = kinds.map((blow, index) => ({ blow, steps: 1 + upTo(16) + (index === 0 ? head : 0) }));
+    const faults = [...some(REQUEST_FAULTS, 0.7), ...some(['refused', 'refused', 'refused'], 0.5)];
+    return tick({ seed: upTo(1e9), faults, faultRate: 0.9, blows });
+  }
+
   return {
+    /** Slot after slot with no calm tick, so that each process starts from what a fault has left. */
+    storm() {
+      const beat = () => [nearSlot(anyJob(), 0), stormyTick(), chance(0.3) ? stalledGoesOn() : []];
+      return [Array.from({ length: 5 + upTo(50) }, beat), maybe(review)];
+    },
     calm: () => [later(), review],
     troubled: () => [later(), troubledTick(), maybe(troubledTick()), maybe(review)],
     failure: () => [later(), tick({ faults: ['handler failed', pick(NETWORK_FAULTS)], seed: upTo(1e9) })],
-    stalledGoesOn: () => ({ kind: 'advance', which: upTo(4), blows: troubles(50).blows }),
+    stalledGoesOn,
 
     reschedule(job = anyJob()) {
       const alike = schedulesLike(jobs[job], pace);

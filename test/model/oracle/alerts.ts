@@ -1,5 +1,5 @@
 /** No loss is silent: `status` shows it, and the receiver hears of it. */
-import { untold } from '../../chaos/untold.ts';
+import { tallyAlerts } from '../../chaos/alerts-tally.ts';
 import { cadenceOf } from '../schedule.ts';
 import { wasRestored } from './states.ts';
 
@@ -39,19 +39,19 @@ function isLost({ state, records }) {
 
 function isAlerted(slot, job) {
   const { alerts, reviewedAt, clockWrongUntil } = job.log;
-  const tellsOfRestore = ({ at, text }) => at >= reviewedAt && /back in time/.test(text);
-  if (wasRestored(slot, job) && alerts.some(tellsOfRestore)) return true;
+  const isAboutRestore = ({ at, text }) => at >= reviewedAt && /back in time/.test(text);
+  if (wasRestored(slot, job) && alerts.some(isAboutRestore)) return true;
   const since = slot.due > clockWrongUntil ? Math.max(reviewedAt, slot.due) : reviewedAt;
-  return countUntold(job, [since], [{ job: job.key, slot: since }]) === 0;
+  return countNotAlerted(job, [since], [{ job: job.key, slot: since }]) === 0;
 }
 
 /** After the daily reminder, the missed slots that were alerted add up to those that the reviews saw. */
 export function* checkMissedAlerted(job) {
-  if (countUntold(job, [...job.everMissed], []) > 0) yield 'a missed slot was never alerted';
+  if (countNotAlerted(job, [...job.everMissed], []) > 0) yield 'a missed slot was never alerted';
 }
 
-function countUntold({ key, log }, slots, inDoubt) {
+function countNotAlerted({ key, log }, slots, inDoubt) {
   // A job that was renamed has its first name, with a version after it.
   const heard = log.alerts.map(({ at, text }) => ({ at, text: text.replace(/V\d+/g, '') }));
-  return untold({ slots: { [key]: slots }, requests: [], inDoubt, heard }).untold;
+  return tallyAlerts({ slots: { [key]: slots }, requests: [], inDoubt, heard }).notAlerted;
 }

@@ -6,6 +6,7 @@ import { textOf } from '../schedule.ts';
 import { JOBS } from '../story.ts';
 import { checkAlerts, checkMissedAlerted } from './alerts.ts';
 import { checkCall } from './calls.ts';
+import { evidenceOf } from './evidence.ts';
 import { checkPeriods } from './periods.ts';
 import { readJob } from './slots.ts';
 import { checkRepaired, checkSlot } from './states.ts';
@@ -14,8 +15,11 @@ import { checkTiling } from './tiling.ts';
 export function createOracle(log) {
   let checkedCalls = new Set();
 
-  function report(wrongs, { key }, at) {
-    for (const wrong of wrongs) oracle.findings.push(`${wrong} [${key}${at ? ` ${textOf(at)}` : ''}]`);
+  function report(wrongs, job, at) {
+    for (const wrong of wrongs) {
+      oracle.findings.push(`${wrong} [${job.key}${at ? ` ${textOf(at)}` : ''}]`);
+      oracle.evidence ??= evidenceOf(job, at);
+    }
   }
 
   /** The record of an attempt that is retried may wait for the commit that ends the call. */
@@ -26,10 +30,13 @@ export function createOracle(log) {
 
   const oracle = {
     findings: [],
+    /** Lines for a person who looks into the first finding. */
+    evidence: undefined,
     /** The states, reasons and triggers that came up, by which a test can tell whether its stories prove anything. */
     seen: new Set(),
     /** The jobs as the last review read them. */
     memory: {},
+    reviews: 0,
 
     /** When no fault is left, and ticks have come to rest. `history` has every record, newest first. */
     review({ now, history, status }) {
@@ -47,6 +54,7 @@ export function createOracle(log) {
         report(checkAlerts(job, status), job);
       }
       oracle.memory = jobs;
+      oracle.reviews++;
       checkedCalls = new Set(log.calls);
       for (const { state, reason, trigger, settled_by } of history)
         for (const word of [state, reason, trigger, settled_by]) oracle.seen.add(word);
@@ -63,6 +71,8 @@ export function createOracle(log) {
       if (log.processes.some(hidFailedCommit)) oracle.findings.push('a commit failed, and nothing said so');
       if (secrets.some((secret) => output.includes(secret)))
         oracle.findings.push('a secret was stored or shown');
+      const [garbled] = output.match(/undefined.{0,60}|NaN.{0,60}|\[object .{0,60}/) ?? [];
+      if (garbled) oracle.findings.push(`a value is missing from a text: ${garbled}`);
     },
   };
   return oracle;

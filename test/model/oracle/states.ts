@@ -8,7 +8,9 @@ const STATES = {
   passed: ({ started }) => started.some(({ handler }) => handler === 'passed'),
   failed: ({ started }) => started.some(({ handler }) => handler !== 'passed'),
   unknown: (slot, job) =>
-    wasRestored(slot, job) || predatesJob(slot, job) || (isInDoubt(slot, job) && !hasReceipt(slot, job)),
+    wasRestored(slot, job) ||
+    predatesJob(slot, job) ||
+    (isInDoubt(slot, job) && (!hasReceipt(slot, job) || waitsToAskAgain(slot, job))),
   pending: (slot, job) => neverRan(slot) && job.enabled && isInTime(slot, job),
   missed: (slot, job) => neverRan(slot) && !slot.isSurelyClosed && !blamesPassedSlot(slot, job),
   skipped: (slot, job) => neverRan(slot) && (slot.before?.state === 'skipped' || hadReason(slot, job)),
@@ -121,6 +123,15 @@ function hasReceipt({ due, started }, { log, now, isGuarded, enabled }) {
   const isKept =
     Math.max(log.receiptsForgottenAt, log.clockWrongUntil, now - DAY + HOUR) < due - log.mostBehind;
   return isGuarded && enabled && isKept && !started.some(({ handler }) => handler === 'abandoned');
+}
+
+/** After a run's first hour, the time between two questions is a twentieth of its age beyond that hour. */
+function waitsToAskAgain({ due, calls }, { log, now }) {
+  // The key of a slot whose request never left is not known here.
+  const mayBeOwn = (key) =>
+    calls.length > 0 ? key === calls[0].key : log.calls.every((call) => call.key !== key);
+  const gap = (now - due - HOUR) / 20;
+  return gap > 0 && [...log.askedInVainAt].some(([key, at]) => now - at < gap && mayBeOwn(key));
 }
 
 function isInTime(slot, { now, window, runsAll, ordered }) {
