@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgeDeploys } from './deploys-tally.ts';
+import { tallyDeploys } from './deploys-tally.ts';
 
 test('the tally of deploys sees each kind of fault', () => {
   const minutes = [0, 1].map((minute) => ({
@@ -7,7 +7,7 @@ test('the tally of deploys sees each kind of fault', () => {
     isPaused: true,
     isServed: true,
     offset: 0,
-    sound: ['one'],
+    healthy: ['one'],
     failures: minute,
   }));
   const requests = [
@@ -16,12 +16,12 @@ test('the tally of deploys sees each kind of fault', () => {
     ['paused', 0],
     ['edited', 60_000],
   ].map(([job, slot]) => ({ job, slot, at: slot }));
-  expect(judgeDeploys(minutes, requests)).toEqual({
+  expect(tallyDeploys(minutes, requests)).toEqual({
     slots: 3,
     repeated: 1,
     lost: 2,
-    lifted: 1,
-    unasked: 1,
-    spoilt: 1,
+    calledInPause: 1,
+    offSchedule: 1,
+    sentToDeadApi: 1,
   });
 });

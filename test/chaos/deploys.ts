@@ -3,17 +3,17 @@
  * switched off. They tick in either order. The ticks are whole, but run in this process.
  */
 import { renameSync, symlinkSync } from 'node:fs';
-import { startDatabase } from '../../ops/demo/database.ts';
+import { startQuickDatabase } from '../../ops/demo/database.ts';
 import { followConfig } from '../../src/manifest/follow.ts';
 import { run } from '../../src/run/run.ts';
 import { startApi } from '../support/api.ts';
 import { createProject, seoul, TOKEN } from '../support/project.ts';
 import { MINUTE, seeded } from './arena.ts';
-import { judgeDeploys } from './deploys-tally.ts';
+import { tallyDeploys } from './deploys-tally.ts';
 
 const FROM = seoul('00:00:00');
 
-export async function deploys(size, start = startDatabase) {
+export async function deploys(size, start = startQuickDatabase) {
   const database = await start();
   const url = await database.create();
   const hosts = [await openHost(url), await openHost(url)];
@@ -39,7 +39,7 @@ async function play(hosts, size) {
     'dead APIs': 0,
     'hosts switched off': 0,
     'pauses and resumes': 0,
-    'minutes without a sound tick': 0,
+    'minutes without a healthy tick': 0,
   };
   const releases = [
     {
@@ -58,9 +58,16 @@ async function play(hosts, size) {
     const failed = [];
     for (const host of ticking)
       failed.push(...(await host.tick()).filter(({ outcome }) => outcome === 'FAIL'));
-    const sound = hosts.filter(({ fault }) => !fault).sort((a, b) => b.deployedIn - a.deployedIn);
-    const isServed = ticking.includes(sound[0]);
-    minutes.push({ at, isPaused, isServed, offset: sound[0].release.offset, sound, failures: failed.length });
+    const healthy = hosts.filter(({ fault }) => !fault).sort((a, b) => b.deployedIn - a.deployedIn);
+    const isServed = ticking.includes(healthy[0]);
+    minutes.push({
+      at,
+      isPaused,
+      isServed,
+      offset: healthy[0].release.offset,
+      healthy,
+      failures: failed.length,
+    });
   };
   const minute = async () => {
     if (random(6) < 1) await changeFault(hosts, pick(hosts), random(2) < 1, faults);
@@ -72,10 +79,10 @@ async function play(hosts, size) {
       await host.command([isPaused ? 'pause' : 'resume', host.release.names.paused.name], at);
     }
     await tick(shuffled());
-    // A slot that must then be run late is one that the faulty host could spoil.
+    // A slot that must then be run late is one that the faulty host could lose.
     const faulty = hosts.filter(({ fault }) => fault);
     if (faulty.length === 0 || random(3) >= 1) return;
-    faults['minutes without a sound tick']++;
+    faults['minutes without a healthy tick']++;
     await tick(faulty);
     await tick(shuffled());
   };
@@ -101,7 +108,7 @@ async function play(hosts, size) {
   const requests = hosts
     .flatMap(({ api }) => api.requests)
     .map(({ job, at, headers }) => ({ job, at, slot: Date.parse(headers['x-dispatch-scheduled-at']) }));
-  return { ...judgeDeploys(minutes, requests), calls: requests.length, faults };
+  return { ...tallyDeploys(minutes, requests), calls: requests.length, faults };
 }
 
 /** Half the renames forget `id`. */
@@ -119,7 +126,7 @@ function nextRelease({ number, offset, names }, random, faults) {
   return next;
 }
 
-/** One host is always left sound. A fault can pass from one to the other between two ticks. */
+/** One host is always left healthy. A fault can pass from one to the other between two ticks. */
 async function changeFault(hosts, host, isApi, faults) {
   const wasFaulty = host.fault;
   for (const each of hosts) await each.setFault(undefined);
@@ -174,14 +181,12 @@ async function openHost(url) {
     tick: () =>
       run({
         work: { kind: 'tick', rounds: 'once' },
-        ...{
-          config,
-          isRuntimeDirNamed: true,
-          wait: 0,
-          stop: new AbortController().signal,
-          show() {},
-          warn() {},
-        },
+        config,
+        isRuntimeDirNamed: true,
+        wait: 0,
+        stop: new AbortController().signal,
+        show() {},
+        warn() {},
       }),
     async close() {
       api.stop();

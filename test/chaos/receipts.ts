@@ -1,8 +1,8 @@
-/** Promise 8: two workers behind a proxy that drops, delays and repeats, while processes and connections are killed. */
+/** Two workers behind a proxy that drops, delays and repeats, while processes and connections are killed. */
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import Sqlite from 'better-sqlite3';
-import { run, startDatabase } from '../../ops/demo/database.ts';
+import { run, startQuickDatabase } from '../../ops/demo/database.ts';
 import { startPostgres } from '../../ops/demo/postgres.ts';
 import { createProject, job, seoul, TOKEN } from '../support/project.ts';
 import { passOn, startProxy } from '../support/proxy.ts';
@@ -26,7 +26,7 @@ const JOBS = Array.from({ length: 48 }, (_, index) => {
  * connection, since a handler would be over before a new one had logged in.
  */
 const MYSQL = {
-  start: startDatabase,
+  start: startQuickDatabase,
   async killSome(connection, count) {
     const [victims] = await connection.query(`SELECT id FROM information_schema.processlist
       WHERE user = 'app' AND id <> CONNECTION_ID() ORDER BY RAND() LIMIT ${count}`);

@@ -1,6 +1,6 @@
 /** Each scenario does its harm `size` times, and gives the tally with a count of the faults that really landed. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { startDatabase } from '../../ops/demo/database.ts';
+import { startQuickDatabase } from '../../ops/demo/database.ts';
 import { createSandbox } from '../support/sandbox.ts';
 import { MINUTE, openArena } from './arena.ts';
 
@@ -32,8 +32,12 @@ export function kills(size) {
         life = await arena.calmTick();
       }
       if (arena.random(2) < 1) arena.advance(MINUTE);
-      // The first third is Node starting, where a kill proves nothing.
-      if (await killAfter(life / 3 + arena.random((2 * life) / 3), arena.tick())) killed++;
+      const tick = arena.tick();
+      // The first third of a life is Node starting, where a kill proves nothing. One kill in four is aimed at a call.
+      const isAimed = killed % 4 === 0;
+      arena.duringCall = isAimed ? () => tick.kill('SIGKILL') : undefined;
+      if (await killAfter(isAimed ? 2 * life : life / 3 + arena.random((2 * life) / 3), tick)) killed++;
+      arena.duringCall = undefined;
     }
     return { ...(await arena.finish()), overlaps: arena.overlaps, faults: { SIGKILLs: killed } };
   });
@@ -101,7 +105,7 @@ export function fullDisk(size) {
 }
 
 /** Overlaps are not counted: a host learns that it has lost its lock a moment after another can take it. */
-export async function threeHosts(size, start = startDatabase) {
+export async function threeHosts(size, start = startQuickDatabase) {
   const database = await start();
   const variables = { DISPATCH_STORE_URL: await database.create() };
   const faults = { 'connections killed': 0, 'server restarts': 0, SIGKILLs: 0 };
