@@ -4,10 +4,10 @@ import { messageOf } from '../errors/cause.ts';
 import { DeadlineError, NotSentError, exchange as overHttp } from '../http/exchange.ts';
 import type { Settings } from '../manifest/settings.ts';
 import type { Fenced } from './fenced.ts';
-import { judgeGuardedReply } from './guard-judge.ts';
-import { judgeReply } from './judge.ts';
+import { evaluateGuardedReply } from './guard-reply.ts';
 import { withLocation } from './location.ts';
 import { watchForProxies } from './proxies.ts';
+import { evaluateReply } from './reply.ts';
 import { addressOf, type Call, MAX_REPLY, requestOf } from './request.ts';
 import { failure, type Result } from './result.ts';
 
@@ -46,8 +46,8 @@ async function send(
     const request = requestOf(settings, call);
     const reply = await exchange({ ...request, timeout: job.timeout, maxBytes: MAX_REPLY, signals });
     const result = job.guardPath
-      ? judgeGuardedReply(call, reply, Date.now())
-      : judgeReply(job, reply, Date.now());
+      ? evaluateGuardedReply(call, reply, Date.now())
+      : evaluateReply(job, reply, Date.now());
     // A guard that ignored `Prefer` would have a receipt of the 202 alone.
     const isKeptByGuard = call.receipts && reply.headers['preference-applied'] === 'respond-async';
     if (result.outcome !== 'RUN' || isKeptByGuard) return result;

@@ -3,7 +3,7 @@ import { withFence } from '../fence/fence.ts';
 import { withOwnFence } from '../fence/own.ts';
 import type { Settings } from '../manifest/settings.ts';
 import { failure } from './result.ts';
-import type { Attempts } from './retry.ts';
+import { type Attempts, notAttempted } from './retry.ts';
 
 export type Fenced = (attempts: (fenceLost?: AbortSignal) => Promise<Attempts>) => Promise<Attempts>;
 
@@ -15,7 +15,6 @@ const BOTH_HOLD_IT =
 export function fencedBy(settings: Settings): Fenced {
   return async (makeAttempts) => {
     let made: Attempts | undefined;
-    const uncalled = { count: 0, mayHaveRun: false };
     try {
       const passage = await withOwnFence(settings, (fence) =>
         withFence(fence, async (lost) => {
@@ -23,8 +22,7 @@ export function fencedBy(settings: Settings): Fenced {
           return made;
         }),
       );
-      if (passage.kind !== 'passed')
-        return { ...uncalled, result: { outcome: 'SKIP', reason: 'maintenance' } };
+      if (passage.kind !== 'passed') return notAttempted({ outcome: 'SKIP', reason: 'maintenance' });
       const { result } = passage.value;
       return result.reason === 'maintenance'
         ? { ...passage.value, result: { ...result, error: BOTH_HOLD_IT } }
@@ -33,10 +31,10 @@ export function fencedBy(settings: Settings): Fenced {
       if (!(error instanceof FenceError)) throw error;
       // Even a call that went well is in doubt if the lock did not last.
       const result = {
-        ...failure('fence-unavailable', error.message, made?.result.status),
+        ...failure('fence-unavailable', error.message, made?.result.httpStatus),
         errorCode: FENCE_UNAVAILABLE,
       };
-      return { ...(made ?? uncalled), result };
+      return made ? { ...made, result } : notAttempted(result);
     }
   };
 }

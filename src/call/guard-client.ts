@@ -2,7 +2,7 @@
 import * as z from 'zod/mini';
 import { messageOf } from '../errors/cause.ts';
 import { ExpectedError } from '../errors/expected.ts';
-import { type HttpReply, NotSentError, exchange as overHttp } from '../http/exchange.ts';
+import { type HttpReply, NotSentError, exchange as overHttp, type Transport } from '../http/exchange.ts';
 import {
   type GuardMemory,
   isSameRequest,
@@ -28,12 +28,6 @@ export class GuardError extends ExpectedError {
     super(message);
     this.result = { ...failure('unguarded', message), ...result };
   }
-}
-
-/** How a question travels, and what ends it. */
-interface Asking {
-  exchange?: typeof overHttp;
-  signals?: AbortSignal[];
 }
 
 const TIMEOUT = 10 * SECOND;
@@ -85,18 +79,22 @@ export function guardUrlOf({ env }: Settings, job: Job): string {
   return urlOf(job, env.baseUrl).origin + job.guardPath;
 }
 
-export function readList(settings: Settings, job: Job, asking: Asking = {}): Promise<RouteList> {
-  return ask(settings, { url: guardUrlOf(settings, job), what: 'list of routes', ...asking }, listSchema);
+export function readList(
+  settings: Settings,
+  job: Job,
+  transport: Partial<Transport> = {},
+): Promise<RouteList> {
+  return ask(settings, { url: guardUrlOf(settings, job), what: 'list of routes', ...transport }, listSchema);
 }
 
 export function readReceipt(
   settings: Settings,
   job: Job,
   key: string,
-  asking: Asking,
+  transport: Partial<Transport>,
 ): Promise<Receipt & GuardMemory> {
   const url = `${guardUrlOf(settings, job)}/receipts/${key}`;
-  return ask(settings, { url, what: 'receipt', ...asking }, receiptSchema);
+  return ask(settings, { url, what: 'receipt', ...transport }, receiptSchema);
 }
 
 /** Two manifests with one name can give two jobs one key. A run's own receipt counts also if its job was edited since. */
@@ -124,7 +122,7 @@ export function writtenPathOf({ path, baseUrl }: Job, { env }: Settings): string
 
 async function ask<T>(
   settings: Settings,
-  { url, what, signals = [], exchange = overHttp }: { url: string; what: string } & Asking,
+  { url, what, signals = [], exchange = overHttp }: { url: string; what: string } & Partial<Transport>,
   schema: z.ZodMiniType<T>,
 ): Promise<T> {
   const unread = (why: string, result?: Partial<Result>) =>
@@ -140,19 +138,22 @@ async function ask<T>(
     throw isUnreachable ? new GuardError(error.message, { reason: 'unreachable' }) : unread(messageOf(error));
   });
   const { status, body } = reply;
-  if (status !== 200) throw unread(`HTTP ${status}${hintAt(reply)}`, { status, ...readRefusal(body) });
+  if (status !== 200)
+    throw unread(`HTTP ${status}${hintAt(reply)}`, { httpStatus: status, ...readRefusal(body) });
 
   const data = parseJson(body);
   const version = data?.version ?? WIRE_VERSION;
   if (version !== WIRE_VERSION) {
     const found = typeof version === 'number' ? `version ${version}` : 'an unknown version';
-    throw unread(`it has ${found}, and this release reads version ${WIRE_VERSION}`, { status });
+    throw unread(`it has ${found}, and this release reads version ${WIRE_VERSION}`, { httpStatus: status });
   }
   const parsed = schema.safeParse(data);
   if (parsed.success) return parsed.data;
   // No message quotes the body.
   const field = parsed.error.issues[0]?.path.join('.');
-  throw unread(field ? `its ${field} is missing or malformed` : 'it is not a JSON object', { status });
+  throw unread(field ? `its ${field} is missing or malformed` : 'it is not a JSON object', {
+    httpStatus: status,
+  });
 }
 
 function hintAt({ status }: HttpReply): string {

@@ -1,10 +1,10 @@
 /** An `async` job that has no receipt of a guard: where to ask how it ended, and what the answer means. */
-import type { exchange as overHttp } from '../http/exchange.ts';
+import type { Transport } from '../http/exchange.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Settings } from '../manifest/settings.ts';
 import type { Run } from '../record/run.ts';
 import { SECOND } from '../time/duration.ts';
-import { judgeReply } from './judge.ts';
+import { evaluateReply } from './reply.ts';
 import { MAX_REPLY, questionOf } from './request.ts';
 import { failure, type Result } from './result.ts';
 
@@ -33,7 +33,7 @@ export function withLocation(started: Result, header: string | undefined, called
 export async function askLocation(
   settings: Settings,
   { job, run, location }: { job: Job; run: Run; location: string },
-  { exchange, signals }: { exchange: typeof overHttp; signals: AbortSignal[] },
+  { exchange, signals }: Transport,
 ): Promise<Progress> {
   const request = questionOf(settings, job, run, location);
   const reply = await exchange({ ...request, timeout: TIMEOUT, maxBytes: MAX_REPLY, signals }).catch(
@@ -41,6 +41,6 @@ export async function askLocation(
   );
   if (!reply || NO_NEWS.includes(reply.status)) return 'no-news';
   if (reply.status === 202) return 'running';
-  const result = judgeReply(job, reply, 0);
+  const result = evaluateReply(job, reply, 0);
   return result.outcome === 'SKIP' ? 'no-news' : result;
 }

@@ -1,13 +1,13 @@
 import { REDACTED, redact } from '../errors/redact.ts';
 import type { FailReason, Outcome, Reason } from '../record/reasons.ts';
 import type { Numbers } from '../record/run.ts';
-import type { Report } from './report.ts';
+import type { ReplyJson } from './reply-json.ts';
 
 /** What came of one attempt. */
-export interface Result extends Report {
+export interface Result extends ReplyJson {
   outcome: Outcome;
   reason: Reason;
-  status?: number | undefined;
+  httpStatus?: number | undefined;
   error?: string | undefined;
   errorCode?: string | undefined;
   requestId?: string | undefined;
@@ -25,8 +25,8 @@ const MAX_REDACTED = 32 * 1024;
 /** Fewer characters of a secret say nothing, and may be there by chance. */
 const SHORTEST_HINT = 4;
 
-export function failure(reason: FailReason, error: string, status?: number): Result {
-  return { outcome: 'FAIL', reason, error, status };
+export function failure(reason: FailReason, error: string, httpStatus?: number): Result {
+  return { outcome: 'FAIL', reason, error, httpStatus };
 }
 
 /** What a run keeps of it. */
@@ -38,7 +38,7 @@ export function fieldsOf(result: Result, secrets: string[]) {
   return {
     outcome,
     reason: result.reason,
-    httpStatus: result.status,
+    httpStatus: result.httpStatus,
     error: clean(result.error),
     errorCode: clean(result.errorCode),
     requestId: clean(result.requestId),

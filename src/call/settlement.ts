@@ -6,9 +6,9 @@ import type { Restore } from '../record/controls.ts';
 import type { Reason } from '../record/reasons.ts';
 import { type AwaitedReceipt, dueOf, type Run, type RunState, type RunWithResult } from '../record/run.ts';
 import { DAY, MINUTE } from '../time/duration.ts';
-import { ABANDONED, judgeReceipt } from './guard-judge.ts';
-import { stateAfter } from './life.ts';
+import { ABANDONED, evaluateReceipt } from './guard-reply.ts';
 import { failure, fieldsOf, type Result } from './result.ts';
+import { stateAfter } from './run-state.ts';
 
 export type AwaitingRun = RunWithResult & { receipt: AwaitedReceipt };
 
@@ -59,7 +59,7 @@ export function settled(settling: Settling): Run | undefined {
     // A receipt that is older than a rerun is of the call before.
     if (!isRerun || endedAt >= since) {
       const finishedAt = Math.min(Math.max(endedAt, run.result.startedAt ?? 0), now);
-      return withResult(settling, judgeReceipt(job, answer), undefined, finishedAt);
+      return withResult(settling, evaluateReceipt(job, answer), undefined, finishedAt);
     }
   }
   return wouldRemember(settling) ? withNothingDone(settling) : withNothingProved(settling);

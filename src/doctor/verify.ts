@@ -98,9 +98,9 @@ function withoutSecrets(path: string, jobs: Job[], settings: Settings): string {
   return written ?? redact(path, secretsOf(settings.env));
 }
 
-function whyUnread({ reason, status }: GuardError['result']): Mismatch['code'] {
+function whyUnread({ reason, httpStatus }: GuardError['result']): Mismatch['code'] {
   if (reason === 'unreachable') return 'unreachable';
-  return status === 401 || status === 403 ? 'token-refused' : 'list-unreadable';
+  return httpStatus === 401 || httpStatus === 403 ? 'token-refused' : 'list-unreadable';
 }
 
 async function checkToken(settings: Settings, job: Job): Promise<Mismatch[]> {

@@ -23,6 +23,12 @@ export interface HttpReply extends Body {
   headers: IncomingHttpHeaders;
 }
 
+/** How requests to the API travel, and what ends them. */
+export interface Transport {
+  exchange: typeof exchange;
+  signals: AbortSignal[];
+}
+
 /** Nothing was written. After any other error, the server may have had the request. */
 export class NotSentError extends Error {}
 

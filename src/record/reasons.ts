@@ -55,15 +55,17 @@ export function parseOutcome(text: string): Outcome {
 /** A guard's refusals of the token and of a destructive call. Their status alone could be a handler's. */
 const NOT_ADMITTED = /^CRON_(DEVELOPMENT_)?(ACCESS_DENIED|DESTRUCTIVE_DISABLED)$/;
 
-interface Judged {
+/** The part of a result that says whether a handler ran, and how it ended. */
+export interface Ending {
   outcome: Outcome;
   reason: Reason;
+  httpStatus?: number | undefined;
   errorCode?: string | undefined;
   settledBy?: 'receipt' | undefined;
 }
 
 /** A request that never left or met no guard, or a guard's word that it called no handler. */
-export function isUnstarted({ outcome, reason, errorCode = '', settledBy }: Judged): boolean {
+export function isUnstarted({ outcome, reason, errorCode = '', settledBy }: Ending): boolean {
   if (outcome === 'SKIP' || reason === 'unreachable' || reason === 'unguarded') return true;
   // With a receipt, the code came from a handler.
   return NOT_ADMITTED.test(errorCode) && !settledBy;

@@ -25,7 +25,7 @@ export async function afterTick(ending: RunEnding, stop: AbortSignal, report: Re
     sendAlerts(ending, noteEnd(ending, Date.now()), stop, report),
     heartbeatUrl &&
       step('The heartbeat was not delivered', async () =>
-        (await import('./signals.ts')).beat(heartbeatUrl, ending),
+        (await import('./heartbeat.ts')).sendHeartbeatOf(heartbeatUrl, ending),
       ),
   ]);
   if (kasiKey && settings && store && !error && !stop.aborted) {
@@ -49,7 +49,7 @@ async function sendAlerts(ending: RunEnding, ends: TickEnds | undefined, stop: A
   const mail = (text: string) => report(eventAt(Date.now(), site.timezone, 'alert', text));
   const step = stepOf(ending, report);
   await step('An alert was not delivered, and will be tried again', async () =>
-    (await import('./signals.ts')).alert(mail, ending, ends, stop),
+    (await import('./alerting.ts')).alert(mail, ending, ends, stop),
   );
 }
 

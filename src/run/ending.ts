@@ -58,3 +58,7 @@ export function noteEnd(ending: RunEnding, now: number): TickEnds {
 export function eventsOf({ entries }: RunEnding, ...kinds: TickEvent['event'][]): TickEvent[] {
   return entries.filter((entry): entry is TickEvent => !isRecord(entry) && kinds.includes(entry.event));
 }
+
+export function busyLanes(ending: RunEnding): string[] {
+  return eventsOf(ending, 'lock-busy').flatMap(({ lane }) => lane ?? []);
+}

@@ -1,4 +1,4 @@
-/** The ticks of a process that stays, and what they remember that a crontab line would have written in it. */
+/** The ticks of `dispatch run`. It remembers its store and its runtime directory, as a crontab line names them. */
 
 import { hostname } from 'node:os';
 import { followConfig } from '../manifest/follow.ts';
@@ -31,7 +31,7 @@ export async function stayResident(
   stop: AbortSignal,
 ): Promise<void> {
   const { announce, ready, show, warn, fail } = listener;
-  const config = followHome(locations, announce);
+  const config = followInLastValidPlace(locations, announce);
   const keeper = keepSqlite();
   let storeId: string | undefined;
 
@@ -72,7 +72,7 @@ export async function stayResident(
 }
 
 /** An edit that is refused is logged and alerted where the last valid one would have been. */
-function followHome(locations: Locations, announce: Listener['announce']): () => Inspection {
+function followInLastValidPlace(locations: Locations, announce: Listener['announce']): () => Inspection {
   let follow = followConfig(locations, 'calls');
   let readAt = Date.now();
   let last: Inspection | undefined;

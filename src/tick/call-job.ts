@@ -1,19 +1,16 @@
 /** Claim, call, record: the one way in which a run is called, whatever its trigger. */
-
-import { nextTimeOfDay } from '../calendar/hours.ts';
 import type { Caller } from '../call/caller.ts';
-import { started, stateAfter, stateIfUnstarted } from '../call/life.ts';
-import { failure, fieldsOf, type Result } from '../call/result.ts';
-import { type Attempts, longestCall, type Send, withRetries } from '../call/retry.ts';
-import { secretsOf } from '../env/env.ts';
-import { type Job, urlOf } from '../manifest/manifest.ts';
+import { longestCall } from '../call/retry.ts';
+import { started } from '../call/run-state.ts';
+import type { Job } from '../manifest/manifest.ts';
 import { paramsToSend } from '../manifest/params.ts';
-import { whyOffHours } from '../plan/rules.ts';
-import type { Claim, Params, Run, RunResult, RunWithResult, Trigger } from '../record/run.ts';
-import { changeRun, type JobChange, prepareWrite, type Write, type Written } from '../store/ledger.ts';
+import type { Claim, Params, Run, RunWithResult, Trigger } from '../record/run.ts';
+import { type JobChange, prepareWrite, type Write } from '../store/ledger.ts';
+import { makeAttempts, refusalIfDown } from './attempts.ts';
 import { newId } from './dispatcher.ts';
 import type { GuardedCall } from './guarded-call.ts';
 import { type Round, writeOptionsOf } from './lane.ts';
+import { endedRun, writeEnd } from './record-call.ts';
 
 export interface JobCall {
   job: Job;
@@ -28,19 +25,12 @@ export interface JobCall {
   isAgain?: boolean;
   /** False for a call that is forced past a rule. */
   shouldRun?: boolean;
-  /** All that commits with the claim, or else not at all, given what the run then is. */
+  /** Gives the changes that commit together with the claim, from the run as it is claimed. */
   changeWith(run: Run): JobChange;
   /** Also part of that commit. */
   alsoWrite?: Write | undefined;
   /** Asked before each retry, since a control may have come since. */
   mayRetry(): Promise<boolean>;
-}
-
-/** An attempt that has ended. */
-interface Made {
-  result: Result;
-  startedAt: number;
-  finishedAt: number;
 }
 
 const UNGUARDED: GuardedCall = {
@@ -58,9 +48,7 @@ export async function callJob(
   const { dispatcher, lock, journal } = round;
   const { job, run, trigger, shouldRun = true } = call;
   const params = paramsToSend(job, call.params);
-  const guard = job.guardPath
-    ? await (await import('./guarded-call.ts')).askGuard(round, call, (send) => retrying(round, call, send))
-    : UNGUARDED;
+  const guard = job.guardPath ? await (await import('./guarded-call.ts')).askGuard(round, call) : UNGUARDED;
   const overlap =
     job.async && !call.isForced
       ? await (await import('./overdue-run.ts')).refusalIfStillRunning(round, job)
@@ -94,38 +82,9 @@ export async function callJob(
   const claimed = await commit({ ...named, state: 'running', claim, receipt: guard.receipt });
   if (!claimed) return undefined;
 
-  const made: Made[] = [];
-  let rerun: string | undefined;
-  const send: Send = async (count, hasMaybeRun) => {
-    const previous = made.at(-1);
-    if (previous) await recordAttempt(round, named, claim, previous, count - 1);
-    // Under `--again`, a new ID could repeat what an attempt has committed, so only a known failure earns one.
-    const keepsId = call.isAgain && rerun && previous && stateAfter(previous.result) !== 'failed';
-    if ((hasMaybeRun || guard.isRerun) && !keepsId) rerun = `${run.runId}-${run.attempts + count}`;
-    const startedAt = dispatcher.clock.now();
-    const offHours = call.isForced ? undefined : whyOffHours(job, startedAt);
-    if (offHours) return { outcome: 'SKIP', reason: offHours.reason, error: offHours.cause };
-    const attempt = run.attempts + count;
-    const deadline = deadlineOf(call, startedAt);
-    const request = {
-      job,
-      run,
-      trigger,
-      params,
-      attempt,
-      deadline,
-      receipts: guard.receipt?.receiptsId,
-      claimedAt: guard.receipt?.since,
-      rerun,
-      isAgain: call.isAgain && guard.isRerun,
-    };
-    const result = await caller.send(request, [dispatcher.cutOff, lock.lost]);
-    made.push({ result, startedAt, finishedAt: dispatcher.clock.now() });
-    return result;
-  };
-  const attempts = guard.conclude(await retrying(round, call, send, caller.fenced));
-  const results = made.map(({ result }) => result);
-  const answered = endedRun(round, named, claim, attempts, made);
+  const { attempts, sent } = await makeAttempts(round, caller, { call, claim, guard, params });
+  const results = sent.map(({ result }) => result);
+  const answered = endedRun(round, named, claim, attempts, sent);
   const ended =
     job.async && answered.state === 'running'
       ? started(answered, claim, job.async, guard.receipt, attempts.result.location)
@@ -133,98 +92,4 @@ export async function callJob(
   journal.defer(writeEnd(round, claim.id, ended, claimed), { claimId: claim.id, ended });
   lock.lost.throwIfAborted();
   return ended;
-}
-
-/** When the dispatcher stops waiting for an attempt, or else when the job's hours end. */
-function deadlineOf({ job, isForced }: JobCall, startedAt: number): number {
-  const { hours, timezone } = job;
-  const endOfHours = hours && !isForced ? nextTimeOfDay(hours.until, startedAt, timezone) : Infinity;
-  return Math.min(startedAt + (job.async?.deadline ?? job.timeout), endOfHours);
-}
-
-/** Ends a claimed run, unless another round has recorded it as interrupted already. */
-export function writeEnd(round: Round, claimId: string, ended: Run, claimed?: Written): Write {
-  const change = ({ claim, problem, hasFailed, ack }: Run) =>
-    claim?.id === claimId ? { ...ended, problem, hasFailed, ack } : undefined;
-  return changeRun(ended, change, writeOptionsOf(round), claimed);
-}
-
-/** An attempt that is about to be retried. Its run stays `running`. */
-async function recordAttempt(round: Round, run: Run, claim: Claim, made: Made, count: number): Promise<void> {
-  const attempts = run.attempts + count;
-  const result = resultOf(round, claim, made, attempts);
-  const change = (stored: Run) =>
-    stored.claim?.id === claim.id ? { ...stored, attempts, result } : undefined;
-  round.journal.defer(changeRun(run, change, writeOptionsOf(round)));
-  // The call goes on if the store fails, and the write then commits with the call's end.
-  await round.journal.commit().catch(() => {});
-}
-
-function endedRun(round: Round, run: Run, claim: Claim, attempts: Attempts, made: Made[]): RunWithResult {
-  const now = round.dispatcher.clock.now();
-  const total = run.attempts + attempts.count;
-  const last = { startedAt: claim.startedAt, finishedAt: now, ...made.at(-1), result: attempts.result };
-  const result = resultOf(round, claim, last, attempts.count > 0 ? total : undefined);
-  const ended = { ...run, attempts: total, result };
-  if (!attempts.mayHaveRun) return { ...ended, state: stateIfUnstarted(run, result, round.settings.site) };
-
-  // An attempt that may have run outranks a later attempt that did not start.
-  const states = [...made, last].map((each) =>
-    stateAfter({ ...each.result, httpStatus: each.result.status }),
-  );
-  const isRetriedByTicks = claim.trigger === 'schedule' && attempts.againAfter !== undefined;
-  return {
-    ...ended,
-    state: states.findLast(Boolean) ?? 'unknown',
-    cause: undefined,
-    retryAt: isRetriedByTicks ? now + (attempts.againAfter ?? 0) : undefined,
-  };
-}
-
-function resultOf({ settings }: Round, claim: Claim, made: Made, attempt: number | undefined): RunResult {
-  const { trigger, host, shouldRun } = claim;
-  const { result, startedAt, finishedAt } = made;
-  return {
-    ...fieldsOf(result, secretsOf(settings.env)),
-    trigger,
-    host,
-    shouldRun,
-    attempt,
-    startedAt,
-    finishedAt,
-  };
-}
-
-function refusalIfDown({ settings, down }: Round, job: Job): Attempts | undefined {
-  const { origin } = urlOf(job, settings.env.baseUrl);
-  if (!down.has(origin)) return undefined;
-  const error = `not called, since an earlier job could not reach ${origin}`;
-  return { result: failure('unreachable', error), count: 0, mayHaveRun: false };
-}
-
-async function retrying(
-  round: Round,
-  { job, mayRetry }: JobCall,
-  send: Send,
-  fenced: Caller['fenced'] = (attempts) => attempts(),
-): Promise<Attempts> {
-  const { dispatcher, lock, settings, down } = round;
-  const { origin } = urlOf(job, settings.env.baseUrl);
-  const sendAndNote: Send = async (...attempt) => {
-    const result = await send(...attempt);
-    if (result.reason === 'unreachable') down.add(origin);
-    else down.delete(origin);
-    return result;
-  };
-  const pause = async (ms: number) => {
-    await dispatcher.clock.sleep(ms, dispatcher.stop);
-    // If the rules cannot be read there is no retry, and what has happened so far is still recorded.
-    return !dispatcher.stop.aborted && !lock.lost.aborted && mayRetry().catch(() => false);
-  };
-  return (
-    refusalIfDown(round, job) ??
-    fenced((fenceLost) =>
-      withRetries(job, sendAndNote, async (ms) => (await pause(ms)) && !fenceLost?.aborted),
-    )
-  );
 }

@@ -1,7 +1,8 @@
+import { randomInt } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import pLimit, { type LimitFunction } from 'p-limit';
-import { uuidv7 } from 'uuidv7';
+import { V7Generator } from 'uuidv7';
 import type { Caller } from '../call/caller.ts';
 import { messageOf } from '../errors/cause.ts';
 import { ConfigError } from '../manifest/problem.ts';
@@ -37,7 +38,7 @@ export interface Dispatcher extends Required<Omit<DispatcherOptions, 'onEntry'>>
   report(entry: Entry): Promise<void>;
   rules: RulesReader;
   /** Keeps the calls in flight to `max_parallel`. */
-  inTurn: LimitFunction;
+  limitCalls: LimitFunction;
 }
 
 const GRACE = 5 * SECOND;
@@ -68,7 +69,7 @@ export function createDispatcher({ onEntry, ...options }: DispatcherOptions): Di
       return onEntry(entry);
     },
     rules: followRules(),
-    inTurn: pLimit(options.settings().maxParallel),
+    limitCalls: pLimit(options.settings().maxParallel),
   };
 }
 
@@ -83,8 +84,13 @@ export function failureAt(now: number, zone: string, error: unknown, lane?: stri
   );
 }
 
+// Its default is Web Crypto, which takes longer to load and to call.
+const uuids = new V7Generator({ nextUint32: () => randomInt(2 ** 32) });
+
 /** A version 7 UUID starts with the time, so new ones land at the end of their index. */
-export const newId: () => string = uuidv7;
+export function newId(): string {
+  return uuids.generate().toString();
+}
 
 export function stampOf({ host, clock }: Dispatcher): Stamp {
   return { host, at: clock.now(), newId };

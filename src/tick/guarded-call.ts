@@ -1,4 +1,7 @@
-/** What a guard adds to a call: its list comes before the claim, and a doubt is left for `settle.ts`. */
+/**
+ * What a guard adds to a call. Before the claim, the job's route must be on the guard's list. After the call, a run
+ * that may have run keeps what `settle.ts` needs to ask for its receipt.
+ */
 import {
   describeRoute,
   type GuardError,
@@ -8,22 +11,18 @@ import {
   readReceipt,
   routeOf,
 } from '../call/guard-client.ts';
-import { NOT_SETTLED } from '../call/life.ts';
 import { keyOf } from '../call/request.ts';
 import { failure, type Result } from '../call/result.ts';
-import type { Attempts, Send } from '../call/retry.ts';
+import { type Attempts, notAttempted } from '../call/retry.ts';
+import { NOT_SETTLED } from '../call/run-state.ts';
 import { lostReceipts } from '../call/settlement.ts';
 import { CODES, type RouteList } from '../http/guard-wire.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { isUnstarted } from '../record/reasons.ts';
-import {
-  type AwaitedReceipt,
-  mayHaveRun,
-  type Run,
-  type RunWithResult,
-  type Trigger,
-} from '../record/run.ts';
-import type { Round } from './lane.ts';
+import { type AwaitedReceipt, mayHaveRun, type Run, type RunWithResult } from '../record/run.ts';
+import { retrying } from './attempts.ts';
+import type { JobCall } from './call-job.ts';
+import { type Round, transportOf } from './lane.ts';
 
 export interface GuardedCall {
   /** Set when the job must not be called: why not. */
@@ -38,16 +37,10 @@ export interface GuardedCall {
   withReceipt(ended: RunWithResult, attempts: Attempts, results: Result[]): RunWithResult;
 }
 
-/** Makes attempts as a call does, so that an API that is restarting gets the same retries. */
-type Retrying = (send: Send) => Promise<Attempts>;
-
-export async function askGuard(
-  round: Round,
-  { job, run, trigger }: { job: Job; run: Run; trigger: Trigger },
-  retrying: Retrying,
-): Promise<GuardedCall> {
+export async function askGuard(round: Round, call: JobCall): Promise<GuardedCall> {
+  const { job, run, trigger } = call;
   const url = guardUrlOf(round.settings, job);
-  const listed = await listWith(round, job, url, retrying);
+  const listed = await listWithJob(round, call, url);
   const earlier = run.receipt;
   const isRepeat = mayHaveRun(run.state);
   const readsFirst = isRepeat && trigger === 'manual' && 'routes' in listed && listed.receipts !== null;
@@ -105,30 +98,28 @@ export async function askGuard(
 }
 
 /** For `--job`. With any other receipt, or none that can be read, the guard is left to answer from its receipt. */
-async function hasEndedBadly({ settings, dispatcher, lock }: Round, job: Job, run: Run): Promise<boolean> {
-  const { exchange } = await dispatcher.loadCaller(settings);
-  const asking = { exchange, signals: [dispatcher.cutOff, lock.lost] };
-  const receipt = await readReceipt(settings, job, keyOf(settings, job, run), asking).catch(() => undefined);
+async function hasEndedBadly(round: Round, job: Job, run: Run): Promise<boolean> {
+  const { settings } = round;
+  const transport = await transportOf(round);
+  const receipt = await readReceipt(settings, job, keyOf(settings, job, run), transport).catch(
+    () => undefined,
+  );
   const isBad = receipt?.state === 'failed' || receipt?.state === 'abandoned';
   return isBad && !isOfOtherJob(settings, job, run, receipt);
 }
 
 /** An origin's list is read once in a round. If the job is not on it, this gives the reason. */
-async function listWith(
-  round: Round,
-  job: Job,
-  url: string,
-  retrying: Retrying,
-): Promise<RouteList | Attempts> {
-  const { settings, lists, dispatcher, journal, lock } = round;
+async function listWithJob(round: Round, call: JobCall, url: string): Promise<RouteList | Attempts> {
+  const { settings, lists, journal } = round;
+  const { job } = call;
   let list = lists.get(url);
   if (!list) {
     // The last call's record must not wait for another API's answer.
     if (lists.size > 0) await journal.commit();
-    const { exchange } = await dispatcher.loadCaller(settings);
-    const asking = { exchange, signals: [dispatcher.cutOff, lock.lost] };
-    const tries = await retrying(async () => {
-      const answer = await readList(settings, job, asking).catch((error: GuardError) => error.result);
+    const transport = await transportOf(round);
+    // With the job's retries, so that an API that is restarting gets the same time as from a call.
+    const tries = await retrying(round, call, async () => {
+      const answer = await readList(settings, job, transport).catch((error: GuardError) => error.result);
       if ('reason' in answer && answer.reason === 'unreachable') return answer;
       list = answer;
       return { outcome: 'PASS', reason: 'ok' };
@@ -138,5 +129,5 @@ async function listWith(
   }
   if ('routes' in list && routeOf(settings, job, list)) return list;
   const error = `${describeRoute(job, settings)} is not on the list of routes at ${url}`;
-  return { result: 'routes' in list ? failure('unguarded', error) : list, count: 0, mayHaveRun: false };
+  return notAttempted('routes' in list ? failure('unguarded', error) : list);
 }

@@ -1,6 +1,7 @@
 import type { Result } from '../call/result.ts';
 import { InputError } from '../errors/expected.ts';
 import { withStoredIds } from '../hosts/identities.ts';
+import type { Transport } from '../http/exchange.ts';
 import type { RouteList } from '../http/guard-wire.ts';
 import { type Job, jobWithId } from '../manifest/manifest.ts';
 import { isSwitchedOn, type Settings } from '../manifest/settings.ts';
@@ -70,6 +71,12 @@ export async function currentRules({ dispatcher, settings, lock }: Round): Promi
   const switches = { enabled, env: { ...settings.env, enabled: env.enabled, destructive: env.destructive } };
   const switched = source === settings.source ? settings : { ...settings, ...switches };
   return dispatcher.rules(lock.sql, switched, dispatcher.clock.now());
+}
+
+/** For a question to the API, which ends when the round has to. */
+export async function transportOf({ dispatcher, settings, lock }: Round): Promise<Transport> {
+  const { exchange } = await dispatcher.loadCaller(settings);
+  return { exchange, signals: [dispatcher.cutOff, lock.lost] };
 }
 
 export function hasBeenEdited({ dispatcher, settings }: Round): boolean {

@@ -90,6 +90,10 @@ function asStarted(situation: Situation): JobState {
 
 function groupByJob<T extends Run>(runs: T[]): Map<string, T[]> {
   const groups = new Map<string, T[]>();
-  for (const run of runs) if (!groups.get(run.jobId)?.push(run)) groups.set(run.jobId, [run]);
+  for (const run of runs) {
+    const group = groups.get(run.jobId) ?? [];
+    group.push(run);
+    groups.set(run.jobId, group);
+  }
   return groups;
 }

@@ -1,13 +1,14 @@
 /** What a round finishes before it plans: calls whose process has died, and runs whose end is to be asked for. */
-import { isTimeToAsk } from '../call/asking.ts';
-import { interrupted } from '../call/life.ts';
+
+import { interrupted } from '../call/run-state.ts';
 import type { AwaitingRun } from '../call/settlement.ts';
+import { isTimeToAsk } from '../call/when-to-ask.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { hasResult, isInFlight, type Run } from '../record/run.ts';
 import { readHostFile } from '../store/host-files.ts';
 import { readActiveRuns, readRunning } from '../store/tables/runs.ts';
-import { writeEnd } from './call-job.ts';
 import type { Round } from './lane.ts';
+import { writeEnd } from './record-call.ts';
 
 /** A tick asks about a run less and less often. A person's command asks about all. */
 type Which = 'all' | 'in-their-turn';
@@ -28,8 +29,9 @@ export async function recover(round: Round, jobs: Job[], which: Which = 'all'): 
 /** This needs no lane's lock, since a run is written only if it is still as it was read. */
 export async function askAboutRuns(round: Round, jobs: Job[], which: Which = 'all'): Promise<Run[]> {
   const now = round.dispatcher.clock.now();
+  const jobsById = new Map(jobs.map((job) => [job.id, job]));
   const isAsked = (run: AwaitingRun) => {
-    const job = jobs.find(({ id }) => id === run.jobId);
+    const job = jobsById.get(run.jobId);
     // An `async` run has a deadline, also if its job has left the manifest.
     return job ? which === 'all' || isTimeToAsk(job, run, now) : run.claim !== undefined;
   };

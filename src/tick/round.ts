@@ -38,7 +38,7 @@ interface Decided {
 /** One reading of the clock settles which slots are due for the whole round. */
 export async function runRound(round: Round): Promise<RoundEnd> {
   const { dispatcher, lock, journal } = round;
-  const { clock, entries, inTurn, stop } = dispatcher;
+  const { clock, entries, limitCalls, stop } = dispatcher;
   const now = clock.now();
   const { jobs, changedAt } = await shareOf(round, now);
   // Before the runs are read, since a receipt may make one pending.
@@ -68,12 +68,12 @@ export async function runRound(round: Round): Promise<RoundEnd> {
     }
     if (decided?.decision.next.kind !== 'call') {
       await act(round, decided, end);
-    } else if (inTurn.activeCount < inTurn.concurrency) {
-      lastCalled = await inTurn(() => act(round, decided, end));
+    } else if (limitCalls.activeCount < limitCalls.concurrency) {
+      lastCalled = await limitCalls(() => act(round, decided, end));
     } else {
       // The last call's record must not wait with us for a turn, and the decision may not hold after the wait.
       await journal.commit();
-      lastCalled = await inTurn(async () => act(round, await decideNow(round, situation, end), end));
+      lastCalled = await limitCalls(async () => act(round, await decideNow(round, situation, end), end));
     }
   }
   return end;

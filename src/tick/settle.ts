@@ -2,17 +2,17 @@
 import { setMaxListeners } from 'node:events';
 import { isDeepStrictEqual } from 'node:util';
 import pLimit from 'p-limit';
-import { afterAsking, mayBeResent } from '../call/asking.ts';
 import { type GuardError, guardUrlOf, isOfOtherJob, readReceipt } from '../call/guard-client.ts';
-import { overdue } from '../call/life.ts';
 import { askLocation } from '../call/location.ts';
 import { keyOf } from '../call/request.ts';
+import { overdue } from '../call/run-state.ts';
 import { type AwaitingRun, settled, settledByReply } from '../call/settlement.ts';
+import { afterAsking, mayBeResent } from '../call/when-to-ask.ts';
 import { secretsOf } from '../env/env.ts';
 import { jobCommand } from '../errors/job-command.ts';
 import { redact } from '../errors/redact.ts';
 import { OTHER_JOB } from '../http/guard-wire.ts';
-import { type Job, urlOf } from '../manifest/manifest.ts';
+import { type Job, jobWithId, urlOf } from '../manifest/manifest.ts';
 import { dueOf, type Run } from '../record/run.ts';
 import { changeRun, type Write } from '../store/ledger.ts';
 import { addEvent } from '../store/tables/events.ts';
@@ -69,7 +69,7 @@ export async function settleRuns(
     if (job && (silence === 'unreachable' || (silence && isJustLost)) && mayBeResent(job, run, now))
       round.down.add(urlOf(job, settings.env.baseUrl).origin);
     // Nobody asks about the run of a job that has left the manifest, and its deadline comes all the same.
-    const isOurs = asked.has(run.jobId) || !settings.jobs.some(({ id }) => id === run.jobId);
+    const isOurs = asked.has(run.jobId) || !jobWithId(settings, run.jobId);
     const isOverdue = claim && isOurs && now > claim.deadline;
     const changed = after ?? (isOverdue ? overdue(run, claim) : job && answer && afterAsking(job, run, now));
     if (changed) journal.defer(together(replace(round, run, changed), alertIfAbandoned(run, changed, now)));
@@ -89,23 +89,23 @@ async function ask(round: Round, job: Job, run: AwaitingRun, signal: AbortSignal
   if (!location && !job.guardPath) return run.claim ? {} : { after: { ...run, receipt: undefined } };
 
   const { exchange } = await dispatcher.loadCaller(settings);
-  const asking = { exchange, signals: [signal] };
+  const transport = { exchange, signals: [signal] };
   const secrets = secretsOf(settings.env);
   if (location) {
-    const reply = await askLocation(settings, { job, run, location }, asking);
+    const reply = await askLocation(settings, { job, run, location }, transport);
     if (typeof reply === 'string') return { isRunning: reply === 'running' };
     return { after: settledByReply({ job, run, secrets, now: clock.now() }, reply) };
   }
 
   const key = keyOf(settings, job, run);
-  const answer = await readReceipt(settings, job, key, asking).catch((error: GuardError) => error.result);
+  const answer = await readReceipt(settings, job, key, transport).catch((error: GuardError) => error.result);
   const faultOf = (why: string | undefined) => ({
     url: guardUrlOf(settings, job),
     message: `Run ${run.runId} of ${job.name} is not settled: ${why}`,
   });
   if (!('state' in answer)) {
     if (answer.reason === 'unreachable') return { silence: 'unreachable' };
-    return { fault: faultOf(answer.error), silence: answer.status === undefined ? 'cut-off' : undefined };
+    return { fault: faultOf(answer.error), silence: answer.httpStatus === undefined ? 'cut-off' : undefined };
   }
   if (isOfOtherJob(settings, job, run, answer))
     return { fault: faultOf(OTHER_JOB), after: run.claim ? undefined : { ...run, receipt: undefined } };

@@ -1,7 +1,7 @@
 import { arrive } from '../hosts/arrive.ts';
 import { withIds } from '../hosts/identities.ts';
 import { defaultRetention } from '../manifest/job-defaults.ts';
-import { lanesOf } from '../manifest/manifest.ts';
+import { jobWithId, lanesOf } from '../manifest/manifest.ts';
 import type { Settings } from '../manifest/settings.ts';
 import { mayRetireJobs } from '../plan/hosts.ts';
 import { CRON_OVERLAP, nextWake } from '../plan/wake.ts';
@@ -94,11 +94,12 @@ async function serveLane(
 }
 
 /** A job that has left the manifest keeps its history for as long as it would by default. */
-function retentionOf({ jobs, history }: Settings): Retention {
+function retentionOf(settings: Settings): Retention {
+  const { history } = settings;
   return {
     shared: history.retention,
     of: ({ id, cursor }) =>
-      jobs.find((job) => job.id === id)?.retention ??
+      jobWithId(settings, id)?.retention ??
       (cursor && !history.isRetentionWritten
         ? defaultRetention(timetableOf(cursor).schedule)
         : history.retention),

@@ -1,15 +1,15 @@
 /** What a handler says in its reply: its numbers, and its own words about a failure. */
 import { expect, test } from 'vitest';
-import { judgeReply } from '../../src/call/judge.ts';
+import { evaluateReply } from '../../src/call/reply.ts';
 import { fieldsOf } from '../../src/call/result.ts';
 import { useStory } from '../runs/story.ts';
 import { job, TOKEN } from '../support/project.ts';
 
 const bounds = { processed: { min: 1 }, failed: { max: 0 } };
 
-function judged(status, body, result = {}) {
+function evaluated(status, body, result = {}) {
   const reply = { status, headers: {}, body: JSON.stringify(body) };
-  return fieldsOf(judgeReply({ expect: { result } }, reply, 0), [TOKEN]);
+  return fieldsOf(evaluateReply({ expect: { result } }, reply, 0), [TOKEN]);
 }
 
 test.each([
@@ -19,14 +19,14 @@ test.each([
   [{ processed: '5', failed: 0 }, 'expected the number result.processed, found none'],
   [[1, 2], expect.stringContaining('found none; expected the number result.failed')],
 ])('the result %j', (result, error) => {
-  expect(judged(200, { result }, bounds)).toMatchObject({
+  expect(evaluated(200, { result }, bounds)).toMatchObject({
     reason: error ? 'unexpected-result' : 'ok',
     error,
   });
 });
 
 test('a name that every object has is no number', () => {
-  expect(judged(200, { result: { other: 1 } }, { constructor: {} }).reason).toBe('unexpected-result');
+  expect(evaluated(200, { result: { other: 1 } }, { constructor: {} }).reason).toBe('unexpected-result');
 });
 
 test.each([
@@ -39,11 +39,11 @@ test.each([
   [{ message: `${'x'.repeat(295)}${TOKEN}` }, `${'x'.repeat(295)}[reda`],
   [{ message: '😀'.repeat(301) }, '😀'.repeat(300)],
 ])('the text of the failure %j', (body, text) => {
-  expect(judged(500, body).errorMessage).toBe(text);
+  expect(evaluated(500, body).errorMessage).toBe(text);
 });
 
 test('a PASS has no error text', () => {
-  expect(judged(200, { message: 'done' }).errorMessage).toBeUndefined();
+  expect(evaluated(200, { message: 'done' }).errorMessage).toBeUndefined();
 });
 
 test('of 10,000 numbers 16 are kept, with those that the job expects; each command shows them', async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { judgeReply } from '../../src/call/judge.ts';
+import { evaluateReply } from '../../src/call/reply.ts';
 
 test.each([
   ['7', 7000],
@@ -15,6 +15,6 @@ test.each([
   [undefined, undefined],
 ])('Retry-After: %s', (header, wait) => {
   const reply = { status: 429, headers: { 'retry-after': header }, body: '' };
-  const result = judgeReply({ expect: {} }, reply, Date.UTC(2026, 2, 10, 1));
+  const result = evaluateReply({ expect: {} }, reply, Date.UTC(2026, 2, 10, 1));
   expect([result.reason, result.retryAfter]).toEqual(['http-status', wait]);
 });

@@ -63,7 +63,7 @@ export const BREAKS = {
     'isWithinHours(hours, instant, timezone)',
     'isWithinHours(hours, instant - 6e5, timezone)',
   ],
-  'a reply is recorded with its secrets': ['tick/call-job.ts', 'secretsOf(settings.env)', '[]'],
+  'a reply is recorded with its secrets': ['tick/record-call.ts', 'secretsOf(settings.env)', '[]'],
 };
 
 /** The source file of a break, with its one line changed. */

@@ -4,8 +4,8 @@ import type { HttpReply } from '../http/exchange.ts';
 import { CODES, type EndedReceipt, HEADERS, isSuccess, OTHER_JOB } from '../http/guard-wire.ts';
 import { readRefusal } from '../http/refusal.ts';
 import type { Job } from '../manifest/manifest.ts';
-import { judgeRefusal, judgeReply } from './judge.ts';
-import { numbersOf, type Report, readReport } from './report.ts';
+import { evaluateRefusal, evaluateReply } from './reply.ts';
+import { numbersOf, type ReplyJson, readReplyJson } from './reply-json.ts';
 import type { Call } from './request.ts';
 import { failure, type Result } from './result.ts';
 
@@ -29,7 +29,7 @@ const NOT_STARTED = new Map<string | undefined, string>([
   [CODES.invalid, 'the guard cannot read the request'],
 ]);
 
-export function judgeGuardedReply({ job, receipts }: Call, reply: HttpReply, now: number): Result {
+export function evaluateGuardedReply({ job, receipts }: Call, reply: HttpReply, now: number): Result {
   const { status, headers, body } = reply;
   if (headers[HEADERS.guard] === undefined) {
     const error = `HTTP ${status} without ${HEADERS.guard}, so not from the guard`;
@@ -40,43 +40,43 @@ export function judgeGuardedReply({ job, receipts }: Call, reply: HttpReply, now
   }
   const refusal = readRefusal(body);
   const errorCode = refusal?.errorCode ?? headers[HEADERS.error]?.toString();
-  const report = readReport(job, body);
+  const json = readReplyJson(job, body);
   if (headers[HEADERS.receipt] === 'replay')
-    return judgeOutcome(job, status, refusal && (errorCode ?? ''), report);
-  if (errorCode === CODES.abandoned) return { ...ABANDONED, status };
+    return evaluateOutcome(job, status, refusal && (errorCode ?? ''), json);
+  if (errorCode === CODES.abandoned) return { ...ABANDONED, httpStatus: status };
   const cause = NOT_STARTED.get(errorCode);
-  if (cause) return { ...failure('unguarded', cause, status), errorCode, errorMessage: report.errorMessage };
-  if (errorCode && !refusal) return { ...judgeRefusal(status, { errorCode }), ...report };
-  return judgeReply(job, reply, now, report);
+  if (cause) return { ...failure('unguarded', cause, status), errorCode, errorMessage: json.errorMessage };
+  if (errorCode && !refusal) return { ...evaluateRefusal(status, { errorCode }), ...json };
+  return evaluateReply(job, reply, now, json);
 }
 
-export function judgeReceipt(job: Job, receipt: EndedReceipt): Result {
+export function evaluateReceipt(job: Job, receipt: EndedReceipt): Result {
   const { state, http_status, error_code, result, error_message } = receipt;
-  const report = {
+  const json = {
     numbers: numbersOf(job, result),
     errorMessage: error_message ?? undefined,
     hasResult: result !== undefined,
   };
   const saidNotOk = state === 'failed' && isSuccess(http_status);
-  return judgeOutcome(job, http_status, error_code ?? (saidNotOk ? '' : undefined), report);
+  return evaluateOutcome(job, http_status, error_code ?? (saidNotOk ? '' : undefined), json);
 }
 
-/** As the reply would have been judged, but for its body. There is a `code` if that said `"ok": false`. */
-function judgeOutcome(job: Job, status: number, code: string | undefined, report: Report): Result {
+/** As the reply would have been evaluated, but for its body. There is a `code` if that said `"ok": false`. */
+function evaluateOutcome(job: Job, status: number, code: string | undefined, json: ReplyJson): Result {
   const expect = {
     ...job.expect,
     bodyContains: undefined,
-    result: report.hasResult ? job.expect.result : {},
+    result: json.hasResult ? job.expect.result : {},
   };
   const result =
     code === undefined
-      ? judgeReply({ ...job, async: undefined, expect }, { status, headers: {}, body: '' }, 0, report)
-      : judgeRefusal(status, { errorCode: code || undefined });
-  const error = result.outcome === 'PASS' ? describeUnchecked(job, report) : result.error;
-  return { ...result, ...report, error, settledBy: 'receipt' };
+      ? evaluateReply({ ...job, async: undefined, expect }, { status, headers: {}, body: '' }, 0, json)
+      : evaluateRefusal(status, { errorCode: code || undefined });
+  const error = result.outcome === 'PASS' ? describeUnchecked(job, json) : result.error;
+  return { ...result, ...json, error, settledBy: 'receipt' };
 }
 
-function describeUnchecked({ expect }: Job, { hasResult }: Report): string | undefined {
+function describeUnchecked({ expect }: Job, { hasResult }: ReplyJson): string | undefined {
   if (!hasResult && Object.keys(expect.result).length > 0)
     return 'expect.result was not checked, as the receipt has no result';
   return expect.bodyContains === undefined

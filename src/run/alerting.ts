@@ -1,5 +1,4 @@
-/** What a tick's ending means for the alerts and for the heartbeat. */
-
+/** What a tick's ending means for the alerts. */
 import { followStatus, type Post, type TickContext } from '../alerts/alerts.ts';
 import { channelsOf, labelOf } from '../alerts/channel.ts';
 import { asPlainText } from '../alerts/formats.ts';
@@ -10,17 +9,12 @@ import { secretsOf } from '../env/env.ts';
 import { messageOf } from '../errors/cause.ts';
 import { speaksForStore } from '../health/deploy-findings.ts';
 import { type Facts, hostFacts, readFacts } from '../health/facts.ts';
-import { checkLocks } from '../health/lock-findings.ts';
 import { lanesOf } from '../manifest/manifest.ts';
 import type { Inspection } from '../manifest/settings.ts';
-import { isRecord } from '../record/events.ts';
-import { readHostFile, type TickEnds, tryWriteHostFile } from '../store/host-files.ts';
-import { HOLD } from '../store/locks/hold.ts';
+import type { TickEnds } from '../store/host-files.ts';
 import type { Store } from '../store/store.ts';
 import { floorTo, HOUR, MINUTE } from '../time/duration.ts';
-import { eventsOf, type RunEnding } from './ending.ts';
-
-const FAILS_FOR = 5 * MINUTE;
+import { busyLanes, type RunEnding } from './ending.ts';
 
 type Mail = (text: string) => Promise<void>;
 
@@ -87,42 +81,4 @@ function postOf(mail: Mail, { inspection: { site, env }, startedAt }: RunEnding,
       throw error;
     }
   };
-}
-
-export async function beat(address: string, ending: RunEnding): Promise<void> {
-  const { sendHeartbeat } = await import('../alerts/heartbeat.ts');
-  const hasFailed =
-    Boolean(ending.error) ||
-    ending.entries.some((entry) => isRecord(entry) && entry.outcome === 'FAIL') ||
-    eventsOf(ending, 'manifest-refused', 'error').length > 0 ||
-    (await isKeptOut(ending).catch(() => true));
-  await sendHeartbeat(address, isFailing(ending, hasFailed, Date.now()) ? 'failed' : 'passed');
-}
-
-/** A monitor with retries would take one failure between two successes for a glitch, and notify nobody. */
-function isFailing(
-  { inspection: { site }, hasRuntimeDir }: RunEnding,
-  hasFailed: boolean,
-  now: number,
-): boolean {
-  if (!hasRuntimeDir) return hasFailed;
-  if (hasFailed) tryWriteHostFile(site, 'heartbeat.json', { failedAt: now });
-  // A failure that lies far ahead of a clock that was set back is over.
-  return hasFailed || Math.abs(now - (readHostFile(site, 'heartbeat.json')?.failedAt ?? 0)) < FAILS_FOR;
-}
-
-/** Waiting behind `hold`, or behind a call that is within its time-out, is how a lane is meant to work. */
-async function isKeptOut(ending: RunEnding): Promise<boolean> {
-  const { inspection, store } = ending;
-  const lanes = busyLanes(ending);
-  if (!store || lanes.length === 0) return false;
-  const facts = await readFacts(inspection, store, Date.now(), lanes);
-  const overdue = facts.rules ? [...checkLocks(facts, facts.rules)].map(({ subject }) => subject) : lanes;
-  return [...facts.holders].some(
-    ([lane, { pid, purpose }]) => !pid || (purpose !== HOLD && overdue.includes(lane)),
-  );
-}
-
-function busyLanes(ending: RunEnding): string[] {
-  return eventsOf(ending, 'lock-busy').flatMap(({ lane }) => lane ?? []);
 }

@@ -1,17 +1,15 @@
 /** What a call does to its run's state. It is pure: `tick/call-job.ts` makes the requests and the writes. */
 import type { Site } from '../manifest/site.ts';
-import { isUnstarted, type Reason } from '../record/reasons.ts';
-import type { AwaitedReceipt, Claim, Run, RunResult, RunState, RunWithResult } from '../record/run.ts';
+import { type Ending, isUnstarted, type Reason } from '../record/reasons.ts';
+import type { AwaitedReceipt, Claim, Run, RunState, RunWithResult } from '../record/run.ts';
 import { isRare } from '../schedule/cadence.ts';
 import { timetableOf } from '../schedule/slots.ts';
 import { formatWholeDuration } from '../time/duration.ts';
 
-type Judged = Pick<RunResult, 'outcome' | 'reason' | 'httpStatus' | 'errorCode' | 'settledBy'>;
-
 const IN_DOUBT: Reason[] = ['timeout', 'connection-lost', 'interrupted', 'abandoned', 'restored'];
 
 /** The state that a result gives its run. Undefined when the handler provably never started. */
-export function stateAfter(result: Judged): RunState | undefined {
+export function stateAfter(result: Ending): RunState | undefined {
   const { outcome, reason, httpStatus, settledBy } = result;
   if (outcome === 'PASS') return 'passed';
   if (outcome === 'RUN') return 'running';
@@ -22,8 +20,11 @@ export function stateAfter(result: Judged): RunState | undefined {
   return isFenceInDoubt || mayBeRunning || IN_DOUBT.includes(reason) ? 'unknown' : 'failed';
 }
 
-/** A run whose handler did not start goes back to what it was. Maintenance ends its wait: in production or for a rare job, as a loss. */
-export function stateIfUnstarted(run: Run, { outcome, reason }: Judged, { environment }: Site): RunState {
+/**
+ * A run whose handler did not start goes back to the state that it had. But maintenance ends a pending run, which is
+ * then missed in production, or if its job is rare.
+ */
+export function stateIfUnstarted(run: Run, { outcome, reason }: Ending, { environment }: Site): RunState {
   if (!run.slot) return outcome === 'SKIP' ? 'skipped' : 'missed';
   if (run.state !== 'pending' || reason !== 'maintenance') return run.state;
   return environment === 'production' || isRare(timetableOf(run)) ? 'missed' : 'skipped';

@@ -4,14 +4,14 @@ import { MAX_NUMBER_NAME, MAX_NUMBERS } from '../manifest/expect.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Numbers } from '../record/run.ts';
 
-export interface Report {
+export interface ReplyJson {
   numbers?: Numbers | undefined;
   errorMessage?: string | undefined;
   /** Whether it has `result` at all, be it null. A guard that does not know the result leaves it out. */
   hasResult?: boolean;
 }
 
-export function readReport(job: Job, body: string): Report {
+export function readReplyJson(job: Job, body: string): ReplyJson {
   try {
     const fields = JSON.parse(body);
     const { result } = fields;

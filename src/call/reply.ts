@@ -1,34 +1,39 @@
+/** What a handler's reply comes to. */
 import { FENCE_UNAVAILABLE } from '../fence/error.ts';
 import type { HttpReply } from '../http/exchange.ts';
 import { HEADERS, isSuccess, skipWordOf } from '../http/guard-wire.ts';
 import { type Refusal, readRefusal } from '../http/refusal.ts';
 import { parseRetryAfter } from '../http/retry-after.ts';
 import type { Job } from '../manifest/manifest.ts';
-import { findUnexpected, type Report, readReport } from './report.ts';
+import { findUnexpected, type ReplyJson, readReplyJson } from './reply-json.ts';
 import { failure, type Result } from './result.ts';
 
-/** A receipt has no body, and gives its `report` by itself. */
-export function judgeReply(
+/** A receipt has no body, and gives its own `json`. */
+export function evaluateReply(
   job: Job,
   reply: HttpReply,
   now: number,
-  report = readReport(job, reply.body),
+  json = readReplyJson(job, reply.body),
 ): Result {
-  const result = { ...verdictOn(job, reply, report), ...report };
+  const result = { ...outcomeOf(job, reply, json), ...json };
   const header = reply.headers['retry-after'];
   if (result.outcome === 'PASS' || typeof header !== 'string') return result;
   return { ...result, retryAfter: parseRetryAfter(header, now) };
 }
 
 /** The first row that matches wins. No message quotes the body. */
-function verdictOn(job: Job, { status, headers, body, unreadable }: HttpReply, { numbers }: Report): Result {
+function outcomeOf(
+  job: Job,
+  { status, headers, body, unreadable }: HttpReply,
+  { numbers }: ReplyJson,
+): Result {
   const { expect } = job;
   const skipped = skipWordOf(status, headers[HEADERS.result]);
-  if (skipped) return { outcome: 'SKIP', reason: skipped, status };
+  if (skipped) return { outcome: 'SKIP', reason: skipped, httpStatus: status };
 
   const refusal = readRefusal(body);
-  if (refusal) return judgeRefusal(status, refusal);
-  if (status === 202 && job.async) return { outcome: 'RUN', reason: 'started', status };
+  if (refusal) return evaluateRefusal(status, refusal);
+  if (status === 202 && job.async) return { outcome: 'RUN', reason: 'started', httpStatus: status };
 
   if (status >= 300 && status < 400 && !expect.status?.includes(status))
     return failure('redirect', `HTTP ${status}, and redirects are not followed`, status);
@@ -49,7 +54,7 @@ function verdictOn(job: Job, { status, headers, body, unreadable }: HttpReply, {
   }
   const unexpected = [...findUnexpected(job, numbers)];
   if (unexpected.length > 0) return failure('unexpected-result', unexpected.join('; '), status);
-  return { outcome: 'PASS', reason: status === 202 ? 'accepted' : 'ok', status };
+  return { outcome: 'PASS', reason: status === 202 ? 'accepted' : 'ok', httpStatus: status };
 }
 
 /** The body decides, since Express and PHP send a plain `ok` as text/html too. */
@@ -58,7 +63,7 @@ function isWebPage(body: string): boolean {
   return /^<(?:!doctype\s+html|html|head|body)[\s>]/i.test(start);
 }
 
-export function judgeRefusal(status: number, refusal: Refusal): Result {
+export function evaluateRefusal(status: number, refusal: Refusal): Result {
   const reason = refusal.errorCode === FENCE_UNAVAILABLE ? 'fence-unavailable' : 'api-error';
   return { ...failure(reason, `HTTP ${status} with "ok": false`, status), ...refusal };
 }
