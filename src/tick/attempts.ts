@@ -8,8 +8,7 @@ import { stateAfter } from '../call/run-state.ts';
 import { type Job, urlOf } from '../manifest/manifest.ts';
 import { whyOffHours } from '../plan/rules.ts';
 import type { Claim, Params } from '../record/run.ts';
-import type { JobCall } from './call-job.ts';
-import type { GuardedCall } from './guarded-call.ts';
+import type { GuardedCall, JobCall } from './job-call.ts';
 import type { Round } from './lane.ts';
 import { recordAttempt, type SentAttempt } from './record-call.ts';
 

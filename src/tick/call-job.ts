@@ -2,36 +2,14 @@
 import type { Caller } from '../call/caller.ts';
 import { longestCall } from '../call/retry.ts';
 import { started } from '../call/run-state.ts';
-import type { Job } from '../manifest/manifest.ts';
 import { paramsToSend } from '../manifest/params.ts';
-import type { Claim, Params, Run, RunWithResult, Trigger } from '../record/run.ts';
-import { type JobChange, prepareWrite, type Write } from '../store/ledger.ts';
+import type { Claim, Run, RunWithResult } from '../record/run.ts';
+import { prepareWrite } from '../store/ledger.ts';
 import { makeAttempts, refusalIfDown } from './attempts.ts';
 import { newId } from './dispatcher.ts';
-import type { GuardedCall } from './guarded-call.ts';
+import type { GuardedCall, JobCall } from './job-call.ts';
 import { type Round, writeOptionsOf } from './lane.ts';
 import { endedRun, writeEnd } from './record-call.ts';
-
-export interface JobCall {
-  job: Job;
-  /** A single slot, or an extra run. */
-  run: Run;
-  trigger: Trigger;
-  /** The values that a person gave, in place of the job's defaults. */
-  params?: Params | undefined;
-  /** Whether it has `--force`, which alone overrides the job's hours. */
-  isForced?: boolean;
-  /** Whether it has `--again`. */
-  isAgain?: boolean;
-  /** False for a call that is forced past a rule. */
-  shouldRun?: boolean;
-  /** Gives the changes that commit together with the claim, from the run as it is claimed. */
-  changeWith(run: Run): JobChange;
-  /** Also part of that commit. */
-  alsoWrite?: Write | undefined;
-  /** Asked before each retry, since a control may have come since. */
-  mayRetry(): Promise<boolean>;
-}
 
 const UNGUARDED: GuardedCall = {
   isRerun: false,

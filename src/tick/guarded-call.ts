@@ -12,30 +12,17 @@ import {
   routeOf,
 } from '../call/guard-client.ts';
 import { keyOf } from '../call/request.ts';
-import { failure, type Result } from '../call/result.ts';
+import { failure } from '../call/result.ts';
 import { type Attempts, notAttempted } from '../call/retry.ts';
 import { NOT_SETTLED } from '../call/run-state.ts';
 import { lostReceipts } from '../call/settlement.ts';
 import { CODES, type RouteList } from '../http/guard-wire.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { isUnstarted } from '../record/reasons.ts';
-import { type AwaitedReceipt, mayHaveRun, type Run, type RunWithResult } from '../record/run.ts';
+import { mayHaveRun, type Run } from '../record/run.ts';
 import { retrying } from './attempts.ts';
-import type { JobCall } from './call-job.ts';
+import type { GuardedCall, JobCall } from './job-call.ts';
 import { type Round, transportOf } from './lane.ts';
-
-export interface GuardedCall {
-  /** Set when the job must not be called: why not. */
-  refusal?: Attempts | undefined;
-  /** Set when the guard keeps receipts. It is stored with the claim. */
-  receipt?: AwaitedReceipt | undefined;
-  /** Whether the first attempt asks the guard to start a key that has ended. */
-  isRerun: boolean;
-  /** What the attempts come to, in the light of those of earlier rounds. */
-  conclude(attempts: Attempts): Attempts;
-  /** The ended run, with the receipt that is still to be asked for. `results` has one for each attempt. */
-  withReceipt(ended: RunWithResult, attempts: Attempts, results: Result[]): RunWithResult;
-}
 
 export async function askGuard(round: Round, call: JobCall): Promise<GuardedCall> {
   const { job, run, trigger } = call;

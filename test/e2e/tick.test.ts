@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { setUpInProcess } from '../store/in-process.ts';
 import { setUp, stall } from '../support/fixtures.ts';
 import { brief, job, shipped, TOKEN } from '../support/project.ts';
 
@@ -149,7 +150,7 @@ describe('slots', () => {
   });
 
   test('three days off make one run, and one misfire with the count', async () => {
-    const { project } = await setUp([job('a')]);
+    const { project } = await setUpInProcess([job('a')]);
     await project.tick('10:00:01');
     expect(await project.json([], { at: '2026-03-13 10:00:01' })).toMatchObject([
       {
@@ -168,13 +169,13 @@ describe('slots', () => {
     ['run-once', '11:00:00', 'PASS ok'],
     ['run-once', '11:00:01', 'SKIP misfire'],
   ])('under %s, 10:00 found at %s is %s', async (policy, at, result) => {
-    const { project } = await setUp([job('a', '0 10 * * *', { misfire: { policy } })]);
+    const { project } = await setUpInProcess([job('a', '0 10 * * *', { misfire: { policy } })]);
     await project.tick('09:59:01');
     expect(await project.tick(at)).toEqual([`a ${result}`]);
   });
 
   test('a schedule changed to an hour that has passed waits for tomorrow', async () => {
-    const { project } = await setUp([job('a', '0 5 * * *')]);
+    const { project } = await setUpInProcess([job('a', '0 5 * * *')]);
     await project.tick('05:00:01');
     project.setManifest([job('a', '0 6 * * *')]);
     expect([await project.tick('06:30:01'), await project.tick('2026-03-11 06:00:01')]).toEqual([
@@ -184,7 +185,7 @@ describe('slots', () => {
   });
 
   test('a job that was disabled makes no records, and comes back with no backlog', async () => {
-    const { project } = await setUp([job('a')]);
+    const { project } = await setUpInProcess([job('a')]);
     await project.tick('10:00:01');
     project.setEnv({ DEV_CRON_ENABLED: false });
     expect(await project.tick('10:01:01')).toEqual([]);
@@ -193,7 +194,7 @@ describe('slots', () => {
   });
 
   test('one tick in 2098 brings a warning, and costs neither jobs nor history', async () => {
-    const { project } = await setUp([job('a', '1m', always)]);
+    const { project } = await setUpInProcess([job('a', '1m', always)]);
     for (const at of ['10:00:01', '10:01:01', '2098-01-01 00:00:01']) await project.tick(at);
     const after = await project.run([], { at: '10:03:01' });
     expect(after).toMatchObject({
@@ -214,7 +215,7 @@ describe('slots', () => {
   });
 
   test('a clock set back by hours repeats no slot, even with history off', async () => {
-    const { api, project } = await setUp({ history: { enabled: false }, jobs: [job('a')] });
+    const { api, project } = await setUpInProcess({ history: { enabled: false }, jobs: [job('a')] });
     for (const at of ['10:00:01', '13:00:01']) await project.tick(at);
     expect(await project.run([], { at: '10:00:30' })).toEqual({
       code: 0,
@@ -226,7 +227,10 @@ describe('slots', () => {
   });
 
   test('retention prunes what is older than retention_days', async () => {
-    const { project } = await setUp({ history: { retention_days: 2 }, jobs: [job('a', '0 10 * * *')] });
+    const { project } = await setUpInProcess({
+      history: { retention_days: 2 },
+      jobs: [job('a', '0 10 * * *')],
+    });
     for (const day of ['10', '11', '12', '13']) await project.tick(`2026-03-${day} 10:00:01`);
     await project.tick('2026-03-13 10:01:01');
     expect((await project.json('history')).map(({ date }) => date)).toEqual([
@@ -246,7 +250,7 @@ describe('dates', () => {
   });
 
   test("are the slot's, and not the tick's", async () => {
-    const { project } = await setUp([job('a', '59 23 * * *')]);
+    const { project } = await setUpInProcess([job('a', '59 23 * * *')]);
     await project.tick('2026-02-18 23:58:01');
     expect(await project.tick('2026-02-19 00:01:01')).toEqual(['a SKIP holiday']);
   });
@@ -254,7 +258,7 @@ describe('dates', () => {
   test('give each kind of day its own reason', async () => {
     const days = { schedule_policy: { mode: 'always', days: ['mon'] } };
     const blackout = { schedule_policy: { mode: 'always', blackout_ranges: [{ start: '2026-03-14' }] } };
-    const { project } = await setUp([
+    const { project } = await setUpInProcess([
       job('a'),
       job('b', '1m', days),
       job('c', '1m', blackout),
@@ -272,7 +276,7 @@ describe('dates', () => {
     ['run', 'PASS  a  ok'],
     ['skip', 'SKIP  a  calendar-unknown'],
   ])('in an unknown year follow when_unknown: %s, with a warning', async (when_unknown, line) => {
-    const { project } = await setUp({ calendar: { when_unknown }, jobs: [job('a')] });
+    const { project } = await setUpInProcess({ calendar: { when_unknown }, jobs: [job('a')] });
     expect(await project.run([], { at: '2090-03-07 10:00:01' })).toMatchObject({
       stdout: expect.stringContaining(line),
       stderr: expect.stringContaining('2090'),
@@ -282,7 +286,7 @@ describe('dates', () => {
 
 describe('--job', () => {
   test('runs in manifest order whatever the schedule, and takes no slot that is still ahead', async () => {
-    const { api, project } = await setUp([job('a', '0 10 * * *'), job('b', '0 0 1 1 *')]);
+    const { api, project } = await setUpInProcess([job('a', '0 10 * * *'), job('b', '0 0 1 1 *')]);
     expect(await project.json('--job b --job a', { at: '09:59:00' })).toMatchObject([
       { job_name: 'a', trigger: 'manual', scheduled_at: null },
       { job_name: 'b' },
@@ -292,7 +296,7 @@ describe('--job', () => {
   });
 
   test('exits 3 when skipped; --force overrides the calendar and enabled: false, but not the switch', async () => {
-    const { project } = await setUp([job('a'), job('off', '1m', { enabled: false })]);
+    const { project } = await setUpInProcess([job('a'), job('off', '1m', { enabled: false })]);
     const at = '2026-02-16 10:00';
     const codes = async (...all) =>
       Promise.all(all.map(async (words) => (await project.run(words, { at })).code));
@@ -302,7 +306,7 @@ describe('--job', () => {
   });
 
   test('with a mistyped name runs nothing, and offers the nearest', async () => {
-    const { api, project } = await setUp([job('checkMatch')]);
+    const { api, project } = await setUpInProcess([job('checkMatch')]);
     expect(await project.run('--job checkMatch --job chekMatch')).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('Did you mean "checkMatch"'),
@@ -312,7 +316,7 @@ describe('--job', () => {
 });
 
 test('--dry-run shows what the tick then does, and writes nothing', async () => {
-  const { api, project } = await setUp([job('a'), job('b', '1m', { destructive: true })]);
+  const { api, project } = await setUpInProcess([job('a'), job('b', '1m', { destructive: true })]);
   expect(await project.json('--dry-run', { at: '10:00:01' })).toMatchObject([
     { outcome: 'RUN' },
     { outcome: 'SKIP' },

@@ -14,6 +14,13 @@ const postgres = usePostgres();
 const dropping = (request) => request.reply();
 const losingReply = (request) => request.forward().then(() => request.reply());
 
+/** The handler has ended, and the guard then finds that it no longer has its fence. */
+async function losingFence(request) {
+  await request.forward();
+  const body = JSON.stringify({ ok: false, error: { error_code: 'CRON_DEV_DATA_FENCE_UNAVAILABLE' } });
+  request.reply({ status: 503, headers: { 'x-dispatch-guard': '1' }, body });
+}
+
 /** The handler of each job `NAME` does `work[NAME]`, and `started` lists them. `restart` gives the API a new worker. */
 async function useGuarded(jobs, { work = {}, url, atomic = false } = {}) {
   const watched = await useWatched({ guard: {}, jobs });
@@ -293,11 +300,14 @@ describe('an atomic job', () => {
     expect([await world.records('10:31:01'), await world.rows()]).toEqual([['pay ok passed'], 1]);
   });
 
-  test('is not repeated by the retry of an idempotent job, nor by that of --again', async () => {
+  test.each([
+    ['a lost reply', losingReply],
+    ['a fence that was lost', losingFence],
+  ])('is not repeated by an idempotent retry after %s, also under --again', async (_, fault) => {
     const world = await useAtomic({ idempotent: true, retries: 1 });
-    world.onCalls(losingReply);
+    world.onCalls(fault);
     expect([await world.records('10:00:01'), await world.rows()]).toEqual([['pay ok passed'], 1]);
-    world.onCalls(losingReply);
+    world.onCalls(fault);
     expect([await world.backfill('10:05:00', 'pay', true), await world.rows()]).toEqual([
       ['pay ok passed'],
       2,
