@@ -77,7 +77,7 @@ export async function askGuard(round: Round, call: JobCall): Promise<GuardedCall
       const attempt = index < 0 ? ended.attempts : run.attempts + index + 1;
       return {
         ...ended,
-        result: { ...result, error: `${result.error}${NOT_SETTLED}` },
+        result: { ...result, error: `${result.error ?? 'an earlier attempt may have run'}${NOT_SETTLED}` },
         receipt: { ...receipt, attempt, doubt: results[index]?.reason ?? result.reason },
       };
     },

@@ -68,3 +68,19 @@ test('a call that is settled as passed after its job was renamed counts for the 
     expect(brief(entries)).toEqual(['renamed PASS ok', 'b FAIL timeout']);
   });
 });
+
+test('a run that timed out says why it is in doubt, also when its retry is turned away', () => {
+  const retried = { ...manifest, defaults: { retries: 1, idempotent: true } };
+  return simulate({ manifest: retried, variables }, async (world) => {
+    const machine = machineOf(world, LOST);
+    const headers = { 'x-dispatch-guard': '1', 'x-dev-cron-result': 'already-running' };
+    const busy = { status: 200, headers, body: '{"ok":true}' };
+    const exchange = async (request) =>
+      request.headers['x-dispatch-rerun'] ? busy : machine.exchange(request);
+    expect((await world.tick({ machine: { ...machine, exchange } })).at(-1)).toMatchObject({
+      state: 'unknown',
+      reason: 'already-running',
+      error: 'an earlier attempt may have run; no receipt has settled it',
+    });
+  });
+});
