@@ -116,7 +116,7 @@ export function describeUnclear({ arrived, left, startsPaused }: UnclearRename):
   const start = startsPaused ? 'starts paused' : 'starts with no runs and no controls';
   return (
     `${arrived.name} is new, and may be ${names} under another name. It ${start}. ` +
-    `If it is a rename, give it \`id: ${left.length > 1 ? 'OLD' : left[0]?.id}\`` +
+    `If it is a rename, give it \`id: ${left.length > 1 ? 'OLD' : left[0]?.declaredId}\`` +
     (startsPaused ? '; if not, resume it.' : '.')
   );
 }

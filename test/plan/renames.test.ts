@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { identify } from '../../src/plan/renames.ts';
+import { describeUnclear, identify } from '../../src/plan/renames.ts';
 
 /** Each job is `name:path`, or `name=id:path`. */
 function outline(text) {
@@ -52,4 +52,14 @@ test('a job that comes back under a name that it had gets its id again', () => {
     paused: new Set(),
   }).outline;
   expect(jobs[0].id).toBe('a');
+});
+
+test.each([
+  ['that is stored under an id with a tilde', 'a:y?2 b:x', 'c:y?3 b:x', 'a'],
+  ['whose first name another job has taken', 'a:y b:x', 'a:y c:x?2', 'b'],
+])('the advice for a job %s names an id that leads to that job', (_, third, fourth, advised) => {
+  const nothing = { ids: new Set(), aliases: new Map(), paused: new Set() };
+  let last = { outline: outline('a:x') };
+  for (const each of ['b:x', third, fourth]) last = identify(outline(each), [last.outline], nothing);
+  expect(last.unclear.map(describeUnclear)).toEqual([expect.stringContaining(`\`id: ${advised}\``)]);
 });
