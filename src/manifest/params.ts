@@ -30,7 +30,6 @@ export const paramsSchema = refined(
   }),
   (typed): DeclaredParams => {
     const entries = Object.entries(typed);
-    if (entries.length > MAX_PARAMS) throw new InputError(`expected at most ${MAX_PARAMS} parameters`);
     const [badName] = entries.find(([name]) => !NAME.test(name)) ?? [];
     if (badName !== undefined) {
       const expected = 'a name that starts with a letter, of up to 64 letters, digits, . _ or -';
@@ -39,8 +38,7 @@ export const paramsSchema = refined(
     const params = Object.fromEntries(
       entries.map(([name, value]) => [name.normalize(), value === null ? null : String(value)]),
     );
-    checkSize(valuesOf(params));
-    return params;
+    return withinLimits(params);
   },
 );
 
@@ -58,7 +56,8 @@ export function parseParamFlags(flags: string[] = []): Params | undefined {
 }
 
 /** What a call sends: the job's defaults, with the given values in their place. */
-export function paramsToSend(job: { name: string; params: DeclaredParams }, given: Params = {}): Params {
+export function paramsToSend(job: { name: string; params: DeclaredParams }, given?: Params): Params {
+  if (!given) return valuesOf(job.params);
   const params = { ...job.params };
   for (const [typed, value] of Object.entries(given)) {
     const name = typed.normalize();
@@ -74,9 +73,17 @@ export function paramsToSend(job: { name: string; params: DeclaredParams }, give
     }
     params[name] = value;
   }
-  const values = valuesOf(params);
-  checkSize(values);
-  return values;
+  return valuesOf(withinLimits(params));
+}
+
+export function whyTooLarge(params: DeclaredParams): string | undefined {
+  const entries = Object.entries(params);
+  if (entries.length > MAX_PARAMS) return `expected at most ${MAX_PARAMS} parameters`;
+  const [longName] = entries.find(([, value]) => value !== null && value.length > MAX_VALUE) ?? [];
+  if (longName) return `expected a value of up to ${MAX_VALUE} characters for ${longName}`;
+  return queryOf(valuesOf(params)).length > MAX_QUERY
+    ? `expected at most ${MAX_QUERY} bytes of parameters, once they are encoded`
+    : undefined;
 }
 
 /** A blank is `%20`, since not every server reads `+` as one. */
@@ -90,13 +97,8 @@ function valuesOf(params: DeclaredParams): Params {
   );
 }
 
-function checkSize(params: Params): void {
-  const [longName] = Object.entries(params).find(([, value]) => value.length > MAX_VALUE) ?? [];
-  if (longName)
-    throw new InputError(`expected a value of up to ${MAX_VALUE} characters for ${longName}`, 'params');
-  if (queryOf(params).length > MAX_QUERY)
-    throw new InputError(
-      `expected at most ${MAX_QUERY} bytes of parameters, once they are encoded`,
-      'params',
-    );
+function withinLimits(params: DeclaredParams): DeclaredParams {
+  const excess = whyTooLarge(params);
+  if (excess) throw new InputError(excess, 'params');
+  return params;
 }
