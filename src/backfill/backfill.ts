@@ -10,7 +10,7 @@ import { hasResult, type RunWithResult } from '../record/run.ts';
 import { describeRunning } from '../record/running.ts';
 import type { Slot } from '../record/slot.ts';
 import { includesSlot } from '../record/span.ts';
-import type { Sql } from '../store/engine/sql.ts';
+import type { Queries, Sql } from '../store/engine/sql.ts';
 import { readRun } from '../store/tables/runs.ts';
 import { callJob } from '../tick/call-job.ts';
 import { type Dispatcher, stampOf } from '../tick/dispatcher.ts';
@@ -82,9 +82,7 @@ export function runBackfill(
   const { store, clock, stop } = dispatcher;
   return mindingRestores(dispatcher, async () => {
     const rules = await dispatcher.rules(store.sql, dispatcher.settings(), clock.now());
-    const job = findJob(rules.settings, backfill.name);
-    const slots = await readSlots(store.sql, job, backfill, rules, clock.now());
-    const progress: BackfillProgress = { ...slots, job, done: 0, left: [], ended: [] };
+    const progress = await planBackfill(store.sql, rules, backfill, clock.now());
     await onPlanned(progress, store.sql);
 
     let lastWait: string | undefined;
@@ -104,6 +102,17 @@ export function runBackfill(
       }
     }
   });
+}
+
+/** The progress before the first call. */
+export async function planBackfill(
+  queries: Queries,
+  rules: Rules,
+  backfill: Backfill,
+  now: number,
+): Promise<BackfillProgress> {
+  const job = findJob(rules.settings, backfill.name);
+  return { ...(await readSlots(queries, job, backfill, rules, now)), job, done: 0, left: [], ended: [] };
 }
 
 /** What keeps the next call from being made, after `made` of them. */
@@ -136,15 +145,17 @@ async function callSome(round: Round, progress: BackfillProgress): Promise<Halt 
     if (running?.claim?.isAsync && (!left || progress.awaited)) return { waitsFor: describeRunning(running) };
     const failure = await findAsyncFailure(round, progress);
     if (failure) return failure;
-    const wait = left ? undefined : giveWayToTick(situation, progress);
-    if (wait) return wait;
-    if (left) progress.left.push({ ...left, slot });
-    const made = progress.done - progress.left.length;
-    const halt = left
-      ? undefined
-      : (haltBefore(job, rules, now, made) ?? (await callSlot(round, progress, read, slot)));
-    if (!halt || halt.wasCalled) progress.done++;
-    if (halt) return halt;
+    if (left) {
+      progress.left.push({ ...left, slot });
+      progress.done++;
+    } else {
+      const made = progress.done - progress.left.length;
+      const obstacle = giveWayToTick(situation, progress) ?? haltBefore(job, rules, now, made);
+      if (obstacle) return obstacle;
+      const halt = await callSlot(round, progress, read, slot);
+      if (!halt || halt.wasCalled) progress.done++;
+      if (halt) return halt;
+    }
     if (performance.now() > until) break;
   }
   return 'go-on';

@@ -1,7 +1,6 @@
 /** What a backfill did, or would do, as the CLI and the API show it. */
 
 import { shellCommand } from '../errors/quote.ts';
-import { findJob } from '../manifest/manifest.ts';
 import { backfillCommand, type Left } from '../plan/backfill.ts';
 import type { Rules } from '../plan/rules.ts';
 import { type PlannedRecord, plannedCallOf } from '../record/json.ts';
@@ -10,8 +9,8 @@ import type { Queries } from '../store/engine/sql.ts';
 import { localStamp } from '../tick/dispatcher.ts';
 import { withRuns } from '../tick/read-state.ts';
 import { formatInstant } from '../time/zone.ts';
-import { type BackfillProgress, type Halt, haltBefore } from './backfill.ts';
-import { type Backfill, chooseRun, readSlot, readSlots } from './slots.ts';
+import { type BackfillProgress, type Halt, haltBefore, planBackfill } from './backfill.ts';
+import { type Backfill, chooseRun, readSlot } from './slots.ts';
 
 export interface BackfillResult {
   job_name: string;
@@ -37,15 +36,14 @@ export async function previewBackfill(
   asked: Backfill,
   now: number,
 ): Promise<BackfillResult> {
-  const job = findJob(rules.settings, asked.name);
-  const planned = await readSlots(queries, job, asked, rules, now);
-  const progress: BackfillProgress = { ...planned, job, done: 0, left: [], ended: [] };
+  const progress = await planBackfill(queries, rules, asked, now);
+  const { job } = progress;
   const stamp = localStamp(now);
   const call = { trigger: 'backfill', host: stamp.host, shouldRun: true } as const;
   const records: PlannedRecord[] = [];
   let previous: Run | undefined;
-  for (const slot of planned.slots) {
-    const read = await readSlot(queries, job, slot, { ...planned, rules, now });
+  for (const slot of progress.slots) {
+    const read = await readSlot(queries, job, slot, { ...progress, rules, now });
     const { situation, left } = read;
     progress.halt = left ? undefined : haltBefore(job, rules, now, records.length);
     if (progress.halt) break;

@@ -109,8 +109,8 @@ export async function chooseRun(
   stamp: Stamp,
 ): Promise<Chosen> {
   if (earlier) return { run: earlier, stored: earlier, rest: [] };
-  const chosen = chooseSlot(situation, slot, stamp);
-  const run = await withPeriod(queries, caughtUp(situation), chosen.run);
+  const { current, ...chosen } = chooseSlot(situation, slot, stamp);
+  const run = await withPeriod(queries, current, chosen.run);
   if (!params) return { ...chosen, run };
   return { run: runForSlot(situation.job, params, run, situation.rules, stamp), stored: undefined, rest: [] };
 }

@@ -4,8 +4,9 @@ import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { DAY, floorTo, MINUTE } from '../time/duration.ts';
 import { isZone } from '../time/offsets.ts';
+import { dateOf } from '../time/zone.ts';
 import { type Entry, entriesOf, textOf, type Value } from './ics-file.ts';
-import { dateOf, dayNamedBy, parseLength, parseTime, type Time, wallIn } from './ics-times.ts';
+import { dayNamedBy, parseLength, parseTime, type Time, wallIn } from './ics-times.ts';
 import { type Budget, newBudget, type Recurrence, readRecurrence } from './recurrence.ts';
 
 /** Whole days from a wall time on. */

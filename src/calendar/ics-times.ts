@@ -50,7 +50,3 @@ export function dayNamedBy(time: Time, zone: string | undefined): number {
     ? floorTo(time.wall + MINUTE + FURTHEST_AHEAD, DAY) - DAY
     : floorTo(time.wall + FURTHEST_AHEAD, DAY);
 }
-
-export function dateOf(wall: number): string {
-  return new Date(wall).toISOString().slice(0, 10);
-}

@@ -1,9 +1,9 @@
 /** The days of an iCalendar file. Whether a file is accepted never depends on the date, and no year of it throws. */
 import { InputError } from '../errors/expected.ts';
 import { DAY } from '../time/duration.ts';
+import { dateOf } from '../time/zone.ts';
 import type { CalendarFile, FileYear, HolidayYear } from './holidays.ts';
 import { type AllDayEvent, allDayEventsOf, type Occurrence } from './ics-events.ts';
-import { dateOf } from './ics-times.ts';
 import { LAST_YEAR, yearAt } from './recurrence.ts';
 
 const MAX_LISTED_DAYS = 50_000;

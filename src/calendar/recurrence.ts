@@ -7,7 +7,8 @@ import type * as Library from 'rrule-temporal';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { DAY } from '../time/duration.ts';
-import { dateOf, dayNamedBy, parseTime } from './ics-times.ts';
+import { dateOf } from '../time/zone.ts';
+import { dayNamedBy, parseTime } from './ics-times.ts';
 import { DAY_NAMES, parseParts, type RuleParts } from './rule-parts.ts';
 
 export interface Recurrence {

@@ -7,14 +7,13 @@ import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { DAY } from '../time/duration.ts';
 import { parseDate } from '../time/moment.ts';
-import { choice, expecting, integer, list, map, matching, parsed, refined, text } from './values.ts';
+import { choice, expecting, integer, list, map, matching, maybe, parsed, refined, text } from './values.ts';
 
 export interface DateRange {
   first: string;
   days: number;
 }
 
-const maybe = z.nullish;
 const dates = parsed('a date, or a range such as 2027-07-26..2027-07-30', parseDates);
 
 export const calendarSchema = map({

@@ -1,12 +1,8 @@
 /** The manifest's `channels` and a job's `alert`, as they are typed. No message shows a URL, which holds a key. */
 import * as z from 'zod/mini';
 import { ALERT_FORMATS } from '../env/env.ts';
-import { InputError } from '../errors/expected.ts';
-import { parseWait } from '../time/duration.ts';
 import { placeholderOf } from './placeholders.ts';
-import { choice, expecting, flag, integer, list, map, parsed, text } from './values.ts';
-
-const maybe = z.nullish;
+import { choice, expecting, flag, integer, list, map, maybe, text, timeLimit } from './values.ts';
 
 export const CHANNEL_EXAMPLE = `{ url: "${placeholderOf('FINANCE_HOOK')}" }`;
 
@@ -25,14 +21,8 @@ export const alertSchema = map({
   after_failures: maybe(integer(1, 1000)),
   to: maybe(z.union([list(text(200)), text(200)], expecting('a list of channel names'))),
   on_pass: maybe(flag),
-  slower_than: maybe(parsed('a duration with its unit, such as 10m', parseLimit)),
+  slower_than: maybe(timeLimit),
 });
 
 export type TypedChannels = z.output<typeof channelsSchema>;
 export type TypedAlert = z.output<typeof alertSchema>;
-
-function parseLimit(value: string): number {
-  const limit = parseWait(value);
-  if (limit === 0) throw new InputError('expected a duration above zero');
-  return limit;
-}

@@ -94,7 +94,7 @@ export function withChannelUrls(
   return { env: { ...env, channelUrls }, urlIssues };
 }
 
-/** The typed `channels`, fit to be stored and shown. A URL that is written out becomes another that only hashes it. */
+/** The typed `channels`, fit to be stored and shown. A URL that is written out may hold a key, so only its hash stays. */
 export function withoutUrls(typed: unknown, hashOf: (url: string) => string): TypedChannels {
   const entries = Object.entries(typed as TypedChannels).map(([name, channel]) => {
     const { url } = channel;

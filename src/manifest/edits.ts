@@ -26,7 +26,8 @@ export function editsBetween(before: Outline, after: Outline): Edits {
   const old = byId(before);
   const present = byId(after);
   const edits = after.jobs.map((job): JobEdit => {
-    const [{ id, name }, was] = [job, old.get(job.id)];
+    const { id, name } = job;
+    const was = old.get(id);
     if (!was) return { id, name, change: 'added', keys: [] };
     return { id, name, change: 'changed', keys: keyEdits(valuesOf(was), valuesOf(job)) };
   });

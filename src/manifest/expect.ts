@@ -1,7 +1,7 @@
 /** What a job's reply must be like to pass. */
 import * as z from 'zod/mini';
 import { InputError } from '../errors/expected.ts';
-import { expecting, integer, list, map, refined, text } from './values.ts';
+import { expecting, integer, list, map, maybe, refined, text } from './values.ts';
 
 export interface Expectation {
   status: number[] | undefined;
@@ -20,7 +20,7 @@ export interface Bounds {
 export const MAX_NUMBERS = 16;
 export const MAX_NUMBER_NAME = 64;
 
-const bound = z.nullish(z.number(expecting('a number')));
+const bound = maybe(z.number(expecting('a number')));
 
 const boundsSchema = refined(
   map({ min: bound, max: bound }, expecting('a map such as { min: 1 }')),
@@ -43,7 +43,7 @@ const resultSchema = refined(
 );
 
 export const expectSchema = map({
-  status: z.nullish(list(integer(200, 599)).check(z.minLength(1, expecting('at least one status')))),
-  body_contains: z.nullish(text(1000)),
-  result: z.nullish(resultSchema),
+  status: maybe(list(integer(200, 599)).check(z.minLength(1, expecting('at least one status')))),
+  body_contains: maybe(text(1000)),
+  result: maybe(resultSchema),
 });

@@ -9,7 +9,6 @@ import { didYouMean } from '../errors/nearest.ts';
 import { quote } from '../errors/quote.ts';
 import { DEFAULT_GUARD_PATH } from '../http/guard-wire.ts';
 import { cadenceOf } from '../schedule/cadence.ts';
-import type { Schedule } from '../schedule/schedule.ts';
 import type { Timetable } from '../schedule/slots.ts';
 import { DAY, MINUTE } from '../time/duration.ts';
 import { completeAlert, completeChannels, type DeclaredChannel, type JobAlert } from './channels.ts';
@@ -66,7 +65,7 @@ export interface Job extends Timetable, JobRequest {
   calendar: string;
   /** How its slots move to open days, if they do. */
   move: Move | undefined;
-  /** Whether the manifest gives it a `roll`, be it `none`. */
+  /** Whether the manifest gives it a `roll`, even if that is `none`. */
   namesRoll: boolean;
   blackouts: Blackout[];
   /** Whether they are written for this job, and not in `defaults`. */
@@ -169,7 +168,7 @@ function completeJob(
   const expect = merge(defaults.expect, own.expect);
   const misfire = merge(defaults.misfire, own.misfire);
   const { schedule } = own;
-  const policy = merge(inheritedPolicy(defaults.schedule_policy, schedule), own.schedule_policy);
+  const policy = typedPolicyOf(own, typed);
   const timezone = policy.timezone ?? zone;
   const threshold = misfire.threshold ?? MINUTE;
   const window = misfire.window ?? defaultWindow(schedule) + longestWait;
@@ -215,17 +214,24 @@ function completeJob(
   };
 }
 
-/** Whoever names a date, or runs a job by hand, means that day. So only the job's own weekday policy holds for it. */
-function inheritedPolicy(
-  defaults: TypedJob['schedule_policy'],
-  { kind }: Schedule,
-): TypedJob['schedule_policy'] {
-  return kind === 'repeating' ? defaults : { ...defaults, mode: null, days: null, roll: null, offset: null };
+/** A job's `schedule_policy`, with what it inherits from `defaults`. */
+export function typedPolicyOf({ schedule, schedule_policy: own }: TypedJob, { defaults }: TypedManifest) {
+  const inherited = { ...defaults?.schedule_policy };
+  // Whoever names a date, or runs a job by hand, means that day. So only the job's own weekday policy holds for it.
+  if (schedule.kind !== 'repeating')
+    Object.assign(inherited, { mode: null, days: null, roll: null, offset: null });
+  // An offset counts from where a roll ends.
+  if (own?.roll === 'none') inherited.offset = null;
+  return merge(inherited, own);
 }
 
 type Merged<T> = { [Key in keyof T]?: NonNullable<T[Key]> };
 
+/** A key that is left empty counts as absent. */
 function merge<T extends object>(base: Partial<T> | null | undefined, own: T | null | undefined): Merged<T> {
-  const entries = [...Object.entries(base ?? {}), ...Object.entries(own ?? {})];
-  return Object.fromEntries(entries.filter(([, value]) => value != null)) as Merged<T>;
+  const merged: Record<string, unknown> = {};
+  for (const part of [base, own]) {
+    for (const [key, value] of Object.entries(part ?? {})) if (value != null) merged[key] = value;
+  }
+  return merged as Merged<T>;
 }

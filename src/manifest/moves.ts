@@ -2,21 +2,19 @@
 import { type Calendar, findCalendar } from '../calendar/holidays.ts';
 import { WEEKDAYS } from '../calendar/weekdays.ts';
 import { messageOf } from '../errors/cause.ts';
-import type { Job, Manifest } from './manifest.ts';
-import type { TypedManifest } from './schema.ts';
+import { type Job, type Manifest, typedPolicyOf } from './manifest.ts';
+import type { TypedJob, TypedManifest } from './schema.ts';
 import type { Issue } from './values.ts';
 
 export function* checkMoves(typed: TypedManifest, { jobs, calendars }: Manifest): Generator<Issue> {
-  const defaults = typed.defaults?.schedule_policy;
   for (const [index, job] of jobs.entries()) {
-    const own = typed.jobs[index]?.schedule_policy;
+    const typedJob = typed.jobs[index] as TypedJob;
+    const own = typedJob.schedule_policy;
+    const { offset, country } = typedPolicyOf(typedJob, typed);
     const issueAt = (key: 'calendar' | 'roll' | 'offset' | 'country', message: string) => ({
       path: [...(own?.[key] == null ? ['defaults'] : ['jobs', index]), 'schedule_policy', key],
       message: `${job.name}: ${message}`,
     });
-    // A job's own `roll: none` also sets aside an offset from the defaults.
-    const inherits = own?.roll !== 'none' && job.schedule.kind === 'repeating';
-    const offset = own?.offset ?? (inherits ? defaults?.offset : undefined);
     if (offset && !job.move) {
       yield issueAt(
         'offset',
@@ -34,8 +32,7 @@ export function* checkMoves(typed: TypedManifest, { jobs, calendars }: Manifest)
     }
     try {
       const calendar = findCalendar(calendars, job.calendar);
-      const country = own?.country ?? defaults?.country ?? calendar.country;
-      if (country !== calendar.country) {
+      if (country && country !== calendar.country) {
         yield issueAt('country', `its calendar has \`country: ${calendar.country}\`; say it there alone`);
       }
       if (job.namesRoll && job.move && !hasOpenDay(job, calendar)) {

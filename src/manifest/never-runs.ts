@@ -3,6 +3,7 @@ import type { Calendar } from '../calendar/holidays.ts';
 import { type Policy, whyClosed } from '../calendar/open-day.ts';
 import { firesOn } from '../schedule/days.ts';
 import { DAY } from '../time/duration.ts';
+import { dateOf } from '../time/zone.ts';
 import type { Job } from './manifest.ts';
 
 /** A date of the year has met every weekday by then. */
@@ -12,7 +13,7 @@ export const NO_OPEN_SLOT = 'its schedule has no slot on a day that its policy a
 
 export type NeverRuns = (job: Job, policy: Policy, calendar: Calendar) => boolean;
 
-/** Large manifests repeat a few schedules many times, so the function that it gives remembers its answers. */
+/** Large manifests repeat a few schedules many times, so the function that it returns remembers its answers. */
 export function neverRunsFrom(now: number): NeverRuns {
   const thisYear = new Date(now).getUTCFullYear();
   const answers = new Map<string, boolean>();
@@ -36,7 +37,7 @@ function hasOpenDay({ schedule, move }: Job, policy: Policy, calendar: Calendar,
     for (let wall = Date.UTC(year, 0); wall < Date.UTC(year + 1, 0); wall += DAY) {
       // A slot that moves can reach any open day.
       if (!move && !firesOn(schedule, wall)) continue;
-      if (!whyClosed(policy, known, new Date(wall).toISOString().slice(0, 10))) return true;
+      if (!whyClosed(policy, known, dateOf(wall))) return true;
     }
   }
   return false;

@@ -18,7 +18,7 @@ import {
   METHODS,
   takesBody,
 } from './request.ts';
-import { choice, expecting, refined } from './values.ts';
+import { choice, expecting, maybe, refined } from './values.ts';
 
 const MAX_HEADERS = 100;
 
@@ -36,12 +36,12 @@ const headerValue = z.nullable(z.string(HEADER_TEXT).check(z.regex(HEADER_VALUE,
 const BODY_TEXT = { error: 'expected text of at most 64 KiB; `body` takes a map or a list' };
 
 export const requestKeys = {
-  method: z.nullish(choice(...METHODS)),
-  headers: z.nullish(
+  method: maybe(choice(...METHODS)),
+  headers: maybe(
     refined(z.record(z.string(), headerValue, { error: 'expected a map of names and values' }), parseHeaders),
   ),
-  body: z.nullish(refined(z.unknown(), checkBody)),
-  body_text: z.nullish(
+  body: maybe(refined(z.unknown(), checkBody)),
+  body_text: maybe(
     z.string(BODY_TEXT).check(z.refine((text) => Buffer.byteLength(text) <= MAX_BODY, BODY_TEXT)),
   ),
 };

@@ -1,4 +1,4 @@
-/** Reads `ALWAYS`, `"2"` and `"true"` as what they can only mean, while the schema and editors know one spelling. */
+/** Accepts `ALWAYS`, `"2"` and `"true"` for `always`, `2` and `true`. The schema, which editors use, has one spelling of each. */
 import type * as z from 'zod/mini';
 
 type Container = Record<PropertyKey, unknown>;

@@ -1,14 +1,13 @@
-/** The manifest as it is typed. A key that is left empty counts as absent. */
+/** The manifest as it is typed. */
 
 import * as z from 'zod/mini';
 import { parseHours } from '../calendar/hours.ts';
 import { parseCountry } from '../calendar/verdict.ts';
 import { parseWeekdays } from '../calendar/weekdays.ts';
 import { parseBaseUrl } from '../env/urls.ts';
-import { InputError } from '../errors/expected.ts';
 import { GUARD_PATH } from '../http/guard-wire.ts';
 import { parseSchedule, type Schedule } from '../schedule/schedule.ts';
-import { parseDuration, parseWait } from '../time/duration.ts';
+import { parseDuration } from '../time/duration.ts';
 import { parseInstant } from '../time/moment.ts';
 import { DEFAULT_ZONE, parseZone } from '../time/zone.ts';
 import { calendarSchema, calendarsSchema, moveKeys } from './calendar-schema.ts';
@@ -16,19 +15,30 @@ import { alertSchema, channelsSchema } from './channels-schema.ts';
 import { expectSchema } from './expect.ts';
 import { paramsSchema } from './params.ts';
 import { requestKeys, secretsSchema } from './request-keys.ts';
-import { choice, expecting, flag, integer, list, map, matching, parsed, refined, text } from './values.ts';
+import {
+  choice,
+  expecting,
+  flag,
+  integer,
+  list,
+  map,
+  matching,
+  maybe,
+  parsed,
+  refined,
+  text,
+  timeLimit,
+} from './values.ts';
 
 export const MAX_JOBS = 10_000;
 export const MAX_LANES = 64;
 
 export const NAME = /^[\p{L}\p{M}\p{N}._-]{1,128}$/u;
-const maybe = z.nullish;
 
 // macOS saves Korean as separate jamo, which must name the same job as the composed syllables.
 const name = refined(matching(NAME, 'up to 128 letters, digits, . _ or -'), (value) => value.normalize());
 const zone = parsed('a time zone', parseZone);
 const duration = parsed('a duration with its unit, such as 45s', parseDuration);
-const timeLimit = parsed('a duration with its unit, such as 45s', parseTimeout);
 const moment = parsed('a date or a time', (value) => {
   parseInstant(value, DEFAULT_ZONE);
   return value;
@@ -133,10 +143,4 @@ function parseScheduleOnce(value: string): Schedule {
   const schedule = schedules.get(value) ?? parseSchedule(value);
   schedules.set(value, schedule);
   return schedule;
-}
-
-function parseTimeout(value: string): number {
-  const timeout = parseWait(value);
-  if (timeout === 0) throw new InputError('expected a time-out above zero');
-  return timeout;
 }

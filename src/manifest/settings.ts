@@ -134,9 +134,8 @@ export function inspectSource(
     env,
     source: { data: source.data, stamp: source.stamp ?? '' },
   };
-  const needed = complete && isSwitchedOn(complete) ? neededToCall(complete, site) : [];
-  for (const key of needed.filter((key) => !reader.has(key))) {
-    if (purpose === 'calls' || purpose === 'checks-calls')
+  if (complete && isSwitchedOn(complete) && (purpose === 'calls' || purpose === 'checks-calls')) {
+    for (const key of neededToCall(complete, site).filter((key) => !reader.has(key)))
       problems.push({ file: path, line: null, message: `${key} is not set; add it to this file` });
   }
   const settings = problems.length === 0 ? complete : undefined;

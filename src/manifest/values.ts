@@ -3,6 +3,7 @@ import * as z from 'zod/mini';
 import { InputError } from '../errors/expected.ts';
 import { nearest } from '../errors/nearest.ts';
 import { quote } from '../errors/quote.ts';
+import { parseWait } from '../time/duration.ts';
 
 export type Path = readonly PropertyKey[];
 
@@ -15,7 +16,16 @@ export function expecting(what: string) {
   return { error: ({ input }: { input?: unknown }) => `expected ${what}, found ${describe(input)}` };
 }
 
+/** A key that is left empty counts as absent. */
+export const maybe = z.nullish;
+
 export const flag = z.boolean(expecting('true or false'));
+
+export const timeLimit = parsed('a duration with its unit, such as 45s', (typed) => {
+  const limit = parseWait(typed);
+  if (limit === 0) throw new InputError('expected a duration above zero');
+  return limit;
+});
 
 export function text(maxLength: number) {
   const params = expecting(`text of up to ${maxLength} characters`);

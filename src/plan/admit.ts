@@ -72,12 +72,12 @@ function runsOf(span: Evaluated, { rules, state }: Situation, stamp: Stamp): Run
   return pieces.map((piece) => forgotten(piece, stamp));
 }
 
-/** What stops every job must not take a rare job's run unnoticed. What names the job is meant to. */
+/** A rare job's slot counts as missed, and not as skipped, unless a pause or a blackout of that very job stopped it. */
 function isLostTo({ reason }: SkipCause, { job, last }: Evaluated, rules: Rules): boolean {
   return reason !== 'destructive-disabled' && isRare(job) && !isStoppedByName(job, last.due, rules);
 }
 
-/** A receipt is asked for by slot. */
+/** A receipt is asked for by slot, so each of the span's last slots becomes a run of its own. */
 function withLastSlotsAlone(span: RunOfSlot, stamp: Stamp): RunOfSlot[] {
   const pieces: RunOfSlot[] = [];
   let rest: RunOfSlot | undefined = span;

@@ -35,8 +35,8 @@ export interface Left {
 }
 
 /**
- * What `--again` is given for. Over a range, it leaves what a backfill has passed, so that it can be resumed. `open`
- * calls the slots that are open problems, failed ones too, and no others.
+ * What `--again` is given for. For a `range`, the slots that a backfill has passed are left, so that the command can be
+ * repeated. `open` calls the slots that are open problems, failed ones too, and no others.
  */
 export type Again = 'no' | 'one-slot' | 'range' | 'open';
 
@@ -95,7 +95,10 @@ export function whyLeft(situation: Situation, slot: Slot, again: Again): Left | 
   }
   if (again === 'one-slot' || again === 'range') return undefined;
   if (again === 'open' && run?.state !== 'passed' && run?.problem?.status !== 'open')
-    return { reason: 'not-open', cause: run?.ack ? `${run.ack.by} has acknowledged it` : 'it is not open' };
+    return {
+      reason: 'not-open',
+      cause: run?.ack ? `${run.ack.by} has acknowledged it` : 'it is not an open problem',
+    };
   const otherCall = job.schedule.kind === 'once' ? findSuperseding(job, slot.at, state.runs) : undefined;
   if (otherCall) return { reason: 'may-have-run', cause: otherCall.cause };
   const doubt = again === 'open' && run?.state === 'failed' ? undefined : findDoubt(situation, slot, run);

@@ -50,11 +50,8 @@ export function* slotsFrom(job: Job, after: number, rules: Rules): Generator<Slo
 
 /** The first slot that is due after an instant. */
 export function firstDueAfter(job: Job, instant: number, rules: Rules): Slot | undefined {
-  for (const slot of slotsFrom(
-    job,
-    job.move ? (lastOwnDueBy(job, instant, rules)?.at ?? 0) : instant,
-    rules,
-  )) {
+  const after = job.move ? (lastOwnDueBy(job, instant, rules)?.at ?? 0) : instant;
+  for (const slot of slotsFrom(job, after, rules)) {
     if (slot.due > instant) return slot;
   }
   return undefined;

@@ -5,10 +5,9 @@ import { type JobState, NEW_JOB } from '../record/cursor.ts';
 import { slotsOf } from '../record/span.ts';
 import { reachOfPeriod } from '../schedule/cadence.ts';
 import { countSlots, isMadeUnder } from '../schedule/slots.ts';
-import { dateAt, startOfDate } from '../time/zone.ts';
+import { endOfDay, startOfDay } from '../time/zone.ts';
 import { caughtUp, forecast } from './preview.ts';
 import { blackoutsOf, closureOfDay, type Rules } from './rules.ts';
-import { endOfDay } from './spans.ts';
 import { cursorFrom } from './start.ts';
 
 /** A job under one of the two manifests. */
@@ -27,6 +26,7 @@ export interface Effect {
   kept: number[];
   /** Set when a schedule has too many slots to compare them all: how far they were compared. */
   cutAt: number | undefined;
+  /** Set when the edit doubles today's only run, or takes all of today's runs. */
   today: 'twice' | 'not-at-all' | undefined;
 }
 
@@ -64,17 +64,14 @@ export function effectOf(
     effect.kept.push(...without(next.kept, old.kept, end));
     if (end < Infinity) return { ...effect, cutAt: end };
   }
-  return before && after ? { ...effect, today: today(before, after, past, span.from) } : effect;
+  return before && after ? { ...effect, today: effectOnToday(before, after, past, span.from) } : effect;
 }
 
 /** The job's past under the old manifest, in which every due slot has run. Without a store, that is by its schedule. */
 function pastOf(side: Side, stored: JobState, now: number): JobState {
   const { job, rules } = side;
   const isKnown = stored.cursor?.isEnabled && isMadeUnder(stored.cursor, job);
-  const since = Math.min(
-    now - reachOfPeriod(job.schedule),
-    startOfDate(dateAt(now, job.timezone), job.timezone),
-  );
+  const since = Math.min(now - reachOfPeriod(job.schedule), startOfDay(now, job.timezone));
   const known = isKnown ? stored : { cursor: cursorFrom(job, since, rules), runs: [] };
   const { cursor, runs } = caughtUp({ ...side, state: known, now }).state;
   return { cursor, runs: runs.map((run) => (run.state === 'pending' ? { ...run, state: 'passed' } : run)) };
@@ -112,10 +109,10 @@ function obstaclesOn({ job, rules }: Side, day: Interval): string {
   return JSON.stringify(intervals.filter(({ from, until }) => from < day.until && until > day.from));
 }
 
-/** For a job with a few slots a day: whether the edit takes all of today's runs, or doubles its only one. */
-function today(before: Side, after: Side, past: JobState, now: number): Effect['today'] {
+/** Only for a job with at most 24 slots a day. */
+function effectOnToday(before: Side, after: Side, past: JobState, now: number): Effect['today'] {
   const { timezone } = before.job;
-  const day = { from: startOfDate(dateAt(now, timezone), timezone), until: endOfDay(now, timezone) };
+  const day = { from: startOfDay(now, timezone), until: endOfDay(now, timezone) };
   if ([before, after].some(({ job }) => countSlots(job, day.from - 1, day.until - 1) > 24)) return undefined;
   const done = past.runs
     .filter(({ isWanted, state }) => isWanted && state !== 'skipped')

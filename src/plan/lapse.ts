@@ -17,7 +17,7 @@ const NOT_REACHED: SkipCause = {
   cause: 'no tick reached it, and a later slot was already due',
 };
 
-/** Gives all of `runs` back, with those slots given up. */
+/** All of `runs`, in which each slot that is too late or overtaken has been given up. */
 export function lapse(situation: Situation, runs: RunOfSlot[], stamp: Stamp): RunOfSlot[] {
   const { job, now } = situation;
   const newest = job.runsAll ? 0 : newestDue(runs, now);
@@ -30,15 +30,15 @@ export function lapse(situation: Situation, runs: RunOfSlot[], stamp: Stamp): Ru
     if (lost.state !== 'pending') return { ...lost, retryAt: undefined };
 
     const isOvertaken = lost.slot.due < newest;
-    if (isOvertaken && fellDueUnderHold(situation, lost)) {
-      return [givenUp(lost, 'skipped', OVERTAKEN, stamp), later ?? []].flat();
-    }
+    const rest = later ? [later] : [];
+    if (isOvertaken && fellDueUnderHold(situation, lost))
+      return [givenUp(lost, 'skipped', OVERTAKEN, stamp), ...rest];
     // The newest slot may have a better reason: what it waited for.
     const unmet = run === lastLost && lost.count === 1 ? findUnmet(situation, lost.slot) : undefined;
     const why: SkipCause = unmet
       ? { reason: 'upstream', cause: unmet.cause }
       : misfireOf(situation, run, isOvertaken, stamp.at);
-    return [givenUp(lost, 'missed', why, stamp), later ?? []].flat();
+    return [givenUp(lost, 'missed', why, stamp), ...rest];
   });
 }
 

@@ -16,6 +16,7 @@ import { type NextCall, nextCall } from './next-call.ts';
 import { controlEdges, pauseAt, skipCauseOfLateCall } from './rules.ts';
 import { pendingRun } from './runs.ts';
 import type { Situation, Stamp } from './situation.ts';
+import { spanOfOne } from './spans.ts';
 import { cursorFrom, startOf } from './start.ts';
 import { findUnmet } from './upstream.ts';
 
@@ -38,7 +39,7 @@ export function previewStamp(at: number): Stamp {
 
 /** The run that a slot would get. */
 export function foreseenRun({ job, rules, now }: Situation, slot: Slot): RunOfSlot {
-  return pendingRun({ job, first: slot, last: slot, count: 1 }, rules, previewStamp(now));
+  return pendingRun(spanOfOne(job, slot), rules, previewStamp(now));
 }
 
 /** The situation once every slot that is due has its run, and before any is called or given up. */

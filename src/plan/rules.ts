@@ -1,4 +1,4 @@
-import { type Blackout, covers, formatRange, intervalOf } from '../calendar/blackout.ts';
+import { type Blackout, covers, formatRange, type Interval, intervalOf } from '../calendar/blackout.ts';
 import { type Calendar, findCalendar } from '../calendar/holidays.ts';
 import { edgesOfHours, isWithinHours } from '../calendar/hours.ts';
 import { type Policy, whyClosed } from '../calendar/open-day.ts';
@@ -9,7 +9,7 @@ import type { Settings } from '../manifest/settings.ts';
 import type { Controls, Pause, PolicyOverride } from '../record/controls.ts';
 import type { SkipCause, SkipReason } from '../record/reasons.ts';
 import type { Trigger } from '../record/run.ts';
-import { dateAt, startOfDate } from '../time/zone.ts';
+import { dateAt, startOfDay } from '../time/zone.ts';
 
 /** Everything that decides whether a slot may run. */
 export interface Rules {
@@ -110,10 +110,8 @@ function obstacleAt(job: Job, rules: Rules, instant: number): SkipCause | undefi
 export function isStoppedByName(job: Job, instant: number, { controls }: Rules): boolean {
   const isOwn = (control: { job: string | null }) => control.job === job.id;
   const blackouts = [...(job.namesBlackouts ? job.blackouts : []), ...controls.blackouts.filter(isOwn)];
-  const pauses = controls.pauses.filter(isOwn).map(({ from, until }) => ({ from, until: until ?? Infinity }));
-  return [...pauses, ...blackouts.map((each) => intervalOf(each, job.timezone))].some((span) =>
-    covers(span, instant),
-  );
+  const pauses = controls.pauses.filter(isOwn);
+  return intervalsOf(job, pauses, blackouts).some((interval) => covers(interval, instant));
 }
 
 /** Why the calendar, the policy's days or the hours rule out a slot that is due then, if they do. */
@@ -133,14 +131,20 @@ export function whyOffHours({ hours, timezone }: Job, instant: number): SkipCaus
 /** Since when a job has been as open or closed as it is at an instant: midnight, or an end of its hours. */
 export function lastClosureEdge({ hours, timezone }: Job, instant: number): number {
   const edges = edgesOfHours(hours, instant, timezone).filter((edge) => edge <= instant);
-  return Math.max(startOfDate(dateAt(instant, timezone), timezone), ...edges);
+  return Math.max(startOfDay(instant, timezone), ...edges);
 }
 
 /** The instants at which a pause or a blackout of the job begins or ends. */
 export function controlEdges(job: Job, rules: Rules): number[] {
   const pauses = rules.controls.pauses.filter((pause) => pause.job === null || pause.job === job.id);
-  const blackouts = blackoutsOf(job, rules).map((blackout) => intervalOf(blackout, job.timezone));
-  return [...pauses, ...blackouts].flatMap(({ from, until }) => [from, until ?? Infinity]);
+  return intervalsOf(job, pauses, blackoutsOf(job, rules)).flatMap(({ from, until }) => [from, until]);
+}
+
+function intervalsOf({ timezone }: Job, pauses: Pause[], blackouts: Blackout[]): Interval[] {
+  return [
+    ...pauses.map(({ from, until }) => ({ from, until: until ?? Infinity })),
+    ...blackouts.map((blackout) => intervalOf(blackout, timezone)),
+  ];
 }
 
 export function calendarOf(job: Job, rules: Rules): Calendar {

@@ -4,7 +4,7 @@ import { type Job, upstreamOf } from '../manifest/manifest.ts';
 import type { Cursor } from '../record/cursor.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { countSlots, nextSlot, previousSlot, slotsAfter } from '../schedule/slots.ts';
-import { addDays, dateAt, startOfDate } from '../time/zone.ts';
+import { endOfDay, startOfDay } from '../time/zone.ts';
 import { firstDueAfter, jobUnder, reachOf, slotOf } from './due.ts';
 import { controlEdges, type Rules } from './rules.ts';
 
@@ -31,7 +31,7 @@ export function* spansAfter(
   edges: number[] = [],
 ): Generator<Span> {
   const kept = cursor.kept
-    .map((slot) => ({ ...spanOfOne(jobUnder(job, slot), slot.at, rules), isKept: true }))
+    .map((slot) => keptSpan(jobUnder(job, slot), slot.at, rules))
     .filter(({ first }) => first.due <= dueBy)
     .sort((a, b) => a.first.due - b.first.due);
   const own = job.move
@@ -53,20 +53,19 @@ export function cursorPast(cursor: Cursor, { last, isKept }: Span, now: number):
     : { ...moved, upTo: last.at };
 }
 
-export function endOfDay(instant: number, zone: string): number {
-  return startOfDate(addDays(dateAt(instant, zone), 1), zone);
+export function spanOfOne(job: Job, slot: Slot): Span {
+  return { job, first: slot, last: slot, count: 1 };
 }
 
-function spanOfOne(job: Job, at: number, rules: Rules): Span {
-  const slot = slotOf(job, at, rules);
-  return { job, first: slot, last: slot, count: 1 };
+function keptSpan(job: Job, at: number, rules: Rules): Span {
+  return { ...spanOfOne(job, slotOf(job, at, rules)), isKept: true };
 }
 
 function* movingSpans(job: Job, { upTo, startsAt }: Cursor, rules: Rules, dueBy: number): Generator<Span> {
   for (const at of slotsAfter(job, upTo, reachOf(job, dueBy, rules))) {
     const slot = slotOf(job, at, rules);
     if (slot.due > dueBy) return;
-    if (slot.due >= startsAt) yield { job, first: slot, last: slot, count: 1 };
+    if (slot.due >= startsAt) yield spanOfOne(job, slot);
   }
 }
 
@@ -90,11 +89,11 @@ function* fixedSpans(
   }
 }
 
-/** A job is open or closed until midnight, or an end of its hours. With `after`, that follows the upstream slots too. */
+/** A job can open or close only at midnight, at an end of its hours, or at a slot of a job that it waits for. */
 function nextChangeOfClosure(job: Job, instant: number, rules: Rules): number {
   const edges = [endOfDay(instant, job.timezone), ...edgesOfHours(job.hours, instant, job.timezone)];
   for (const other of upstreamOf(rules.settings, job)) {
-    const today = startOfDate(dateAt(instant, job.timezone), job.timezone);
+    const today = startOfDay(instant, job.timezone);
     for (const edge of [today, ...edgesOfHours(other.hours, instant, other.timezone)])
       edges.push(firstDueAfter(other, edge - 1, rules)?.due ?? Infinity);
   }

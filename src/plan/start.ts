@@ -76,12 +76,15 @@ export function isBeforeItsLife({ isEnabled, enabledAt, movedAt }: Cursor, now: 
   return isEnabled && now < enabledAt - HOUR && movedAt - enabledAt >= 12 * HOUR;
 }
 
-/** For up to an hour the job waits, since its slots have their runs. Before its start they have none. */
+/**
+ * Whether the cursor must go back. If the clock went back by up to an hour, the job only waits, since those slots have
+ * their runs. That does not hold for the slots before the cursor's start.
+ */
 function isAheadOfClock({ movedAt, startsAt }: Cursor, now: number): boolean {
   return movedAt > now + HOUR || startsAt > now + CLOCK_TOLERANCE;
 }
 
-/** A restored store cannot know since when the manifest that its first tick reads has been in force. */
+/** A restored store cannot know when the manifest was edited, so its first tick takes the earliest time that it may be. */
 function earliestInForce(at: number, { controls: { restore } }: Rules): number {
   return restore && at <= (restore.firstTickAt ?? Infinity) ? Math.min(at, restore.from) : at;
 }

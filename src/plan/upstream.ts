@@ -7,13 +7,13 @@ import { firstSlotOf } from '../record/span.ts';
 import { isRare } from '../schedule/cadence.ts';
 import { previousSlot, timetableOf } from '../schedule/slots.ts';
 import { DAY } from '../time/duration.ts';
-import { dateAt, formatInstant, startOfDate } from '../time/zone.ts';
+import { formatInstant, startOfDay } from '../time/zone.ts';
 import { jobUnder, lastDueBy, slotOf } from './due.ts';
 import { closureOf, lastClosureEdge, type Rules } from './rules.ts';
 import type { Situation } from './situation.ts';
 import { findSuperseding } from './superseded.ts';
 
-/** From the worst to the best: it was not to run, no tick will make it pass, or it may still pass. */
+/** What can be wrong with an awaited slot, worst first: it was not to run, no tick will make it pass, or it may yet pass. */
 const KINDS = ['closed', 'lost', 'waiting'] as const;
 
 export interface Unmet {
@@ -21,13 +21,13 @@ export interface Unmet {
   cause: string;
   /** The jobs that have not passed. */
   jobs: Job[];
-  /** Of the awaited slot of the first of them, if it has one. */
+  /** This and `state` are those of the first job's awaited slot, if that job has one. */
   due: number | undefined;
   state: RunState | undefined;
 }
 
 /** The slot of another job that a slot waits for. */
-interface Awaited {
+interface AwaitedSlot {
   slot: Slot;
   state: RunState;
   /** Set when it is closed: why. */
@@ -69,7 +69,7 @@ export function isOnlyAccepted({ expect }: Job, { result }: Run): boolean {
 
 function searchFor(job: Job, slot: Slot, other: Job, { rules, now }: Pick<Search, 'rules' | 'now'>): Search {
   const order = isRare(job) && isRare(other) ? 'at' : 'due';
-  const closedCountFrom = isRare(other) ? 0 : startOfDate(dateAt(slot.due, job.timezone), job.timezone);
+  const closedCountFrom = isRare(other) ? 0 : startOfDay(slot.due, job.timezone);
   return { rules, now, other, order, upTo: slot[order], ownDue: slot.due, closedCountFrom };
 }
 
@@ -79,8 +79,8 @@ function unmetBy(search: Search, known: JobState | undefined): Unmet | undefined
   const whileDisabled = known && latestWhileDisabled(search, known, own);
   const awaited = whileDisabled ?? own;
   // A job has no slots before it is added, or while it is disabled. A run by hand then counts.
-  if ((!own || whileDisabled) && (known?.extraPassAt ?? -1) >= (whileDisabled?.slot.due ?? 0))
-    return undefined;
+  const hasPassedByHand = (known?.extraPassAt ?? -1) >= (whileDisabled?.slot.due ?? 0);
+  if ((!own || whileDisabled) && hasPassedByHand) return undefined;
   if (awaited?.state === 'passed' && !awaited.isOnlyAccepted) return undefined;
   // Where nothing is known of a job, it is taken to pass each slot when that is due.
   if (!known && !awaited?.closure && (awaited?.slot.due ?? 0) <= search.ownDue) return undefined;
@@ -99,7 +99,7 @@ function unmetBy(search: Search, known: JobState | undefined): Unmet | undefined
 }
 
 /** Of the slots that have a run, and those that no tick has reached yet. */
-function latestOwnSlot(search: Search, { cursor, runs }: JobState): Awaited | undefined {
+function latestOwnSlot(search: Search, { cursor, runs }: JobState): AwaitedSlot | undefined {
   const { other, order, rules, upTo } = search;
   const candidates = [latestStored(search, runs)];
   if (cursor?.isEnabled) {
@@ -115,7 +115,7 @@ function latestOwnSlot(search: Search, { cursor, runs }: JobState): Awaited | un
 function latestStored(
   { other, order, upTo, closedCountFrom }: Search,
   runs: RunOfSlot[],
-): Awaited | undefined {
+): AwaitedSlot | undefined {
   for (const run of runs.toReversed()) {
     if (firstSlotOf(run)[order] > upTo) continue;
     const slot = run.slot[order] <= upTo ? run.slot : slotAt(previousSlot(timetableOf(run), upTo) ?? upTo);
@@ -133,7 +133,7 @@ function latestOnSchedule(
   search: Search,
   isInRange: (slot: Slot) => boolean,
   runs: RunOfSlot[] = [],
-): Awaited | undefined {
+): AwaitedSlot | undefined {
   const { other, order, rules, closedCountFrom } = search;
   for (let upTo = search.upTo; upTo > search.upTo - SEARCHED_BACK; ) {
     const at = order === 'at' ? previousSlot(other, upTo) : lastDueBy(other, upTo, rules)?.at;
@@ -149,7 +149,7 @@ function latestOnSchedule(
 }
 
 /** A slot that the job would have had since its latest own slot, if it had not been disabled. */
-function latestWhileDisabled(search: Search, { cursor }: JobState, own: Awaited | undefined) {
+function latestWhileDisabled(search: Search, { cursor }: JobState, own: AwaitedSlot | undefined) {
   if (!own || !cursor) return undefined;
   const upTo = cursor.isEnabled ? Math.min(search.upTo, cursor.enabledAt - 1) : search.upTo;
   const { order } = search;

@@ -9,7 +9,7 @@ import { type Rules, skipCauseOfSlot } from './rules.ts';
 export const CRON_OVERLAP = 2 * SECOND;
 
 /**
- * The slot for which a tick that began at `started` should pass a lane again, if any.
+ * When a tick that began at `started` should give a lane another round, if it should.
  *
  * Only a sub-minute slot that will run keeps the tick alive. While it is alive anyway it serves every lane,
  * so that a slot in the `overlap` with the next minute need not wait for cron.
@@ -24,16 +24,16 @@ export function nextWake(
   const minute = floorTo(started, MINUTE);
   if (now < minute) return undefined;
   const horizon = minute + MINUTE + overlap - 1;
-  const jobs = rules.settings.jobs.filter((job) => job.enabled);
-  const subMinute = jobs.filter((job) => isSubMinute(job.schedule));
+  const { jobs } = rules.settings;
+  const subMinute = jobs.filter((job) => job.enabled && isSubMinute(job.schedule));
   if (subMinute.length === 0) return undefined;
 
-  const own = jobs.filter((job) => job.lane === lane);
+  const own = jobs.filter((job) => job.enabled && job.lane === lane);
   const wake = Math.min(...own.map((job) => nextDue(job, now, horizon, rules)));
+  const dueTimesOf = (job: Job) =>
+    job.move ? [nextDue(job, wake - 1, horizon, rules)] : [...slotsAfter(job, wake - 1, horizon)];
   const willRun = (job: Job) =>
-    (job.move ? [nextDue(job, wake - 1, horizon, rules)] : [...slotsAfter(job, wake - 1, horizon)]).some(
-      (due) => due <= horizon && !skipCauseOfSlot(job, due, rules),
-    );
+    dueTimesOf(job).some((due) => due <= horizon && !skipCauseOfSlot(job, due, rules));
   return wake <= horizon && subMinute.some(willRun) ? wake : undefined;
 }
 

@@ -18,16 +18,20 @@ export interface Period {
 /** No period is longer than this, in any zone. */
 export const LONGEST_PERIOD: Record<Cadence, number> = { day: 3 * DAY, week: 9 * DAY, month: 33 * DAY };
 
-/** By the days that a schedule fires on, since finding it can take 28 years of dates. */
-const known = new Map<string, Cadence>();
+/** Each decision asks for a job's cadence several times. */
+const bySchedule = new WeakMap<Schedule, Cadence>();
+/** Finding it can take 28 years of dates, so schedules that fire on the same days share the answer. */
+const byDays = new Map<string, Cadence>();
 
 export function cadenceOf(schedule: Schedule): Cadence | undefined {
-  const { kind, day, months, years } = schedule;
-  if (kind !== 'repeating' || !firesAtMostDaily(schedule)) return undefined;
-  const key = JSON.stringify([day, months, years]);
-  const cadence = known.get(key) ?? findCadence(schedule);
-  known.set(key, cadence);
-  return cadence;
+  if (schedule.kind !== 'repeating' || !firesAtMostDaily(schedule)) return undefined;
+  if (!bySchedule.has(schedule)) {
+    const days = JSON.stringify([schedule.day, schedule.months, schedule.years]);
+    const cadence = byDays.get(days) ?? findCadence(schedule);
+    byDays.set(days, cadence);
+    bySchedule.set(schedule, cadence);
+  }
+  return bySchedule.get(schedule);
 }
 
 export function firesAtMostDaily({ seconds, minutes, hours }: Schedule): boolean {

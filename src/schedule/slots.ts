@@ -15,8 +15,8 @@ export const END_OF_TIME = Date.UTC(2200, 0);
 const parsed = new Map<string, Timetable>();
 
 /**
- * The one that a cursor or a run was made under. Another release may have stored what this one cannot read, and
- * that has no slots: no edit of the manifest could mend it, so it must not stop a lane.
+ * The timetable that a cursor or a run was made under. If another release stored a schedule that this one cannot read,
+ * the timetable has no slots: no edit of the manifest could mend that, so it must not stop a lane.
  */
 export function timetableOf({ schedule, timezone }: { schedule: string; timezone: string }): Timetable {
   const key = `${timezone} ${schedule}`;
@@ -86,8 +86,10 @@ function daysBetween({ schedule: { years }, timezone }: Timetable, after: number
   const firstDay = floorTo(toWall(after, timezone), DAY);
   const lastDay = floorTo(toWall(upTo, timezone), DAY);
   if (!years) return { firstDay, lastDay };
+  const [firstYear] = years;
+  if (firstYear === undefined) return { firstDay: Infinity, lastDay };
   return {
-    firstDay: Math.max(firstDay, ...years.slice(0, 1).map((year) => Date.UTC(year, 0))),
-    lastDay: Math.min(lastDay, Date.UTC((years.at(-1) ?? 1900) + 1, 0)),
+    firstDay: Math.max(firstDay, Date.UTC(firstYear, 0)),
+    lastDay: Math.min(lastDay, Date.UTC((years.at(-1) ?? firstYear) + 1, 0)),
   };
 }

@@ -5,7 +5,7 @@
 import { DateTime, FixedOffsetZone } from 'luxon';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
-import { DAY, MINUTE } from './duration.ts';
+import { DAY, floorTo, MINUTE } from './duration.ts';
 import { type ClockChange, DEFAULT_ZONE, isZone, weekOf } from './offsets.ts';
 
 export { type ClockChange, DEFAULT_ZONE };
@@ -38,34 +38,40 @@ export function changeNear(wall: number, zone: string): ClockChange {
   return change ?? { at: Infinity, before: offset, after: offset };
 }
 
-/** `YYYY-MM-DD` in the zone. */
-export function dateAt(instant: number, zone: string): string {
-  return addDays(toWall(instant, zone), 0);
+/** `YYYY-MM-DD` of a wall time. */
+export function dateOf(wall: number): string {
+  return new Date(wall).toISOString().slice(0, 10);
 }
 
-/** `date` is `YYYY-MM-DD`, or a wall time. */
-export function addDays(date: string | number, days: number): string {
-  const wall = typeof date === 'string' ? Date.parse(date) : date;
-  return clockAt(wall + days * DAY).toISODate();
+/** `YYYY-MM-DD` in the zone. */
+export function dateAt(instant: number, zone: string): string {
+  return dateOf(toWall(instant, zone));
+}
+
+export function addDays(date: string, days: number): string {
+  return dateOf(Date.parse(date) + days * DAY);
 }
 
 export function startOfDate(date: string, zone: string): number {
   return fromWall(Date.parse(date), zone);
 }
 
+/** The first instant of the day that holds an instant. */
+export function startOfDay(instant: number, zone: string): number {
+  return fromWall(floorTo(toWall(instant, zone), DAY), zone);
+}
+
+/** The first instant of the day after. */
+export function endOfDay(instant: number, zone: string): number {
+  return fromWall(floorTo(toWall(instant, zone), DAY) + DAY, zone);
+}
+
 /** ISO 8601 with the zone's offset, and with milliseconds only when there are some. */
 export function formatInstant(instant: number, zone: string): string {
   // ISO 8601 has no seconds in an offset, and some zones had them until 1972.
   const minutes = Math.trunc((toWall(instant, zone) - instant) / MINUTE);
-  const time = clockAt(instant + minutes * MINUTE).toISO({
-    suppressMilliseconds: true,
-    includeOffset: false,
-  });
-  return time + FixedOffsetZone.instance(minutes).formatOffset(instant, 'short');
-}
-
-function clockAt(wall: number): DateTime<true> {
-  const time = DateTime.fromMillis(wall, AS_WALL);
-  if (!time.isValid) throw new RangeError(`${wall} is not a time`);
-  return time;
+  const time = DateTime.fromMillis(instant + minutes * MINUTE, AS_WALL);
+  if (!time.isValid) throw new RangeError(`${instant} is not a time`);
+  const offset = FixedOffsetZone.instance(minutes).formatOffset(instant, 'short');
+  return time.toISO({ suppressMilliseconds: true, includeOffset: false }) + offset;
 }
