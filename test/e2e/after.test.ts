@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { setUp, useApi, useDatabase, useProject } from '../support/fixtures.ts';
-import { brief, job, TOKEN } from '../support/project.ts';
+import { inProcess, setUpInProcess } from '../store/in-process.ts';
+import { useApi, useProject } from '../support/fixtures.ts';
+import { brief, job } from '../support/project.ts';
 
-const database = useDatabase();
 const always = { schedule_policy: { mode: 'always' } };
 const failing = (name) => (request, response) => response.writeHead(request.job === name ? 500 : 200).end();
 const pair = (more) => [
@@ -16,7 +16,7 @@ test('a chain of ten in one lane runs in one pass, with history off, as --dry-ru
   const jobs = Array.from({ length: 10 }, (_, index) =>
     job(`j${index}`, '0 10 * * *', index > 0 ? { after: [`j${index - 1}`] } : {}),
   );
-  const { api, project } = await setUp({ history: { enabled: false }, jobs });
+  const { api, project } = await setUpInProcess({ history: { enabled: false }, jobs });
   const planned = await project.json('--dry-run', { at: '10:00:01' });
   await project.tick('10:00:01');
 
@@ -28,7 +28,7 @@ test.each([
   ['nothing', ['report RUN null']],
   ['extract', []],
 ])('--dry-run knows what an earlier tick has passed, when %s fails', async (name, planned) => {
-  const { api, project } = await setUp(pair());
+  const { api, project } = await setUpInProcess(pair());
   api.handle = failing(name);
   await project.tick('02:00:01');
   expect(brief(await project.json('--dry-run', { at: '09:00:01' }))).toEqual(planned);
@@ -40,14 +40,14 @@ test('a chain across lanes runs in one tick', async () => {
     job('b', '1m', { lane: 'y', after: ['a'] }),
     job('a', '1m', { lane: 'z' }),
   ];
-  const { api, project } = await setUp(jobs);
+  const { api, project } = await setUpInProcess(jobs);
   api.handle = (_, response) => setTimeout(() => response.end(), 100);
   expect(await project.json('--dry-run', { at: '10:00:01' })).toHaveLength(3);
   expect(await project.tick('10:00:01')).toEqual(['a PASS ok', 'b PASS ok', 'c PASS ok']);
 });
 
 test('a slot waits without holding its lane, says for what, and runs once a manual run has passed', async () => {
-  const { api, project } = await setUp([...pair(), job('other', '0 9 * * *')]);
+  const { api, project } = await setUpInProcess([...pair(), job('other', '0 9 * * *')]);
   api.handle = failing('extract');
   await project.tick('02:00:01');
   expect(await project.tick('09:00:01')).toEqual(['other PASS ok']);
@@ -75,9 +75,12 @@ test('a slot waits without holding its lane, says for what, and runs once a manu
 
 test('one failure at the head of a chain is one alert, and the slots behind it are missed', async () => {
   const slack = await useApi();
-  const { api, project } = await setUp([...pair(), job('mail', '0 9 * * *', { after: ['report'] })], {
-    DISPATCH_ALERT_URL: slack.url,
-  });
+  const { api, project } = await setUpInProcess(
+    [...pair(), job('mail', '0 9 * * *', { after: ['report'] })],
+    {
+      DISPATCH_ALERT_URL: slack.url,
+    },
+  );
   api.handle = failing('extract');
   for (const at of ['02:00:01', '09:00:01']) await project.tick(at);
 
@@ -94,7 +97,7 @@ test('one failure at the head of a chain is one alert, and the slots behind it a
 });
 
 test('a slot that its next overtakes while it waits is upstream too', async () => {
-  const { api, project } = await setUp([job('a'), job('b', '1m', { after: ['a'] })]);
+  const { api, project } = await setUpInProcess([job('a'), job('b', '1m', { after: ['a'] })]);
   api.handle = failing('a');
   await project.tick('10:00:01');
   api.handle = failing();
@@ -102,7 +105,7 @@ test('a slot that its next overtakes while it waits is upstream too', async () =
 });
 
 test("a later slot's pass does not stand in for the one that failed", async () => {
-  const { api, project } = await setUp([job('a'), job('b', '0 10 * * *', { after: ['a'] })]);
+  const { api, project } = await setUpInProcess([job('a'), job('b', '0 10 * * *', { after: ['a'] })]);
   api.handle = failing('a');
   await project.tick('10:00:01');
   api.handle = failing();
@@ -110,7 +113,7 @@ test("a later slot's pass does not stand in for the one that failed", async () =
 });
 
 test('on a day that the calendar closes, the whole chain is skipped at once, and nothing is missed', async () => {
-  const { project } = await setUp([
+  const { project } = await setUpInProcess([
     ...pair(always),
     job('mail', '0 9 * * *', { after: ['report'], ...always }),
   ]);
@@ -123,7 +126,7 @@ test('on a day that the calendar closes, the whole chain is skipped at once, and
 });
 
 test('a merged slot follows its call', async () => {
-  const { project } = await setUp([
+  const { project } = await setUpInProcess([
     job('extract', '0 2 * * *', { schedule_policy: { roll: 'preceding' } }),
     job('report', '0 9 * * *', { after: ['extract'], ...always }),
   ]);
@@ -133,19 +136,10 @@ test('a merged slot follows its call', async () => {
 });
 
 test('a pass counts that was made before `after` was added', async () => {
-  const { project } = await setUp(pair({ after: undefined }));
+  const { project } = await setUpInProcess(pair({ after: undefined }));
   await project.tick('02:00:01');
   project.setManifest(pair());
   expect(await project.tick('09:00:01')).toEqual(['report PASS ok']);
-});
-
-test('a pass on one host lets another go on', async () => {
-  const variables = { DISPATCH_STORE_URL: await database.create() };
-  const { api, project } = await setUp(pair(), variables);
-  const other = useProject(pair(), { ...variables, DEV_CRON_BASE_URL: api.url, DEV_CRON_TOKEN: TOKEN });
-  await project.tick('02:00:01');
-  await project.run('--job extract', { at: '2026-03-08 12:00' });
-  expect(brief(await other.json('--once', { at: '09:00:01' }))).toEqual(['report PASS ok']);
 });
 
 test.each([
@@ -160,7 +154,7 @@ test.each([
   ],
   [[job('a', '1m', { after: ['b'] }), job('b')], /b comes later in lane main.*put it before a/],
 ])('validate refuses %j', async (jobs, message) => {
-  expect(await useProject(jobs).run('validate')).toMatchObject({
+  expect(await inProcess(useProject(jobs)).run('validate')).toMatchObject({
     code: 2,
     stdout: expect.stringMatching(message),
   });

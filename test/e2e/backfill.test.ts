@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { inTurn, setUpInProcess } from '../store/in-process.ts';
 import { setUp, stall, useApi, useDatabase } from '../support/fixtures.ts';
 import { API_TOKEN, brief, job, serve } from '../support/project.ts';
 
@@ -18,7 +19,7 @@ const problemsOf = async (project) => (await project.json('status', { at })).pro
 
 /** Monday the 9th has run, and Tuesday to Friday are missed. */
 async function afterOutage(more = {}, variables = {}) {
-  const { api, project } = await setUp([job('a', '0 9 * * *', { retries: 0, ...more })], variables);
+  const { api, project } = await setUpInProcess([job('a', '0 9 * * *', { retries: 0, ...more })], variables);
   for (const time of ['2026-03-09 09:00:01', '2026-03-13 12:00:01']) await project.tick(time);
   const [first] = api.requests.splice(0);
   return { api, project, first, backfill: (words) => project.json(`backfill a ${words}`, { at }) };
@@ -66,13 +67,11 @@ test('a slot in the middle of a misfire leaves every slot with one record, and t
     '11 1 backfill ok',
     '13 2 schedule misfire',
   ]);
-  const answers = [10, 11, 12].map(
+  const answers = await inTurn(
+    [10, 11, 12],
     async (day) => (await project.json(`explain a --at 2026-03-${day}`, { at })).answer,
   );
-  expect([await Promise.all(answers), await problemsOf(project)]).toEqual([
-    ['no-tick', 'ran', 'no-tick'],
-    ['job-missed'],
-  ]);
+  expect([answers, await problemsOf(project)]).toEqual([['no-tick', 'ran', 'no-tick'], ['job-missed']]);
 });
 
 test('it stops at the first failure, and goes on from there', async () => {
@@ -133,7 +132,7 @@ test("an old slot neither cancels today's pending one nor announces a recovery",
 });
 
 test('the pending slot itself is backfilled once', async () => {
-  const { api, project } = await setUp([job('a', '0 10 * * *', { retries: 0 })]);
+  const { api, project } = await setUpInProcess([job('a', '0 10 * * *', { retries: 0 })]);
   api.stop();
   await project.tick('10:00:01');
   await api.restart();
@@ -145,7 +144,7 @@ test('the pending slot itself is backfilled once', async () => {
 });
 
 test('paused slots are backfilled, but not while a pause, a blackout or a switch is in force', async () => {
-  const { api, project } = await setUp([job('a', '0 9 * * *')]);
+  const { api, project } = await setUpInProcess([job('a', '0 9 * * *')]);
   await project.run('pause', { at: '08:00' });
   await project.tick('09:00:01');
   const attempt = async () => (await project.run('backfill a --from 2026-03-10', { at: '12:00' })).code;
@@ -175,7 +174,9 @@ test('under the destructive flag manual, it backfills one slot at a time', async
 });
 
 test('slots that fall due together are backfilled by one call', async () => {
-  const { api, project } = await setUp([job('a', '0 9 * * *', { schedule_policy: { roll: 'following' } })]);
+  const { api, project } = await setUpInProcess([
+    job('a', '0 9 * * *', { schedule_policy: { roll: 'following' } }),
+  ]);
   for (const time of ['2026-03-06 12:00:01', '2026-03-09 12:00:01']) await project.tick(time);
   await project.run('backfill a --from 2026-03-07 --to 2026-03-07', { at });
   expect([daysCalled(api), await historyOf(project)]).toEqual([
@@ -185,7 +186,10 @@ test('slots that fall due together are backfilled by one call', async () => {
 });
 
 test('a slot is left until the job that it depends on has been backfilled', async () => {
-  const { api, project } = await setUp([job('a', '0 2 * * *'), job('b', '0 9 * * *', { after: ['a'] })]);
+  const { api, project } = await setUpInProcess([
+    job('a', '0 2 * * *'),
+    job('b', '0 9 * * *', { after: ['a'] }),
+  ]);
   for (const time of ['01:00:01', '12:00:01']) await project.tick(time);
   const backfill = (name) => project.json(`backfill ${name} --from 2026-03-10`, { at: '12:01' });
 
@@ -240,7 +244,7 @@ test.each([
   ['--from 2026-03-12 --to 2026-03-10', /--to: expected a time that is not before --from/],
   ['--from 2020-01-01 --again', /at most 10000 slots/],
 ])('%s is refused before any call', async (words, message) => {
-  const { api, project } = await setUp([job('a')]);
+  const { api, project } = await setUpInProcess([job('a')]);
   expect([await project.run(`backfill a ${words}`, { at }), api.requests]).toMatchObject([
     { code: 2, stderr: expect.stringMatching(message) },
     [],

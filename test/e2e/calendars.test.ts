@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { setUpInProcess } from '../store/in-process.ts';
 import { setUp, useProject } from '../support/fixtures.ts';
 import { dayOff, icsOf } from '../support/ics.ts';
 import { API_TOKEN, brief, job, serve } from '../support/project.ts';
@@ -9,7 +10,7 @@ const plant = { weekend: ['sun'], holidays: [{ date: '2027-07-26..2027-07-30', n
 const abroad = { calendars: { tokyo: { country: 'none', ics: ['tokyo.ics'] } }, jobs: [on('tokyo')] };
 
 test('each job follows its own calendar: its weekend, its ranges and its country', async () => {
-  const { project } = await setUp({
+  const { project } = await setUpInProcess({
     calendars: { plant, bare: { country: 'none', weekend: [] } },
     jobs: [on('default'), on('plant'), on('bare')],
   });
@@ -55,7 +56,7 @@ test('--grid prints a year as months, with its days off marked', async () => {
 });
 
 test('an edited file is followed by ticks and by serve, and while it is broken nothing runs', async () => {
-  const { project, api } = await setUp(abroad, { DISPATCH_API_TOKEN: API_TOKEN });
+  const { project, api } = await setUpInProcess(abroad, { DISPATCH_API_TOKEN: API_TOKEN });
   const write = (date) => project.write('tokyo.ics', icsOf(dayOff('2026-01-01'), dayOff(date)));
   write('2026-03-11');
   const { get, call } = await serve(project, { at: '09:00' });
@@ -100,7 +101,7 @@ test('what a tick keeps of a file serves any year, and can be spoilt', async () 
 });
 
 test('a year without official data is projected, and says so', async () => {
-  const { project } = await setUp([on('default')]);
+  const { project } = await setUpInProcess([on('default')]);
   expect((await project.run('workday 2045-03-01')).stdout).toBe(
     '2045-03-01  SKIP  holiday (3ㆍ1절, projected)',
   );
@@ -120,7 +121,7 @@ test('a year without official data is projected, and says so', async () => {
 });
 
 test('status says when holidays are projected, and before and after a file runs out', async () => {
-  const { project } = await setUp({ ...abroad, jobs: [on('default'), on('tokyo')] });
+  const { project } = await setUpInProcess({ ...abroad, jobs: [on('default'), on('tokyo')] });
   project.write('tokyo.ics', icsOf(dayOff('2045-11-23')));
   const findings = async (date) => {
     const { problems, warnings } = await project.json('status', { at: `${date} 10:00` });

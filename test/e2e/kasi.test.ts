@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { setUp, useApi } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
+import { useApi } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
 
 const KEY = 'Ab+cd/EFgh0123456789==';
@@ -33,7 +34,7 @@ const xmlError = (code) =>
 /** A service that has the bundled 2026 and `extra`, no 2027, and pages of ten whatever is asked for. */
 async function withKasi(extra = [item(20260310)], key = KEY) {
   const kasi = await useApi();
-  const { project } = await setUp([job('a', '0 10 * * *')], {
+  const { project } = await setUpInProcess([job('a', '0 10 * * *')], {
     KASI_SERVICE_KEY: key,
     KASI_BASE_URL: `${kasi.url}/service/`,
   });

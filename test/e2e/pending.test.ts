@@ -1,11 +1,11 @@
 /** What makes a slot pending, and what ends that. */
 import { expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
 import { brief, job } from '../support/project.ts';
 
 /** The API is down at 10:00, and stays down. */
 async function owing(schedule, more) {
-  const { api, project } = await setUp([job('a', schedule, { retries: 0, ...more })]);
+  const { api, project } = await setUpInProcess([job('a', schedule, { retries: 0, ...more })]);
   api.stop();
   expect(await project.tick('10:00:01')).toEqual(['a FAIL unreachable']);
   return { api, project };

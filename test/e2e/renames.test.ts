@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
+import { inTurn, setUpInProcess } from '../store/in-process.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 
 const OLD = job('purge');
@@ -10,9 +10,10 @@ describe.each([
   ['that forgot id', {}],
 ])('a renamed job %s', (_, id) => {
   test("is not called again in its slot's minute, and keeps the key of a slot that is pending", async () => {
-    const { api, project } = await setUp({ defaults: { retries: 0 }, jobs: [OLD] });
-    const { api: other, project: unrenamed } = await setUp([OLD]);
-    await Promise.all([project.tick('10:00:01'), unrenamed.tick('10:01:01')]);
+    const { api, project } = await setUpInProcess({ defaults: { retries: 0 }, jobs: [OLD] });
+    const { api: other, project: unrenamed } = await setUpInProcess([OLD]);
+    await project.tick('10:00:01');
+    await unrenamed.tick('10:01:01');
     project.setManifest({ defaults: { retries: 0 }, jobs: [renamed(id)] });
     expect(await project.tick('10:00:30')).toEqual([]);
     api.stop();
@@ -24,18 +25,21 @@ describe.each([
   });
 
   test('keeps its controls and its history, under its new name, even before a tick has met it', async () => {
-    const { api, project } = await setUp([OLD], { DISPATCH_API_TOKEN: API_TOKEN });
-    project.setClock('10:00:01');
-    await project.run('--once');
-    await Promise.all(
-      ['pause purge', 'policy purge --mode always', 'blackout add 2026-05-01 --job purge'].map((words) =>
-        project.run(words),
-      ),
-    );
+    const { api, project } = await setUpInProcess([OLD], { DISPATCH_API_TOKEN: API_TOKEN });
+    await project.tick('10:00:01');
+    const askEach = (at, commands) => inTurn(commands, (words) => project.json(words, { at }));
+    await askEach('10:00:01', [
+      'pause purge',
+      'policy purge --mode always',
+      'blackout add 2026-05-01 --job purge',
+    ]);
     project.setManifest([renamed(id)]);
-    const [[listed], [next], manual, policy] = await Promise.all(
-      ['list', 'next', '--job cleanUp', 'policy cleanUp'].map((words) => project.json(words)),
-    );
+    const [[listed], [next], manual, policy] = await askEach('10:00:01', [
+      'list',
+      'next',
+      '--job cleanUp',
+      'policy cleanUp',
+    ]);
     expect([listed, next, manual, policy]).toMatchObject([
       {
         name: 'cleanUp',
@@ -47,14 +51,14 @@ describe.each([
       { overridden: true },
     ]);
 
-    project.setClock('10:01:01');
-    expect([await project.tick(), api.jobs()]).toEqual([['cleanUp SKIP paused'], ['purge']]);
-    const { call, get } = await serve(project);
-    const [byNew, byOld, explained] = await Promise.all(
-      ['history cleanUp', 'history purge', ['explain', 'cleanUp', '--at', '2026-03-10 10:00']].map((words) =>
-        project.json(words),
-      ),
-    );
+    const at = '10:01:01';
+    expect([await project.tick(at), api.jobs()]).toEqual([['cleanUp SKIP paused'], ['purge']]);
+    const { call, get } = await serve(project, { at });
+    const [byNew, byOld, explained] = await askEach(at, [
+      'history cleanUp',
+      'history purge',
+      'explain cleanUp --at 2026-03-10T10:00',
+    ]);
     expect([byNew.length, byOld, (await get('/api/runs?job=cleanUp')).runs]).toEqual([3, byNew, byNew]);
     expect(explained).toMatchObject({ job_name: 'cleanUp', answer: 'ran' });
     expect((await get('/api/timeline')).cells.map(({ job_name }) => job_name)).toEqual([
@@ -62,7 +66,7 @@ describe.each([
       'cleanUp',
     ]);
 
-    expect((await project.json('resume purge')).change).toMatchObject({ job_name: 'cleanUp' });
+    expect((await project.json('resume purge', { at })).change).toMatchObject({ job_name: 'cleanUp' });
     await call('PATCH', '/api/scheduler/jobs/cleanUp', { paused: true });
     project.setManifest([renamed({ id: 'purge' })]);
     expect(await project.tick('10:02:01')).toEqual(['cleanUp SKIP paused']);
@@ -70,7 +74,7 @@ describe.each([
 });
 
 test('two jobs cannot share an id', async () => {
-  const { project } = await setUp([OLD, renamed({ id: 'purge' })]);
+  const { project } = await setUpInProcess([OLD, renamed({ id: 'purge' })]);
   expect(await project.run('validate')).toMatchObject({
     code: 2,
     stdout: expect.stringContaining('jobs[1].id: expected an id of its own'),
@@ -78,19 +82,20 @@ test('two jobs cannot share an id', async () => {
 });
 
 test('a job that has left can be named in history, explain and resume, and a mistyped name cannot', async () => {
-  const { project } = await setUp([renamed({ id: 'purge' }), job('other')]);
+  const { project } = await setUpInProcess([renamed({ id: 'purge' }), job('other')]);
   await project.tick('10:00:01');
   await project.run('pause cleanUp', { at: '10:00:30' });
   project.setManifest([job('other')]);
   await project.tick('10:01:01');
   const at = '10:01:30';
-  const [history, explained, resumed, mistyped] = await Promise.all(
+  const [history, explained, resumed, mistyped] = await inTurn(
     [
       'history cleanUp',
       ['explain', 'cleanUp', '--at', '2026-03-10 10:00'],
       'resume cleanUp',
       'resume cleanup',
-    ].map((words) => project.json(words, { at })),
+    ],
+    (words) => project.json(words, { at }),
   );
   expect([history, explained, resumed, mistyped]).toMatchObject([
     [{ job_name: 'cleanUp' }],
@@ -101,7 +106,7 @@ test('a job that has left can be named in history, explain and resume, and a mis
 });
 
 test('after a rename that was not clear, adding id brings the pause back', async () => {
-  const { project } = await setUp([OLD]);
+  const { project } = await setUpInProcess([OLD]);
   await project.tick('10:00:01');
   await project.run('pause purge', { at: '10:00:30' });
   project.setManifest([renamed({ path: '/purge?all' })]);

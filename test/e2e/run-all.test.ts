@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { setUpInProcess } from '../store/in-process.ts';
 import { setUp } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
 
@@ -7,7 +8,7 @@ const callsOf = (api) =>
   api.requests.map(({ job, headers }) => `${job} ${headers['x-dispatch-scheduled-at'].slice(5, 16)}`);
 
 test('every slot within the window runs, oldest first, and the rest is one misfire', async () => {
-  const { api, project } = await setUp([job('a', '0 * * * *', runAll('3h')), job('b', '0 * * * *')]);
+  const { api, project } = await setUpInProcess([job('a', '0 * * * *', runAll('3h')), job('b', '0 * * * *')]);
   await project.tick('09:30:01');
   const planned = await project.json('--dry-run', { at: '14:30:01' });
   const records = await project.json('--once', { at: '14:30:01' });
@@ -23,7 +24,7 @@ test('every slot within the window runs, oldest first, and the rest is one misfi
 });
 
 test('slots that were paused are not backfilled', async () => {
-  const { api, project } = await setUp([job('a', '0 * * * *', runAll('6h'))]);
+  const { api, project } = await setUpInProcess([job('a', '0 * * * *', runAll('6h'))]);
   await project.tick('09:30:01');
   await project.run('pause --until 2h', { at: '10:30' });
 
@@ -32,7 +33,7 @@ test('slots that were paused are not backfilled', async () => {
 });
 
 test('a pending slot is not overtaken, and a failed one holds nothing up', async () => {
-  const { api, project } = await setUp([job('a', '1m', runAll('1h'))]);
+  const { api, project } = await setUpInProcess([job('a', '1m', runAll('1h'))]);
   api.stop();
   for (const at of ['10:00:01', '10:02:01']) expect(await project.tick(at)).toEqual(['a FAIL unreachable']);
   await api.restart();
@@ -76,7 +77,7 @@ test("the lane's other jobs keep their slots during a long backlog, which the ne
 });
 
 test('slots that moved run one call for each day', async () => {
-  const { api, project } = await setUp([
+  const { api, project } = await setUpInProcess([
     job('a', '0 9 * * *', runAll('7d', { schedule_policy: { roll: 'following' } })),
   ]);
   await project.tick('2026-03-12 12:00:01');

@@ -32,6 +32,14 @@ describe('hosts with different schedules', () => {
   });
 });
 
+test('a pass on one host lets a job that waits for it go on at another', async () => {
+  const jobs = [job('extract', '0 2 * * *'), job('report', '0 9 * * *', { after: ['extract'] })];
+  const [first, second] = await twoHosts(jobs, jobs);
+  await first.tick('02:00');
+  await first.run('--job extract', '01-10 12:00');
+  expect(await second.tick('09:00')).toEqual(['report PASS ok']);
+});
+
 describe('a standby host that is switched off by its env file', () => {
   async function liveAndStandby() {
     const [live, standby] = await twoHosts(report('0 9 * * *'), report('0 9 * * *'));

@@ -1,7 +1,8 @@
 /**
- * The built CLI, an API and an alert receiver, as an operator meets them. Times are in Seoul in 2027: `01-25 09:00`,
+ * The CLI, an API and an alert receiver, as an operator meets them. Times are in Seoul in 2027: `01-25 09:00`,
  * or `09:00` alone for Tuesday 12 January. The 16th is a Saturday.
  */
+import { inProcess } from '../store/in-process.ts';
 import { setUp, useApi } from '../support/fixtures.ts';
 import { brief } from '../support/project.ts';
 
@@ -43,7 +44,14 @@ export async function useStory(manifest, variables = {}) {
     ...(Array.isArray(value) ? { jobs: value } : value),
   });
   const receiver = await useApi();
-  const { api, project } = await setUp(whole(manifest), { DISPATCH_ALERT_URL: receiver.url, ...variables });
+  const { api, project } = await setUp(whole(manifest), {
+    DISPATCH_ALERT_URL: receiver.url,
+    ...variables,
+  });
+  // Only a process of its own reads the clock that `setClock` sets.
+  const runInChild = project.run;
+  const runHere = inProcess(project).run;
+  project.run = (words, options) => (options?.at ? runHere : runInChild)(words, options);
   let now = '00:00';
   /** A command with no time of its own comes in the same minute as the last one. */
   const clock = (time = now) => {
