@@ -10,13 +10,17 @@ export interface EnvFile {
   values: Record<string, string>;
   /** The last assignment of each key, as it was typed. */
   assignments: Map<string, { line: number; text: string }>;
+  /** The line of each name that seems to be given a value, and has none. */
+  unread: Map<string, number>;
   problems: Problem[];
 }
 
 const ASSIGNMENT = /^\s*(?:export\s+)?([\w.-]+)\s*[=:]/;
+/** A name with more text after it, such as `KEY:value` or `set KEY=value`. An `export` of names alone sets nothing. */
+const MEANT_AS_ASSIGNMENT = /^\s*(?!export[\w\s]*$)(?:export\s+|set\s+)?["']?(\w+)\b\s*[^\s#.-]/;
 
 export function emptyEnvFile(path: string): EnvFile {
-  return { path, values: {}, assignments: new Map(), problems: [] };
+  return { path, values: {}, assignments: new Map(), unread: new Map(), problems: [] };
 }
 
 export function readEnvFile(path: string): EnvFile {
@@ -27,6 +31,8 @@ export function readEnvFile(path: string): EnvFile {
     for (const [index, line] of text.split(/\r\n?|\n/).entries()) {
       const key = ASSIGNMENT.exec(line)?.[1];
       if (key) file.assignments.set(key, { line: index + 1, text: line });
+      const name = MEANT_AS_ASSIGNMENT.exec(line)?.[1];
+      if (name && !Object.hasOwn(file.values, name)) file.unread.set(name, index + 1);
     }
   } catch (error) {
     file.problems.push({ file: path, line: null, message: messageOf(error) });

@@ -147,14 +147,14 @@ export class EnvReader {
     }
   }
 
-  /** Whoever turned something off, in either place, is obeyed. */
+  /** If the file and the process both set a switch, the safer value wins. */
   #switch<Name extends Switch>(prefix: string, name: Name): (typeof SWITCHES)[Name][number] | undefined {
     const key = prefix + name;
     const choices: readonly (typeof SWITCHES)[Name][number][] = SWITCHES[name];
     const parse = oneOf(...choices.toReversed());
     const own = this.#file.values[key];
     const inherited = this.#inherited[key];
-    this.keys.add(key);
+    this.#use(key);
     if (own === undefined || !inherited) return this.#parse(key, own ?? inherited, parse);
     const values = [this.#parse(key, own, parse), this.#parse(key, inherited, parse, PROCESS)];
     const safer = choices.find((choice) => values.includes(choice));
@@ -163,6 +163,16 @@ export class EnvReader {
       this.warnings.push(this.#problemAt(key, message));
     }
     return safer;
+  }
+
+  /** Notes that dispatch reads a variable. dotenv skips a line that it cannot read, which would leave a switch on. */
+  #use(key: string): void {
+    if (this.keys.has(key)) return;
+    this.keys.add(key);
+    const line = this.#file.unread.get(key);
+    if (line === undefined) return;
+    const message = `${key}: this line is not read; write it as ${key}=value, and close any quote above it`;
+    this.problems.push({ file: this.#file.path, line, message });
   }
 
   #isSet(key: string): boolean {
@@ -179,7 +189,8 @@ export class EnvReader {
   /** `KEY`, or else what is in the file that `KEY_FILE` names. */
   #secret<T>(key: string, parse: Parser<T>): T | undefined {
     const fileKey = `${key}_FILE`;
-    this.keys.add(key).add(fileKey);
+    this.#use(key);
+    this.#use(fileKey);
     if (!this.#isSet(fileKey)) return this.#read(key, parse);
     if (this.#isSet(key)) {
       this.warnings.push(this.#problemAt(fileKey, `${fileKey} is ignored, since ${key} is set too`));
@@ -193,7 +204,7 @@ export class EnvReader {
   }
 
   #read<T>(key: string, parse: Parser<T>): T | undefined {
-    this.keys.add(key);
+    this.#use(key);
     const own = this.#file.values[key];
     const inherited = this.#inherited[key];
     if (own !== undefined && inherited !== undefined && own !== inherited) {

@@ -1,4 +1,4 @@
-/** A variable whose name is mistyped would be ignored, and its default would hold in silence. */
+/** A variable whose name is mistyped would be ignored, and its default would be used without a word. */
 import { distance } from 'fastest-levenshtein';
 
 const MOST_EDITS = 2;
@@ -21,7 +21,7 @@ export function meantBy(name: string, known: readonly string[]): string | undefi
 
 /**
  * Two edits turn a word of four letters into another word. An API that shares the file may well have
- * `CDN_BASE_URL`, `CRM_TOKEN` or `API_BASE_URL`. Two letters that changed places are still a slip.
+ * `CDN_BASE_URL`, `CRM_TOKEN` or `API_BASE_URL`. Two letters that changed places are still a typo.
  */
 function hasAnotherWord(typed: string, known: string): boolean {
   const [, word, rest] = OWN_WORD.exec(known) ?? [];

@@ -66,3 +66,21 @@ test("a process's value that cannot be read is not outranked by the file's", () 
     'DEV_CRON_ENABLED: expected true or false',
   ]);
 });
+
+test.each([
+  'DEV_CRON_ENABLED:false',
+  'DEV_CRON_ENABLED false',
+  'DEV_CRON_ENABLED＝false',
+  'set DEV_CRON_ENABLED=false',
+  '"DEV_CRON_ENABLED"=false',
+  "NOTE='no closing quote\nDEV_CRON_ENABLED=false\nOTHER=x'",
+])('the line %j, which sets nothing, is an error for both', (line) => {
+  const { problems, guard } = read({ FIRST: `1\n${line}` });
+  expect(problems).toEqual([expect.stringMatching(/^DEV_CRON_ENABLED: this line is not read/)]);
+  expect(guard).toThrow('this line is not read');
+});
+
+test("an export of names, and an API's own lines, are no such error", () => {
+  const lines = 'export DEV_CRON_TOKEN DEV_CRON_ENABLED\nDEV_CRON_ENABLED # later\nset -a\nPORT 3000';
+  expect(read({ FIRST: `1\n${lines}` }).problems).toEqual([]);
+});
