@@ -88,7 +88,7 @@ export function readCalls(text: string): Conversion {
     if (calls.length > 0)
       conversion.warnings.push(...[...differences].map((message) => ({ line: entry.line, message })));
   }
-  // A line that was refused half way has left names behind.
+  // A line that was refused half way may have named secrets that no call uses.
   const used = new Set(conversion.calls.flatMap(namesInRequest));
   conversion.secrets = new Map([...finder.secrets].filter(([name]) => used.has(name)));
   conversion.unconverted.sort((a, b) => a.line - b.line);

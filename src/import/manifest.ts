@@ -1,6 +1,7 @@
 import { unescape as decodeLeniently } from 'node:querystring';
-import { Document, isScalar, Scalar } from 'yaml';
+import { Document, isScalar, Scalar, visit } from 'yaml';
 import { ENVIRONMENTS, type Environment } from '../env/env.ts';
+import { escapeControls } from '../errors/quote.ts';
 import { namesIn } from '../manifest/placeholders.ts';
 import { JSON_TYPE } from '../manifest/request.ts';
 import { SECOND } from '../time/duration.ts';
@@ -14,7 +15,7 @@ export function manifestOf(
   timezone: string,
 ): string {
   const sharedOrigin = new Set(calls.map(({ origin }) => origin)).size === 1 ? calls[0]?.origin : undefined;
-  // What curl and wget send unasked. Some frameworks answer otherwise without it.
+  // curl and wget send this by default, and some frameworks answer differently without it.
   const sharedAccept = calls.every(({ headers }) => 'accept' in headers) ? '*/*' : undefined;
   const taken = new Set<string>();
   const jobs = mergeTwins(calls).map((call) => {
@@ -53,7 +54,13 @@ export function manifestOf(
     { aliasDuplicateObjects: false },
   );
   if (isScalar(defaults.base_url))
-    defaults.base_url.comment = ` outranks ${ENVIRONMENTS[environment].prefix}BASE_URL`;
+    defaults.base_url.comment = ` used in place of ${ENVIRONMENTS[environment].prefix}BASE_URL`;
+  visit(document, {
+    // The CLI prints a control character as \uXXXX, which YAML reads back only between double quotes.
+    Scalar(_, node) {
+      if (escapeControls(String(node.value)) !== String(node.value)) node.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
   return document.toString({ lineWidth: 0 });
 }
 

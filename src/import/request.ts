@@ -51,7 +51,7 @@ function originOf(typed: string): string {
   if (!/^https?:/i.test(typed) || !URL.canParse(typed)) throw new InputError('its URL is not valid');
   const { origin, hostname } = new URL(typed);
   if (!isLoopbackHost(hostname))
-    throw new InputError('its URL is not on loopback, where alone a job can call');
+    throw new InputError('its URL is on another host, and a job can call only loopback addresses');
   return origin;
 }
 
@@ -82,7 +82,7 @@ function headersOf({ headers: sent, body }: ClientRequest, warn: Warn) {
     } else if (canSend(name, value)) {
       headers[name] = value;
     } else {
-      warn(`the job does without the header ${name}, whose value is not ASCII or not known here`);
+      warn(`the job does not send the header ${name}, whose value is not ASCII or not known here`);
       lostHeaders.push(name);
     }
   }

@@ -18,7 +18,7 @@ export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !/[_-](user(name)?|type|mode)$/i.test(name);
 }
 
-/** Any value of such a parameter or header is a secret, however plain it looks. `max_tokens` counts, and is none. */
+/** Any value of such a parameter or header is a secret, however plain it looks. `max_tokens` is a count, and no secret. */
 export function saysSecret(name: string): boolean {
   return /key(?!word|board)|token(?!s)|secret|passw/i.test(name);
 }

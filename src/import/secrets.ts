@@ -63,7 +63,7 @@ export class SecretFinder {
       if (isUnknown)
         warn(`the value in its ${place} is not in the crontab; set ${name} to ${wanted} in the env file`);
       else if (ENCODERS[format](value) !== raw)
-        warn(`the job encodes ${name} in its ${place} otherwise than the line did`);
+        warn(`the job encodes ${name} in its ${place} differently from the line`);
       return placeholderOf(name);
     });
     const asText = (text: string) => escapeNames(text, this.#literal);

@@ -48,7 +48,7 @@ const WRAPPERS: Record<string, Wrapper> = {
 
 /** Commands around a call that leave no trace. */
 const NO_EFFECT = /^(cd|sleep|true|:|exit|)$/;
-/** Commands that prepare for a call or pass on its output. The job does without them. */
+/** Commands that prepare for a call or pass on its output. The job does not run them. */
 const SIDE_COMMAND = /^(\.|source|echo|printf|date|logger|tee|cat|ts|jq|head|tail)$/;
 
 export function findRequests({ command, variables }: Entry, warn: Warn): FoundRequest[] {
