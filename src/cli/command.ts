@@ -1,7 +1,7 @@
-/** What the commands share in being defined. */
+/** Defines a command, and reads its flags. */
 import type { Command } from 'commander';
 import { type Env, secretsOf } from '../env/env.ts';
-import { InputError } from '../errors/expected.ts';
+import { InputError, inField } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { redact } from '../errors/redact.ts';
 import type { Locations } from '../manifest/site.ts';
@@ -26,12 +26,21 @@ export function action<F, A extends unknown[]>(run: (flags: F, ...values: A) => 
   };
 }
 
+/** Parses the value of a flag, if it was given. An error names the flag. */
+export function parseFlag<T>(
+  flag: string,
+  text: string | undefined,
+  parse: (text: string) => T,
+): T | undefined {
+  return text === undefined ? undefined : inField(flag, () => parse(text));
+}
+
 export function parseNumber(name: string, text: string, min: number, max: number): number {
   if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
   throw new InputError(`${name}: expected a whole number from ${min} to ${max}, found ${quote(text)}`);
 }
 
-/** A note is stored and served, so a secret that was pasted into it is blanked: without `env`, by the caller. */
+/** A note is stored and served, so a secret that was pasted into it is blanked. Without `env`, the caller must do that. */
 export function parseNote(text: string | undefined, env?: Env): string | null {
   if (text !== undefined && text.length > 1000)
     throw new InputError('--note: expected at most 1000 characters');

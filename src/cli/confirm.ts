@@ -12,7 +12,7 @@ import { shortTime } from './wording.ts';
 
 /** Gives the request with what was agreed to, or undefined if the person said no. */
 export async function confirm(flags: Flags, request: ManualRun): Promise<ManualRun | undefined> {
-  const doubtful = await withRules(loadSettings(flags, 'preview'), async (rules, sql, now) => {
+  const toConfirm = await withRules(loadSettings(flags, 'preview'), async (rules, sql, now) => {
     const runs: Run[] = [];
     for (const job of chosenJobs(rules.settings, request.names)) {
       const plan = await planManualRun(sql, rules, job, localStamp(now), request.params);
@@ -25,8 +25,11 @@ export async function confirm(flags: Flags, request: ManualRun): Promise<ManualR
     }
     return runs;
   });
-  for (const run of doubtful) if (!(await ask(`${describe(run)} Call it now? [y/N] `))) return undefined;
-  return { ...request, confirmed: new Map(doubtful.map(({ jobName, slot }) => [jobName, slot?.at ?? null])) };
+  for (const run of toConfirm) if (!(await ask(`${describe(run)} Call it now? [y/N] `))) return undefined;
+  return {
+    ...request,
+    confirmed: new Map(toConfirm.map(({ jobName, slot }) => [jobName, slot?.at ?? null])),
+  };
 }
 
 function describe({ jobName, slot, state, timezone, params }: Run): string {

@@ -31,11 +31,11 @@ interface Control<Subject> {
   target: Pick<Inspection, 'site' | 'env' | 'settings'>;
   /** The job that it concerns, or none for all. */
   job: Subject;
-  /** It is given the jobs under the ids that the store knows them by. */
+  /** The jobs that it is given have the ids that the store knows them by. */
   change(job: Subject, jobs: Job[]): Change;
   /** Set for a change to the job's runs, which an older store cannot take. */
   changesRuns?: boolean;
-  /** It is given the jobs that the change concerns, as it has left them. */
+  /** `situations` are those of the jobs that the change concerns, read after it was made. */
   consequence?(
     entry: AuditEntry,
     situations: Situation[],
@@ -76,9 +76,7 @@ export async function control<Subject extends Job | undefined>(
   answer(flags, { change: entry ?? null, next_run: next, ...effect?.fields }, () => [
     wording(entry),
     ...(effect?.lines ?? []),
-    ...(stop?.reason === 'paused' && entry?.action !== 'pause'
-      ? [`${job?.name} is still ${stop.cause}.`]
-      : []),
+    stop?.reason === 'paused' && entry?.action !== 'pause' && `${job?.name} is still ${stop.cause}.`,
     next ? `Next run: ${next.job_name} at ${next.due_at}.` : 'No run is coming.',
   ]);
 }

@@ -1,8 +1,7 @@
-import { inField } from '../errors/expected.ts';
 import { previewManual, previewTick } from '../tick/dry-run.ts';
 import type { ManualRun } from '../tick/manual.ts';
 import { parseInstant } from '../time/moment.ts';
-import type { Flags } from './command.ts';
+import { type Flags, parseFlag } from './command.ts';
 import { loadSettings, withRules } from './load.ts';
 import { answer } from './output.ts';
 import { recordLine } from './wording.ts';
@@ -13,8 +12,7 @@ export async function dryRun(
   manual: ManualRun | undefined,
 ): Promise<void> {
   const settings = loadSettings(flags, 'preview');
-  const at =
-    time === undefined ? undefined : inField('--at', () => parseInstant(time, settings.site.timezone));
+  const at = parseFlag('--at', time, (text) => parseInstant(text, settings.site.timezone));
   const records = await withRules(settings, async (rules, sql, now) => {
     if (manual) return previewManual(sql, rules, manual, at ?? now);
     return previewTick(rules, at === undefined ? sql : undefined, at ?? now);

@@ -1,7 +1,7 @@
 /** What `install` and `uninstall` share. */
 import type { Command } from 'commander';
-import type { Outcome, Request } from '../install/crontab/install.ts';
 import { accountOf } from '../install/crontab/table.ts';
+import type { InstallRequest, InstallResult } from '../install/request.ts';
 import type { Flags } from './command.ts';
 import { answer, printWarning } from './output.ts';
 
@@ -17,35 +17,27 @@ export function withInstallFlags(command: Command): Command {
     .option('--dry-run', 'show the difference, and change nothing');
 }
 
-export async function requestOf(flags: InstallFlags): Promise<Request> {
+export async function requestOf(flags: InstallFlags): Promise<InstallRequest> {
   const account = await accountOf(flags.user);
   return { locations: { ...flags, home: account.home }, account, dryRun: flags.dryRun ?? false };
 }
 
-export function showOutcome(flags: InstallFlags, outcome: Outcome): void {
-  for (const warning of outcome.warnings ?? []) printWarning(warning);
-  const dryRun = flags.dryRun ?? false;
-  answer(flags, { ...outcome, dry_run: dryRun }, () => [
-    ...outcome.difference,
-    ...moveOf(outcome, dryRun),
-    summaryOf(outcome, dryRun),
-  ]);
-}
-
-function moveOf({ moved }: Outcome, dryRun: boolean): string[] {
-  if (!moved) return [];
+/** `summary` is shown for all but a dry run that found something to change. */
+export function showResult(
+  { json, dryRun = false }: InstallFlags,
+  result: InstallResult,
+  summary: string,
+): void {
+  const { warnings = [], difference, moved, backup, changed } = result;
+  for (const warning of warnings) printWarning(warning);
   const verb = dryRun ? 'would move' : 'has moved';
-  return [
-    `The runtime directory ${verb} from ${moved.from} to ${moved.to}, out of reach of deploys and \`git clean\`.`,
-  ];
-}
-
-function summaryOf({ name, user, changed, backup, unit }: Outcome, dryRun: boolean): string {
-  if (unit === null) return `There is no unit of "${name}".`;
-  const subject = unit ? `The unit ${unit}` : `The crontab of ${user}`;
-  if (!changed) return `${subject} needs no change.`;
-  if (dryRun) return `${subject} would change like this.`;
-  return backup
-    ? `${subject} has been changed. The old ${unit ? 'crontab' : 'one'} is saved in ${backup}.`
-    : `${subject} has been changed, and systemd has acted on it.`;
+  answer({ json }, { ...result, dry_run: dryRun }, () => [
+    ...difference,
+    moved &&
+      `The runtime directory ${verb} from ${moved.from} to ${moved.to}, out of reach of deploys and \`git clean\`.`,
+    backup && `The old crontab is saved in ${backup}.`,
+    dryRun && changed
+      ? 'Nothing was changed. To make this change, run the command again without --dry-run.'
+      : summary,
+  ]);
 }

@@ -14,6 +14,7 @@ import { readRules } from '../tick/read-rules.ts';
 import { DEFAULT_ZONE } from '../time/zone.ts';
 import { hide, printWarning } from './output.ts';
 
+/** Prints the configuration's warnings, and keeps its secrets out of all later output. */
 export function announced(inspection: Inspection): Inspection {
   hide(secretsOf(inspection.env));
   for (const warning of inspection.warnings) printWarning(formatProblem(warning));
@@ -28,8 +29,9 @@ export function loadSettings(locations: Locations, purpose: Purpose): Settings {
 export function loadLeniently(locations: Locations): Inspection {
   const inspection = announced(inspect(locations, 'operates'));
   const { site, problems } = inspection;
-  const isLost = !existsSync(site.manifestPath) || problems.some(({ file }) => file !== site.manifestPath);
-  if (isLost) throw new ConfigError(problems);
+  const isStoreUnknown =
+    !existsSync(site.manifestPath) || problems.some(({ file }) => file !== site.manifestPath);
+  if (isStoreUnknown) throw new ConfigError(problems);
   if (problems[0]) printWarning(`the manifest is refused, so nothing runs: ${formatProblem(problems[0])}`);
   return inspection;
 }
@@ -50,7 +52,7 @@ export async function loadCalendar({
   }));
 }
 
-/** Gives `use` the rules as they stand, and the store to read. */
+/** Gives `use` the current rules, and the store to read. */
 export function withRules<T>(
   settings: Settings,
   use: (rules: Rules, sql: Sql, now: number) => T | Promise<T>,

@@ -42,7 +42,7 @@ export function print(lines: string[]): void {
   write(process.stdout, lines.map(printable).map(hasColour ? paint : String));
 }
 
-/** A part of a long output, with the line ends that it has. It is written out before this returns. */
+/** Prints a part of a long output, keeping its own line ends, and waits until it has been written. */
 export async function printText(text: string): Promise<void> {
   write(process.stdout, [blanked(text).replace(/[^ -~\r\n]+/g, escapeControls)], '');
   await flushed();
@@ -68,10 +68,13 @@ function jsonText(value: unknown): string {
   return printable(JSON.stringify(value, (_, each) => (typeof each === 'string' ? blanked(each) : each)));
 }
 
+/** A line of a command's wording. One that is not text is left out, so a line can be `condition && text`. */
+export type OptionalLine = string | false | null | undefined;
+
 /** The result of a command: its value with `--json`, and otherwise its wording. */
-export function answer({ json }: { json?: boolean }, value: unknown, wording: () => string[]): void {
+export function answer({ json }: { json?: boolean }, value: unknown, wording: () => OptionalLine[]): void {
   if (json) printJson(value);
-  else print(wording());
+  else print(wording().filter((line) => typeof line === 'string'));
 }
 
 export function printError(message: string): void {

@@ -12,7 +12,7 @@ import { describeValues, shortTime } from './wording.ts';
 
 type Summary = Omit<JobReport, 'slots' | 'extra_runs'>;
 
-/** It gives whether every job is `ok`. Of a job's slots only their text is kept, until the totals are known. */
+/** Gives whether every job is `ok`. The totals come first, so each job's section waits for them, as text. */
 export async function printPage(jobs: AsyncIterable<JobReport>, site: Site, now: number): Promise<boolean> {
   const summaries: Summary[] = [];
   const gaps: string[][] = [];
@@ -81,7 +81,8 @@ function unrecordedLines(jobs: Summary[]): string[] {
   for (const { job_name, unrecorded } of jobs) {
     for (const { reason, from, until } of unrecorded) {
       const text = `${timeOf(from)} up to ${timeOf(until)}, ${UNRECORDED_WORDS[reason]}`;
-      if (!names.get(text)?.push(job_name)) names.set(text, [job_name]);
+      if (!names.has(text)) names.set(text, []);
+      names.get(text)?.push(job_name);
     }
   }
   return [...names]

@@ -34,7 +34,7 @@ export function serverProcess({ manifest, env, runtimeDir, host, port, allowHost
         }),
       );
       server = { child, closed };
-      giveWay(child);
+      lowerPriority(child);
     },
     async stop(): Promise<void> {
       isStopping = true;
@@ -44,10 +44,10 @@ export function serverProcess({ manifest, env, runtimeDir, host, port, allowHost
   };
 }
 
-function giveWay({ pid }: ChildProcess): void {
+function lowerPriority({ pid }: ChildProcess): void {
   try {
     if (pid) setPriority(pid, NICENESS);
   } catch {
-    // We are nicer than that already, and so is the child.
+    // The child has inherited an even lower priority, which only root could raise.
   }
 }

@@ -4,6 +4,8 @@ import type { PlannedRecord } from '../record/json.ts';
 import { describeMove } from '../record/moved.ts';
 import { floorTo, formatWholeDuration, MINUTE, SECOND } from '../time/duration.ts';
 
+const USUAL_STATES = { PASS: 'passed', SKIP: 'skipped', FAIL: 'failed' } as const;
+
 /** An ISO time as a table shows it, in the zone that it was written in. */
 export function shortTime(iso: string | null | undefined): string | null {
   return iso ? iso.slice(0, 19).replace('T', ' ') : null;
@@ -20,10 +22,16 @@ export function recordLine(record: PlannedRecord): string {
     outcome,
     job_name,
     reason,
-    [kindOfManualRun(record), detailOf(record)].filter(Boolean).join(', '),
+    [noteOnState(record), kindOfManualRun(record), detailOf(record)].filter(Boolean).join(', '),
   ]
     .filter(Boolean)
     .join('  ');
+}
+
+/** The run's state, where its outcome does not tell it. A SKIP may be `missed`, and a FAIL `unknown` or `pending`. */
+export function noteOnState({ outcome, state }: PlannedRecord): string | undefined {
+  if (outcome === 'RUN' || state === USUAL_STATES[outcome]) return undefined;
+  return state === 'unknown' ? 'unknown whether it ran' : state;
 }
 
 /** `--job` says whether its call was for a slot, or how to make a call that a rule has stopped. */

@@ -1,6 +1,6 @@
 import { channelsOf, labelOf } from '../alerts/channel.ts';
 import { counting } from '../errors/counting.ts';
-import { whyUnheard } from '../install/unheard.ts';
+import { findMissingAlerts } from '../install/requirements.ts';
 import type { Settings } from '../manifest/settings.ts';
 import { DEFAULT_CHANNEL } from '../record/alerts.ts';
 import { type Diagnosis, fail, ok, warn } from './check.ts';
@@ -8,17 +8,17 @@ import { type Diagnosis, fail, ok, warn } from './check.ts';
 const MAIL = "the log, and to cron's mail or the output of `dispatch run`";
 
 export function checkAlerts(settings: Settings): Diagnosis {
-  const unheard = whyUnheard(settings);
-  if (unheard) return fail(unheard.cause, unheard.fix);
+  const missing = findMissingAlerts(settings);
+  if (missing) return fail(missing.cause, missing.fix);
   const { env, jobs, site, needsAlerts } = settings;
   const webhooks = channelsOf({ env, settings }).filter(({ url }) => url);
   const places = webhooks.map(({ name, format }) => `${labelOf(name)} (${format})`).join(', ');
-  const message = `they go to ${places || MAIL}, and there is ${env.heartbeatUrl ? 'a' : 'no'} heartbeat`;
+  const message = `alerts go to ${places || MAIL}, and there is ${env.heartbeatUrl ? 'a' : 'no'} heartbeat`;
   if (env.alertUrl || webhooks.length === 0 || !needsAlerts) return ok(message);
-  const left = jobs.filter(({ alert }) => alert.to.every((name) => name === DEFAULT_CHANNEL)).length;
-  const subjects = `the dispatcher itself${left > 0 ? ` and of ${counting(left, 'job')} without \`alert.to\`` : ''}`;
+  const onDefault = jobs.filter(({ alert }) => alert.to.every((name) => name === DEFAULT_CHANNEL)).length;
+  const subjects = `the dispatcher itself${onDefault > 0 ? ` and ${counting(onDefault, 'job')} without \`alert.to\`` : ''}`;
   return warn(
-    `${message}; but alerts of ${subjects} go only to ${MAIL}`,
+    `${message}; but alerts about ${subjects} go only to ${MAIL}`,
     `add DISPATCH_ALERT_URL to ${site.envFile.path}`,
   );
 }

@@ -3,7 +3,7 @@ import { messageOf } from '../errors/cause.ts';
 export interface Diagnosis {
   status: 'ok' | 'warn' | 'fail';
   message: string;
-  /** Null when there is nothing to mend, or the message says how. */
+  /** Null when there is nothing to fix, or the message says how. */
   fix: string | null;
 }
 

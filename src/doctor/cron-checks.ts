@@ -10,15 +10,22 @@ import { type Diagnosis, fail, ok, warn } from './check.ts';
 
 export function checkBlock(lines: Line[], site: Site, account: Account): Diagnosis {
   const block = findBlock(lines, site);
-  if (!block) return fail(`the crontab of ${account.name} has no block "${site.name}"`, 'dispatch install');
+  if (!block)
+    return fail(
+      `the crontab of ${account.name} has no block "${site.name}", so cron starts no tick`,
+      'dispatch install',
+    );
   if (isCurrent(lines, block, site)) {
     return block.storeId
       ? ok(`the block "${site.name}" is installed and current`)
-      : warn('the line names no store, so it would not notice if this one vanished', 'dispatch install');
+      : warn(
+          'the line names no store, so if the store were lost, ticks would go on with an empty one',
+          'dispatch install',
+        );
   }
   return fail(
-    `the block "${block.name}" is not what install would write now`,
-    'see `dispatch install --dry-run`, then install',
+    `the block "${block.name}" is not what install would write now, so its ticks may use other files`,
+    'look at `dispatch install --dry-run`, then run `dispatch install`',
   );
 }
 
@@ -28,8 +35,11 @@ export function checkDaemon(): Diagnosis {
     /^\d+ \(crond?\) [^Z]/.test(readTextOrEmpty(`/proc/${pid}/stat`)),
   );
   return isRunning
-    ? ok('it is running')
-    : fail('no cron daemon is running', 'systemctl enable --now cron (crond on Amazon Linux)');
+    ? ok('a cron daemon is running')
+    : fail(
+        'no cron daemon is running, so no tick starts',
+        'sudo systemctl enable --now cron (crond on Amazon Linux)',
+      );
 }
 
 export function checkDuplicateLines(lines: Line[], settings: Settings, now: number): Diagnosis {
@@ -40,10 +50,11 @@ export function checkDuplicateLines(lines: Line[], settings: Settings, now: numb
   ];
   if (duplicates.length > 0) {
     return fail(
-      duplicates.join('; '),
-      "remove them; `dispatch install --replace` comments out those of the user's crontab",
+      `jobs would run twice: ${duplicates.join('; ')}`,
+      "remove those lines; in the user's crontab, `dispatch install --replace` comments them out",
     );
   }
-  if (warnings.length > 0) return warn(warnings.join('; '), 'see `dispatch import --check`');
-  return ok('no other line calls this host');
+  if (warnings.length > 0)
+    return warn(warnings.join('; '), 'compare the lines with the jobs: `dispatch import --check`');
+  return ok('no other crontab line calls this host');
 }

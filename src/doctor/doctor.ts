@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { originsOf, whyUnreachable } from '../call/listening.ts';
 import { riskToStore } from '../controls/adopt-store.ts';
 import { asInstalled } from '../controls/installed.ts';
+import { ENVIRONMENTS } from '../env/env.ts';
 import { checkRuntimeDir } from '../env/runtime-dir.ts';
 import { shellCommand } from '../errors/quote.ts';
 import { withOwnFence } from '../fence/own.ts';
@@ -11,11 +12,11 @@ import { fenceStatus } from '../fence/status.ts';
 import { checkCalendar } from '../health/calendar-findings.ts';
 import { type Facts, gatherFacts } from '../health/facts.ts';
 import { checkTicks } from '../health/host-findings.ts';
-import { checkEnvOwner } from '../install/crontab/install.ts';
 import { type Account, readCrontabIfAny } from '../install/crontab/table.ts';
+import { checkEnvOwner } from '../install/requirements.ts';
 import { unusedBaseUrl } from '../manifest/notes.ts';
 import { formatProblem } from '../manifest/problem.ts';
-import type { Settings } from '../manifest/settings.ts';
+import type { Inspection, Settings } from '../manifest/settings.ts';
 import type { Locations, Site } from '../manifest/site.ts';
 import { withStore } from '../store/open.ts';
 import { formatInstant } from '../time/zone.ts';
@@ -28,14 +29,15 @@ import { checkStore } from './store-check.ts';
 import { findTickSource } from './tick-source.ts';
 import { verifyGuards } from './verify.ts';
 
+const NO_STORE = 'not checked, since the store cannot be read';
+
 export async function diagnose(locations: Locations, account: Account, now: number): Promise<Check[]> {
   const source = await findTickSource(locations, account, now);
   const { inspection } = source;
-  const { site, settings, problems } = inspection;
+  const { site, settings } = inspection;
   const hasEnvFile = source.needsEnvFile || existsSync(site.envFile.path);
   const checks: Record<string, () => Diagnosis | Promise<Diagnosis>> = {
-    configuration: () =>
-      settings ? ok(`${site.manifestPath} is valid`) : fail(problems.map(formatProblem).join('; ')),
+    configuration: () => checkConfiguration(inspection),
     'env-file': () =>
       hasEnvFile ? checkShellReading(site, settings?.secrets ?? []) : ok('there is none, and none is needed'),
     permissions: () => checkPermissions(site, account, hasEnvFile),
@@ -58,7 +60,7 @@ export async function diagnose(locations: Locations, account: Account, now: numb
       },
       alerts: () => checkAlerts(settings),
       holidays: async () => checkHolidays(await facts()),
-      'last-tick': async () => checkLastTick(await facts(), source.whenSilent),
+      'last-tick': async () => checkLastTick(await facts(), source.fixForNoTick),
     });
   }
   const results: Check[] = [];
@@ -66,19 +68,35 @@ export async function diagnose(locations: Locations, account: Account, now: numb
   return results;
 }
 
+function checkConfiguration({ site, settings, problems }: Inspection): Diagnosis {
+  if (!settings)
+    return fail(`no job runs, since the configuration is refused: ${problems.map(formatProblem).join('; ')}`);
+  const switchedOff = `${site.manifestPath} is valid, but the dispatcher is switched off, so it calls no job`;
+  if (!settings.enabled)
+    return warn(switchedOff, 'to switch it on, remove `enabled: false` from the top of the manifest');
+  const key = `${ENVIRONMENTS[site.environment].prefix}ENABLED`;
+  if (!settings.env.enabled)
+    return warn(switchedOff, `to switch it on, remove ${key}=false wherever it is set`);
+  return ok(`${site.manifestPath} is valid`);
+}
+
 function checkPermissions(site: Site, account: Account, hasEnvFile: boolean): Diagnosis {
   if (hasEnvFile) checkEnvOwner(site, account);
   const dir = site.runtimeDir;
-  if (!checkRuntimeDir(site, account.uid)) return warn(`${dir} does not exist yet`, 'dispatch install');
+  if (!checkRuntimeDir(site, account.uid))
+    return warn(`the runtime directory ${dir} does not exist yet`, 'dispatch install');
   for (const path of [dir, ...readdirSync(dir).map((name) => join(dir, name))]) {
     // SQLite's side files come and go with each tick.
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!stats) continue;
     if (stats.uid !== account.uid)
-      return fail(`${path} is not owned by ${account.name}`, shellCommand(['chown', account.name, path]));
+      return fail(
+        `${path} is not owned by ${account.name}, so ticks may fail to open it`,
+        shellCommand(['chown', account.name, path]),
+      );
     if (stats.mode & 0o077)
       return fail(
-        `${path} is open to others`,
+        `${path} is open to other users`,
         shellCommand(['chmod', stats.isDirectory() ? '700' : '600', path]),
       );
   }
@@ -89,9 +107,13 @@ async function checkApi(settings: Settings): Promise<Diagnosis> {
   const [unused] = unusedBaseUrl(settings);
   const origins = originsOf(settings);
   const cause = await whyUnreachable(origins);
-  if (cause) return fail(cause, unused?.message ?? 'start the API, or correct the base URL');
-  if (unused) return warn(unused.message, 'remove the one that is wrong');
-  return ok(origins.length > 0 ? `${origins.join(', ')} accepts connections` : 'no job calls one');
+  if (cause)
+    return fail(
+      `${cause}, so its jobs cannot run`,
+      unused?.message ?? 'start the API, or correct the base URL',
+    );
+  if (unused) return warn(unused.message, 'remove the address that is wrong');
+  return ok(origins.length > 0 ? `${origins.join(', ')} accepts connections` : 'no enabled job calls an API');
 }
 
 async function checkGuards(settings: Settings): Promise<Diagnosis> {
@@ -99,7 +121,7 @@ async function checkGuards(settings: Settings): Promise<Diagnosis> {
   const [first, ...others] = guards.flatMap(({ problems }) => problems);
   if (first)
     return fail(first.message + (others.length > 0 ? `, and ${others.length} more` : ''), 'dispatch verify');
-  if (guards.length === 0) return warn('not checked: there is no base URL');
+  if (guards.length === 0) return warn('not checked, since there is no base URL');
   return ok(
     `${guards.map(({ url }) => url).join(', ')} takes only the token, and has each guarded job's route`,
   );
@@ -107,8 +129,13 @@ async function checkGuards(settings: Settings): Promise<Diagnosis> {
 
 async function checkFence(settings: Settings): Promise<Diagnosis> {
   if (!settings.fence) return ok('the manifest has none');
-  if (!settings.env.fenceUrl)
-    return warn('not checked: the API holds it, and there is no fence URL', 'set one in the env file');
+  if (!settings.env.fenceUrl) {
+    const { environment, envFile } = settings.site;
+    return warn(
+      'not checked, since only the API has the URL of its database',
+      `to check it, add ${ENVIRONMENTS[environment].prefix}FENCE_URL to ${envFile.path}`,
+    );
+  }
   const { held, synthetic_roots: roots } = await withOwnFence(settings, fenceStatus);
   if (!held && roots === 0) return ok('the lock is free, and the root query counts 0');
   return warn(
@@ -118,19 +145,21 @@ async function checkFence(settings: Settings): Promise<Diagnosis> {
 }
 
 function checkHolidays(facts: Facts): Diagnosis {
-  if (!facts.rules) return warn('unknown without the store');
+  if (!facts.rules) return warn(NO_STORE);
   const [finding] = checkCalendar(facts, facts.rules);
-  if (!finding) return ok('the next 90 days are covered');
+  if (!finding) return ok('the holiday data cover the next 90 days');
   return finding.code === 'calendar-unknown' ? fail(finding.text) : warn(finding.text);
 }
 
-function checkLastTick(facts: Facts, whenSilent: string): Diagnosis {
+function checkLastTick(facts: Facts, fixForNoTick: string): Diagnosis {
   const { tick, storeError, inspection } = facts;
   if (!tick)
-    return warn(storeError ? 'unknown without the store' : 'no tick has come yet', 'look again in a minute');
-  const when = `the last came at ${formatInstant(tick.at, inspection.site.timezone)}`;
+    return storeError
+      ? warn(NO_STORE)
+      : warn('no tick has come yet', `look again in a minute; if none has come by then, ${fixForNoTick}`);
+  const when = `the last tick came at ${formatInstant(tick.at, inspection.site.timezone)}`;
   const [finding] = checkTicks(facts);
-  if (finding?.code === 'no-tick') return fail(when, whenSilent);
+  if (finding?.code === 'no-tick') return fail(`ticks have stopped, so no job runs; ${when}`, fixForNoTick);
   if (finding?.code === 'tick-failing') return fail(finding.text);
   return finding ? warn(finding.text, 'look again in a minute') : ok(when);
 }

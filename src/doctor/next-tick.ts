@@ -17,21 +17,22 @@ import type { Locations, Site } from '../manifest/site.ts';
 import { openSqliteStore } from '../store/engine/sqlite-store.ts';
 import { refuseMoved } from '../store/tables/meta.ts';
 
-/** `site` is that of a configuration that is valid as far as a preview goes. */
+/** For a configuration that a preview has accepted. A tick needs more: its variables, files and store. */
 export async function refusalsOfNextTick(locations: Locations, site: Site): Promise<Problem[]> {
-  const { settings, problems } = (await asInstalled(locations, site)) ?? asStartedHere(locations, site);
+  const { settings, problems } =
+    (await inspectAsInstalled(locations, site)) ?? inspectAsStartedHere(locations, site);
   if (!settings) return problems;
   return [...missingTlsFiles(settings), ...(await refusalsOfStore(settings))];
 }
 
-/** A pull request's CI has no env file, and no tick has ever come there. */
-function asStartedHere(locations: Locations, { envFile, runtimeDir }: Site): Inspection {
+/** Asks for the token and the URLs only on a host that ticks. A pull request's CI has no env file, and never ticks. */
+function inspectAsStartedHere(locations: Locations, { envFile, runtimeDir }: Site): Inspection {
   const isHost = existsSync(envFile.path) || existsSync(join(runtimeDir, 'ticks.json'));
   return inspect(locations, isHost ? 'checks-calls' : 'preview');
 }
 
 /** With the variables, the files and the store that the line or the unit gives its ticks. */
-async function asInstalled(locations: Locations, site: Site): Promise<Inspection | undefined> {
+async function inspectAsInstalled(locations: Locations, site: Site): Promise<Inspection | undefined> {
   const unit = findOwnUnit(site, ownUser());
   if (unit) return inspect(locationsOf(unit, locations, site), 'checks-calls', UNIT_ENVIRONMENT);
   // What is wrong with the crontab itself is for `doctor` to say.
@@ -42,7 +43,7 @@ async function asInstalled(locations: Locations, site: Site): Promise<Inspection
   return inspectAsCron(locationsOf(table.block, locations, site), table.lines, 'checks-calls');
 }
 
-/** A flag outranks the line. So does this release's own env file, which the line will read after the switch. */
+/** A flag wins over the installed paths. So does this release's own env file, which the line will read after the switch. */
 function locationsOf({ paths, storeId }: Installation, flags: Locations, site: Site): Locations {
   if (!paths) return flags;
   const runtimeDir = flags.runtimeDir ?? paths.runtimeDir;
@@ -73,7 +74,7 @@ function* missingTlsFiles({ env, site, fence }: Settings): Generator<Problem> {
 
 async function refusalsOfStore({ site, env }: Settings): Promise<Problem[]> {
   try {
-    // Its ticks may well be another user's.
+    // Ticks may run as another user than `validate`, so any owner is accepted.
     checkRuntimeDir(site, statSync(site.runtimeDir, { throwIfNoEntry: false })?.uid);
     if (!env.storeUrl && (site.storeId || existsSync(site.runtimeDir))) {
       const { sql } = await openSqliteStore(site, 'read');

@@ -39,10 +39,10 @@ export async function checkNode(
     reject: false,
   });
   const fault = /^Node \d.*/.exec((await asTick(node, [CHECK_NODE])).stderr ?? '');
-  if (fault) return fail(fault[0], `install dispatch again with that Node, then run \`${install}\``);
+  if (fault) return fail(fault[0], `install dispatch again under a supported Node, then run \`${install}\``);
   if (!paths) return warn(`not checked, since no ${kind} is installed`, install);
   const gone = [node, paths.binary].find((path) => !existsSync(path));
-  if (gone) return fail(`the ${kind} runs ${gone}, which is gone`, install);
+  if (gone) return fail(`the ${kind} runs ${gone}, which is gone, so no tick starts`, install);
   const { failed, stderr, code } = await asTick(node, [
     '-e',
     LOAD_SQLITE,
@@ -52,7 +52,7 @@ export async function checkNode(
   if (!failed) return ok(`${node} loads SQLite`);
   const cause = /^\w*Error: .*/m.exec(stderr ?? '')?.[0] ?? code ?? 'it failed';
   return fail(
-    `as ${name}, ${node} cannot load dispatch: ${cause}`,
+    `as ${name}, ${node} cannot load dispatch, so no tick starts: ${cause}`,
     `let ${name} read Node, dispatch and the manifest; ${REBUILD_SQLITE}`,
   );
 }

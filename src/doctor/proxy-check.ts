@@ -5,9 +5,9 @@ import { type Diagnosis, fail, ok } from './check.ts';
 
 const NAMES_SHOWN = 10;
 
-const CURE =
-  "give each `method: POST`, call it through a guard that keeps receipts, or set the base URL to the API's own port; " +
-  'if a second run does no harm, say `idempotent: true`';
+const FIX =
+  "give each job `method: POST`, call it through a guard that keeps receipts, or set the base URL to the API's own port; " +
+  'if a second run does no harm, write `idempotent: true`';
 
 export function checkProxies({ jobs, env, site }: Settings): Diagnosis {
   const proxies = readHostFile(site, 'proxies.json') ?? {};
@@ -20,7 +20,7 @@ export function checkProxies({ jobs, env, site }: Settings): Diagnosis {
   return fail(
     `replies come through ${proxyOf(first)}, which may send any request but a POST or a PATCH again, ` +
       `and so run these jobs twice: ${names.join(', ')}${more}`,
-    CURE,
+    FIX,
   );
 }
 

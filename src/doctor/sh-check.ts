@@ -15,8 +15,8 @@ export function checkShellReading({ envFile: { path }, environment }: Site, secr
   const text = readFileSync(path, 'utf8');
   if (text.startsWith('\uFEFF') || text.includes('\r')) {
     return fail(
-      `sh would keep the CR line ends or the byte order mark of ${path}`,
-      'save it with LF line ends and no mark',
+      `${path} has Windows line ends or a byte order mark, so an API that loads it with sh gets other values than dispatch`,
+      'save it as UTF-8 with LF line ends and no byte order mark',
     );
   }
   const reader = new EnvReader(file, {});
@@ -29,7 +29,7 @@ export function checkShellReading({ envFile: { path }, environment }: Site, secr
     .map(([key, { line }]) => `${key} (line ${line})`);
   if (differing.length === 0) return ok(`sh reads ${path} as dispatch does`);
   return fail(
-    `sh would read ${differing.join(', ')} of ${path} differently`,
+    `an API that loads ${path} with sh gets other values than dispatch for ${differing.join(', ')}`,
     "write KEY='value', with no blanks around the =",
   );
 }

@@ -21,7 +21,7 @@ export async function checkStore(address: Address): Promise<Diagnosis> {
     if (!(await storeIdOf(sql))) return ok(`there is no ${engine} store yet; the first tick makes it`);
     // Root can write whatever the mode says, and the crontab's user cannot.
     if (path && !(statSync(path).mode & 0o200))
-      return fail(`${path} is read-only`, shellCommand(['chmod', '600', path]));
+      return fail(`${path} is read-only, so no job runs`, shellCommand(['chmod', '600', path]));
     if (older) {
       await checkIntegrity(older.sql);
       return ok(

@@ -21,7 +21,7 @@ interface TickSource {
   needsEnvFile: boolean;
   checks: Record<string, () => Diagnosis | Promise<Diagnosis>>;
   /** What to do when its ticks have stopped. */
-  whenSilent: string;
+  fixForNoTick: string;
 }
 
 export async function findTickSource(
@@ -68,7 +68,7 @@ async function fromCron(
       node: async () => checkNode(startOf(await crontab), account),
       cron: checkDaemon,
     },
-    whenSilent: `see ${join(site.runtimeDir, 'cron.out')} and cron's own log`,
+    fixForNoTick: `see ${join(site.runtimeDir, 'cron.out')} and cron's own log`,
   };
 }
 
@@ -83,7 +83,7 @@ function fromUnit(unit: Unit, locations: Locations, account: Account): TickSourc
       node: () => checkNode(start, account),
       systemd: () => checkService(unit, account),
     },
-    whenSilent: `see \`${journalOf(unit)}\``,
+    fixForNoTick: `see \`${journalOf(unit)}\``,
   };
 }
 
@@ -103,11 +103,11 @@ function fromRun(inspection: Inspection, tick: LastTick | undefined, account: Ac
         tick?.source === 'run'
           ? ok(`ticks come from \`dispatch run\` on ${tick.host}, which needs no crontab`)
           : fail(
-              'there is no cron here, and the store shows no tick of `dispatch run`',
-              'dispatch install --systemd, or keep `dispatch run` running',
+              'nothing starts ticks: this host has no cron, and the store shows no tick of `dispatch run`',
+              'run `dispatch install --systemd`, or keep `dispatch run` running',
             ),
       node: () => checkNode(start, account),
     },
-    whenSilent: 'see the output of `dispatch run` and start it again, or run `dispatch install`',
+    fixForNoTick: 'see the output of `dispatch run` and start it again, or run `dispatch install`',
   };
 }

@@ -20,12 +20,15 @@ export function checkUnit(unit: Unit, site: Site, account: Account): Diagnosis {
   const install = installCommandOf(unit);
   if (!isCurrentUnit(unit, site, account))
     return fail(
-      `${unit.path} is not what install would write now`,
-      `see \`${install} --dry-run\`, then install`,
+      `${unit.path} is not what install would write now, so its ticks may use other files`,
+      `look at \`${install} --dry-run\`, then run \`${install}\``,
     );
   return unit.storeId
     ? ok(`${unit.path} is installed and current`)
-    : warn('the unit names no store, so after a restart it would not notice if this one vanished', install);
+    : warn(
+        'the unit names no store, so if the store were lost, a restart would go on with an empty one',
+        install,
+      );
 }
 
 export async function checkService(unit: Unit, { name }: Account): Promise<Diagnosis> {
@@ -35,7 +38,10 @@ export async function checkService(unit: Unit, { name }: Account): Promise<Diagn
   const enabled = /^UnitFileState=(.*)/m.exec(shown)?.[1];
   const enable = shellCommand(commandFor('systemctl', scope, 'enable', '--now', id));
   if (active !== 'active')
-    return fail(`${id} is ${active}`, `see \`${journalOf(unit)}\`, then run \`${enable}\``);
+    return fail(
+      `${id} is ${active}, so no tick starts`,
+      `see \`${journalOf(unit)}\`, then run \`${enable}\``,
+    );
   if (enabled !== 'enabled') return fail(`${id} will not start at boot`, enable);
   if (scope === 'user' && !(await isLingering(name)))
     return fail(`${id} will stop when ${name} logs out`, lingerCommand(name));

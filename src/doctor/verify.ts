@@ -47,7 +47,7 @@ export interface GuardReport {
   unused: ListedRoute[];
 }
 
-/** Of two workers that are picked by chance, one is then missed once in 4,096 times. */
+/** If each request goes to one of two workers at random, this many miss the second worker once in 4,096 times. */
 const LISTS_COMPARED = 12;
 
 /** One report for each guard that a job is called through. */
@@ -106,7 +106,7 @@ function whyUnread({ reason, httpStatus }: GuardError['result']): Mismatch['code
 async function checkToken(settings: Settings, job: Job): Promise<Mismatch[]> {
   const wrong = { ...settings, env: { ...settings.env, token: randomId() } };
   const isAccepted = await readList(wrong, job).then(Boolean, () => false);
-  const message = `${guardUrlOf(settings, job)} accepts a wrong token`;
+  const message = `${guardUrlOf(settings, job)} accepts a wrong token, so any program on this host may start its jobs; make the guard check the token`;
   return isAccepted ? [{ code: 'token-unchecked', job_name: null, message }] : [];
 }
 
@@ -138,7 +138,11 @@ async function checkReceiptRoute(settings: Settings, job: Job, list: RouteList):
   );
   if (!fault) return [];
   return [
-    { code: 'receipt-unreadable', job_name: null, message: `${fault}; a lost reply could not be settled` },
+    {
+      code: 'receipt-unreadable',
+      job_name: null,
+      message: `${fault}; so a call that times out would stay unknown`,
+    },
   ];
 }
 
@@ -169,12 +173,12 @@ function checkJob(settings: Settings, job: Job, list: RouteList): Mismatch[] {
   const route = routeOf(settings, job, list);
   const name = describeRoute(job, settings);
   if (!route) {
-    const message = `${job.name}: ${name} is not a guarded route; add it to the router, or set guarded: false`;
+    const message = `${job.name}: ${name} is not a guarded route, so the job is not called; add the route to the router, or set guarded: false`;
     return [{ code: 'unguarded', job_name: job.name, message }];
   }
   if (route.destructive === job.destructive) return [];
   const does = job.destructive ? 'manifest' : 'API';
   const doesNot = job.destructive ? 'API' : 'manifest';
-  const message = `${job.name}: the ${does} calls ${name} destructive, and the ${doesNot} does not`;
+  const message = `${job.name}: the ${does} calls ${name} destructive, and the ${doesNot} does not; set \`destructive\` to the same value in both`;
   return [{ code: 'destructive-differs', job_name: job.name, message }];
 }

@@ -13,7 +13,6 @@ import { dirname } from 'node:path';
 import { inAnyRelease, isSamePlace, realPath } from '../env/links.ts';
 import { checkRuntimeDir, prepareRuntimeDir } from '../env/runtime-dir.ts';
 import { movedPathOf, stateHomeOf, unsafeFolderOf } from '../env/state-home.ts';
-import type { Settings } from '../manifest/settings.ts';
 import type { Site } from '../manifest/site.ts';
 import type { Account } from './crontab/table.ts';
 import type { Installation } from './installation.ts';
@@ -24,14 +23,12 @@ export interface Move {
 }
 
 export interface Place {
-  /** With the runtime directory where it is now, and where the line or the unit will name it. */
+  /** The site with its runtime directory where it is now. */
   before: Site;
+  /** The site as the line or the unit will name it. */
   after: Site;
   move: Move | null;
 }
-
-/** Moves the directory that `settings` name, with all that is in it. */
-export type Relocate = (settings: Settings, target: string) => Promise<void>;
 
 export function choosePlace(site: Site, account: Account, installed: Installation | undefined): Place {
   checkRuntimeDir(site, account.uid);
@@ -42,16 +39,16 @@ export function choosePlace(site: Site, account: Account, installed: Installatio
   return { before, after: { ...site, runtimeDir: to }, move: { from: realPath(before.runtimeDir), to } };
 }
 
+/** `relocate` moves a site's runtime directory, with all that is in it. */
 export async function preparePlace(
-  settings: Settings,
   { before, after, move }: Place,
   account: Account,
-  relocate: Relocate,
+  relocate: (site: Site, target: string) => Promise<void>,
 ): Promise<void> {
   if (move) makeFolder(dirname(move.to), account);
   if (move && existsSync(move.from)) {
     prepareRuntimeDir(before, account);
-    await relocate({ ...settings, site: { ...before, runtimeDir: move.from } }, move.to);
+    await relocate({ ...before, runtimeDir: move.from }, move.to);
   }
   prepareRuntimeDir(after, account);
   if (after.runtimeDir !== after.writtenRuntimeDir) renewLink(after, account);

@@ -17,8 +17,6 @@ import { action, define, type Flags } from '../command.ts';
 import { loadLeniently } from '../load.ts';
 import { answer } from '../output.ts';
 
-const TEAMS_ANSWERS_FIRST = 'Teams answers before its workflow runs, so see that the message has appeared.';
-
 export function register(program: Command): void {
   const alert = define(program, 'alert', 'Try the alerts.', 'alert test');
   define(
@@ -46,7 +44,7 @@ async function test(flags: Flags, name = DEFAULT_CHANNEL): Promise<void> {
   const sent = { channel: channel.name, format, text: asPlainText(text, format) };
   answer(flags, { ...sent, http_status: reply.status, body: reply.explanation }, () => [
     `The test message was sent in the format ${format}, and the receiver answered ${describeAnswer(reply)}.`,
-    ...(format === 'teams' ? [TEAMS_ANSWERS_FIRST] : []),
+    format === 'teams' && 'Teams answers before its workflow runs, so see that the message has appeared.',
   ]);
 }
 

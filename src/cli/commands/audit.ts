@@ -39,7 +39,7 @@ async function audit(flags: Flags & { limit?: string }): Promise<void> {
   );
 }
 
-/** Of an entry that names no job. */
+/** What an entry that names no job is about. */
 function subjectOf(action: string): string {
   if (action === 'manifest') return 'the manifest';
   return action.startsWith('token-') ? 'the API' : 'every job';
@@ -53,7 +53,7 @@ function describe(state: object | null): string {
   return words.join(', ') || 'nothing';
 }
 
-/** An edit of the manifest may have many keys, so each stands with its own two values. */
+/** An edit of the manifest may have many keys, so each is shown with its own two values. */
 function describeEdit(before: object, after: object): string {
   const old = new Map(Object.entries(before));
   const now = new Map(Object.entries(after));

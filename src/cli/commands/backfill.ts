@@ -17,7 +17,7 @@ import { action, collect, define, type Flags, parseNote } from '../command.ts';
 import { authorAt } from '../control.ts';
 import { EXIT, stopSignal } from '../exit.ts';
 import { loadSettings, withRules } from '../load.ts';
-import { answer, print, printError, printWarning } from '../output.ts';
+import { answer, type OptionalLine, print, printError, printWarning } from '../output.ts';
 import { recordLine, shortTime } from '../wording.ts';
 
 interface BackfillFlags extends Flags {
@@ -116,7 +116,7 @@ function describeEmptyRange(job: Job, { from, to }: Range): string {
 function summaryOf(
   { job_name, records, left, stopped }: BackfillResult,
   { dryRun, again, param }: BackfillFlags,
-): string[] {
+): OptionalLine[] {
   const howToGoOn =
     again && param ? 'To go on, give a later --from.' : 'The same command goes on from there.';
   // Without --again, nobody has asked to run a slot that has passed.
@@ -128,22 +128,20 @@ function summaryOf(
   return [
     ...leftLines(left),
     `${job_name}: ${made}, ${left.length} left out.`,
-    ...(forceable
-      ? [`To call a slot anyway, name it alone and add --again, as in: ${forceable.command}`]
-      : []),
-    ...(stopped ? [`Stopped with ${stopped.remaining} to go: ${stopped.detail}. ${howToGoOn}`] : []),
+    forceable && `To call a slot anyway, name it alone and add --again, as in: ${forceable.command}`,
+    stopped && `Stopped with ${stopped.remaining} to go: ${stopped.detail}. ${howToGoOn}`,
   ];
 }
 
-/** Neighbours that were left for one reason share a line. */
+/** Neighbouring slots that were left out for the same reason share a line. */
 function leftLines(left: BackfillResult['left']): string[] {
-  const runs: BackfillResult['left'][] = [];
+  const groups: BackfillResult['left'][] = [];
   for (const each of left) {
-    const last = runs.at(-1);
+    const last = groups.at(-1);
     if (last?.[0]?.detail === each.detail) last.push(each);
-    else runs.push([each]);
+    else groups.push([each]);
   }
-  return runs.map(([first, ...rest]) => {
+  return groups.map(([first, ...rest]) => {
     const more =
       rest.length > 0 ? ` and ${rest.length} more up to ${shortTime(rest.at(-1)?.scheduled_at)}` : '';
     return `Left out ${shortTime(first?.scheduled_at)}${more}: ${first?.detail}.`;

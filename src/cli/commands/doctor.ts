@@ -20,7 +20,7 @@ async function doctor(flags: Flags & { user?: string }): Promise<number> {
   answer(flags, checks, () =>
     checks.flatMap(({ check, status, message, fix }) => [
       `${status.toUpperCase().padEnd(6)}${check.padEnd(15)}${message}`,
-      ...(fix ? [`${''.padEnd(21)}fix: ${fix}`] : []),
+      fix && `${''.padEnd(21)}fix: ${fix}`,
     ]),
   );
   return checks.some(({ status }) => status === 'fail') ? EXIT.failed : EXIT.done;

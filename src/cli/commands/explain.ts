@@ -1,12 +1,11 @@
 import type { Command } from 'commander';
-import { inField } from '../../errors/expected.ts';
 import { explainNamed } from '../../explain/ask.ts';
 import type { Explanation } from '../../explain/explain.ts';
 import { withStore } from '../../store/open.ts';
 import { parseSpan } from '../../time/moment.ts';
-import { action, define, type Flags } from '../command.ts';
+import { action, define, type Flags, parseFlag } from '../command.ts';
 import { loadLeniently } from '../load.ts';
-import { answer } from '../output.ts';
+import { answer, type OptionalLine } from '../output.ts';
 import { describeValues } from '../wording.ts';
 
 export function register(program: Command): void {
@@ -25,36 +24,28 @@ export function register(program: Command): void {
 
 async function run(flags: Flags & { at?: string }, typed: string): Promise<void> {
   const inspection = loadLeniently(flags);
-  const { at } = flags;
-  const span = at === undefined ? undefined : inField('--at', () => parseSpan(at, inspection.site.timezone));
+  const span = parseFlag('--at', flags.at, (text) => parseSpan(text, inspection.site.timezone));
   const explanation = await withStore(inspection, 'read', ({ sql }) =>
     explainNamed(sql, inspection, { typed, span, now: Date.now() }),
   );
   answer(flags, explanation, () => wording(explanation));
 }
 
-function wording({
-  job_name,
-  scheduled_at,
-  at,
-  answer,
-  summary,
-  rules,
-  rules_from,
-  ...rest
-}: Explanation): string[] {
+function wording(explanation: Explanation): OptionalLine[] {
+  const { job_name, scheduled_at, at, period_start, period_end, record, rules, rules_from } = explanation;
   return [
-    `${job_name} at ${scheduled_at ?? at}: ${answer}`,
-    summary,
+    `${job_name} at ${scheduled_at ?? at}: ${explanation.answer}`,
+    explanation.summary,
     '',
-    `Schedule:       ${rest.schedule}`,
-    ...(rest.period_start ? [`Period:         ${rest.period_start} to ${rest.period_end}`] : []),
-    ...(rest.record?.result ? [`Result:         ${describeValues(rest.record.result)}`] : []),
-    ...(rest.record?.error_message ? [`Handler said:   ${rest.record.error_message}`] : []),
-    `Previous slot:  ${rest.previous_slot ?? 'none'}`,
-    `Next slot:      ${rest.next_slot ?? 'none'}`,
+    `Schedule:       ${explanation.schedule}`,
+    record && `State:          ${record.state}`,
+    period_start && `Period:         ${period_start} to ${period_end}`,
+    record?.result && `Result:         ${describeValues(record.result)}`,
+    record?.error_message && `Handler said:   ${record.error_message}`,
+    `Previous slot:  ${explanation.previous_slot ?? 'none'}`,
+    `Next slot:      ${explanation.next_slot ?? 'none'}`,
     ...(rules_from
-      ? ['', `The rules, ${rules_from === 'record' ? 'as the tick found them' : 'as they stand today'}:`]
+      ? ['', `The rules, as ${rules_from === 'record' ? 'the tick found them' : 'they are today'}:`]
       : []),
     ...rules.map(({ rule, passed, detail }) => (passed ? `  OK    ${rule}` : `  SKIP  ${rule}: ${detail}`)),
   ];

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { InputError, inField } from '../../errors/expected.ts';
+import { InputError } from '../../errors/expected.ts';
 import { jsonOf, type RecordJson } from '../../record/json.ts';
 import { parseOutcome } from '../../record/reasons.ts';
 import type { Queries } from '../../store/engine/sql.ts';
@@ -9,7 +9,7 @@ import { readHosts } from '../../store/tables/hosts.ts';
 import { floorTo, formatDuration, MINUTE } from '../../time/duration.ts';
 import { parseLast, parseSince } from '../../time/moment.ts';
 import { findNamed, resolveName } from '../../views/named-job.ts';
-import { action, define, type Flags, parseNumber } from '../command.ts';
+import { action, define, type Flags, parseFlag, parseNumber } from '../command.ts';
 import { loadLeniently } from '../load.ts';
 import { flushed, print, printJsonPages, printWarning } from '../output.ts';
 import { tableLines } from '../table.ts';
@@ -22,7 +22,7 @@ interface HistoryFlags extends Flags {
   limit: string;
 }
 
-/** Records are read and let go in pages, since 100,000 of them at once take hundreds of megabytes. */
+/** Records are read in pages, since 100,000 of them at once take hundreds of megabytes. */
 const PAGE = 200;
 
 export function register(program: Command): void {
@@ -42,9 +42,8 @@ export function register(program: Command): void {
 async function history(flags: HistoryFlags, name: string | undefined): Promise<void> {
   const inspection = loadLeniently(flags);
   const { settings, site } = inspection;
-  const { outcome } = flags;
   const filter = {
-    outcome: outcome === undefined ? undefined : inField('--outcome', () => parseOutcome(outcome)),
+    outcome: parseFlag('--outcome', flags.outcome, parseOutcome),
     ...parseTimes(flags, site.timezone, Date.now()),
     limit: parseNumber('--limit', flags.limit, 1, 100_000),
   };
@@ -59,13 +58,9 @@ async function history(flags: HistoryFlags, name: string | undefined): Promise<v
   });
 }
 
-function parseTimes(typed: HistoryFlags, zone: string, now: number): Pick<HistoryFilter, 'since' | 'until'> {
-  const parse = (flag: 'since' | 'until', read: typeof parseSince) => {
-    const text = typed[flag];
-    return text === undefined ? undefined : inField(`--${flag}`, () => read(text, zone, now));
-  };
-  const since = parse('since', parseSince);
-  const until = parse('until', parseLast);
+function parseTimes(flags: HistoryFlags, zone: string, now: number): Pick<HistoryFilter, 'since' | 'until'> {
+  const since = parseFlag('--since', flags.since, (text) => parseSince(text, zone, now));
+  const until = parseFlag('--until', flags.until, (text) => parseLast(text, zone, now));
   if ((until ?? Infinity) >= (since ?? -Infinity)) return { since, until };
   throw new InputError('--until: expected a time that is not before --since', '--until');
 }
@@ -79,7 +74,7 @@ async function* pagesOf(queries: Queries, filter: HistoryFilter): AsyncGenerator
   }
 }
 
-/** The columns' widths depend on every row, so of each record its cells are kept. */
+/** The columns' widths depend on every row, so all cells are kept until the last page has been read. */
 async function printTable(pages: AsyncIterable<RecordJson[]>, hosts: { name: string }[]): Promise<void> {
   const header = ['TIME', 'JOB', 'HOST', 'TRIGGER', 'STATE', 'OUTCOME', 'REASON', 'DETAIL'];
   const hostNames = new Set(hosts.map(({ name }) => name));

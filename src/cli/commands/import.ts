@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import type { Environment } from '../../env/env.ts';
 import { decodeText, MIB, readTextFile } from '../../env/text-file.ts';
 import { codeOf, messageOf } from '../../errors/cause.ts';
-import { InputError, inField } from '../../errors/expected.ts';
+import { InputError } from '../../errors/expected.ts';
 import { type Conversion, type Remark, readCalls } from '../../import/calls.ts';
 import { type Drift, findDrift } from '../../import/drift.ts';
 import { envFileOf } from '../../import/env-out.ts';
@@ -11,7 +11,7 @@ import { manifestOf } from '../../import/manifest.ts';
 import { mergeTwins } from '../../import/twins.ts';
 import { accountOf, readCrontab } from '../../install/crontab/table.ts';
 import { parseZone } from '../../time/zone.ts';
-import { action, define, type Flags } from '../command.ts';
+import { action, define, type Flags, parseFlag } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { loadSettings } from '../load.ts';
 import { answer, printWarning } from '../output.ts';
@@ -34,7 +34,7 @@ export function register(program: Command): void {
     'import old.crontab --check',
   )
     .addOption(
-      new Option('--environment <name>', "the manifest's")
+      new Option('--environment <name>', 'the environment of the manifest')
         .choices(['development', 'production'])
         .default('production'),
     )
@@ -47,8 +47,7 @@ export function register(program: Command): void {
 }
 
 async function run(flags: ImportFlags, file: string | undefined): Promise<number> {
-  const typed = flags.timezone;
-  const zone = typed === undefined ? undefined : inField('--timezone', () => parseZone(typed));
+  const zone = parseFlag('--timezone', flags.timezone, parseZone);
   const conversion = readCalls(await readSource(file));
   const { calls, unconverted, warnings, secrets } = conversion;
   for (const { line, message } of unconverted) printWarning(`line ${line} was not converted: ${message}`);

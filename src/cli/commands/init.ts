@@ -47,12 +47,12 @@ function init(flags: Flags & { production?: boolean }): void {
   const ignored = keepOutOfGit(site);
   answer(flags, { manifest: site.manifestPath, env_file: site.envFile.path, created, ignored }, () => [
     ...files.map(({ path }) => `${created.includes(path) ? 'Created' : 'Kept'} ${path}`),
-    ...(ignored.length > 0 ? [`Added ${ignored.join(' and ')} to .gitignore`] : []),
+    ignored.length > 0 && `Added ${ignored.join(' and ')} to .gitignore`,
     "Put your jobs in the manifest and your API's address in the env file, then run `dispatch validate`.",
   ]);
 }
 
-/** Adds to the `.gitignore` beside the manifest what lies below it and is not there yet. */
+/** Adds the env file and the runtime directory to the manifest's `.gitignore`, if they lie in its folder. */
 function keepOutOfGit({ manifestPath, envFile, writtenRuntimeDir }: Site): string[] {
   const folder = dirname(manifestPath);
   const path = join(folder, '.gitignore');
@@ -114,7 +114,7 @@ ${prefix}TOKEN=${token()}
 ${prefix}DESTRUCTIVE_ENABLED=false
 # Signs you in to \`dispatch serve\`.
 DISPATCH_API_TOKEN=${token()}
-# Who hears of a failure. In production, \`dispatch install\` needs one of the two.
+# Where alerts and heartbeats go. In production, \`dispatch install\` needs one of the two.
 # DISPATCH_ALERT_URL=
 # DISPATCH_HEARTBEAT_URL=
 `;

@@ -5,7 +5,7 @@ import { action, define, type Flags } from '../command.ts';
 import { loadSettings, withRules } from '../load.ts';
 import { answer } from '../output.ts';
 import { table } from '../table.ts';
-import { describePolicy, describeValues, shortTime } from '../wording.ts';
+import { describePolicy, describeValues, noteOnState, shortTime } from '../wording.ts';
 
 export function register(program: Command): void {
   define(program, 'list', 'Show each job, its last result and its next run.', 'list').action(action(list));
@@ -50,7 +50,8 @@ function describeState({ state, waiting_for, running_since }: JobView): string {
 function describeLast({ last_result }: JobView): string | null {
   if (!last_result) return null;
   const { outcome, reason, result } = last_result;
-  return result ? `${outcome} ${reason} (${describeValues(result)})` : `${outcome} ${reason}`;
+  const notes = [noteOnState(last_result), result && describeValues(result)].filter(Boolean).join(', ');
+  return notes ? `${outcome} ${reason} (${notes})` : `${outcome} ${reason}`;
 }
 
 function describeNext(

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { InputError, inField } from '../../errors/expected.ts';
+import { InputError } from '../../errors/expected.ts';
 import { chosenJobs } from '../../manifest/manifest.ts';
 import type { Settings } from '../../manifest/settings.ts';
 import { NEW_JOB } from '../../record/cursor.ts';
@@ -7,7 +7,7 @@ import { describeMove } from '../../record/moved.ts';
 import { readSituations } from '../../tick/read-state.ts';
 import { parseInstant } from '../../time/moment.ts';
 import { upcomingSlots } from '../../views/upcoming.ts';
-import { action, define, type Flags, parseNumber } from '../command.ts';
+import { action, define, type Flags, parseFlag, parseNumber } from '../command.ts';
 import { loadSettings, withRules } from '../load.ts';
 import { answer } from '../output.ts';
 import { table } from '../table.ts';
@@ -33,13 +33,11 @@ async function next(flags: Flags & { from?: string; count: string }, names: stri
   const count = parseNumber('--count', flags.count, 1, MAX_SLOTS);
   if (count * jobsOf(settings).length > MAX_SLOTS)
     throw new InputError(`--count: expected at most ${MAX_SLOTS} slots over all jobs`);
-  const { from } = flags;
-  const after =
-    from === undefined ? undefined : inField('--from', () => parseInstant(from, settings.site.timezone));
+  const after = parseFlag('--from', flags.from, (text) => parseInstant(text, settings.site.timezone));
 
   const slots = await withRules(settings, async (rules, sql, now) => {
-    // What the store knows holds for now, and for no other time.
     const jobs = jobsOf(rules.settings);
+    // The stored runs describe the present, so they are ignored under --from.
     const situations =
       after === undefined
         ? await readSituations(sql, rules, jobs, now)

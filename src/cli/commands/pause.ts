@@ -1,11 +1,10 @@
 import type { Command } from 'commander';
 import { pause } from '../../controls/pauses.ts';
-import { inField } from '../../errors/expected.ts';
 import { findJob } from '../../manifest/manifest.ts';
 import { settingsOf } from '../../manifest/settings.ts';
 import { parseUntil } from '../../time/moment.ts';
 import { formatInstant } from '../../time/zone.ts';
-import { action, define, type Flags, parseNote } from '../command.ts';
+import { action, define, type Flags, parseFlag, parseNote } from '../command.ts';
 import { control } from '../control.ts';
 import { loadLeniently } from '../load.ts';
 import { takenRuns } from '../taken-runs.ts';
@@ -26,8 +25,7 @@ function run(flags: Flags & { until?: string; note?: string }, name: string | un
   const target = loadLeniently(flags);
   const zone = target.site.timezone;
   const job = name === undefined ? undefined : findJob(settingsOf(target), name);
-  const typed = flags.until;
-  const until = typed === undefined ? null : inField('--until', () => parseUntil(typed, zone, Date.now()));
+  const until = parseFlag('--until', flags.until, (text) => parseUntil(text, zone, Date.now())) ?? null;
   const note = parseNote(flags.note, target.env);
   return control(flags, {
     target,

@@ -2,11 +2,11 @@ import type { Command } from 'commander';
 import type { Mode, Policy } from '../../calendar/open-day.ts';
 import { parseWeekdays } from '../../calendar/weekdays.ts';
 import { patchPolicy, refuseDeadPolicy } from '../../controls/policy.ts';
-import { InputError, inField } from '../../errors/expected.ts';
+import { InputError } from '../../errors/expected.ts';
 import { quote } from '../../errors/quote.ts';
 import { findJob } from '../../manifest/manifest.ts';
 import { policyOf } from '../../plan/rules.ts';
-import { action, define, type Flags } from '../command.ts';
+import { action, define, type Flags, parseFlag } from '../command.ts';
 import { control, targetOf } from '../control.ts';
 import { loadSettings, withRules } from '../load.ts';
 import { answer } from '../output.ts';
@@ -52,10 +52,7 @@ async function policy(flags: PolicyFlags, name: string): Promise<void> {
   }
   const patch = reset
     ? { mode: null, days: null }
-    : {
-        mode: parseMode(mode),
-        days: days === undefined ? undefined : inField('--days', () => parseWeekdays([days])),
-      };
+    : { mode: parseMode(mode), days: parseFlag('--days', days, (text) => parseWeekdays([text])) };
   await withRules(settings, (rules, _, now) =>
     refuseDeadPolicy(findJob(rules.settings, name), patch, rules, now),
   );

@@ -44,7 +44,7 @@ async function report(flags: ReportFlags, names: string[]): Promise<number> {
   return isOk ? EXIT.done : EXIT.failed;
 }
 
-/** Each job is written out before the next is read. Like the other two, it gives whether all of them are `ok`. */
+/** Like `printAsJson`, it prints each job before it reads the next, and gives whether every job is `ok`. */
 async function printCsv(jobs: AsyncIterable<JobReport>): Promise<boolean> {
   const { CSV_HEADER, csvRowsOf } = await import('../../report/csv.ts');
   let before = CSV_HEADER;

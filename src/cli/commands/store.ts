@@ -89,7 +89,7 @@ async function restore(flags: Flags & { wait: string }, name: string | undefined
   const until = formatInstant(restore.until, site.timezone);
   answer(flags, { file, kept, forgotten_from: from, forgotten_until: until }, () => [
     file ? `Restored ${file}.` : 'The restore has been noted.',
-    ...(kept ? [`The store that it replaced is kept in ${kept}.`] : []),
+    kept && `The store that it replaced is kept in ${kept}.`,
     `Slots that fell due from ${from} to ${until} are unknown, and no tick sends them again. After the next tick, \`dispatch status\` names their jobs.`,
     'Pauses, blackouts and policy overrides that were set in that time are gone: set them again.',
     'If you use named tokens, `dispatch token list` shows any that must be added again.',
@@ -119,7 +119,7 @@ async function copy(flags: Flags & { wait: string; to?: string }): Promise<void>
   answer(flags, { copied: rows !== undefined, target, rows: rows ?? {} }, () => [
     rows ? `Copied to ${target}: ${counts.join(', ') || 'no rows'}.` : `This store is in ${target} already.`,
     `The store in ${describeStore(route.from, site)} is kept, and is no longer used.`,
-    ...(flags.to ? [nextStep] : []),
+    flags.to && nextStep,
   ]);
 }
 

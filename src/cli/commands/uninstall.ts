@@ -1,8 +1,9 @@
 import { type Command, Option } from 'commander';
-import { uninstall } from '../../install/crontab/install.ts';
+import { uninstallLine } from '../../install/crontab/install.ts';
+import type { InstallResult } from '../../install/request.ts';
 import { uninstallUnit } from '../../install/systemd/install.ts';
 import { action, define } from '../command.ts';
-import { type InstallFlags, requestOf, showOutcome, withInstallFlags } from '../installing.ts';
+import { type InstallFlags, requestOf, showResult, withInstallFlags } from '../installing.ts';
 
 export function register(program: Command): void {
   const summary = "Take this manifest's line out of the crontab, or stop and remove its unit.";
@@ -14,10 +15,19 @@ export function register(program: Command): void {
 
 async function run(flags: InstallFlags & { restore?: boolean }): Promise<void> {
   const request = await requestOf(flags);
-  // The unit goes first, or the lines that are revived would run beside it.
-  const unit = await uninstallUnit(request);
-  if (flags.systemd) return showOutcome(flags, unit);
-  const table = await uninstall(request, flags.restore ? 'restore' : 'keep');
-  const difference = [...unit.difference, ...table.difference];
-  showOutcome(flags, unit.changed ? { ...unit, difference, backup: table.backup } : table);
+  // The unit goes first, or the lines that are restored would run beside it.
+  let result = await uninstallUnit(request);
+  if (!flags.systemd) {
+    const line = await uninstallLine(request, flags.restore ? 'restore' : 'keep');
+    const difference = [...result.difference, ...line.difference];
+    result = result.changed ? { ...result, difference, backup: line.backup } : line;
+  }
+  showResult(flags, result, summaryOf(result));
+}
+
+function summaryOf({ name, user, changed, unit }: InstallResult): string {
+  if (unit) return `Stopped and removed ${unit}, which starts no more ticks.`;
+  if (changed) return `Uninstalled "${name}": the crontab of ${user} starts no more ticks of it.`;
+  const searched = unit === null ? 'no unit' : 'no unit and no crontab line';
+  return `Nothing was changed: ${user} has ${searched} for "${name}". If it still ticks, check --manifest and --user.`;
 }

@@ -5,7 +5,7 @@ import { InputError } from '../../errors/expected.ts';
 import { action, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { loadSettings } from '../load.ts';
-import { answer } from '../output.ts';
+import { answer, type OptionalLine } from '../output.ts';
 
 export function register(program: Command): void {
   define(
@@ -29,13 +29,11 @@ async function verify(flags: Flags): Promise<number> {
   return ok ? EXIT.done : EXIT.failed;
 }
 
-function linesOf({ url, jobs, keeps_receipts, problems, unused }: GuardReport): string[] {
+function linesOf({ url, jobs, keeps_receipts, problems, unused }: GuardReport): OptionalLine[] {
   return [
     ...problems.map(({ message }) => `error: ${message}`),
     ...unused.map(({ method, path }) => `note: no job calls ${method} ${path}`),
-    ...(keeps_receipts === false
-      ? ['note: the guard keeps no receipts, so a call that times out stays unknown']
-      : []),
+    keeps_receipts === false && 'note: the guard keeps no receipts, so a call that times out stays unknown',
     `${problems.length === 0 ? 'OK' : 'FAIL'}  ${url}, ${counting(jobs, 'job')}`,
   ];
 }

@@ -4,7 +4,7 @@ import { holidayOn } from '../../calendar/holidays.ts';
 import { isProjected, verdictOn } from '../../calendar/verdict.ts';
 import { inField } from '../../errors/expected.ts';
 import { dateAt } from '../../time/zone.ts';
-import { action, define, type Flags } from '../command.ts';
+import { action, collect, define, type Flags } from '../command.ts';
 import { EXIT } from '../exit.ts';
 import { loadCalendar } from '../load.ts';
 import { answer, printWarning } from '../output.ts';
@@ -16,11 +16,7 @@ export function register(program: Command): void {
     'Say whether work runs on a date: exit 0 if so, 1 if not.',
     'workday 2026-02-16',
   )
-    .option(
-      '--blackout <start..end>',
-      'count this range as a blackout too (repeatable)',
-      (range, all: string[] = []) => [...all, range],
-    )
+    .option('--blackout <start..end>', 'count this range as a blackout too (repeatable)', collect)
     .option('--calendar <name>', 'one of `calendars`, in place of the default one')
     .action(action(workday));
 }

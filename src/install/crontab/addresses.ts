@@ -7,7 +7,7 @@ import type { Entry } from '../../import/entries.ts';
 import { expandGlob } from '../../import/glob.ts';
 import { isLoopbackHost } from '../../net/loopback.ts';
 
-export interface Address {
+export interface CalledAddress {
   /** Undefined if a variable hides it. */
   service: string | undefined;
   /** With its query. */
@@ -23,7 +23,7 @@ const HOSTS = [
 ];
 const ADDRESS = new RegExp(`(${HOSTS.map(({ source }) => source).join('|')})(/[^\\s#;|)]*)?`, 'g');
 
-export function addressesIn(entry: Entry): Address[] {
+export function addressesIn(entry: Entry): CalledAddress[] {
   return [...expanded(entry).matchAll(ADDRESS)].flatMap(([, host = '', typed]) => {
     if (typed === undefined && !host.includes('://')) return [];
     const path = typed?.replace(/&+$/, '') ?? '/';

@@ -49,7 +49,7 @@ export function renderBlock(site: Site, paths = pathsFor(site)): Line[] {
   const size = Buffer.byteLength(line.replace(/^(\* ){5}/, ''));
   if (size > MAX_COMMAND_BYTES) {
     throw new InputError(
-      `The command would take ${size} bytes, and cron allows ${MAX_COMMAND_BYTES}. Use shorter paths.`,
+      `The crontab line would have ${size} bytes, and cron allows ${MAX_COMMAND_BYTES}. Use shorter paths, or \`dispatch install --systemd\`.`,
     );
   }
   return [`# BEGIN dispatch ${site.name}`, line, `# END dispatch ${site.name}`].map(lineOf);
@@ -71,7 +71,7 @@ export function refuseOtherProjectsBlock(lines: Line[], site: Site): void {
   const block = blocksOf(lines).find(({ name }) => name === site.name);
   if (block && isOfAnotherProject(block, site)) {
     throw new InputError(
-      `The crontab's block "${site.name}" belongs to ${block.paths?.manifest}. Give this manifest another \`name\`, or uninstall that one.`,
+      `Nothing was changed: the crontab's block "${site.name}" belongs to ${block.paths?.manifest}. Give this manifest another \`name\`, or uninstall that manifest.`,
     );
   }
 }
@@ -94,7 +94,7 @@ function blocksOf(lines: Line[]): Block[] {
       blocks.some((other) => other.name === name)
     ) {
       throw new ExpectedError(
-        `Line ${index + 1} of the crontab is a dispatch marker that is unpaired or repeated. Mend it with \`crontab -e\`.`,
+        `The marker on line ${index + 1} of the crontab is unpaired or repeated. With \`crontab -e\`, leave one "# BEGIN dispatch ${name}" and one "# END dispatch ${name}" around its line.`,
       );
     }
     const entry = readEntries(lines.slice(index, end.index).map(({ text }) => text)).entries.find(
@@ -113,7 +113,7 @@ function pathsOf(line: string): Paths | undefined {
       .map(({ words }) => pathsIn(words))
       .find(Boolean);
   } catch {
-    // Someone has edited it into something else. `install` will write it anew.
+    // Someone has edited it into something else. `install` will write it again.
     return undefined;
   }
 }

@@ -10,7 +10,7 @@ import { type Entry, readEntries } from '../../import/entries.ts';
 import { type Job, urlOf } from '../../manifest/manifest.ts';
 import { fillRequest } from '../../manifest/placeholders.ts';
 import type { Settings } from '../../manifest/settings.ts';
-import { type Address, addressesIn } from './addresses.ts';
+import { addressesIn, type CalledAddress } from './addresses.ts';
 import { evaluateReplacement } from './replacement.ts';
 import { readSystemTables } from './system.ts';
 import type { Line } from './table.ts';
@@ -24,8 +24,11 @@ export interface DuplicateLine {
   obstacle: string | undefined;
 }
 
-interface TableDuplicates {
-  duplicates: DuplicateLine[];
+interface Duplicates {
+  /** Those in the user's crontab. */
+  own: DuplicateLine[];
+  /** Those in the system's tables, in words. */
+  elsewhere: string[];
   /** Lines that stay live and that someone should look at, and replaced lines whose times will change. */
   warnings: string[];
 }
@@ -36,8 +39,7 @@ interface Target {
   jobRequest: Comparable;
 }
 
-/** `own` has the duplicates in the user's crontab, and `elsewhere` describes those in the system's tables. */
-export function findDuplicates(crontab: Line[], settings: Settings, now: number) {
+export function findDuplicates(crontab: Line[], settings: Settings, now: number): Duplicates {
   const own = findDuplicatesInTable(
     crontab.map(({ text }) => text),
     settings,
@@ -60,7 +62,7 @@ export function findDuplicates(crontab: Line[], settings: Settings, now: number)
   return { own: own.duplicates, elsewhere, warnings };
 }
 
-function findDuplicatesInTable(lines: string[], settings: Settings, now: number): TableDuplicates {
+function findDuplicatesInTable(lines: string[], settings: Settings, now: number) {
   const { jobs, env } = settings;
   const targets = jobs.map((job) => ({
     job,
@@ -68,40 +70,51 @@ function findDuplicatesInTable(lines: string[], settings: Settings, now: number)
     jobRequest: comparableJob(job, settings),
   }));
   const conversion = readCalls(lines.join('\n').replaceAll('\r', ' '));
-  const found: TableDuplicates = { duplicates: [], warnings: [] };
+  const duplicates: DuplicateLine[] = [];
+  const warnings: string[] = [];
   for (const entry of readEntries(lines).entries.filter(({ state }) => state === 'live')) {
     const { line, schedule } = entry;
     const { same, alike } = targetsOf(entry, conversion, targets);
     if (same.length > 0) {
       const { obstacle, warning } = evaluateReplacement(line, conversion, same, now);
-      if (warning) found.warnings.push(warning);
-      found.duplicates.push({ line, schedule, jobs: same.map(({ job }) => job.name), obstacle });
+      if (warning) warnings.push(warning);
+      duplicates.push({ line, schedule, jobs: same.map(({ job }) => job.name), obstacle });
     } else if (alike) {
       const { name, enabled } = alike.job;
-      found.warnings.push(
+      warnings.push(
         enabled
-          ? `line ${line} calls the path of ${name} at another address; if that is the same API, it runs twice`
-          : `line ${line} calls ${name}, which is disabled in the manifest`,
+          ? `line ${line} calls the path of ${name} at another address; if that is the same API, the job runs twice, so remove the line`
+          : `line ${line} calls ${name}, which is disabled in the manifest; cron goes on calling it`,
       );
     } else if (conversion.calls.some((call) => call.line === line) || conversion.leftBehind.includes(line)) {
-      found.warnings.push(`line ${line} may call this host, and no job replaces it`);
+      warnings.push(`line ${line} may call this host, and no job replaces it; cron goes on running the line`);
     }
   }
-  return found;
+  return { duplicates, warnings };
+}
+
+/** What `install` says of the lines that it leaves live. */
+export function warningsOf({ elsewhere, warnings }: Duplicates): string[] {
+  return [
+    ...elsewhere.map((each) => `${each}, which will run twice until you remove that line`),
+    ...warnings,
+  ];
 }
 
 /** Throws if the user's crontab has duplicates. `fix` is a sentence that says what to do about them. */
 export function refuseDuplicates(duplicates: DuplicateLine[], fix: string): void {
   if (duplicates.length === 0) return;
   const lines = duplicates.map(describeDuplicate).join('; ');
-  throw new InputError(`These jobs would run twice, since the crontab still calls them: ${lines}. ${fix}`);
+  throw new InputError(
+    `Nothing was installed: these jobs would run twice, since the crontab still calls them: ${lines}. ${fix}`,
+  );
 }
 
 export function describeDuplicate({ line, jobs }: DuplicateLine): string {
   return `line ${line} calls ${jobs.join(', ')}`;
 }
 
-/** The enabled jobs whose path the line calls at their own address, and any other job whose path it calls. */
+/** `same` has the enabled jobs whose path the line calls at their own address. `alike` is any job whose path it calls. */
 function targetsOf(entry: Entry, conversion: Conversion, targets: Target[]) {
   const calls = conversion.calls.filter(({ line }) => line === entry.line);
   const converted = calls.map((call) => {
@@ -112,7 +125,7 @@ function targetsOf(entry: Entry, conversion: Conversion, targets: Target[]) {
       path: fillRequest(call, (name) => conversion.secrets.get(name)).path,
     };
   });
-  const addresses: (Address & { lineRequest?: Comparable })[] =
+  const addresses: (CalledAddress & { lineRequest?: Comparable })[] =
     calls.length > 0 ? converted : addressesIn(entry);
   const matches = targets.map((target) => {
     const { job, url, jobRequest } = target;

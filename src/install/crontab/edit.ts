@@ -9,22 +9,22 @@ import { type Line, lineOf } from './table.ts';
 
 export interface Edit {
   lines: Line[];
-  /** For the user to read. Of a line that is not ours it shows only the schedule, as the rest may hold a token. */
+  /** For the user to read. Of a line that dispatch did not write it shows only the schedule, as the rest may hold a token. */
   difference: string[];
 }
 
-/** `found` are the lines that would run the manifest's jobs a second time. */
+/** `duplicates` are the lines that would run the manifest's jobs a second time. */
 export function withBlock(
   before: Line[],
   site: Site,
-  found: DuplicateLine[],
-  duplicates: 'refuse' | 'replace',
+  duplicates: DuplicateLine[],
+  onDuplicates: 'refuse' | 'replace',
 ): Edit {
   refuseOtherProjectsBlock(before, site);
-  if (duplicates === 'refuse') {
-    refuseDuplicates(found, 'Remove those lines, or pass --replace to comment them out.');
+  if (onDuplicates === 'refuse') {
+    refuseDuplicates(duplicates, 'To comment those lines out, run `dispatch install --replace`.');
   }
-  const obstacles = found
+  const obstacles = duplicates
     .filter(({ obstacle }) => obstacle)
     .map(
       (duplicate) =>
@@ -32,7 +32,7 @@ export function withBlock(
     );
   if (obstacles.length > 0) {
     throw new InputError(
-      `${obstacles.join('\n')}\nSplit it or remove it with \`crontab -e\`, or make the manifest do all that it does.`,
+      `${obstacles.join('\n')}\nNothing was installed. Split or remove each such line with \`crontab -e\`, or make the manifest do all that the line does.`,
     );
   }
 
@@ -40,7 +40,7 @@ export function withBlock(
   // If the manifest was renamed, the lines that its block replaced get the new name in their marker.
   const marker = replacedBy(site.name);
   const lines = before.map((line, index) => {
-    const original = found.some((duplicate) => duplicate.line === index + 1)
+    const original = duplicates.some((duplicate) => duplicate.line === index + 1)
       ? line
       : unmarked(line, block?.name ?? site.name);
     return original ? { text: marker + original.text, bytes: lineOf(marker).bytes + original.bytes } : line;
@@ -52,7 +52,7 @@ export function withBlock(
   return {
     lines,
     difference: [
-      ...found.flatMap(({ schedule, jobs }) => [
+      ...duplicates.flatMap(({ schedule, jobs }) => [
         `- ${schedule} … ${jobs.join(', ')}`,
         `+ ${marker}${schedule} … ${jobs.join(', ')}`,
       ]),

@@ -17,7 +17,7 @@ export function evaluateReplacement(
   const calls = conversion.calls.filter((each) => each.line === line);
   if (calls.length === 0) {
     const remark = conversion.unconverted.find((each) => each.line === line);
-    return { obstacle: remark?.message ?? 'it is not understood' };
+    return { obstacle: remark?.message ?? 'dispatch cannot tell what it does' };
   }
 
   let rescheduled: Job | undefined;
@@ -39,7 +39,11 @@ export function evaluateReplacement(
     if (alike.length > jobs.length) return { obstacle: 'no job fires at its times' };
     rescheduled = jobs[0];
   }
-  return rescheduled ? { warning: `line ${line} fires at times when ${rescheduled.name} does not` } : {};
+  return rescheduled
+    ? {
+        warning: `line ${line} fires at times when ${rescheduled.name} does not; those calls stop once the job replaces the line`,
+      }
+    : {};
 }
 
 /** Whether one of the jobs fires at each of the call's next slots. */

@@ -26,7 +26,7 @@ export async function accountOf(name: string | undefined): Promise<Account> {
   const own = ownUser();
   if (name === undefined || name === own.name) return { ...own, home: process.env.HOME || own.home };
   if (own.uid !== 0)
-    throw new InputError(`Only root may use the crontab of ${quote(name)}. Run it with sudo.`);
+    throw new InputError(`Only root may use --user for ${quote(name)}. Run the command again with sudo.`);
   const { failed, stdout } = await execa('getent', ['passwd', '--', name], { reject: false });
   if (failed) throw new InputError(`--user: there is no user ${quote(name)}`);
   const [, , uid, gid, , home = '/'] = stdout.split(':');
@@ -59,7 +59,9 @@ export function readCrontabIfAny(account: Account): Promise<Line[]> {
 export async function writeCrontab(account: Account, before: Line[], after: Line[], backup: string) {
   const holds = async (lines: Line[]) => bytesOf(await readCrontab(account)).equals(bytesOf(lines));
   if (!(await holds(before)))
-    throw new ExpectedError('The crontab was edited meanwhile, so nothing was changed. Try again.');
+    throw new ExpectedError(
+      'Someone edited the crontab just now, so dispatch has not changed it. Run the command again.',
+    );
   const { failed, cause } = await crontab(account, '-', bytesOf(after));
   if (failed)
     throw new ExpectedError(
@@ -67,7 +69,7 @@ export async function writeCrontab(account: Account, before: Line[], after: Line
     );
   if (!(await holds(after))) {
     throw new ExpectedError(
-      `The crontab does not read back as it was written. The old one is saved in ${backup}.`,
+      `The crontab does not read back as it was written, so lines may be lost. Look at \`crontab -l\`. The old one is saved in ${backup}.`,
     );
   }
 }
@@ -84,7 +86,7 @@ async function crontab({ name }: Account, action: string, input: Buffer = Buffer
   });
   if (code === 'ENOENT') {
     throw new NoCronError(
-      'There is no `crontab` here. Install cron, or use `dispatch install --systemd` or `dispatch run`.',
+      'This host has no `crontab` program. Install cron, or use `dispatch install --systemd` or `dispatch run`.',
     );
   }
   return { failed, stdout, stderr: stderr ?? '', cause: stderr?.trim() || shortMessage };
