@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
 import { job } from '../support/project.ts';
 
 test('a history of several pages is one list, or one table, with each record once', async () => {
   const names = Array.from({ length: 450 }, (_, index) => `job${index}`);
-  const { project } = await setUp(names.map((name) => job(name)));
+  const { project } = await setUpInProcess(names.map((name) => job(name)));
   expect(await project.json('history')).toEqual([]);
   await project.tick('2026-03-14 10:00:01');
   const newestFirst = names.toReversed();

@@ -2,6 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
+import { inProcess, inTurn, setUpInProcess } from '../store/in-process.ts';
 import { setUp, useApi, useProject } from '../support/fixtures.ts';
 import { BIN, brief, job, ROOT, shipped } from '../support/project.ts';
 
@@ -24,7 +25,7 @@ test.each([
   ['office', 11],
   ['plant', 27],
 ])('manifests/%s.yaml has no warning', async (name, jobs) => {
-  const { project } = await setUp(
+  const { project } = await setUpInProcess(
     [],
     {},
     shipped(name).includes('environment: production') ? 'CRON_' : 'DEV_CRON_',
@@ -43,7 +44,7 @@ test.each([
 });
 
 test('validate passes a warning, and --strict does not', async () => {
-  const { project } = await setUp([job('a', '*,30 * * * *')]);
+  const { project } = await setUpInProcess([job('a', '*,30 * * * *')]);
   expect(await project.run('validate')).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(/dispatch.yaml:5: .*"0,30"/),
@@ -52,7 +53,7 @@ test('validate passes a warning, and --strict does not', async () => {
 });
 
 test('list lines up Korean names, and shows state, last result and next run', async () => {
-  const { project } = await setUp([
+  const { project } = await setUpInProcess([
     job('아침브리핑', '0 9 * * *', { path: '/a' }),
     job('off', '10s', { enabled: false }),
   ]);
@@ -63,8 +64,23 @@ test('list lines up Korean names, and shows state, last result and next run', as
   expect(new Set(lines.map((line) => stringWidth(line.split(/POLICY|workday/)[0]))).size).toBe(1);
 });
 
+test('a tick, list and explain show the state of a run whose outcome does not tell it', async () => {
+  const { api, project } = await setUpInProcess({
+    defaults: { retries: 0 },
+    jobs: [job('late', '0 9 * * *'), job('lost', '0 11 * * *')],
+  });
+  api.handle = (_, response) => response.destroy();
+  await project.tick('08:59:01');
+  const output = async (words) => (await project.run(words, { at: '11:00:01' })).stdout;
+  expect(await output('--once')).toMatch(
+    /SKIP {2}late {2}misfire {2}missed.*\n.*FAIL {2}lost {2}connection-lost {2}unknown whether it ran/,
+  );
+  expect(await output('list')).toMatch(/SKIP misfire \(missed\).*\n.*FAIL connection-lost \(unknown/);
+  expect(await output('explain late')).toMatch(/^State: +missed$/m);
+});
+
 test('next gives the slots of each job in time order', async () => {
-  const project = useProject(shipped('office'));
+  const project = inProcess(useProject(shipped('office')));
   const slots = await project.json('next weeklyReport morningBriefing --from 2026-02-13T09:00 --count 2');
   expect(
     slots.map(
@@ -94,13 +110,12 @@ test('workday needs no manifest, and answers with its exit code', async () => {
     '2090-01-03',
     '2026-02-30',
   ];
-  expect(await Promise.all(cases.map(async (words) => (await project.run(`workday ${words}`)).code))).toEqual(
-    [0, 1, 1, 2, 2],
-  );
+  const { run } = inProcess(project);
+  expect(await inTurn(cases, async (words) => (await run(`workday ${words}`)).code)).toEqual([0, 1, 1, 2, 2]);
 });
 
 test('history filters', async () => {
-  const { project } = await setUp([job('a'), job('b', '1m', { destructive: true })]);
+  const { project } = await setUpInProcess([job('a'), job('b', '1m', { destructive: true })]);
   for (const at of ['10:00:01', '10:01:01']) await project.tick(at);
   const found = async (words) => brief(await project.json(`history ${words}`, { at: '10:02' }));
   expect(await found('a')).toEqual(['a PASS ok', 'a PASS ok']);
@@ -109,7 +124,7 @@ test('history filters', async () => {
 });
 
 test('every command has help with an example', async () => {
-  const project = useProject();
+  const project = inProcess(useProject());
   const help = (await project.run('--help')).stdout;
   const names = [
     ...help
@@ -142,7 +157,7 @@ test.each([
   'list extra',
   '-m absent.yaml',
 ])('`dispatch %s` exits 2 with one JSON error and no stack, and calls nothing', async (words) => {
-  const { api, project } = await setUp([job('a')]);
+  const { api, project } = await setUpInProcess([job('a')]);
   const { code, stdout, stderr } = await project.run(`--json ${words}`, { at: '10:00:01' });
   expect([code, JSON.parse(stdout), api.requests]).toMatchObject([
     2,

@@ -24,10 +24,10 @@ async function sandboxed(manifest) {
   // fakeroot answers cron's call to set a job's groups, which a user namespace refuses.
   const startCron = () => sh("fakeroot faketime -f '+0 x30' cron -f >/dev/null 2>&1 &");
   const doctor = async () => {
-    const checks = await project.json('doctor', { under });
-    return Object.fromEntries(
-      checks.filter(({ status }) => status === 'fail').map(({ check, message }) => [check, message]),
-    );
+    const { code, stdout } = await project.run('doctor --json', { under });
+    const faults = JSON.parse(stdout).filter(({ status }) => status === 'fail');
+    expect(code).toBe(faults.length > 0 ? 1 : 0);
+    return Object.fromEntries(faults.map(({ check, message }) => [check, message]));
   };
   return { api, project, sh, under, startCron, doctor };
 }
@@ -63,12 +63,12 @@ test('installed from "100% app 한글", the line reaches the guarded API; uninst
   expect(existsSync(output)).toBe(false);
 });
 
-test('doctor passes a sound set-up, names each fault, and calls no job', async () => {
+test('doctor passes a healthy set-up, names each fault, and calls no job', async () => {
   const { api, project, sh, under, doctor } = await sandboxed([job('a', '0 0 29 2 *', always)]);
   expect(Object.keys(await doctor())).toEqual(['crontab', 'cron']);
   await project.run('install', { under });
   await sh('cron');
-  expect([await doctor(), (await project.run('doctor', { under })).code]).toEqual([{}, 0]);
+  expect(await doctor()).toEqual({});
 
   await sh('kill $(cat /run/crond.pid)');
   await project.tick('10:00:01');
@@ -79,11 +79,11 @@ test('doctor passes a sound set-up, names each fault, and calls no job', async (
   expect(await doctor()).toMatchObject({
     'env-file': expect.stringContaining('KASI_SERVICE_KEY (line 3)'),
     permissions: expect.stringContaining('main.lock is open'),
-    strays: 'in /etc/cron.d/legacy, line 1 calls a',
+    strays: 'jobs would run twice: in /etc/cron.d/legacy, line 1 calls a',
     api: expect.stringContaining('nothing listens'),
     'last-tick': expect.stringContaining('2026-03-10'),
   });
-  expect([(await project.run('doctor', { under })).code, api.requests]).toEqual([1, []]);
+  expect(api.requests).toEqual([]);
 });
 
 test("only root may look after another user's line, and what it makes belongs to that user", async () => {
@@ -104,7 +104,7 @@ test("only root may look after another user's line, and what it makes belongs to
   const { stdout } = await run('doctor');
   for (const check of ['permissions', 'crontab', 'store', 'holidays'])
     expect(stdout).toMatch(new RegExp(`OK +${check}`));
-  expect(stdout).toContain('the last came at 2026-03-10');
+  expect(stdout).toContain('the last tick came at 2026-03-10');
   await run('uninstall');
   expect([await sh('crontab -u nobody -l'), await sh('find .runtime ! -user nobody')]).toEqual(['', '']);
 
@@ -113,7 +113,7 @@ test("only root may look after another user's line, and what it makes belongs to
     sed '/^nobody:/s|:[^:]*:\\([^:]*\\)$|:/run/home:\\1|' /etc/passwd >/run/passwd && mount --bind /run/passwd /etc/passwd`);
   expect((await run('install')).stdout).toContain('to /run/home/.local/state/dispatch/');
   expect(await sh('find /run/home .runtime ! -user nobody && rm .runtime')).toBe('');
-  expect((await run('doctor')).stdout).toContain('the last came at 2026-03-10');
+  expect((await run('doctor')).stdout).toContain('the last tick came at 2026-03-10');
 });
 
 test('under nvm, the line has that Node, and doctor notices when it has gone', async () => {
@@ -126,7 +126,7 @@ test('under nvm, the line has that Node, and doctor notices when it has gone', a
   await sh(`'${home}/bin/node' '${BIN}' install`);
   expect(await doctor()).not.toHaveProperty('node');
   renameSync(home, `${home}-upgraded`);
-  expect((await doctor()).node).toBe(`the line runs ${home}/bin/node, which is gone`);
+  expect((await doctor()).node).toBe(`the line runs ${home}/bin/node, which is gone, so no tick starts`);
 });
 
 test('the EC2 installer takes a host to ticking, keeps its token, and undoes it', async () => {

@@ -2,6 +2,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { setUpInProcess } from '../store/in-process.ts';
 import { setUp } from '../support/fixtures.ts';
 import { job, shipped, TOKEN } from '../support/project.ts';
 
@@ -11,8 +12,8 @@ const OTHERS = Buffer.concat([
 ]);
 const STRAY = '*/5 * * * * curl -H "x-cron-token: hunter2" http://localhost:3002/a >/dev/null\n';
 
-async function withCrontab(content, manifest = [job('a')]) {
-  const { project } = await setUp(manifest, { DEV_CRON_BASE_URL: 'http://127.0.0.1:3002' });
+async function withCrontab(content, manifest = [job('a')], start = setUpInProcess) {
+  const { project } = await start(manifest, { DEV_CRON_BASE_URL: 'http://127.0.0.1:3002' });
   if (content !== undefined) project.write('crontab', content);
   return { project, table: () => readFileSync(project.path('crontab')) };
 }
@@ -78,7 +79,11 @@ test('a line that calls a job is refused, replaced and restored, and never shown
 
 test.each([
   ['an unpaired marker', '# BEGIN dispatch dispatch\n0 3 * * * backup\n', /unpaired/],
-  ['a line that calls a job and more', '* * * * * curl localhost:3002/a; curl localhost/other\n', /Split it/],
+  [
+    'a line that calls a job and more',
+    '* * * * * curl localhost:3002/a; curl localhost/other\n',
+    /Split or remove/,
+  ],
   ['a variable that the tick would refuse', 'NODE_ENV=production\n', /refuses a development manifest/],
 ])('install leaves a crontab with %s alone', async (_, content, message) => {
   const { project, table } = await withCrontab(content);
@@ -127,7 +132,7 @@ describe('import', () => {
   const legacy = `TOKEN=hunter2\n${jobs.map(lineOf).join('')}0 2 * * * /opt/backup.sh\n`;
 
   test("keeps the behaviour of production's 14 lines, and flags the typo", async () => {
-    const { project } = await withCrontab(legacy);
+    const { project } = await withCrontab(legacy, [], setUp);
     const env = { TZ: 'Europe/Paris' };
     const { code, stdout, stderr } = await project.run('import', { env });
     expect(parse(stdout)).toMatchObject({
@@ -163,15 +168,24 @@ describe('import', () => {
     expect(await project.json('import --check', { env })).toMatchObject({ ok: true, drift: [] });
   });
 
+  test('a tab or a direction mark in a body reaches the printed manifest as it is', async () => {
+    const bodies = ['a\tb', 'a\u200fb'];
+    const { project } = await withCrontab(
+      bodies.map((body) => `@daily curl -d '${body}' localhost:3002/a\n`).join(''),
+    );
+    const { jobs } = parse((await project.run('import crontab')).stdout);
+    expect(jobs.map(({ body_text }) => body_text)).toEqual(bodies);
+  });
+
   test('--check names each kind of drift, and knows two spellings of one schedule', async () => {
     const { project } = await withCrontab(legacy.replaceAll('*/30 ', '0,30 '), shipped('production'));
     project.write('dispatch.env', '');
-    expect(await project.run('import --check --timezone Asia/Seoul')).toMatchObject({
+    expect(await project.run('import crontab --check --timezone Asia/Seoul')).toMatchObject({
       code: 1,
       stdout: 'schedule  match2Day is "*,30 * * * *" on line 3, and "*/30 * * * *" in the manifest',
     });
     project.write('crontab', legacy.replace('/matchToday', '/matchTodya'));
-    const { drift } = await project.json('import --check');
+    const { drift } = await project.json('import crontab --check');
     expect(drift.map(({ kind, path }) => `${kind} ${path}`)).toEqual([
       'schedule /admin/cron/match2Day',
       'missing /admin/cron/matchTodya',

@@ -1,7 +1,8 @@
 /** From `curl` lines to the one line, with no call stopped or doubled. Nothing here calls an address. */
 import { existsSync, rmSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { setUp, useProject, useSandbox } from '../support/fixtures.ts';
+import { inProcess, setUpInProcess } from '../store/in-process.ts';
+import { useProject, useSandbox } from '../support/fixtures.ts';
 import { job, TOKEN } from '../support/project.ts';
 
 const API = 'http://localhost:3002';
@@ -69,9 +70,8 @@ test('a line for another host, another port or a disabled job stays live, and is
     '* * * * * curl localhost:3003/a',
     `* * * * * curl ${API}/off`,
   ];
-  const project = withLines(
-    [...others, `* * * * * curl ${API}/a`],
-    [job('a'), job('off', '1m', { enabled: false })],
+  const project = inProcess(
+    withLines([...others, `* * * * * curl ${API}/a`], [job('a'), job('off', '1m', { enabled: false })]),
   );
   const { warnings } = await project.json('install --replace');
   expect([liveLines(project), warnings]).toEqual([
@@ -82,7 +82,7 @@ test('a line for another host, another port or a disabled job stays live, and is
   ]);
 });
 
-test('a line that its job does not fully stand in for stops the install, with the reason', async () => {
+test('a line that its job does not fully replace stops the install, with the reason', async () => {
   const lines = [
     [`* * * * * curl -X POST ${API}/a`, 'its method'],
     [`* * * * * curl "${API}/a?tenant=2"`, 'its query'],
@@ -93,7 +93,7 @@ test('a line that its job does not fully stand in for stops the install, with th
     [`0 18 * * * curl ${API}/daily`, 'no job fires at its times'],
   ];
   const table = [...lines.map(([line]) => line), `0 9 * * * curl ${API}/daily`];
-  const project = withLines(table, [job('a'), job('daily', '0 9 * * *')]);
+  const project = inProcess(withLines(table, [job('a'), job('daily', '0 9 * * *')]));
   const { code, stderr } = await project.run('install --replace');
   for (const [index, [, reason]] of lines.entries())
     expect(stderr).toMatch(new RegExp(`line ${index + 1} .*${reason}`));
@@ -102,7 +102,7 @@ test('a line that its job does not fully stand in for stops the install, with th
 });
 
 test('a job that takes over a line on another schedule does so with a warning', async () => {
-  const project = withLines([`*,30 * * * * curl ${API}/a`], [job('a', '*/30 * * * *')]);
+  const project = inProcess(withLines([`*,30 * * * * curl ${API}/a`], [job('a', '*/30 * * * *')]));
   expect([(await project.json('install --replace')).warnings, liveLines(project)]).toEqual([
     [expect.stringContaining('line 1 fires at times when a does not')],
     [],
@@ -110,26 +110,28 @@ test('a job that takes over a line on another schedule does so with a warning', 
 });
 
 test('--check does not agree while a line that may call this host is unconverted', async () => {
-  const project = withLines([
-    `* * * * * curl ${API}/a`,
-    `0 0 * * * curl -F report=@x ${API}/upload`,
-    '0 0 * * * curl $UNSET/b',
-    '0 0 * * * mysqldump -h 127.0.0.1 shop >$HOME/shop.sql && curl https://ping.example.invalid/1',
-  ]);
-  expect(await project.json('import --check')).toMatchObject({
+  const project = inProcess(
+    withLines([
+      `* * * * * curl ${API}/a`,
+      `0 0 * * * curl -F report=@x ${API}/upload`,
+      '0 0 * * * curl $UNSET/b',
+      '0 0 * * * mysqldump -h 127.0.0.1 shop >$HOME/shop.sql && curl https://ping.example.invalid/1',
+    ]),
+  );
+  expect(await project.json('import crontab --check')).toMatchObject({
     ok: false,
     drift: [2, 3].map((line) => ({ kind: 'unconverted', line })),
   });
 });
 
 test("busybox's words for no crontab are understood", async () => {
-  const { project } = await setUp([job('a')]);
+  const { project } = await setUpInProcess([job('a')]);
   project.write('crontab.busybox', '');
   expect([(await project.run('install')).code, existsSync(project.path('crontab'))]).toEqual([0, true]);
 });
 
 test("doctor and install see what cron sees outside the user's crontab", async () => {
-  const { api, project } = await setUp([job('a', '1m')]);
+  const { api, project } = await setUpInProcess([job('a', '1m')]);
   const { sh, under } = await useSandbox(project);
   const diagnosis = async (name) =>
     (await project.json('doctor', { under })).find(({ check }) => check === name);
@@ -146,7 +148,7 @@ test("doctor and install see what cron sees outside the user's crontab", async (
   await sh('mount -t tmpfs tmpfs /usr/sbin && touch /usr/sbin/crond');
   expect(await diagnosis('strays')).toMatchObject({
     status: 'fail',
-    message: 'in /etc/cron.d/api.cron, line 1 calls a',
+    message: 'jobs would run twice: in /etc/cron.d/api.cron, line 1 calls a',
   });
 
   await sh(
@@ -158,11 +160,16 @@ test("doctor and install see what cron sees outside the user's crontab", async (
   });
 });
 
-test("validate and doctor say when the manifest's base_url outranks the env file's", async () => {
-  const { api, project } = await setUp([], { DEV_CRON_BASE_URL: 'http://127.0.0.1:3000' });
+test('validate and doctor name an unused base URL, and doctor a dispatcher that is switched off', async () => {
+  const { api, project } = await setUpInProcess([], {
+    DEV_CRON_BASE_URL: 'http://127.0.0.1:3000',
+    DEV_CRON_ENABLED: 'false',
+  });
   project.setManifest({ defaults: { base_url: api.url }, jobs: [job('a')] });
   expect((await project.run('validate')).stdout).toContain('no job calls DEV_CRON_BASE_URL');
-  expect(await project.json('doctor')).toContainEqual(
-    expect.objectContaining({ check: 'api', status: 'warn' }),
-  );
+  const warnings = (await project.json('doctor')).filter(({ status }) => status === 'warn');
+  expect(Object.fromEntries(warnings.map(({ check, message }) => [check, message]))).toMatchObject({
+    configuration: expect.stringContaining('switched off'),
+    api: expect.stringContaining('no job calls'),
+  });
 });

@@ -1,22 +1,25 @@
 /** The demos stop by themselves when a command does not end as their caption says. */
 import { readdirSync, readFileSync } from 'node:fs';
 import { execa } from 'execa';
-import { expect, onTestFinished, test } from 'vitest';
-import { useProject } from '../support/fixtures.ts';
-import { ROOT } from '../support/project.ts';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { createProject, ROOT } from '../support/project.ts';
+
+// The demos share one temporary folder, so that tsx compiles them once.
+const temporary = createProject();
+afterAll(temporary.remove);
+const leftovers = () => readdirSync(temporary.dir).filter((name) => !name.startsWith('tsx-'));
 
 function startDemo(...flags) {
-  const { dir } = useProject();
   const child = execa(process.execPath, ['--import', 'tsx', 'ops/demo/main.ts', ...flags], {
     cwd: ROOT,
-    env: { TMPDIR: dir, TSX_DISABLE_CACHE: '1' },
+    env: { TMPDIR: temporary.dir },
   });
   onTestFinished(() => void child.kill());
-  return { child, leftovers: () => readdirSync(dir) };
+  return child;
 }
 
 test('the demo ticks, runs by hand, skips a holiday, settles a time-out and cleans up', async () => {
-  const { child, leftovers } = startDemo();
+  const child = startDemo();
   const { stdout } = await child;
   expect(stdout).toMatch(/PASS +remindMatchCard.*PASS +checkSignup.*SKIP +morningBriefing +holiday/s);
   expect(stdout).toMatch(/remindMatchCard .*members=120.*covers 20.* to 20/);
@@ -25,7 +28,7 @@ test('the demo ticks, runs by hand, skips a holiday, settles a time-out and clea
 });
 
 test('with --fence it passes, meets maintenance twice and passes again', async () => {
-  const { child, leftovers } = startDemo('--fence');
+  const child = startDemo('--fence');
   const reasons = [...(await child).stdout.matchAll(/(?:PASS|SKIP) +checkMatch +(\w+)/g)].map(
     ([, reason]) => reason,
   );
@@ -33,7 +36,7 @@ test('with --fence it passes, meets maintenance twice and passes again', async (
 });
 
 test('with --console it serves real runs until it is stopped', async () => {
-  const { child, leftovers } = startDemo('--console');
+  const child = startDemo('--console');
   let output = '';
   child.stdout.on('data', (chunk) => {
     output += chunk;

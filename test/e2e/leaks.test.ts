@@ -1,5 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { setUpInProcess } from '../store/in-process.ts';
 import { setUp } from '../support/fixtures.ts';
 import { API_TOKEN, job, serve, TOKEN } from '../support/project.ts';
 
@@ -29,7 +30,7 @@ test('a token in a note is not stored, from the command line or the API', async 
 });
 
 test('the log escapes what a terminal would act on, and loses none of it', async () => {
-  const { api, project } = await setUp([job('a')]);
+  const { api, project } = await setUpInProcess([job('a')]);
   const code = 'a\u009b2J\u202eb\u2028\u007f';
   api.handle = refusing(code);
   await project.tick('10:00:01');
@@ -38,7 +39,7 @@ test('the log escapes what a terminal would act on, and loses none of it', async
 });
 
 test('a torn log line does not spoil the next one', async () => {
-  const { project } = await setUp([job('a')]);
+  const { project } = await setUpInProcess([job('a')]);
   await project.tick('10:00:01');
   appendFileSync(project.path(LOG), '{"run_id":"01');
   await project.tick('10:01:01');

@@ -3,6 +3,7 @@ import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'nod
 import { satisfies } from 'compare-versions';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { inProcess } from '../store/in-process.ts';
 import { useProject } from '../support/fixtures.ts';
 import { job, ROOT, TOKEN } from '../support/project.ts';
 
@@ -68,12 +69,12 @@ test('the installer asks for the compiler that Node 20 needs', async () => {
   expect((await sh(['ops/install-dev-ec2.sh', 'install'])).stderr).toContain('install python3 make gcc-c++');
 });
 
-test("doctor judges the Node of the crontab's line", async () => {
+test("doctor checks the Node of the crontab's line", async () => {
   const project = useProject([job('a', '1m', { enabled: false })], {
     DEV_CRON_TOKEN: TOKEN,
     DEV_CRON_BASE_URL: 'http://127.0.0.1:1',
   });
-  await project.run('install');
+  await inProcess(project).run('install');
   const nodeCheck = async () => (await project.json('doctor')).find(({ check }) => check === 'node');
   expect(await nodeCheck()).toMatchObject({ status: 'ok' });
   project.write(

@@ -8,12 +8,14 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { run } from '../../ops/demo/database.ts';
 import { startExampleApi } from '../../ops/demo/example-api.ts';
+import { shellCommand } from '../../src/errors/quote.ts';
 import { linksOf, PAGES } from '../docs/pages.ts';
 import { useApi } from '../support/fixtures.ts';
 import { startMysql8 } from '../support/mysql8.ts';
 import { brief, createProject, firstLine, ROOT, TOKEN } from '../support/project.ts';
 
-const { dependencies, version } = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8'));
+const description = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8'));
+const { dependencies, version } = description;
 const [workshop, app] = [createProject(), createProject()];
 const installed = (path) => app.path(`node_modules/cron-dispatch/${path}`);
 const inApp = execa({
@@ -25,10 +27,11 @@ const inApp = execa({
 const dispatch = (...words) => inApp('node_modules/.bin/dispatch', words);
 
 beforeAll(async () => {
-  // Packing builds, which in the checkout would pull `dist` from under the other tests.
-  const parts = ['bin', 'docs', 'guards', 'manifests', 'ops', 'src', 'package.json', 'tsconfig.json'];
+  const parts = ['bin', 'docs', 'guards', 'manifests', 'ops', 'src'];
   for (const name of [...parts, ...PAGES]) cpSync(ROOT + name, workshop.path(name), { recursive: true });
-  symlinkSync(`${ROOT}node_modules`, workshop.path('node_modules'));
+  // Packing must start the build, or the tarball has no `dist`. Here the build copies the one that `npm test` made.
+  const scripts = { ...description.scripts, build: shellCommand(['cp', '-R', `${ROOT}dist`, '.']) };
+  workshop.write('package.json', JSON.stringify({ ...description, scripts }));
   await execa('npm', ['pack', '--offline'], { cwd: workshop.dir });
 
   // Its dependencies are linked from the checkout, so that no registry is asked and SQLite is not compiled again.
@@ -54,12 +57,13 @@ test('init, a real tick and install --dry-run work', async () => {
   );
 });
 
-test('the development manifest ticks behind the fence, on a MySQL 8.4 that has just restarted', async () => {
+test('the development manifest ticks behind the fence, on a MySQL 8.4 that has forgotten its logins', async () => {
   const mysql = await startMysql8();
   onTestFinished(mysql.remove);
   const url = await mysql.create();
   await run(url, 'CREATE TABLE t_member (email VARCHAR(255))');
-  await mysql.restart();
+  // Like a restart, this empties the cache of logins.
+  await run(mysql.url, 'FLUSH PRIVILEGES');
 
   const manifest = installed('manifests/development.yaml');
   const { lock_name: lockName, synthetic_roots_sql: syntheticRootsSql } = parse(

@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../ops/demo/database.ts';
 import { whyUnreachable } from '../../src/call/listening.ts';
-import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
 import { job, ROOT } from '../support/project.ts';
 
 async function useNginx(project, api) {
@@ -32,7 +32,7 @@ async function useNginx(project, api) {
 
 test('nginx sends a GET twice and a POST once, and doctor fails until each GET is cured', async () => {
   const others = [job('post', '1m', { method: 'POST' }), job('safe', '1m', { idempotent: true, retries: 0 })];
-  const { api, project } = await setUp([job('get'), ...others]);
+  const { api, project } = await setUpInProcess([job('get'), ...others]);
   project.setEnv({ DEV_CRON_BASE_URL: await useNginx(project, api) });
   api.handle = (_, response) => response.destroy();
   await project.tick('10:00:01');

@@ -2,6 +2,7 @@
 import { mkdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { inProcess } from '../store/in-process.ts';
 import { cronTick } from '../support/cron-line.ts';
 import { setUp, useDatabase, useProject } from '../support/fixtures.ts';
 import { BIN, ROOT, seoul } from '../support/project.ts';
@@ -126,7 +127,7 @@ test('a later release takes over a block that was pinned to an earlier one', asy
 });
 
 test('init names the manifest after its folder, and keeps the secrets and the store out of git', async () => {
-  const project = useProject();
+  const project = inProcess(useProject());
   for (const folder of ['급여 api', '2024']) mkdirSync(project.path(folder));
   project.write('2024/.gitignore', '/.runtime/\nnode_modules');
   for (const folder of ['급여 api', '2024']) {

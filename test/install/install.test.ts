@@ -59,7 +59,10 @@ test.each([
     expect(asked()).toEqual(steps('daemon-reload', 'enable %', 'start %'));
 
     project.setManifest('jobs: [');
-    expect((await run('uninstall')).code).toBe(0);
+    expect(await run('uninstall')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('Stopped and removed'),
+    });
     expect([asked(), readdirSync(project.path(folder))]).toEqual([
       steps('disable --now %', 'daemon-reload'),
       [],
@@ -121,7 +124,7 @@ test('a manifest is in the crontab or in a unit, and never takes the unit of ano
   expect(await refusal('install --systemd')).toContain('would run twice');
   project.write('crontab', '');
   await run('install');
-  expect(await refusal('install --systemd')).toContain('installed in the crontab');
+  expect(await refusal('install --systemd')).toContain('is in the crontab');
   await run('uninstall');
   await run('install --systemd');
   expect(await refusal('install')).toContain('dispatch-shop.service');
@@ -129,7 +132,7 @@ test('a manifest is in the crontab or in a unit, and never takes the unit of ano
   project.write('other.yaml', project.read('dispatch.yaml'));
   const other = '-m other.yaml --runtime-dir other';
   expect(await refusal(`install --systemd ${other}`)).toContain("is not this manifest's");
-  expect((await run(`uninstall --systemd ${other}`)).stdout).toBe('There is no unit of "shop".');
+  expect((await run(`uninstall --systemd ${other}`)).stdout).toContain('has no unit for "shop"');
 });
 
 test('the EC2 installer offers a unit where there is no cron, and installs it', async () => {
@@ -173,7 +176,9 @@ test('it changes nothing where systemd is out of reach, and doctor says what kee
   project.write(path, project.read(path).replace(process.execPath, '/gone/node'));
   expect(await faults()).toEqual([
     expect.stringMatching(/^unit: .* not what install would write/),
-    'node: the unit runs /gone/node, which is gone; dispatch install --systemd',
-    expect.stringContaining('is failed; see `journalctl --user --unit dispatch-shop.service`'),
+    'node: the unit runs /gone/node, which is gone, so no tick starts; dispatch install --systemd',
+    expect.stringContaining(
+      'is failed, so no tick starts; see `journalctl --user --unit dispatch-shop.service`',
+    ),
   ]);
 });

@@ -3,15 +3,16 @@ import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { lintManifest } from '../../src/manifest/lint.ts';
 import { inspect } from '../../src/manifest/settings.ts';
+import { inProcess, setUpInProcess } from '../store/in-process.ts';
 import { cronTick } from '../support/cron-line.ts';
-import { setUp, useApi, useProject } from '../support/fixtures.ts';
+import { useApi, useProject } from '../support/fixtures.ts';
 import { job, ROOT, seoul } from '../support/project.ts';
 
 const README_MANIFEST = /^```yaml\n(.*?)^```/ms.exec(readFileSync(`${ROOT}README.md`, 'utf8'))[1];
 
 async function initialised(words) {
   const api = await useApi();
-  const project = useProject();
+  const project = inProcess(useProject());
   await project.run(words);
   project.write('dispatch.env', project.read('dispatch.env').replace('http://127.0.0.1:3000', api.url));
   return { api, project };
@@ -46,7 +47,7 @@ test('init --production writes a production manifest and its variables', async (
 });
 
 test('validate fails on what would refuse the installed line', async () => {
-  const { project } = await setUp([job('a')]);
+  const { project } = await setUpInProcess([job('a')]);
   await project.run('install');
   expect(await errorsOf(project)).toEqual([]);
   const table = project.read('crontab');
@@ -65,14 +66,14 @@ test('validate fails on what would refuse the installed line', async () => {
 });
 
 test('validate fails on a certificate file that is not there', async () => {
-  const { project } = await setUp([job('a')], {
+  const { project } = await setUpInProcess([job('a')], {
     DISPATCH_STORE_URL: 'mysql://app@127.0.0.1:9/jobs?ssl-ca=/absent/ca.pem',
   });
   expect(await errorsOf(project)).toEqual([expect.stringMatching(/DISPATCH_STORE_URL: .*TLS ca/)]);
 });
 
 test('install shows the warnings of validate', async () => {
-  const { project } = await setUp([job('payroll', '* 9 25 * *')]);
+  const { project } = await setUpInProcess([job('payroll', '* 9 25 * *')]);
   expect((await project.run('install')).stderr).toMatch(/warning: .*payroll: .* 60 times/);
 });
 

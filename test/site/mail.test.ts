@@ -1,14 +1,15 @@
 /** Where alerts go when there is no webhook, or when it cannot be used. */
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { setUpInProcess } from '../store/in-process.ts';
 import { cronMail } from '../support/cron-line.ts';
-import { setUp, useApi } from '../support/fixtures.ts';
+import { useApi } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
 import { startRunner } from '../support/runner.ts';
 import { failing, passing } from '../support/watched.ts';
 
 test('a failure and its end are each mailed and logged once, and a tick with no news mails nothing', async () => {
-  const { api, project } = await setUp([job('settle', '* * * * *', { retries: 0 })]);
+  const { api, project } = await setUpInProcess([job('settle', '* * * * *', { retries: 0 })]);
   await project.run('install');
   const mails = [await cronMail(project, '10:00:01')];
   api.handle = failing;
@@ -25,7 +26,7 @@ test('a failure and its end are each mailed and logged once, and a tick with no 
 });
 
 test('the failure of a run by hand is left for a tick to alert, on standard error', async () => {
-  const { api, project } = await setUp([job('settle', '0 9 * * *', { retries: 0 })]);
+  const { api, project } = await setUpInProcess([job('settle', '0 9 * * *', { retries: 0 })]);
   await project.tick('10:00:01');
   api.handle = (_, response) => response.end('{"ok":false,"error":{"error_code":"A&B<C>@D"}}');
   expect((await project.run('--job settle', { at: '10:00:30' })).stderr).toBe('');
@@ -33,7 +34,7 @@ test('the failure of a run by hand is left for a tick to alert, on standard erro
 });
 
 test('dispatch run prints an alert on standard error, apart from its records', async () => {
-  const { api, project } = await setUp([job('settle', '* * * * *', { retries: 0 })]);
+  const { api, project } = await setUpInProcess([job('settle', '* * * * *', { retries: 0 })]);
   api.handle = failing;
   const runner = await startRunner(project);
   await runner.first;
@@ -44,7 +45,7 @@ test('dispatch run prints an alert on standard error, apart from its records', a
 
 test('an env file that cannot be read is mailed once, and the webhook hears of its end', async () => {
   const receiver = await useApi();
-  const { project } = await setUp([job('settle')], { DISPATCH_ALERT_URL: receiver.url });
+  const { project } = await setUpInProcess([job('settle')], { DISPATCH_ALERT_URL: receiver.url });
   await project.run('install');
   chmodSync(project.path('dispatch.env'), 0o644);
   const mails = [await cronMail(project, '10:00:01'), await cronMail(project, '10:01:01')];
@@ -56,7 +57,7 @@ test('an env file that cannot be read is mailed once, and the webhook hears of i
 
 test('what the webhook does not take is mailed on the hour', async () => {
   const receiver = await useApi(failing);
-  const { api, project } = await setUp([job('settle', '* * * * *', { retries: 0 })], {
+  const { api, project } = await setUpInProcess([job('settle', '* * * * *', { retries: 0 })], {
     DISPATCH_ALERT_URL: receiver.url,
   });
   api.handle = failing;
@@ -69,7 +70,7 @@ test('what the webhook does not take is mailed on the hour', async () => {
 
 test('install and doctor refuse production with nobody to hear, unless the manifest says so', async () => {
   const manifest = { environment: 'production', jobs: [job('settle')] };
-  const { project } = await setUp(manifest, {}, 'CRON_');
+  const { project } = await setUpInProcess(manifest, {}, 'CRON_');
   const verdict = async () => (await project.json('doctor')).find(({ check }) => check === 'alerts').status;
   for (const words of ['install', 'install --systemd --dry-run'])
     expect(await project.run(words)).toMatchObject({

@@ -14,13 +14,14 @@ import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
+import { setUpInProcess } from '../store/in-process.ts';
 import { cronTick } from '../support/cron-line.ts';
-import { setUp, stall } from '../support/fixtures.ts';
+import { stall } from '../support/fixtures.ts';
 import { brief, job } from '../support/project.ts';
 
 /** The project's folder is the home, and each of `folders` below it has a copy of the manifest and the env file. */
 async function useHome(...folders) {
-  const { api, project } = await setUp([job('purge'), job('report')]);
+  const { api, project } = await setUpInProcess([job('purge'), job('report')]);
   for (const folder of folders) {
     mkdirSync(project.path(folder), { recursive: true });
     for (const file of ['dispatch.yaml', 'dispatch.env'])
@@ -100,12 +101,12 @@ test('a line whose store lies in an earlier release keeps that store', async () 
 test('a call in flight keeps its lane and its record through the move', async () => {
   const { api, project, from } = await useHome('shop');
   const stalled = stall(api, 'purge');
-  const tick = project.json('--once', from('shop', { at: '10:00:01' }));
+  const tick = project.start(['--once', '--json'], from('shop', { at: '10:00:01' }));
   await stalled.reached();
   expect((await project.json('install', from('shop'))).moved).toBeTruthy();
   expect((await project.run('--once --wait 0s', from('shop', { at: '10:00:02' }))).code).toBe(75);
   stalled.release();
-  expect(brief(await tick)).toEqual(['purge PASS ok', 'report PASS ok']);
+  expect(brief(JSON.parse((await tick).stdout))).toEqual(['purge PASS ok', 'report PASS ok']);
   expect(await project.json('history', from('shop'))).toHaveLength(2);
 });
 
@@ -117,14 +118,14 @@ test('onto another file system it waits for the call, and the old file takes no 
   straggler.prepare('SELECT * FROM dispatch_meta').all();
 
   const stalled = stall(api, 'purge');
-  const tick = project.json('--once', from('shop', { env, at: '10:00:01' }));
+  const tick = project.start(['--once'], from('shop', { env, at: '10:00:01' }));
   await stalled.reached();
-  const install = project.json('install', from('shop', { env }));
+  const install = project.start(['install', '--json'], from('shop', { env }));
   await expect.poll(() => existsSync(`${env.HOME}/.local/state/dispatch`)).toBe(true);
   expect(readdirSync(`${env.HOME}/.local/state/dispatch`)).toEqual([]);
   stalled.release();
   await tick;
-  expect((await install).moved.to).toBe(readlinkSync(project.path('shop/.runtime')));
+  expect(JSON.parse((await install).stdout).moved.to).toBe(readlinkSync(project.path('shop/.runtime')));
 
   await project.run('pause purge', from('shop', { env }));
   expect(() => straggler.exec("UPDATE dispatch_meta SET value = '1'")).toThrow('has been moved');

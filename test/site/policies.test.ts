@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 
 const policy = (schedule_policy) => ({ schedule_policy });
 const at = '10:00:01';
 
 test('a job that can never run is the problem never-runs, and a warning of validate', async () => {
-  const { project } = await setUp([
+  const { project } = await setUpInProcess([
     job('sunday', '0 9,18 * * sun', policy({ mode: 'workday' })),
     job('newYear', '0 0 1 1 *', policy({ roll: 'none' })),
     job('offDay', '0 9 * * mon', policy({ days: ['tue'], roll: 'none' })),
@@ -25,7 +25,7 @@ test('a job that can never run is the problem never-runs, and a warning of valid
 });
 
 test('the CLI and the API refuse a policy that can never run', async () => {
-  const { project } = await setUp([job('a', '0 9,18 * * mon')], { DISPATCH_API_TOKEN: API_TOKEN });
+  const { project } = await setUpInProcess([job('a', '0 9,18 * * mon')], { DISPATCH_API_TOKEN: API_TOKEN });
   expect(await project.run('policy a --days tue')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('would never run'),
@@ -40,7 +40,7 @@ test('the CLI and the API refuse a policy that can never run', async () => {
 });
 
 test('weekdays keeps holidays on, and PATCH takes back what GET gave', async () => {
-  const { project } = await setUp(
+  const { project } = await setUpInProcess(
     {
       blackout_ranges: [{ start: '2026-04-01' }],
       jobs: [job('a', '0 9 * * *', policy({ blackout_ranges: [{ start: '2026-04-02' }] }))],

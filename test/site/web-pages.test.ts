@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
 import { job } from '../support/project.ts';
 
 const PAGE = '<!DOCTYPE html>\n<html><body>Shop</body></html>';
@@ -17,7 +17,7 @@ test('a web page is no PASS, unless the job says what it expects', async () => {
     moved: [301, '', { status: [302] }],
   };
   const jobs = Object.entries(replies).map(([name, reply]) => job(name, '* * * * *', { expect: reply[2] }));
-  const { api, project } = await setUp({ defaults: { retries: 0 }, jobs });
+  const { api, project } = await setUpInProcess({ defaults: { retries: 0 }, jobs });
   api.handle = ({ job }, response) =>
     response.writeHead(replies[job][0], { 'content-type': 'text/html' }).end(replies[job][1]);
   expect(await project.tick('10:00:01')).toEqual([
@@ -33,7 +33,7 @@ test('a web page is no PASS, unless the job says what it expects', async () => {
 });
 
 test('an imported line goes on passing with its page', async () => {
-  const { api, project } = await setUp([], {}, 'CRON_');
+  const { api, project } = await setUpInProcess([], {}, 'CRON_');
   api.handle = (_, response) => response.end(PAGE);
   project.write('table', `* * * * * curl ${api.url}/cron\n`);
   project.setManifest((await project.run('import table')).stdout);

@@ -23,8 +23,7 @@ const EXCUSES = {
   authorization: /password/,
 };
 
-/** `heed` gives the warnings that count, so that a test can see the referee object. */
-export async function referee(count, seed, heed = (warnings) => warnings) {
+export async function referee(count, seed) {
   await Promise.all(['curl', 'wget'].map((client) => execa(client, ['--version']))).catch(() => {
     throw new Error('The referee needs curl and wget. Run: sh ops/test-parts.sh');
   });
@@ -32,7 +31,7 @@ export async function referee(count, seed, heed = (warnings) => warnings) {
   const verdicts = [];
   try {
     const lines = generateLines(api.url, count, seed).map((line, index) => ({ ...line, index }));
-    while (lines.length > 0) verdicts.push(...(await judge(api, lines.splice(0, LINES_IN_A_CRONTAB), heed)));
+    while (lines.length > 0) verdicts.push(...(await evaluate(api, lines.splice(0, LINES_IN_A_CRONTAB))));
   } finally {
     api.stop();
   }
@@ -54,7 +53,7 @@ function reply({ url, headers }, response) {
   response.end();
 }
 
-async function judge(api, lines, heed) {
+async function evaluate(api, lines) {
   const project = createProject('');
   try {
     const variables = variablesOf(api.url);
@@ -77,21 +76,13 @@ async function judge(api, lines, heed) {
 
     return lines.map(({ index, command, secrets }, position) => {
       const isOwn = ({ line }) => line === head.length + position + 1;
-      const said = heed(warnings.filter(isOwn).map(({ message }) => message));
+      const said = warnings.filter(isOwn).map(({ message }) => message);
       const [sent, sends] = [byClients, byJobs].map((all) =>
         all.filter(({ url }) => url.split(/[/?]/)[1] === `${index}`),
       );
       const differences = differencesOf(sent, sends);
-      const unsaid = differences.filter(
-        (part) => !said.some((text) => text.includes(part) || EXCUSES[part]?.test(text)),
-      );
-      const kind = unconverted.some(isOwn)
-        ? 'refused'
-        : unsaid.length > 0
-          ? 'silent'
-          : differences.length > 0
-            ? 'named'
-            : 'same';
+      const unsaid = unsaidOf(differences, said);
+      const kind = unconverted.some(isOwn) ? 'refused' : kindOf(differences, said);
       const hasLeaked = secrets.some(
         (secret) => printed.includes(secret) || printed.includes(encodeURIComponent(secret)),
       );
@@ -100,6 +91,18 @@ async function judge(api, lines, heed) {
   } finally {
     await project.remove();
   }
+}
+
+/** Whether a line and its job are the `same`, differ only as the warnings have `named`, or differ in a `silent` way. */
+export function kindOf(differences, warnings) {
+  if (differences.length === 0) return 'same';
+  return unsaidOf(differences, warnings).length > 0 ? 'silent' : 'named';
+}
+
+function unsaidOf(differences, warnings) {
+  return differences.filter(
+    (part) => !warnings.some((text) => text.includes(part) || EXCUSES[part]?.test(text)),
+  );
 }
 
 function differencesOf(sent, sends) {
