@@ -330,6 +330,8 @@ Api(handler).call(environ={"HTTP_PREFER": "respond-async"})"""
             self.assertEqual(api.call(environ={"REMOTE_ADDR": peer}), "403 CRON_DEVELOPMENT_ACCESS_DENIED")
         half = {"CONTENT_LENGTH": "9", "wsgi.input": io.BytesIO(b"dry")}
         self.assertEqual(api.call(environ=half), "400 CRON_REQUEST_INVALID")
+        self.assertEqual(api.call(lane="LANE"), "400 CRON_REQUEST_INVALID")
+        self.assertEqual(api.body["error"]["message"], "the header x-dispatch-lane is malformed")
 
     def test_the_env_file_is_read_for_each_request(self):
         file = self.enterContext(tempfile.NamedTemporaryFile("w", buffering=1))

@@ -69,7 +69,7 @@ class Call:
 def read_call(job: Job, request: Request, body: bytes, settings: Settings) -> Call:
     key = request.id("idempotency-key")
     if key is None:
-        raise InvalidRequestError("idempotency-key")
+        raise InvalidRequestError("it has no Idempotency-Key")
     return Call(
         job=job,
         run=_read_run(request, body, settings),
@@ -104,7 +104,7 @@ def _read_run(request: Request, body: bytes, settings: Settings) -> Run:
 
 def _read_body(request: Request, body: bytes) -> Any:
     if len(body) > wire.MAX_BODY:
-        raise InvalidRequestError("the body")
+        raise InvalidRequestError(f"its body is longer than {wire.MAX_BODY} bytes")
     if not body:
         return None
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -113,4 +113,4 @@ def _read_body(request: Request, body: bytes) -> Any:
             return dict(parse_qsl(body.decode(), keep_blank_values=True))
         return json.loads(body) if JSON_TYPE.fullmatch(media_type) else body.decode()
     except (ValueError, RecursionError):
-        raise InvalidRequestError("the body") from None
+        raise InvalidRequestError("its body is not UTF-8, or is not the JSON that it is said to be") from None

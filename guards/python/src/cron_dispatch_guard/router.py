@@ -76,8 +76,8 @@ class Router:
         def work() -> None:
             try:
                 send(self._answer(request, body, settings, loop, send))
-            except InvalidRequestError:
-                send(wire.INVALID)
+            except InvalidRequestError as error:
+                send(wire.invalid(str(error)))
             except psycopg.Error:
                 logger.exception("The receipts are unavailable, so no handler starts")
                 send(wire.UNAVAILABLE)
@@ -129,7 +129,7 @@ class Router:
 
     def _receipt(self, key: str) -> Reply:
         if not wire.ID.fullmatch(key):
-            return wire.INVALID
+            return wire.invalid("the key is malformed")
         with open_receipts(self._conninfo) as receipts:
             lookup = receipts.find(key, is_running_here=self.running.has_started(key))
         return Reply(200, {"receipts": lookup.receipts_id, "kept_since": lookup.kept_since, **lookup.receipt})

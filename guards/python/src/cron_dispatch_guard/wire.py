@@ -17,7 +17,7 @@ Json = dict[str, Any]
 
 
 class InvalidRequestError(ValueError):
-    """A header or the body has the wrong form."""
+    """A header or the body has the wrong form. The message is sent, so it never quotes either."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,7 +31,7 @@ class Request:
     def id(self, header: str, form: re.Pattern[str] = ID) -> str | None:
         value = self.headers.get(header)
         if value is not None and not form.fullmatch(value):
-            raise InvalidRequestError(header)
+            raise InvalidRequestError(f"the header {header} is malformed")
         return value
 
     def time(self, header: str) -> datetime | None:
@@ -40,9 +40,9 @@ class Request:
         try:
             time = datetime.fromisoformat(self.headers[header])
         except ValueError:
-            raise InvalidRequestError(header) from None
+            raise InvalidRequestError(f"the header {header} is malformed") from None
         if time.tzinfo is None:
-            raise InvalidRequestError(header)
+            raise InvalidRequestError(f"the header {header} is malformed")
         return time
 
 
@@ -66,15 +66,24 @@ class Reply:
         return list(headers.items()), b"" if method == "HEAD" else content
 
 
-def refusal(status: int, code: str, *, is_from_guard: bool = True) -> Reply:
-    body = {"ok": False, "error": {"error_code": code}}
+def refusal(status: int, code: str, message: str | None = None, *, is_from_guard: bool = True) -> Reply:
+    error = {"error_code": code} if message is None else {"error_code": code, "message": message}
+    body = {"ok": False, "error": error}
     return Reply(status, body, {"x-dispatch-error": code}, is_from_guard)
 
 
-INVALID = refusal(400, "CRON_REQUEST_INVALID")
+def invalid(why: str) -> Reply:
+    return refusal(400, "CRON_REQUEST_INVALID", why)
+
+
 NO_ROUTE = refusal(404, "CRON_ROUTE_UNKNOWN")
 CHANGED = refusal(409, "CRON_RECEIPTS_CHANGED")
-CONFLICT = refusal(409, "CRON_KEY_CONFLICT")
+CONFLICT = refusal(
+    409,
+    "CRON_KEY_CONFLICT",
+    "the guard has a receipt of another job under this key; "
+    "give each manifest that shares the guard its own `name`",
+)
 ABANDONED = refusal(409, "CRON_RUN_ABANDONED")
 UNAVAILABLE = refusal(503, "CRON_RECEIPTS_UNAVAILABLE")
 # Without the guard's header, the dispatcher takes a reply for lost, and asks for the receipt.

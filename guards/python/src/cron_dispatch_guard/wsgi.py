@@ -7,7 +7,7 @@ from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from .router import Router
-from .wire import INVALID, MAX_BODY, Reply, Request
+from .wire import MAX_BODY, Reply, Request, invalid
 
 
 def wrap_wsgi(router: Router, app: WSGIApplication) -> WSGIApplication:
@@ -32,7 +32,9 @@ def _serve(router: Router, request: Request, environ: WSGIEnvironment) -> Reply:
     if isinstance(admitted, Reply):
         return admitted
     body = _read_body(environ)
-    return INVALID if body is None else router.serve(request, body, admitted, None).result()
+    if body is None:
+        return invalid("its body broke off")
+    return router.serve(request, body, admitted, None).result()
 
 
 def _read_body(environ: WSGIEnvironment) -> bytes | None:
