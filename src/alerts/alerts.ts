@@ -13,15 +13,9 @@ import { MINUTE } from '../time/duration.ts';
 import { backoffAfter, holdsBack } from './backoff.ts';
 import { type Channel, channelsOf, labelOf } from './channel.ts';
 import { compare, delivered } from './compare.ts';
-import {
-  findingsOfChannel,
-  findingsOfHost,
-  isOtherHostAtWork,
-  type Survey,
-  surveyOf,
-  thisHost,
-} from './findings.ts';
+import { findingsOfChannel, findingsOfHost, type Survey, surveyOf } from './findings.ts';
 import type { AlertJson } from './formats.ts';
+import { isOtherHostAtWork, thisHost } from './hosts.ts';
 import { hostMemory, type Memory, storeMemory } from './memory.ts';
 import { nextMessage } from './message.ts';
 import { type News, shareOf } from './news.ts';
@@ -30,7 +24,10 @@ export interface TickContext {
   facts: Facts;
   /** Absent when the store could not be read. */
   shared?: { store: Store; news: News };
-  /** A manual run says nothing of how ticks go. A runtime directory that is refused can remember nothing. */
+  /**
+   * What to do about this host's own problems. `not-evaluated` is for a manual run, which says nothing of how ticks go.
+   * `forgets` is for a runtime directory that cannot be used, and so cannot keep what was alerted.
+   */
   host: 'not-evaluated' | 'remembers' | 'forgets';
   /** Set where nobody reads the output. A channel that has no URL is then left to the next tick. */
   isUnread?: boolean;
@@ -98,6 +95,7 @@ async function outboxOfStore(
 ): Promise<Outbox[]> {
   if (!shared || !facts.rules || !speaksForStore(facts)) return [];
   const before = alertedTo(facts, name);
+  // A host with no webhook leaves the alerts to a host that has one.
   const other = isOtherHostAtWork(facts, before.webhookHost) ? before.webhookHost : undefined;
   if (other && !url) return [];
   const share = shareOf(shared.news, name, facts.rules.settings, facts.alerted.channels);
@@ -129,7 +127,7 @@ function hasWork(before: AlertState, after: AlertState): boolean {
   return after.waitingSince !== undefined || JSON.stringify(before) !== JSON.stringify(after);
 }
 
-/** A tick that finds another at it, or done since `before` was read, leaves the sending to that one and the next. */
+/** Gives none if another tick holds the lock, or has written since `before` was read. That tick or the next sends. */
 async function openOutbox(memory: Memory, before: AlertState, after: AlertState): Promise<Outbox[]> {
   const lock = await memory.lock();
   let outboxes: Outbox[] = [];
@@ -137,7 +135,7 @@ async function openOutbox(memory: Memory, before: AlertState, after: AlertState)
     if (!lock || (await memory.read()).version !== before.version) return outboxes;
     const state = { ...after, version: before.version + 1 };
     // Stored before it is sent: a message that cannot be remembered would be sent by every tick.
-    await memory.take(state);
+    await memory.writeCompared(state);
     outboxes = [{ state, write: memory.write, release: lock.release }];
     return outboxes;
   } finally {

@@ -21,7 +21,7 @@ const LONGEST_WAIT = DAY;
 /** After each try that got no answer. From then on it is the next full hour. */
 const WAITS = [MINUTE, 5 * MINUTE, 15 * MINUTE];
 
-/** `subject` tells a message from one with other news. */
+/** `subject` is the message's. It stays the same until the message has other news. */
 export function backoffAfter(
   error: unknown,
   before: Backoff | undefined,

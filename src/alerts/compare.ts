@@ -25,8 +25,8 @@ export type Ending =
 export interface Findings {
   now: number;
   open: Found[];
-  /** What has been open at some time since the last comparison. */
-  passed: Found[];
+  /** What has been open since the last comparison, and has ended. */
+  over: Found[];
   losses: FoundLoss[];
   notes: Note[];
   calendarStamp?: string | undefined;
@@ -43,13 +43,13 @@ export function compare(before: AlertState, findings: Findings): AlertState {
   const topics = new Map(copy.topics.map((topic) => [topic.key, topic]));
   const open = new Map(findings.open.map((found) => [found.key, found]));
 
-  for (const found of [...findings.passed.filter(({ key }) => !open.has(key)), ...findings.open]) {
+  for (const found of [...findings.over.filter(({ key }) => !open.has(key)), ...findings.open]) {
     const known = topics.get(found.key);
     if (!found.isQuiet && (!known || known.ending)) topics.set(found.key, opened(known, found, now));
   }
   for (const topic of topics.values()) {
     if (!topic.ending && !open.has(topic.key)) close(topic, findings.endingOf(topic), now);
-    if (topic.isFlapping && !isWithin(STEADY, topic.changes.at(-1) ?? 0, now)) settle(topic);
+    if (topic.isFlapping && !isWithin(STEADY, topic.changes.at(-1) ?? 0, now)) stopFlapping(topic);
   }
 
   const state = {
@@ -92,8 +92,9 @@ function close(topic: Topic, ending: Ending, now: number): void {
   if (ending.kind === 'unknown') return;
   topic.ending = ending.kind === 'superseded' ? topic.words : ending.words;
   const isUnsent = topic.unsent === 'opened' || topic.unsent === 'flapping';
-  const hasLapsed = !topic.ended && !isUnsent;
-  if (ending.kind === 'superseded' || hasLapsed || kindOf(topic.code).alerted !== 'at-once') {
+  // A notice, such as that of a rename, has no words for its end.
+  const endsInSilence = !topic.ended && !isUnsent;
+  if (ending.kind === 'superseded' || endsInSilence || kindOf(topic.code).alerted !== 'at-once') {
     Object.assign(topic, { unsent: undefined, changes: [], isFlapping: false });
   } else if (ending.kind === 'acknowledged') {
     // Somebody is at work on it, and is to hear of the very next failure.
@@ -106,12 +107,12 @@ function close(topic: Topic, ending: Ending, now: number): void {
 function change(topic: Topic, news: Topic['unsent'], now: number): void {
   topic.changes = [...topic.changes.filter((at) => isWithin(HOUR, at, now)), now].slice(-FLAPPING_CHANGES);
   if (topic.isFlapping) return;
-  // An edit is somebody's doing, and each has its own error.
+  // A refused manifest never flaps: a person is editing it, and needs each error.
   topic.isFlapping = topic.changes.length >= FLAPPING_CHANGES && topic.code !== 'manifest-refused';
   topic.unsent = topic.isFlapping ? 'flapping' : news;
 }
 
-function settle(topic: Topic): void {
+function stopFlapping(topic: Topic): void {
   const ended = topic.unsent === 'flapping' ? 'passed' : 'closed';
   Object.assign(topic, { isFlapping: false, changes: [], unsent: topic.ending ? ended : 'opened' });
 }
@@ -126,7 +127,7 @@ function remind(state: AlertState, now: number): void {
   for (const loss of counts) loss.isUrgent = true;
 }
 
-/** Where `job-missed` has news and the job has slots to report, the line with their count says both. */
+/** If both a job's `job-missed` and its count of missed slots are to be sent, only the line with the count is. */
 function alertMissedSlots({ topics, losses }: AlertState, now: number): void {
   const byJob = new Map(losses.map((loss) => [loss.jobId, loss]));
   for (const topic of topics) {
@@ -160,7 +161,7 @@ function withWaiting(state: AlertState, now: number): AlertState {
   return { ...state, waitingSince: isWaiting ? Math.min(state.waitingSince ?? now, now) : undefined };
 }
 
-/** Either way round, so that a time that was noted under a wrong clock holds nothing up. */
+/** Before or after `now`, so that a time that was noted under a wrong clock holds nothing up. */
 function isWithin(span: number, at: number, now: number): boolean {
   return Math.abs(now - at) < span;
 }

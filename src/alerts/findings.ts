@@ -11,16 +11,15 @@ import { failureOf, isFrequent, lossOf } from '../health/job-findings.ts';
 import { sharedFindingsOf } from '../health/status.ts';
 import { jobWithId } from '../manifest/manifest.ts';
 import { backfillCommand } from '../plan/backfill.ts';
-import { isDeciding, isTicking } from '../plan/hosts.ts';
 import type { Rules } from '../plan/rules.ts';
 import { DEFAULT_CHANNEL, type Note, type Topic, type Words } from '../record/alerts.ts';
-import type { Host } from '../record/host.ts';
 import { settledState } from '../record/run.ts';
 import { floorTo, HOUR } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import { recipientsOf } from './channel.ts';
 import type { Ending, Findings, Found, FoundLoss } from './compare.ts';
-import { endOf, RUN_PROBLEMS } from './ending.ts';
+import { endingsIn } from './ending.ts';
+import { thisHost } from './hosts.ts';
 import { cleaned } from './message.ts';
 import type { News } from './news.ts';
 import { noteOfPass } from './passes.ts';
@@ -29,10 +28,10 @@ const NAMES_SHOWN = 20;
 /** Room for 16 numbers with their names. */
 const LONGEST_RESULT = 1500;
 
-/** A full disk fails now the opening of the store and now a write, and is one trouble all the same. */
+/** A full disk fails the opening of the store in one tick, and a write in the next. Both are one topic. */
 const CANNOT_WORK = { key: 'ticks', ended: 'Ticks do their work again, and the store works' };
 
-/** This host's own ticks. While the manifest is refused they try nothing, and so show nothing else. */
+/** What is wrong with this host's own ticks. While the manifest is refused, no other topic ends: nothing is tried. */
 export function findingsOfHost(facts: Facts): Findings {
   const { now, inspection } = facts;
   const findings = [...checkTicks({ ...facts, tick: undefined })].map((each) => ({
@@ -46,7 +45,7 @@ export function findingsOfHost(facts: Facts): Findings {
     inspection.settings
       ? { kind: 'mended', words: { text: ended, at: now, host: hostname() } }
       : { kind: 'unknown' };
-  return { now, open, passed: [], losses: [], notes: [], endingOf: ending };
+  return { now, open, over: [], losses: [], notes: [], endingOf: ending };
 }
 
 /** All that hosts which share a store have in common. It is found once, for every channel. */
@@ -79,42 +78,13 @@ export function findingsOfChannel(channel: string, survey: Survey, news: News): 
   return {
     now: facts.now,
     open: topicsOf(findings, facts),
-    passed: passedOf(facts, rules, news),
+    over: endedFailuresOf(facts, rules, news),
     losses: lossesOf(facts, rules, news),
     notes: notesOf(facts, news),
-    // These move each hour, and a channel that has neither is written only when it has news.
+    // These change each hour. Without them, any other channel's state is written only when it has news.
     ...(channel === DEFAULT_CHANNEL && { calendarStamp, comparedAt }),
-    endingOf: (topic) => endingIfMoved(topic, channel, survey) ?? endingOf(topic, { ...survey, findings }),
+    endingOf: endingsIn(channel, findings, survey),
   };
-}
-
-/** The job has other channels now. This one must not be left waiting for a recovery, nor hear of one that was none. */
-function endingIfMoved(
-  { jobId, unsent }: Topic,
-  channel: string,
-  { facts, rules }: Survey,
-): Ending | undefined {
-  const job = jobWithId(rules.settings, jobId);
-  if (!job || job.alert.to.includes(channel)) return undefined;
-  if (unsent === 'opened') return { kind: 'superseded' };
-  const text = `is no longer alerted here, but in ${job.alert.to.join(', ')}`;
-  return { kind: 'mended', words: { name: job.name, text, at: facts.now } };
-}
-
-function endingOf(topic: Topic, { facts, rules, findings, skipsCalendar }: Survey): Ending {
-  if (skipsCalendar && /^(calendar|kasi)-/.test(topic.code)) return { kind: 'unknown' };
-  // Hosts read a job's runs alike. They may differ in the rest, which is left to the one that found it.
-  const isOfRuns = RUN_PROBLEMS.includes(topic.code) && jobWithId(rules.settings, topic.jobId)?.enabled;
-  const isFinderTicking = facts.hosts.some(
-    (host) => keyOfHost(host) === topic.foundBy && isTicking(host, facts.now),
-  );
-  if (!isOfRuns && topic.foundBy !== thisHost(facts) && isFinderTicking) return { kind: 'unknown' };
-  // Another slot of the job may have taken its place.
-  const isSameFailure = ({ code, job, cause }: Finding) =>
-    code === 'job-failed' && topic.key.startsWith(`${code} ${job?.id} `) && !cause;
-  return findings.some((each) => keyOf(each) === topic.key || isSameFailure(each))
-    ? { kind: 'superseded' }
-    : endOf(topic, facts, rules);
 }
 
 function calendarStampOf({ now, sync, hosts }: Facts): string {
@@ -163,7 +133,7 @@ function wordsOfGroup(first: Finding, group: Finding[]): Words {
 }
 
 /** Failures that have ended since the last comparison, which may never have seen them. */
-function passedOf(facts: Facts, rules: Rules, { events }: News): Found[] {
+function endedFailuresOf(facts: Facts, rules: Rules, { events }: News): Found[] {
   const recoveries = events.filter((event) => event.kind === 'recovery');
   const failures = recoveries.flatMap((each) => {
     const job = jobWithId(rules.settings, each.last.jobId);
@@ -205,20 +175,4 @@ function lossesOf(facts: Facts, { settings }: Rules, { events, silence }: News):
         backfillCommand(named, { from: Math.min(from, each.from), to: Math.max(from, each.to) }),
     };
   });
-}
-
-/** Whether it is another host, which ticks and alerts for the store. */
-export function isOtherHostAtWork(facts: Facts, key: string | undefined): boolean {
-  const { hosts, now } = facts;
-  if (key === undefined || key === thisHost(facts)) return false;
-  const host = hosts.find((each) => keyOfHost(each) === key);
-  return host !== undefined && isTicking(host, now) && isDeciding(host, hosts, now);
-}
-
-export function thisHost({ inspection }: Facts): string {
-  return keyOfHost({ name: hostname(), runtimeDir: inspection.site.runtimeDir });
-}
-
-function keyOfHost({ name, runtimeDir }: Pick<Host, 'name' | 'runtimeDir'>): string {
-  return `${name} ${runtimeDir}`;
 }

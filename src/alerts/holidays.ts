@@ -11,8 +11,8 @@ import { addEvent } from '../store/tables/events.ts';
 import { readJsonMeta } from '../store/tables/meta.ts';
 import { HOUR } from '../time/duration.ts';
 import { dateAt } from '../time/zone.ts';
-import { isOtherHostAtWork, thisHost } from './findings.ts';
 import type { DayChange } from './holiday-notes.ts';
+import { isOtherHostAtWork, thisHost } from './hosts.ts';
 
 export async function announceHolidays(sql: Sql, facts: Facts, rules: Rules): Promise<void> {
   const { inspection, sync, now } = facts;

@@ -3,7 +3,7 @@ import type { AlertState, Item, Note, Topic } from '../record/alerts.ts';
 
 export interface Line extends Note {
   item: Item;
-  /** Lower ranks are sent first: what is open comes before what has passed. */
+  /** Lower ranks are sent first: what is open comes before what is over. */
   rank: number;
 }
 

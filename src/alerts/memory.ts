@@ -14,11 +14,11 @@ import { type AlertsEvent, addEvent, deleteEvents } from '../store/tables/events
 import { notesLeftIn } from './lines.ts';
 
 export interface Memory {
-  /** Keeps other ticks out until the message has left. Undefined when one of them is at it. */
+  /** Keeps other ticks out until the message has left. Undefined if one of them holds the lock. */
   lock(): Promise<{ release(): Promise<void> } | undefined>;
   read(): Promise<AlertState>;
-  /** Stores the result of a comparison. */
-  take(state: AlertState): Promise<void>;
+  /** Writes the result of a comparison, and deletes the events that went into it. */
+  writeCompared(state: AlertState): Promise<void>;
   write(state: AlertState): Promise<void>;
 }
 
@@ -28,7 +28,7 @@ export function storeMemory(store: Store, channel: string, finished: AlertsEvent
     lock: () => lockChannel(store, channel, now),
     read: () => readAlertState(sql, channel),
     // One transaction, so that after a crash each event is either still news, or in what is to be sent.
-    take: (state) =>
+    writeCompared: (state) =>
       sql.transaction(async (tx) => {
         await deleteEvents(tx, finished);
         await writeAlertState(tx, channel, state);
@@ -42,7 +42,7 @@ export function hostMemory(site: Site): Memory {
   return {
     lock: () => lockFile(join(site.runtimeDir, 'alerts.json'), site.lock, 0),
     read: async () => readHostFile(site, 'alerts.json') ?? NO_ALERTS,
-    take: write,
+    writeCompared: write,
     write,
   };
 }

@@ -1,4 +1,4 @@
-/** Words what is unsent, and packs it into a message that any receiver takes. */
+/** Puts what is unsent into words, and packs those into a message that any receiver takes. */
 
 import { type Env, secretsOf } from '../env/env.ts';
 import { counting } from '../errors/counting.ts';
@@ -25,7 +25,7 @@ export interface Message {
 const MAX_MESSAGE = 2000;
 const MAX_TEXT = 500;
 const MAX_NAMES = 700;
-/** From this many on, jobs of which the same is said share a line. */
+/** From this many on, jobs with the same text share a line. */
 const ALIKE = 3;
 
 const LEADS: Partial<Record<AlertEvent, string>> = {
@@ -40,7 +40,7 @@ export function nextMessage(all: AlertState[], site: Site, channel: Channel): Me
   const texts: string[] = [];
   const lines: Line[] = [];
   for (const group of grouped(waiting.map((line) => fitFor(channel, line)))) {
-    const text = labelled(site, channel, wordGroup(group, site.timezone));
+    const text = labelled(site, channel, textOfGroup(group, site.timezone));
     if (texts.length > 0 && [...texts, text].join('\n').length > MAX_MESSAGE) break;
     texts.push(text);
     lines.push(...group);
@@ -76,7 +76,7 @@ function asLine(text: string, { format }: Channel): string {
 
 function jsonOf(line: Line, { timezone }: Site, channel: Channel): AlertJson {
   const { event, code, words } = line;
-  const message = asLine(wordGroup([line], timezone), channel);
+  const message = asLine(textOfGroup([line], timezone), channel);
   return {
     event,
     code,
@@ -109,7 +109,7 @@ function* grouped(lines: Line[]): Generator<Line[]> {
   }
 }
 
-function wordGroup(group: Line[], zone: string): string {
+function textOfGroup(group: Line[], zone: string): string {
   const [line] = group as [Line];
   const lead = LEADS[line.event] ?? '';
   const words = unlinked(line.words);

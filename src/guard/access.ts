@@ -42,6 +42,7 @@ function settledStampOf(path: string): string | undefined {
   }
 }
 
+/** The search for mistyped switches is slow, and is made only if the file `isNew`. */
 function readAccess(file: EnvFile, env: CronGuardOptions['env'], isNew: boolean): Access {
   const inherited = env ?? process.env;
   const isProduction = [file.values, inherited, process.env].some(

@@ -37,6 +37,7 @@ export type Ending =
   /** The handler is atomic, and only its receipt can tell what came of the run. */
   | { kind: 'unknown' };
 
+/** How far an execution has come. Its steps fill it in, so that it is known also after one of them throws. */
 interface Progress {
   /** Set if the execution is to leave a receipt. */
   attempt: Attempt | undefined;
@@ -44,7 +45,10 @@ interface Progress {
   outcome?: Outcome;
   failure?: Failure;
   isMaintenance?: boolean;
-  /** What became of the outcome in the receipt. It is unset while that is still to be written. */
+  /**
+   * Unset until the receipt has the outcome. `committed` means that an atomic handler's mark has it, and `taken` that
+   * a later attempt holds the key.
+   */
   receipt?: 'written' | 'committed' | 'taken' | undefined;
 }
 
@@ -55,6 +59,7 @@ const WITHDRAWAL_TRIES = 600;
 export async function execute(context: Context, execution: Execution): Promise<Ending> {
   const { handler, job, start, isAtomic } = execution;
   const locks = locksOf(context, execution);
+  // In this process, the handler and the job's name do the work of a route's lock.
   const names = locks.flatMap(({ name, mode }) => (mode ? [] : name));
   const progress: Progress = { attempt: start && new Attempt(start, isAtomic) };
   await context.running.run({ handler, job, names }, () => runAndEnd(context, execution, progress, locks));
@@ -83,7 +88,7 @@ async function runAndEnd(context: Context, execution: Execution, progress: Progr
   const { fence, options, receipts } = context;
   try {
     const hadLocks = await runLocked(context, execution, progress, locks);
-    // The holder may have been an abandoned count, which the server dropped while we waited for it.
+    // The locks' holder may be a fence whose count timed out. That is an error, unless it ends within a second.
     if (!hadLocks && fence) {
       await expectNoCount(fence);
       await runLocked(context, execution, progress, locks);

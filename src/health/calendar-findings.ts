@@ -31,6 +31,7 @@ export function* checkCalendar({ now, sync }: Pick<Facts, 'now' | 'sync'>, rules
     yield {
       code: 'kasi-stale',
       text: `KASI has not been synced ${since}${sync?.error ? `: ${sync.error}` : ''}.`,
+      command: 'dispatch calendar sync',
     };
   }
 }

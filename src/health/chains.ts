@@ -5,13 +5,25 @@ import type { Facts } from './facts.ts';
 
 const NAMES_SHOWN = 10;
 
+const dependentsByName = new WeakMap<Job[], Map<string, string[]>>();
+
+/** By a job's name, the enabled jobs that have it in their `after`. */
+function dependentsOf(jobs: Job[]): Map<string, string[]> {
+  const known = dependentsByName.get(jobs);
+  if (known) return known;
+  const dependents = new Map(jobs.map(({ name }): [string, string[]] => [name, []]));
+  for (const job of jobs.filter(({ enabled }) => enabled))
+    for (const name of job.after) dependents.get(name)?.push(job.name);
+  dependentsByName.set(jobs, dependents);
+  return dependents;
+}
+
 /** What to add to the words on a job's trouble: the jobs that wait for it, directly or not. */
 export function dependentsInWords({ jobs }: Manifest, head: Job): string {
-  const dependents = jobs.filter(({ enabled, after }) => enabled && after.length > 0);
   const names = new Set([head.name]);
   for (const name of names) {
     if (names.size > NAMES_SHOWN + 1) break;
-    for (const job of dependents) if (job.after.includes(name)) names.add(job.name);
+    for (const dependent of dependentsOf(jobs).get(name) ?? []) names.add(dependent);
   }
   const behind = [...names].slice(1);
   if (behind.length === 0) return '';

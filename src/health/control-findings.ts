@@ -1,4 +1,5 @@
 import { jobCommand } from '../errors/job-command.ts';
+import { jobWithId } from '../manifest/manifest.ts';
 import { isSwitchedOn } from '../manifest/settings.ts';
 import type { Rules } from '../plan/rules.ts';
 import { isInForce } from '../record/controls.ts';
@@ -7,14 +8,11 @@ import type { Facts } from './facts.ts';
 import type { Finding } from './finding.ts';
 
 export function* checkControls({ now }: Facts, { settings, controls }: Rules): Generator<Finding> {
-  if (!isSwitchedOn(settings)) yield { code: 'disabled', text: 'The dispatcher is switched off' };
-  for (const { id, job: jobId, from, by, until, note } of controls.pauses.filter((each) =>
-    isInForce(each, now),
-  )) {
-    const job =
-      jobId === null
-        ? undefined
-        : (settings.jobs.find((each) => each.id === jobId) ?? { id: jobId, name: jobId });
+  if (!isSwitchedOn(settings))
+    yield { code: 'disabled', text: 'The dispatcher is switched off, so it calls no job' };
+  const pauses = controls.pauses.filter((each) => isInForce(each, now));
+  for (const { id, job: jobId, from, by, until, note } of pauses) {
+    const job = jobId === null ? undefined : (jobWithId(settings, jobId) ?? { id: jobId, name: jobId });
     const end = until === null ? 'resumed' : formatInstant(until, settings.site.timezone);
     yield {
       code: 'paused',

@@ -37,7 +37,7 @@ export function* checkDeploys({ hosts, notices, controls, now }: Facts): Generat
     yield { code, subject: String(id), text: message, at, concerns: jobId };
 }
 
-/** A host that stands back, or is behind, would see other jobs than the deciding one, and undo what that has alerted. */
+/** Whether this host alerts for the jobs. Any but the deciding host may see other jobs, and would undo its alerts. */
 export function speaksForStore({ hosts, inspection, now }: Facts): boolean {
   const self = findHost(hosts, hostname(), inspection.site);
   const others = hosts.filter((host) => host !== self);

@@ -16,7 +16,7 @@ interface Kind {
 
 const problem = (ended: string): Kind => ({ isProblem: true, alerted: 'at-once', ended });
 /** A warning that may need action soon. */
-const deadline = (ended: string): Kind => ({ isProblem: false, alerted: 'at-once', ended });
+const urgentWarning = (ended: string): Kind => ({ isProblem: false, alerted: 'at-once', ended });
 
 export const KINDS = {
   // While it is open, no alert can leave.
@@ -33,14 +33,14 @@ export const KINDS = {
   'destructive-blocked': problem('is no longer blocked by the destructive flag'),
   'never-runs': problem('can run again'),
   'calendar-unknown': problem('Holiday data cover today again'),
-  'job-slow': deadline('has ended'),
-  'calendar-ending': deadline('The holiday data are no longer about to end'),
+  'job-slow': urgentWarning('has ended'),
+  'calendar-ending': urgentWarning('The holiday data are no longer about to end'),
   'calendar-projected': { isProblem: false, alerted: 'in-reminders' },
-  'kasi-differs': deadline('KASI and the bundled table no longer differ'),
+  'kasi-differs': urgentWarning('KASI and the bundled table no longer differ'),
   'kasi-stale': { isProblem: false, alerted: 'in-reminders' },
-  'host-stands-back': deadline('The host no longer leaves its jobs to another host'),
+  'host-stands-back': urgentWarning('The host no longer leaves its jobs to another host'),
   'manifest-differs': { isProblem: false, alerted: 'in-reminders' },
-  // These are alerted once, and lapse.
+  // These are alerted once, and their end is not.
   'rename-unclear': { isProblem: false, alerted: 'at-once' },
   'schedule-changed': { isProblem: false, alerted: 'at-once' },
   'store-went-back': { isProblem: false, alerted: 'at-once' },

@@ -88,7 +88,7 @@ export function failureOf(
   return {
     code: 'job-failed',
     job,
-    // A slot's failure is news also while an earlier one is open. A frequent job would say so too often.
+    // Each failed slot gets its own alert, even while an earlier one is open. A frequent job would send too many.
     subject: last.everySlot && cadenceOf(job.schedule) ? last.runId : undefined,
     slots: job.everySlot && openSlots > 0 ? openSlots : undefined,
     text: (isRunningAgain ? 'has failed, and is running again' : failure) + dependents,
@@ -167,7 +167,7 @@ function* checkDestructive(job: Job, { now }: Facts, rules: Rules): Generator<Fi
   yield { code: 'destructive-blocked', job, text, command: jobCommand('explain', job.name) };
 }
 
-/** What may stop many jobs at once. An `unreachable` with a code is a guard's word about one request. */
+/** What may stop many jobs at once. An `unreachable` with a code comes from a guard's receipt, so the API is up. */
 function sharedCause(
   { reason, errorCode, error }: RunResult,
   api: string,

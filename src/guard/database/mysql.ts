@@ -79,6 +79,7 @@ function stepsToTake({ name, mode }: Lock, nameOf: NameOf): string[] {
   return mode === 'shared' ? [`IF(${lock}, 1, IS_FREE_LOCK(${sole}))`] : [`GET_LOCK(${sole}, 0)`, lock];
 }
 
+/** The name of the second lock, which only an exclusive holder takes. */
 function soleOf(name: string): string {
   return `sole ${name}`;
 }
@@ -91,7 +92,7 @@ export function lockNameOf(name: string): string {
   return `SHA2(CONCAT_WS(' ', DATABASE(), ${literalOf(name)}), 256)`;
 }
 
-/** The same names, hashed here, which costs less than in the server. */
+/** Gives the same names as `lockNameOf`, but hashes them in this process, which costs less than in the server. */
 async function namingOn(connection: Borrowed): Promise<NameOf> {
   const hex = onlyValue(await select(connection, "HEX(CONCAT_WS(' ', DATABASE(), ''))"));
   const start = Buffer.from(String(hex), 'hex');

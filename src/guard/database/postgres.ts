@@ -62,7 +62,7 @@ export function postgresDatabase(pool: PostgresPool, timeout: number): Database 
   return database;
 }
 
-/** A server's last words can come in the packet that ends the login. With no listener by then, they would end the API. */
+/** A fatal error can come in the packet that ends the login. With no listener by then, it would end the API. */
 function connect(pool: PostgresPool): Promise<PostgresClient> {
   return new Promise((resolve, reject) => {
     const take = (error: unknown, client: PostgresClient) => {
