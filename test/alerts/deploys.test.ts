@@ -6,7 +6,7 @@ import { useWatched } from '../support/watched.ts';
 
 const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
 
-test('a rename that is not clear is told once, with the id to add', async () => {
+test('a rename that is not clear is alerted once, with the id to add', async () => {
   const { tick, edit, status } = await useWatched([job('purge', '0 0 1 1 *', { path: '/purge?days=30' })]);
   await tick('10:01:01');
   edit([job('cleanUp', '0 0 1 1 *', { path: '/purge?days=60' })]);
@@ -28,14 +28,14 @@ test('a store that has gone back in time says so, even if it has lost only a pau
   expect(project.log()).toMatchObject([{ event: 'warning' }]);
 });
 
-test('without an installed line, a new store is used and told', async () => {
+test('without an installed line, a new store is used and alerted', async () => {
   const { tick, project } = await useWatched([job('a', '0 0 1 1 *')]);
   await tick('10:01:01');
   rmSync(project.path('.runtime/dispatch.db'));
   expect(await tick('10:02:01')).toEqual([expect.stringContaining('not the one that this host used before')]);
 });
 
-test('a store that has vanished from under its line is told once, and status has it before any tick', async () => {
+test('a store that has vanished from under its line is alerted once, and status has it before any tick', async () => {
   const { project, messages } = await useWatched([job('a', '0 0 1 1 *')]);
   await project.run('install');
   rmSync(project.path('.runtime'), { recursive: true });

@@ -1,12 +1,13 @@
 /** What the alerts say of jobs that fail or are missed. */
 import { describe, expect, test } from 'vitest';
-import { job } from '../support/project.ts';
-import { failing, like, passing, useWatched } from '../support/watched.ts';
+import { inProcess } from '../store/in-process.ts';
+import { job, seoul } from '../support/project.ts';
+import { failing, like, MINUTE, passing, useWatched } from '../support/watched.ts';
 
 const many = (count, schedule) => Array.from({ length: count }, (_, index) => job(`job${index}`, schedule));
 
 describe('a failure', () => {
-  test('is told with its cause, run and command, and its recovery with its own time', async () => {
+  test('is alerted with its cause, run and command, and its recovery with its own time', async () => {
     const { api, tick, status } = await useWatched([job('a', '0 * * * *')]);
     api.handle = (_, response) => response.end('{"ok":false,"error":{"error_code":"NO_BANK"}}');
     const [line] = await tick('10:00:01');
@@ -40,20 +41,28 @@ describe('a failure', () => {
   });
 
   test('that flaps for 30 minutes makes three messages, and one more when it has been steady for 30', async () => {
-    const { api, ticks } = await useWatched([job('a')]);
-    const flap = (minute) => void Object.assign(api, { handle: minute % 2 ? passing : failing });
-    expect(await ticks('10:00:01', 30, flap)).toEqual(like(/^a is failing/, /^a recovered/, /flapping/));
-    expect([await ticks('10:30:01', 29), await ticks('10:59:01', 2)]).toEqual([[], like(/^a recovered/)]);
+    const { api, tick } = await useWatched([job('a', '0-29/5 10 * * *')]);
+    const lines = [];
+    for (let minute = 0; minute < 30; minute += 5) {
+      api.handle = minute % 2 ? passing : failing;
+      lines.push(...(await tick(seoul('10:00:01') + minute * MINUTE)));
+    }
+    expect(lines).toEqual(like(/^a is failing/, /^a recovered/, /flapping/));
+    expect([await tick('10:54:01'), await tick('10:55:01'), await tick('10:56:01')]).toEqual([
+      [],
+      like(/^a recovered/),
+      [],
+    ]);
   });
 
-  test('is told again after a day, with a pause that has no end', async () => {
+  test('is alerted again after a day, with a pause that has no end', async () => {
     const { api, project, tick } = await useWatched([
       job('a', '0 10 1,10 * *'),
       job('b', '0 9 * * *'),
       job('c', '0 9 * * *'),
     ]);
     api.handle = failing;
-    await project.run('pause b', { at: '09:00' });
+    await inProcess(project).run('pause b', { at: '09:00' });
     await project.run('pause c --until 9d', { at: '09:00' });
     await tick('10:00:01');
     const reminder = like(/^Reminder: a is failing/, /^Reminder: b is paused.*`dispatch resume b`/);
@@ -75,7 +84,7 @@ describe('an outage', () => {
     expect(await ticks('10:04:01', 2)).toEqual(like(`^The API at ${api.url} has recovered`));
   });
 
-  test('that costs a slot is over when the API answers, and the slot stands as missed', async () => {
+  test('that costs a slot is over when the API answers, and the slot stays missed', async () => {
     const { api, tick, problems } = await useWatched([
       job('daily', '0 10 * * *', { every_slot: false }),
       job('later', '0 12 * * *'),
@@ -105,7 +114,7 @@ describe('an outage', () => {
     );
   });
 
-  test('of 60 jobs, each with an error of its own, is told whole in messages that fit', async () => {
+  test('of 60 jobs, each with an error of its own, is alerted whole in messages that fit', async () => {
     const { api, ticks } = await useWatched(many(60, '0 10 * * *'));
     api.handle = ({ job: name }, response) =>
       response.end(JSON.stringify({ ok: false, error: { error_code: `${name} <>` } }));
@@ -122,7 +131,7 @@ describe('an outage', () => {
 });
 
 describe('a missed slot', () => {
-  test('of a monthly job found too late is told once, and stands until the job runs', async () => {
+  test('of a monthly job found too late is alerted once, and is open until the job runs', async () => {
     const { tick, problems } = await useWatched({
       history: { retention_days: 1 },
       jobs: [job('pay', '0 10 10 * *', { misfire: { window: '1h' } })],
@@ -151,14 +160,14 @@ describe('a missed slot', () => {
     ]);
   });
 
-  test('of a daily job is told three days running', async () => {
+  test('of a daily job is alerted three days running', async () => {
     const { tick } = await useWatched([job('a', '0 10 * * *')]);
     await tick('09:00:01');
     for (const day of [10, 11, 12])
       expect(await tick(`2026-03-${day} 11:30:01`)).toEqual(like(/^a was missed/));
   });
 
-  test('on several days has one command that makes up all of them, in status and in a late alert', async () => {
+  test('on several days has one command that backfills all of them, in status and in a late alert', async () => {
     const { receiver, tick, status } = await useWatched([job('a', '0 10 * * *', { every_slot: false })]);
     await tick('2026-03-09 09:00:01');
     await tick('2026-03-09 11:30:01');
@@ -171,7 +180,7 @@ describe('a missed slot', () => {
     expect((await status()).problems.map(({ message }) => message)).toEqual(like(all));
   });
 
-  test('is told when ticks return, in one line, though every job has run since', async () => {
+  test('is alerted when ticks return, in one line, though every job has run since', async () => {
     const { tick, problems } = await useWatched([...many(3, '1m'), job('hourly', '0 * * * *')]);
     await tick('10:00:01');
     expect(await tick('12:00:01')).toEqual(
@@ -190,7 +199,7 @@ describe('a missed slot', () => {
     );
   });
 
-  test('of a job that skips what is late, behind a job that takes four minutes, is told', async () => {
+  test('of a job that skips what is late, behind a job that takes four minutes, is alerted', async () => {
     const jobs = [
       job('slow', '*/10 * * * *'),
       job('prompt', '*/10 * * * *', { misfire: { policy: 'skip' } }),
@@ -205,10 +214,11 @@ describe('a missed slot', () => {
   });
 });
 
-test('ack clears a job, is audited and told, and the next failure raises it again', async () => {
+test('ack clears a job, is audited and alerted, and the next failure raises it again', async () => {
   const { api, project, tick, problems } = await useWatched([job('a', '*/5 * * * *')]);
   api.handle = failing;
   await tick('10:00:01');
+  inProcess(project);
   const ack = () => project.run(['ack', 'a', '--note', 'on it'], { at: '10:00:30' });
   expect([await ack(), await problems()]).toMatchObject([
     { code: 0, stdout: like(/^Acknowledged a/)[0] },
@@ -222,17 +232,20 @@ test('ack clears a job, is audited and told, and the next failure raises it agai
   expect([await tick('10:05:01'), await problems()]).toEqual([like(/^a is failing/), ['job-failed']]);
 });
 
-test('after the receiver was down, what stands comes before what has passed, and status said so', async () => {
-  const { api, receiver, ticks, problems } = await useWatched([job('over'), job('stands', '5 10 * * *')]);
+test('after the receiver was down, what is open comes before what is over, and status said so', async () => {
+  const { api, receiver, tick, ticks, problems } = await useWatched([
+    job('over', '0,1 10 * * *'),
+    job('open', '5 10 * * *'),
+  ]);
   receiver.isDown = true;
   api.handle = (request, response) =>
     (request.job === 'over' && api.requests.length > 1 ? passing : failing)(request, response);
-  await ticks('10:00:01', 15);
+  for (const at of ['10:00:01', '10:01:01', '10:05:01', '10:14:01']) await tick(at);
   expect(await problems('10:15:00')).toEqual(['job-failed']);
   expect(await problems('10:15:01')).toEqual(['job-failed', 'alerts-undelivered']);
   receiver.isDown = false;
   expect(await ticks('10:15:01', 2)).toEqual(
-    like(/^stands is failing/, /^Over now: over is failing.*over recovered/),
+    like(/^open is failing/, /^Over now: over is failing.*over recovered/),
   );
   expect(await problems()).toEqual(['job-failed']);
 });

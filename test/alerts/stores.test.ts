@@ -1,5 +1,6 @@
 /** Alerts across hosts. */
 import { expect, test } from 'vitest';
+import { inProcess } from '../store/in-process.ts';
 import { useDatabase, useProject } from '../support/fixtures.ts';
 import { job, TOKEN } from '../support/project.ts';
 import { failing, like, passing, useWatched } from '../support/watched.ts';
@@ -42,7 +43,7 @@ test('a holiday that only one host has yet is announced once, and not taken back
   const DISPATCH_STORE_URL = await database.create();
   const manifest = { calendar: { ics: ['own.ics'] }, jobs: [job('a', '0 9 25 * *')] };
   const { project, tick, messages } = await useWatched(manifest, { DISPATCH_STORE_URL });
-  const other = useSecondHost(project);
+  const other = inProcess(useSecondHost(project));
   for (const each of [project, other]) each.write('own.ics', closedOn('20261228'));
   await tick('10:00:01');
   project.write('own.ics', closedOn('20261228', '20260325'));
@@ -62,6 +63,7 @@ test('a host with no webhook leaves the alerts to one that has it, while that on
     DEV_CRON_TOKEN: TOKEN,
     DISPATCH_STORE_URL,
   });
+  inProcess(other);
   await tick('10:00:01');
   api.handle = failing;
   expect((await other.run('--once', { at: '10:01:01' })).stderr).toBe('');
@@ -78,6 +80,7 @@ test('a host that lacks a failing job does not say that it has gone', async () =
     DISPATCH_STORE_URL,
     DISPATCH_ALERT_URL: receiver.url,
   });
+  inProcess(other);
   api.handle = failing;
   await other.tick('09:59:01');
   for (const at of ['10:00:01', '10:01:01']) {

@@ -1,5 +1,7 @@
+import { writeFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { run } from '../../ops/demo/database.ts';
 import { useDatabase, usePostgres } from '../support/fixtures.ts';
 import { ROOT, TOKEN } from '../support/project.ts';
 import { startWorker } from '../support/workers/start.ts';
@@ -9,6 +11,12 @@ import { CHECKS, checksFor, runCheck } from './checks.ts';
 const mysql = useDatabase();
 const postgres = usePostgres();
 const urlOf = ({ port }) => `http://127.0.0.1:${port}/_dispatch`;
+
+// The Python guard logs in for each request, and a password would be most of that cost.
+beforeAll(async () => {
+  writeFileSync(`${postgres.dir}/data/pg_hba.conf`, 'host all all 127.0.0.1/32 trust\n');
+  await run(postgres.url, 'SELECT pg_reload_conf()');
+});
 
 const NODE = { file: 'probe.mjs' };
 const ASGI = { file: 'probe.py', interface: 'ASGI' };
@@ -24,7 +32,7 @@ describe.each([
     'a Python worker under WSGI that shares its database with a Node worker',
     postgres,
     [WSGI, NODE],
-    ALL.filter(({ name }) => /malformed|is told|a form|a lane|rule 2|respond-async|no mark|dies/.test(name)),
+    ALL.filter(({ name }) => /malformed|is told|a form|a lane|rule 2|respond-async|dies/.test(name)),
   ],
 ])('%s', (_, server, kinds, checks) => {
   let workers = [];

@@ -3,7 +3,8 @@ import { createPool } from 'mysql2';
 import { expect, onTestFinished, test } from 'vitest';
 import { run } from '../../ops/demo/database.ts';
 import { startExampleApi } from '../../ops/demo/example-api.ts';
-import { setUp, stall, useDatabase } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
+import { stall, useDatabase } from '../support/fixtures.ts';
 import { brief, job } from '../support/project.ts';
 
 const database = useDatabase();
@@ -16,7 +17,7 @@ async function fenced(jobs = [job('a')]) {
     lock_name: new URL(url).pathname,
     synthetic_roots_sql: 'SELECT COUNT(*) FROM roots',
   };
-  const { api, project } = await setUp({ fence, jobs }, { DEV_CRON_FENCE_URL: url });
+  const { api, project } = await setUpInProcess({ fence, jobs }, { DEV_CRON_FENCE_URL: url });
   const killHolder = async () => run(url, `KILL ${(await project.json('fence status')).connection_id}`);
   return { api, project, url, fence, killHolder };
 }

@@ -1,6 +1,6 @@
 /** The dispatcher against guards that are absent or wrong. */
 import { describe, expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
+import { inProcess, setUpInProcess } from '../store/in-process.ts';
 import { job, seoul, TOKEN } from '../support/project.ts';
 import { useWatched } from '../support/watched.ts';
 
@@ -23,6 +23,7 @@ function endless(response) {
 async function useScripted(jobs = [job('a', HOURLY)], variables = {}) {
   const watched = await useWatched({ guard: {}, jobs }, variables);
   const { api, project } = watched;
+  inProcess(project);
   const says = { list: json(LIST), receipts: json(NONE), call: passes };
   api.handle = ({ url }, response) => says[url.split('/')[2] ?? 'list'](response);
   const asked = (kind) => api.requests.filter(({ url }) => url.includes(`/${kind}/`));
@@ -291,7 +292,7 @@ test('verify and doctor see what is wrong with the token, the workers and the ro
 });
 
 test('guarded needs a guard, and so does verify', async () => {
-  const { api, project } = await setUp([job('a', HOURLY, { guarded: true })]);
+  const { api, project } = await setUpInProcess([job('a', HOURLY, { guarded: true })]);
   expect(await project.run('validate')).toMatchObject({
     code: 2,
     stdout: expect.stringContaining('jobs[0].guarded'),

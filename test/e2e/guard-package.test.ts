@@ -102,7 +102,7 @@ describe('beside its peers', () => {
     const api = inApp(process.execPath, ['api.mjs'], { env, reject: false });
     onTestFinished(() => api.kill('SIGKILL'));
     const { list, send } = clientOf(`http://127.0.0.1:${env.PORT}`);
-    await expect.poll(list, { timeout: 30_000 }).toMatchObject({ routes: [{ path: '/cron/settle' }] });
+    await expect.poll(list, { interval: 200 }).toMatchObject({ routes: [{ path: '/cron/settle' }] });
 
     const headers = {
       'idempotency-key': 'k',

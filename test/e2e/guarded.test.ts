@@ -1,9 +1,10 @@
 /** The dispatcher against the real guard, through a proxy that can lose things. */
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { inProcess } from '../store/in-process.ts';
 import { stall, useDatabase } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
 import { passOn, startProxy } from '../support/proxy.ts';
-import { clientOf } from '../support/routed.ts';
+import { clientOf, useRouter } from '../support/routed.ts';
 import { useWatched } from '../support/watched.ts';
 import { startWorker } from '../support/workers/start.ts';
 
@@ -12,13 +13,36 @@ const HOURLY = '0 * * * *';
 const refusing = (status, error_code) => (_, response) =>
   response.writeHead(status).end(JSON.stringify({ ok: false, error: { error_code } }));
 
+/** A guard in this process, with receipts in memory. Like `relay.mjs`, it leaves its handlers' work to `work`. */
+async function startInMemory({ routes, destructive, work }) {
+  const relay = () => async (request, response) => {
+    const answer = await fetch(work + request.url);
+    response.writeHead(answer.status).end(await answer.text());
+  };
+  const table = routes.map((route) => [
+    route,
+    { handler: relay(), destructive: destructive.includes(route) },
+  ]);
+  const { server } = await useRouter(Object.fromEntries(table), { receipts: 'memory' });
+  return { port: server.address().port, kill: () => server.closeAllConnections() };
+}
+
 describe('behind the guard', () => {
-  /** `api` is where the handlers do their work, so it has a request for each start. */
-  async function guarded(jobs, { routes = jobs.map(({ name }) => `GET /${name}`), destructive = [] } = {}) {
+  /**
+   * `api` is where the handlers do their work, so it has a request for each start.
+   * With a database for its `receipts`, the guard has a process of its own, and keeps them through a restart.
+   */
+  async function guarded(
+    jobs,
+    { routes = jobs.map(({ name }) => `GET /${name}`), destructive = [], receipts } = {},
+  ) {
     const watched = await useWatched({ guard: {}, jobs });
     const { api, project } = watched;
-    const settings = { routes, destructive, receipts: await database.create(), work: api.url };
-    let worker = await startWorker('test/support/workers/relay.mjs', settings);
+    const settings = { routes, destructive, receipts, work: api.url };
+    const start = () =>
+      receipts ? startWorker('test/support/workers/relay.mjs', settings) : startInMemory(settings);
+    let worker = await start();
+    inProcess(project);
     const proxy = await startProxy(() => worker.port);
     onTestFinished(() => Promise.all([proxy.stop(), worker.kill()]));
     project.setEnv({ DEV_CRON_BASE_URL: proxy.url });
@@ -48,10 +72,9 @@ describe('behind the guard', () => {
         };
         return held;
       },
-      async restart({ forgets = false } = {}) {
+      async restart() {
         await worker.kill();
-        if (forgets) settings.receipts = await database.create();
-        worker = await startWorker('test/support/workers/relay.mjs', settings);
+        worker = await start();
       },
       receiptIs: (state) =>
         expect
@@ -77,7 +100,7 @@ describe('behind the guard', () => {
     expect(settled.error).toContain('expect.body_contains was not checked');
   });
 
-  test('a lost reply is settled as it would have been judged', async () => {
+  test('a lost reply is settled as it would have been evaluated', async () => {
     const { api, project, records, cutNextCall } = await guarded([
       job('a', HOURLY, { expect: { status: [200, 404] } }),
     ]);
@@ -131,9 +154,10 @@ describe('behind the guard', () => {
   });
 
   test('a handler that dies with its API is abandoned, and only backfill --again starts it again', async () => {
-    const { api, project, records, cutNextCall, restart, receiptIs, status } = await guarded([
-      job('a', HOURLY),
-    ]);
+    const { api, project, records, cutNextCall, restart, receiptIs, status } = await guarded(
+      [job('a', HOURLY)],
+      { receipts: await database.create() },
+    );
     const gate = stall(api, 'a');
     const first = cutNextCall(({ forward }) => forward() && gate.reached());
     await records('10:00:01');
@@ -157,7 +181,7 @@ describe('behind the guard', () => {
     const { api, records, cutNextCall, restart } = await guarded([job('a', HOURLY)]);
     cutNextCall(({ forward }) => forward());
     await records('10:00:01');
-    await restart({ forgets: true });
+    await restart();
     expect([await records('10:01:01'), api.jobs()]).toEqual([[], ['a']]);
   });
 
@@ -165,7 +189,7 @@ describe('behind the guard', () => {
     const { api, proxy, records, cutNextCall, restart } = await guarded([job('a', HOURLY)]);
     const forgetBefore = (isDue) => {
       proxy.handle = async (request) => {
-        if (isDue(request)) await restart({ forgets: true });
+        if (isDue(request)) await restart();
         passOn(request);
       };
     };

@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { setUp, useApi } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
+import { useApi } from '../support/fixtures.ts';
 import { job, ROOT, TOKEN } from '../support/project.ts';
 
 const always = { schedule_policy: { mode: 'always' } };
@@ -15,7 +16,7 @@ async function problems(project, at) {
 
 describe('status is unhealthy', () => {
   test('with no tick for 3 minutes', async () => {
-    const { project } = await setUp([job('a')]);
+    const { project } = await setUpInProcess([job('a')]);
     expect(await problems(project, '10:00')).toEqual(['no-tick']);
     await project.tick('10:00:01');
     expect([await problems(project, '10:03:00'), await problems(project, '10:03:02')]).toEqual([
@@ -25,7 +26,7 @@ describe('status is unhealthy', () => {
   });
 
   test('with a refused manifest, also when only the tick refuses it', async () => {
-    const { project } = await setUp([job('a', 'nonsense')]);
+    const { project } = await setUpInProcess([job('a', 'nonsense')]);
     await project.run([], { at: '10:00:01' });
     expect(await problems(project, '10:00:30')).toEqual(['manifest-refused']);
     project.setManifest([job('a')]);
@@ -34,7 +35,7 @@ describe('status is unhealthy', () => {
   });
 
   test('from a failure until the next pass, whatever is skipped in between', async () => {
-    const { api, project } = await setUp({ history: { enabled: false }, jobs: [job('a')] });
+    const { api, project } = await setUpInProcess({ history: { enabled: false }, jobs: [job('a')] });
     const passing = api.handle;
     api.handle = failing;
     await project.tick('10:00:01');
@@ -47,7 +48,7 @@ describe('status is unhealthy', () => {
   });
 
   test('after 24 hours of maintenance', async () => {
-    const { api, project } = await setUp([job('a', '59 9 * * *')]);
+    const { api, project } = await setUpInProcess([job('a', '59 9 * * *')]);
     api.handle = (_, response) => response.writeHead(200, { 'x-dev-cron-result': 'maintenance' }).end();
     for (const at of ['09:59:01', '2026-03-11 09:59:01']) await project.tick(at);
     expect(await problems(project, '2026-03-11 09:59:30')).toEqual([]);
@@ -59,7 +60,7 @@ describe('status is unhealthy', () => {
     ['production', 'CRON_', ['destructive-blocked']],
     ['development', 'DEV_CRON_', []],
   ])('or not, in %s with a job behind the gate', async (environment, prefix, expected) => {
-    const { project } = await setUp(
+    const { project } = await setUpInProcess(
       { environment, jobs: [job('a', '1m', { destructive: true })] },
       {},
       prefix,
@@ -69,7 +70,10 @@ describe('status is unhealthy', () => {
   });
 
   test('without holiday data for today, and warns 90 days before', async () => {
-    const { project } = await setUp({ calendar: { when_unknown: 'run' }, jobs: [job('a', '1m', always)] });
+    const { project } = await setUpInProcess({
+      calendar: { when_unknown: 'run' },
+      jobs: [job('a', '1m', always)],
+    });
     const lastYear = Math.max(
       ...Object.keys(await import('@hyunbinseo/holidays-kr/all')).map((key) => Number(key.slice(1)) || 0),
     );
@@ -82,7 +86,10 @@ describe('status is unhealthy', () => {
 });
 
 test('promtool accepts the metrics', async () => {
-  const { api, project } = await setUp([job('아침', '1m', { path: '/a' }), job('never', '0 0 1 1 *')]);
+  const { api, project } = await setUpInProcess([
+    job('아침', '1m', { path: '/a' }),
+    job('never', '0 0 1 1 *'),
+  ]);
   api.handle = failing;
   await project.tick('10:00:01');
   const { stdout } = await project.run('status --prometheus', { at: '10:00:30', stripFinalNewline: false });
@@ -98,7 +105,7 @@ test('promtool accepts the metrics', async () => {
 describe('the heartbeat', () => {
   test('follows each tick, with /fail when it failed or was refused, and no manual run', async () => {
     const monitor = await useApi();
-    const { api, project } = await setUp([job('a')], {
+    const { api, project } = await setUpInProcess([job('a')], {
       DISPATCH_HEARTBEAT_URL: `${monitor.url}/ping/uuid?rid=1`,
     });
     await project.tick('10:00:01');
@@ -117,7 +124,7 @@ describe('the heartbeat', () => {
 
   test('goes on failing for 5 minutes, so that a monitor with retries notices', async () => {
     const monitor = await useApi();
-    const { api, project } = await setUp([job('a', '0 10 * * *')], {
+    const { api, project } = await setUpInProcess([job('a', '0 10 * * *')], {
       DISPATCH_HEARTBEAT_URL: `${monitor.url}/ping`,
     });
     api.handle = failing;
@@ -127,7 +134,9 @@ describe('the heartbeat', () => {
 
   test('that hangs holds no lock, changes no outcome, and does not show its URL', async () => {
     const monitor = await useApi(() => {});
-    const { project } = await setUp([job('a')], { DISPATCH_HEARTBEAT_URL: `${monitor.url}/secret-uuid` });
+    const { project } = await setUpInProcess([job('a')], {
+      DISPATCH_HEARTBEAT_URL: `${monitor.url}/secret-uuid`,
+    });
     const tick = project.run([], { at: '10:00:01' });
     await expect.poll(() => monitor.requests).toHaveLength(1);
     expect((await project.run('--job a --force --wait 0s')).code).toBe(0);
@@ -141,7 +150,7 @@ describe('the heartbeat', () => {
 
 test('an alert is sent when a job starts failing and when it recovers, is tried again, and mentions nobody', async () => {
   const slack = await useApi(failing);
-  const { api, project } = await setUp([job('a')], { DISPATCH_ALERT_URL: `${slack.url}/hook` });
+  const { api, project } = await setUpInProcess([job('a')], { DISPATCH_ALERT_URL: `${slack.url}/hook` });
   const passing = api.handle;
   api.handle = (_, response) =>
     response.end(JSON.stringify({ ok: false, error: { error_code: `<!channel> <@U1> @here ${TOKEN}` } }));

@@ -1,7 +1,8 @@
 /** A count that timed out goes on in the server, and its connection keeps the lock meanwhile. */
 import { createConnection, createPool } from 'mysql2/promise';
 import { expect, onTestFinished, test } from 'vitest';
-import { setUp, useDatabase } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
+import { useDatabase } from '../support/fixtures.ts';
 import { useGuard } from '../support/guarded.ts';
 import { job } from '../support/project.ts';
 
@@ -20,7 +21,10 @@ async function withRootsLocked() {
 test("the dispatcher's abandoned connection is a doubt to the jobs after it", async () => {
   const { url, unlock } = await withRootsLocked();
   const fence = { held_by: 'dispatcher', lock_name: 'own', synthetic_roots_sql: SQL };
-  const { api, project } = await setUp({ fence, jobs: [job('a'), job('b')] }, { DEV_CRON_FENCE_URL: url });
+  const { api, project } = await setUpInProcess(
+    { fence, jobs: [job('a'), job('b')] },
+    { DEV_CRON_FENCE_URL: url },
+  );
   expect([await project.tick('10:00:01'), api.jobs()]).toEqual([
     ['a FAIL fence-unavailable', 'b FAIL fence-unavailable'],
     [],

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { setUp, stall, useApi, useSandbox } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
+import { stall, useApi, useSandbox } from '../support/fixtures.ts';
 import { firstLine, job, ROOT, seoul } from '../support/project.ts';
 import { failing, like, useWatched } from '../support/watched.ts';
 
@@ -28,7 +29,7 @@ function zeroIndex(project) {
 
 const storeCheck = async (project) => (await project.json('doctor')).find(({ check }) => check === 'store');
 
-test('a zeroed page of an index fails status and doctor, and is told once', async () => {
+test('a zeroed page of an index fails status and doctor, and is alerted once', async () => {
   const { project, tick, ticks, status } = await useWatched([job('a')]);
   await tick('10:00:01');
   expect(await storeCheck(project)).toMatchObject({
@@ -56,7 +57,7 @@ test('doctor fails a store that is read-only', async () => {
   });
 });
 
-test('a chunk of the build that is missing fails status, and is told', async () => {
+test('a chunk of the build that is missing fails status, and is alerted', async () => {
   const { project, messages, problems } = await useWatched({ fence: FENCE, jobs: [job('a')] }, FENCE_URL);
   for (const part of ['bin', 'dist', 'package.json'])
     cpSync(join(ROOT, part), project.path(part), { recursive: true });
@@ -77,7 +78,7 @@ test('a chunk of the build that is missing fails status, and is told', async () 
 });
 
 test('ticks that all die on the way fail status', async () => {
-  const { api, project } = await setUp([job('a')]);
+  const { api, project } = await setUpInProcess([job('a')]);
   const call = stall(api, 'a');
   for (let minute = 0; minute < 5; minute++) {
     const tick = project.start([], { at: `10:0${minute}:01` });
@@ -92,7 +93,7 @@ test('ticks that all die on the way fail status', async () => {
   });
 });
 
-test('a refused manifest is told when it opens and closes, and no failing job seems to recover meanwhile', async () => {
+test('a refused manifest is alerted when it opens and closes, and no failing job seems to recover meanwhile', async () => {
   const { api, project, tick, ticks, edit } = await useWatched([DAILY]);
   api.handle = failing;
   await tick('10:00:01');
@@ -104,7 +105,7 @@ test('a refused manifest is told when it opens and closes, and no failing job se
   expect(await ticks('10:04:01', 2)).toEqual(like(/^The configuration is accepted again/));
 });
 
-test('a store that is down is told once, then daily, and when it is back', async () => {
+test('a store that is down is alerted once, then daily, and when it is back', async () => {
   const { project, tick, ticks } = await useWatched([job('a', '0 0 1 1 *')]);
   await tick('10:00:01');
   const path = project.path('.runtime/dispatch.db');
@@ -116,7 +117,7 @@ test('a store that is down is told once, then daily, and when it is back', async
   expect(await ticks('2026-03-11 10:02:01', 2)).toEqual(like(/^Ticks do their work again/));
 });
 
-test('a full disk is told once, and so is its end, with the slot that it cost', async () => {
+test('a full disk is alerted once, and so is its end, with the slot that it cost', async () => {
   const { project, messages } = await useWatched([DAILY]);
   const { sh, under } = await useSandbox(project);
   await sh('mkdir .runtime && mount -t tmpfs -o size=2m,mode=700 tmpfs .runtime');
@@ -131,15 +132,17 @@ test('a full disk is told once, and so is its end, with the slot that it cost', 
   expect(messages.slice(1)).toEqual(like(/a was missed: no tick ran.*\n.*Ticks do their work again/));
 });
 
-test('with no runtime directory to remember in, the trouble is told each quarter of an hour', async () => {
-  const { project, ticks } = await useWatched([DAILY]);
+test('with no runtime directory to remember in, the trouble is alerted each quarter of an hour', async () => {
+  const { project, tick } = await useWatched([DAILY]);
   project.write('.runtime', 'a file');
-  expect(await ticks('10:01:01', 30)).toEqual(like(/runtime directory/, /runtime directory/));
+  const lines = [];
+  for (const minute of ['01', '14', '15', '16', '20', '30']) lines.push(await tick(`10:${minute}:01`));
+  expect(lines).toEqual([[], [], like(/runtime directory/), [], [], like(/runtime directory/)]);
 });
 
 test('the heartbeat passes behind hold and behind a call in its time-out, and fails behind one past it', async () => {
   const monitor = await useApi();
-  const { api, project } = await setUp([job('a', '1m', { timeout: '3m', retries: 0 })], {
+  const { api, project } = await setUpInProcess([job('a', '1m', { timeout: '3m', retries: 0 })], {
     DISPATCH_HEARTBEAT_URL: `${monitor.url}/ping`,
   });
   const busyTick = async (at) => [(await project.run('--wait 0s', { at })).code, monitor.requests.at(-1).url];
@@ -163,7 +166,7 @@ test('the heartbeat passes behind hold and behind a call in its time-out, and fa
   expect([await problems('10:20:30'), await problems('10:36:00')]).toEqual([[], ['no-tick', 'lock-overdue']]);
 });
 
-test('holiday data that are about to end are told once, though only some ticks look at them', async () => {
+test('holiday data that are about to end are alerted once, though only some ticks look at them', async () => {
   const calendar = { country: 'none', ics: ['days.ics'] };
   const { project, ticks } = await useWatched({ calendar, jobs: [job('a', '0 0 1 1 *')] });
   const event = ['BEGIN:VEVENT', 'UID:1', 'DTSTART;VALUE=DATE:20261225', 'SUMMARY:Christmas', 'END:VEVENT'];

@@ -62,7 +62,7 @@ test.each(['FastAPI', 'Flask'])('the example for %s settles a day once, in 15 li
   const server = python(PYTHON, ['-m', ...command], { reject: false });
   onTestFinished(() => server.kill() && server.then(() => {}));
   const statusOf = async (path) => (await fetch(`http://127.0.0.1:${port}${path}`)).status;
-  await expect.poll(() => statusOf('/_dispatch')).toBe(403);
+  await expect.poll(() => statusOf('/_dispatch'), { interval: 200 }).toBe(403);
   expect(await statusOf('/cron/settle')).toBe(404);
 
   expect(await project.run('verify')).toMatchObject({ code: 0 });
