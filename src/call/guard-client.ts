@@ -12,7 +12,7 @@ import {
   WIRE_ID,
   WIRE_VERSION,
 } from '../http/guard-wire.ts';
-import { readRefusal } from '../http/refusal.ts';
+import { parseFields, readRefusal } from '../http/refusal.ts';
 import { type Job, urlOf } from '../manifest/manifest.ts';
 import type { Settings } from '../manifest/settings.ts';
 import type { Run } from '../record/run.ts';
@@ -141,7 +141,7 @@ async function ask<T>(
   if (status !== 200)
     throw unread(`HTTP ${status}${hintAt(reply)}`, { httpStatus: status, ...readRefusal(body) });
 
-  const data = parseJson(body);
+  const data = parseFields(body);
   const version = data?.version ?? WIRE_VERSION;
   if (version !== WIRE_VERSION) {
     const found = typeof version === 'number' ? `version ${version}` : 'an unknown version';
@@ -159,12 +159,4 @@ async function ask<T>(
 function hintAt({ status }: HttpReply): string {
   if (status === 401 || status === 403) return '; the API refuses the token, or has cron switched off';
   return status === 404 ? '; is guard.router() mounted, and at this path?' : '';
-}
-
-function parseJson(text: string): { version?: unknown } | null | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

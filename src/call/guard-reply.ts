@@ -2,7 +2,6 @@
 
 import type { HttpReply } from '../http/exchange.ts';
 import { CODES, type EndedReceipt, HEADERS, isSuccess, OTHER_JOB } from '../http/guard-wire.ts';
-import { readRefusal } from '../http/refusal.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { evaluateRefusal, evaluateReply } from './reply.ts';
 import { numbersOf, type ReplyJson, readReplyJson } from './reply-json.ts';
@@ -17,7 +16,7 @@ export const ABANDONED: Result = {
   errorCode: CODES.abandoned,
 };
 
-/** With these, a guard says that it started nothing. */
+/** The error codes with which a guard says that it started nothing, and what each means. */
 const NOT_STARTED = new Map<string | undefined, string>([
   [CODES.noRoute, 'the guard does not have this route'],
   [
@@ -38,16 +37,15 @@ export function evaluateGuardedReply({ job, receipts }: Call, reply: HttpReply, 
     // If the header was only lost on the way, nothing but a receipt would keep a resend from running.
     return failure(status >= 400 || receipts ? 'unguarded' : 'unexpected-reply', error, status);
   }
-  const refusal = readRefusal(body);
+  const { json, refusal } = readReplyJson(job, body);
   const errorCode = refusal?.errorCode ?? headers[HEADERS.error]?.toString();
-  const json = readReplyJson(job, body);
   if (headers[HEADERS.receipt] === 'replay')
     return evaluateOutcome(job, status, refusal && (errorCode ?? ''), json);
   if (errorCode === CODES.abandoned) return { ...ABANDONED, httpStatus: status };
   const cause = NOT_STARTED.get(errorCode);
   if (cause) return { ...failure('unguarded', cause, status), errorCode, errorMessage: json.errorMessage };
   if (errorCode && !refusal) return { ...evaluateRefusal(status, { errorCode }), ...json };
-  return evaluateReply(job, reply, now, json);
+  return evaluateReply(job, reply, now, { json, refusal });
 }
 
 export function evaluateReceipt(job: Job, receipt: EndedReceipt): Result {
@@ -68,9 +66,10 @@ function evaluateOutcome(job: Job, status: number, code: string | undefined, jso
     bodyContains: undefined,
     result: json.hasResult ? job.expect.result : {},
   };
+  const reply = { status, headers: {}, body: '' };
   const result =
     code === undefined
-      ? evaluateReply({ ...job, async: undefined, expect }, { status, headers: {}, body: '' }, 0, json)
+      ? evaluateReply({ ...job, async: undefined, expect }, reply, 0, { json, refusal: undefined })
       : evaluateRefusal(status, { errorCode: code || undefined });
   const error = result.outcome === 'PASS' ? describeUnchecked(job, json) : result.error;
   return { ...result, ...json, error, settledBy: 'receipt' };

@@ -8,7 +8,7 @@ import { evaluateReply } from './reply.ts';
 import { MAX_REPLY, questionOf } from './request.ts';
 import { failure, type Result } from './result.ts';
 
-/** The final reply's result, or the API's word that it is running, or nothing that is about the run. */
+/** The result of the final reply. Otherwise the API says that the run is going on, or says nothing about it. */
 export type Progress = Result | 'running' | 'no-news';
 
 const TIMEOUT = 10 * SECOND;

@@ -1,5 +1,5 @@
-/** What a handler says in a JSON reply, besides whether it failed: its numbers, and its own words. */
-import { errorMessageIn } from '../http/refusal.ts';
+/** What a handler says in a JSON reply: whether it failed, its numbers, and its own words. */
+import { errorMessageIn, parseFields, type Refusal, readRefusal } from '../http/refusal.ts';
 import { MAX_NUMBER_NAME, MAX_NUMBERS } from '../manifest/expect.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Numbers } from '../record/run.ts';
@@ -11,18 +11,14 @@ export interface ReplyJson {
   hasResult?: boolean;
 }
 
-export function readReplyJson(job: Job, body: string): ReplyJson {
-  try {
-    const fields = JSON.parse(body);
-    const { result } = fields;
-    return {
-      numbers: numbersOf(job, result),
-      errorMessage: errorMessageIn(fields),
-      hasResult: result !== undefined,
-    };
-  } catch {
-    return {};
-  }
+export function readReplyJson(job: Job, body: string): { json: ReplyJson; refusal: Refusal | undefined } {
+  const fields = parseFields(body);
+  const json = fields && {
+    numbers: numbersOf(job, fields.result),
+    errorMessage: errorMessageIn(fields),
+    hasResult: fields.result !== undefined,
+  };
+  return { json: json ?? {}, refusal: readRefusal(body, fields) };
 }
 
 /** Those that the job expects are never left out for others. */

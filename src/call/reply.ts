@@ -2,20 +2,20 @@
 import { FENCE_UNAVAILABLE } from '../fence/error.ts';
 import type { HttpReply } from '../http/exchange.ts';
 import { HEADERS, isSuccess, skipWordOf } from '../http/guard-wire.ts';
-import { type Refusal, readRefusal } from '../http/refusal.ts';
+import type { Refusal } from '../http/refusal.ts';
 import { parseRetryAfter } from '../http/retry-after.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { findUnexpected, type ReplyJson, readReplyJson } from './reply-json.ts';
 import { failure, type Result } from './result.ts';
 
-/** A receipt has no body, and gives its own `json`. */
+/** A receipt has no body, so it gives what the body said. */
 export function evaluateReply(
   job: Job,
   reply: HttpReply,
   now: number,
-  json = readReplyJson(job, reply.body),
+  { json, refusal } = readReplyJson(job, reply.body),
 ): Result {
-  const result = { ...outcomeOf(job, reply, json), ...json };
+  const result = { ...outcomeOf(job, reply, json, refusal), ...json };
   const header = reply.headers['retry-after'];
   if (result.outcome === 'PASS' || typeof header !== 'string') return result;
   return { ...result, retryAfter: parseRetryAfter(header, now) };
@@ -26,12 +26,12 @@ function outcomeOf(
   job: Job,
   { status, headers, body, unreadable }: HttpReply,
   { numbers }: ReplyJson,
+  refusal: Refusal | undefined,
 ): Result {
   const { expect } = job;
   const skipped = skipWordOf(status, headers[HEADERS.result]);
   if (skipped) return { outcome: 'SKIP', reason: skipped, httpStatus: status };
 
-  const refusal = readRefusal(body);
   if (refusal) return evaluateRefusal(status, refusal);
   if (status === 202 && job.async) return { outcome: 'RUN', reason: 'started', httpStatus: status };
 

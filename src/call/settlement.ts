@@ -21,8 +21,8 @@ export interface Settling {
   now: number;
 }
 
-/** How long the twin of a request that was turned away may be on its way. */
-const TWIN_LIFE = 5 * MINUTE;
+/** A proxy may have repeated a request that was turned away. That copy may be on its way for this long. */
+const COPY_MAY_ARRIVE_FOR = 5 * MINUTE;
 
 /** For a guard that does not say what it has forgotten. It keeps a receipt for 7 days. */
 const SURELY_KEPT = 6 * DAY;
@@ -89,7 +89,7 @@ function withNothingDone(settling: Settling): Run | undefined {
   const { job, run, answer, now } = settling;
   const { receiptsId, since, doubt, stateBefore, timesLost = 0 } = run.receipt;
   if (receiptsId === undefined) return withResult(settling, NEVER_STARTED, stateBefore);
-  if (!doubt && now - since > TWIN_LIFE) return { ...run, receipt: undefined };
+  if (!doubt && now - since > COPY_MAY_ARRIVE_FOR) return { ...run, receipt: undefined };
   if (!isInDoubt(run)) return undefined;
 
   const { undone = 0 } = answer;

@@ -1,23 +1,30 @@
+export type Fields = Record<string, unknown>;
+
 /** What a body that says `"ok": false` tells of the failure. */
 export interface Refusal {
   errorCode?: string | undefined;
   requestId?: string | undefined;
 }
 
-export function readRefusal(body: string): Refusal | undefined {
+/** The fields of a body that is JSON. Any other body has none. */
+export function parseFields(body: string): Fields | undefined {
   try {
-    const { ok, error } = JSON.parse(body);
-    return ok === false
-      ? { errorCode: textOf(error?.error_code), requestId: textOf(error?.request_id) }
-      : undefined;
+    return Object(JSON.parse(body));
   } catch {
-    return saysNotOk(body) ? {} : undefined;
+    return undefined;
   }
 }
 
+export function readRefusal(body: string, fields = parseFields(body)): Refusal | undefined {
+  if (!fields) return saysNotOk(body) ? {} : undefined;
+  if (fields.ok !== false) return undefined;
+  const { error_code, request_id }: Fields = Object(fields.error);
+  return { errorCode: textOf(error_code), requestId: textOf(request_id) };
+}
+
 /** A failure's own text, wherever the usual frameworks put it. NestJS gives the faults of a request as a list. */
-export function errorMessageIn({ error, message, detail }: Record<string, unknown>): string | undefined {
-  const places = [(error as { message?: unknown } | null | undefined)?.message, message, detail, error];
+export function errorMessageIn({ error, message, detail }: Fields): string | undefined {
+  const places = [Object(error).message, message, detail, error];
   return places.map(joinTexts).find(Boolean);
 }
 

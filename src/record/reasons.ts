@@ -42,7 +42,7 @@ export type Reason = 'ok' | 'accepted' | 'started' | SkipReason | FailReason;
 /** Why nothing starts. */
 export interface SkipCause {
   reason: SkipReason;
-  /** Whose pause, which holiday. */
+  /** In words, such as whose pause it is, or which holiday. */
   cause: string;
 }
 
@@ -64,7 +64,7 @@ export interface Ending {
   settledBy?: 'receipt' | undefined;
 }
 
-/** A request that never left or met no guard, or a guard's word that it called no handler. */
+/** Whether the handler provably never started: the request never left, met no guard, or was refused by the guard. */
 export function isUnstarted({ outcome, reason, errorCode = '', settledBy }: Ending): boolean {
   if (outcome === 'SKIP' || reason === 'unreachable' || reason === 'unguarded') return true;
   // With a receipt, the code came from a handler.

@@ -34,7 +34,7 @@ export interface Run extends JobAsItWas {
   attempts: number;
   /** Its latest result. A run that waits for its first call has none. */
   result?: RunResult | undefined;
-  /** Why it has its state, in words, where no call of its own gave it that. */
+  /** Why it has its state, in words. It is set only if the state did not come from a call. */
   cause?: string | undefined;
   /** Set while it is `running`. */
   claim?: Claim | undefined;
@@ -55,7 +55,7 @@ export interface RunPeriod {
   end: number;
 }
 
-/** What spares a call the search through the job's runs for its period. */
+/** Kept in the job's row, so that most calls find their period without reading the job's runs. */
 export interface SentPeriods {
   /** The latest end of a period that was sent. */
   sentUntil?: number | undefined;
@@ -68,7 +68,7 @@ export type Params = Record<string, string>;
 /** The numbers that a handler reports, by name. */
 export type Numbers = Record<string, number>;
 
-/** How the job and its rules stood, which `explain` needs after the manifest has changed. */
+/** The job and its rules at the time of the run, which `explain` needs after the manifest has changed. */
 export interface JobAsItWas {
   jobName: string;
   jobType: string;
@@ -148,7 +148,7 @@ export interface AwaitedReceipt {
   location?: string | undefined;
 }
 
-/** An operator's word that a failure or a missed slot is known. */
+/** An operator's acknowledgement of a failure or a missed slot. */
 export interface Ack {
   by: string;
   at: number;

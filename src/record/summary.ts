@@ -24,7 +24,7 @@ export interface Summary {
 export interface Totals {
   /** By `OUTCOME reason`. */
   records: Record<string, number>;
-  /** How many calls took longer than the bound before, and no longer than their own. The last has no bound. */
+  /** A histogram of the calls' durations, with one count for each of `DURATION_BOUNDS`. */
   calls: number[];
   callsMs: number;
 }

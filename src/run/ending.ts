@@ -16,7 +16,7 @@ export interface RunEnding {
   startedAt: number;
   /** The configuration that it began with, which may have been refused. */
   inspection: Inspection;
-  /** Gives the configuration as it stands. */
+  /** Gives the current configuration. */
   config(): Inspection;
   /** Whether there is a runtime directory that may be written. */
   hasRuntimeDir: boolean;

@@ -28,7 +28,7 @@ export type Work =
 
 export interface RunRequest {
   work: Work;
-  /** Gives the configuration as it stands. */
+  /** Gives the current configuration. */
   config(): Inspection;
   /** Whether the runtime directory was named outright, and so is right even without a manifest. */
   isRuntimeDirNamed: boolean;

@@ -27,8 +27,10 @@ export async function previewTick(rules: Rules, store: Queries | undefined, now:
     ? await readBusy(store, rules, now)
     : rules.settings.jobs.map((job): Situation => ({ job, rules, now, state: NEW_JOB }));
 
-  for (let round = 0, before = -1; records.length > before; round++) {
-    before = records.length;
+  // As in a tick, a job gets another round for as long as some job has made a record.
+  let countBefore = -1;
+  for (let round = 0; records.length > countBefore; round++) {
+    countBefore = records.length;
     const unfinished: Situation[] = [];
     for (const each of busy) {
       const after = await previewRound(

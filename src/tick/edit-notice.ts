@@ -15,9 +15,11 @@ export function noticeOfEdit(situation: Situation, decision: Decision, host: str
   const { job, now } = situation;
   const old = decision.start.edit?.old;
   if (!old || !(isRare(job) || isRare(timetableOf(old)))) return undefined;
-  const zones = old.timezone === job.timezone ? ['', ''] : [` in ${old.timezone}`, ` in ${job.timezone}`];
+  const inZone = (zone: string) => (old.timezone === job.timezone ? '' : ` in ${zone}`);
+  const from = `"${old.schedule}"${inZone(old.timezone)}`;
+  const to = `"${job.schedule.text}"${inZone(job.timezone)}`;
   const message = [
-    `By the manifest of ${host}, the schedule of ${job.name} has changed from "${old.schedule}"${zones[0]} to "${job.schedule.text}"${zones[1]}.`,
+    `By the manifest of ${host}, the schedule of ${job.name} has changed from ${from} to ${to}.`,
     ...describeComing({ ...situation, state: { cursor: decision.cursor, runs: decision.runs } }),
   ].join(' ');
   return (tx) =>

@@ -32,7 +32,8 @@ export async function askGuard(round: Round, call: JobCall): Promise<GuardedCall
   const isRepeat = mayHaveRun(run.state);
   const readsFirst = isRepeat && trigger === 'manual' && 'routes' in listed && listed.receipts !== null;
   const isRerun = readsFirst ? await hasEndedBadly(round, job, run) : isRepeat;
-  // Under another ID, a guard could start what it no longer remembers having started. A repeat asks for that.
+  // A run that was once in doubt keeps the ID of those receipts. A guard that has lost them then refuses the call,
+  // and does not start the handler a second time. Only a deliberate repeat takes the new ID.
   const doubted = !isRepeat && earlier?.doubt ? earlier : undefined;
   const receiptsId = 'routes' in listed && !doubted ? listed.receipts : earlier?.receiptsId;
   const receipt = receiptsId
@@ -65,7 +66,7 @@ export async function askGuard(round: Round, call: JobCall): Promise<GuardedCall
     withReceipt(ended, attempts, results) {
       const { state, result } = ended;
       if (!attempts.mayHaveRun) {
-        // A request that was turned away may have a twin, which something on the way repeated.
+        // A proxy may have repeated the request that was turned away, and the guard may have started that copy.
         const wasTurnedAway = result.httpStatus !== undefined && result.reason !== 'maintenance';
         const own = wasTurnedAway && receipt ? { ...receipt, attempt: ended.attempts } : undefined;
         return { ...ended, receipt: earlier?.doubt ? earlier : (own ?? earlier) };
@@ -84,7 +85,7 @@ export async function askGuard(round: Round, call: JobCall): Promise<GuardedCall
   };
 }
 
-/** For `--job`. With any other receipt, or none that can be read, the guard is left to answer from its receipt. */
+/** `--job` asks for a rerun only if the receipt is `failed` or `abandoned`. Otherwise the guard answers from the receipt. */
 async function hasEndedBadly(round: Round, job: Job, run: Run): Promise<boolean> {
   const { settings } = round;
   const transport = await transportOf(round);

@@ -33,7 +33,7 @@ export interface GuardedCall {
   receipt?: AwaitedReceipt | undefined;
   /** Whether the first attempt asks the guard to start a key that has ended. */
   isRerun: boolean;
-  /** What the attempts come to, in the light of those of earlier rounds. */
+  /** Makes the run `unknown` if an earlier round's attempt may have run, and the guard has lost its receipts. */
   conclude(attempts: Attempts): Attempts;
   /** The ended run, with the receipt that is still to be asked for. `results` has one for each attempt. */
   withReceipt(ended: RunWithResult, attempts: Attempts, results: Result[]): RunWithResult;

@@ -11,7 +11,7 @@ import type { Write } from '../store/ledger.ts';
 export interface Journal {
   /** `end` is given with the write that ends a call. */
   defer(write: Write, end?: UnsavedEnd): void;
-  /** Commits what was deferred, and then `last` with what goes `along`. False when another process came before `last`. */
+  /** Commits what was deferred, then `last`, and then `along` if `last` was written. False when another process came before `last`. */
   commit(last?: Write, along?: Write): Promise<boolean>;
   /** Commits the rest. If the store fails, the ends of calls go to the log, and to a file for the next round. */
   close(): Promise<void>;

@@ -77,7 +77,7 @@ async function hasJustPassed({ lock }: Round, before: Run | undefined): Promise<
   return (await readRun(lock.sql, before.runId))?.state === 'passed';
 }
 
-/** Which run a call of the job is for, as the store stands. */
+/** Which run a call of the job would now be for. */
 export async function planManualRun(
   queries: Queries,
   rules: Rules,

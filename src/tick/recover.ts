@@ -11,7 +11,7 @@ import type { Round } from './lane.ts';
 import { writeEnd } from './record-call.ts';
 
 /** A tick asks about a run less and less often. A person's command asks about all. */
-type Which = 'all' | 'in-their-turn';
+type Which = 'all' | 'those-due';
 
 /** `jobs` are those that this round may ask about. Gives the runs that are known to be running still. */
 export async function recover(round: Round, jobs: Job[], which: Which = 'all'): Promise<Run[]> {

@@ -42,7 +42,7 @@ export async function runRound(round: Round): Promise<RoundEnd> {
   const now = clock.now();
   const { jobs, changedAt } = await shareOf(round, now);
   // Before the runs are read, since a receipt may make one pending.
-  await recover(round, jobs, 'in-their-turn');
+  await recover(round, jobs, 'those-due');
   const rules = await currentRules(round);
   const end: RoundEnd = { now, rules, hasMore: false, awaited: new Set(), reportedBefore: entries.length };
 

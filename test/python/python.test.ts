@@ -25,7 +25,7 @@ beforeAll(async () => {
 
 test("it is installed with its types, and with the repository's version", () => {
   const { version } = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8'));
-  const name = `cron_dispatch_guard-${version.replace('-dev', '.dev0')}.dist-info`;
+  const name = `cron_dispatch_guard-${version}.dist-info`;
   expect(existsSync(`${installed}/cron_dispatch_guard/py.typed`)).toBe(true);
   expect(readFileSync(`${installed}/${name}/METADATA`, 'utf8')).toMatch(/Requires-Dist: psycopg/);
 });

@@ -120,7 +120,7 @@ export async function emptyDatabase(site: Site): Promise<Database> {
   return { sql };
 }
 
-/** Only a courtesy to whoever waits: a full disk must not stop the lock from being taken or released. */
+/** This only informs whoever waits, so a full disk must not stop the lock from being taken or released. */
 function noteHolder(fd: number, text: string): void {
   try {
     ftruncateSync(fd);

@@ -144,8 +144,10 @@ export async function findFirstWanted(queries: Queries, jobId: string, from = 0)
 
 /** A run with parameters of its own did only a part of the job's work, and does not count. */
 export async function findLastExtraPass(queries: Queries, jobId: string): Promise<Run | undefined> {
-  const where = "job_id = ? AND slot IS NULL AND state = 'passed' ORDER BY due DESC";
-  return (await selectRuns(queries, where, jobId)).find(({ params }) => !params);
+  // Only the key `params` can look like this: JSON escapes the quotes of a text, and a result holds only numbers.
+  const withoutParams = `data NOT LIKE '%"params":{%'`;
+  const where = `job_id = ? AND slot IS NULL AND state = 'passed' AND ${withoutParams} ORDER BY due DESC LIMIT 1`;
+  return (await selectRuns(queries, where, jobId))[0];
 }
 
 /** It goes to the top of the history. */
