@@ -80,7 +80,8 @@ function refuseCarriageReturns(text: string): void {
 
 /** Parsing takes seconds and hundreds of megabytes at this size, so the cheap lexer looks first. */
 function refuseOversized(text: string): void {
-  if (text.length < 200_000) return;
+  // No character makes more than two tokens, and each job has the word `schedule`.
+  if (2 * text.length <= MAX_TOKENS && (text.match(/schedule\b/g)?.length ?? 0) <= MAX_JOBS) return;
   let tokens = 0;
   let jobs = 0;
   let previous = '';
