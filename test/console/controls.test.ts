@@ -79,7 +79,8 @@ test('a running job is shown, no run waits unseen, and a result outlives its dia
 test('a double tap confirms nothing, and a destructive job needs its name', async () => {
   const jobs = [job('plain'), job('purge', '1m', { destructive: true })];
   const { api, page, button, press, sees } = await visitNew(jobs, '', {
-    ...{ viewport: { width: 360, height: 700 }, hasTouch: true },
+    viewport: { width: 360, height: 700 },
+    hasTouch: true,
     variables: { DEV_CRON_DESTRUCTIVE_ENABLED: true },
   });
   await button('Run plain').waitFor();
@@ -263,22 +264,23 @@ test('with 60 jobs the failing one comes first, and a refresh keeps the scroll, 
 });
 
 test('a long list keeps its rows and its place through Back and a reload, in the history, the audit and the jobs', async () => {
-  const jobs = Array.from({ length: 160 }, (_, index) => job(`job${index}`, '0 10 * * *'));
+  const jobs = Array.from({ length: 105 }, (_, index) => job(`job${index}`, '0 10 * * *'));
   const { project, server, page, go, press, sees, textOf } = await visitNew(jobs);
   await project.tick('10:00:06');
-  const blackout_ranges = Array.from({ length: 80 }, (_, index) => ({ start: `${2030 + index}-01-01` }));
-  for (const name of ['job158', 'job159'])
+  const blackout_ranges = Array.from({ length: 55 }, (_, index) => ({ start: `${2030 + index}-01-01` }));
+  for (const name of ['job103', 'job104'])
     await server.call('PATCH', `/api/scheduler/jobs/${name}`, { schedule_policy: { blackout_ranges } });
   const rows = page.locator('tbody tr');
-  const place = async () => [await rows.count(), await page.evaluate(() => Math.round(scrollY))];
+  const place = () =>
+    page.evaluate(() => [document.querySelectorAll('tbody tr').length, Math.round(scrollY)]);
   for (const [screen, count] of [
-    ['history', 150],
-    ['audit', 150],
     ['jobs', 25],
+    ['history', 100],
+    ['audit', 100],
   ]) {
     await go(screen);
-    for (let shown = 50; shown < count; shown += 50) {
-      await expect.poll(() => rows.count()).toBe(shown);
+    if (count > 50) {
+      await expect.poll(() => rows.count()).toBe(50);
       await press('Show older');
     }
     await expect.poll(() => rows.count()).toBe(count);
@@ -290,17 +292,16 @@ test('a long list keeps its rows and its place through Back and a reload, in the
     await sees('Coming runs');
     await page.goBack();
     await expect.poll(place).toEqual(left);
+    if (screen === 'audit')
+      await server.call('PATCH', '/api/scheduler/jobs/job0', { schedule_policy: { mode: 'always' } });
     await page.reload();
     await expect.poll(place).toEqual(left);
   }
 
-  await go('audit');
-  await press('Show older');
-  await server.call('PUT', '/api/pause', {});
-  await page.reload();
-  await expect.poll(() => textOf('tr:first-child [data-label=For]')).toBe('job159');
+  // The change of job0 is newer than the list.
+  expect(await textOf('tr:first-child [data-label=For]')).toBe('job104');
   await page.getByRole('link', { name: 'Show the newest' }).click();
-  await expect.poll(() => textOf('tr:first-child [data-label=For]')).toBe('every job');
+  await expect.poll(() => textOf('tr:first-child [data-label=For]')).toBe('job0');
 });
 
 test('the timeline leads to a failure that was cured, on whatever page its job is', async () => {

@@ -1,5 +1,5 @@
 import { request } from 'undici';
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { setUp, stall, useDatabase } from '../support/fixtures.ts';
 import { API_TOKEN, brief, job, serve, TOKEN } from '../support/project.ts';
 
@@ -11,114 +11,118 @@ async function served(jobs = [job('a')], variables = {}) {
   return { api, project, ...(await serve(project, { at })) };
 }
 
-describe.each(['SQLite', 'MySQL'])('on %s', (engine) => {
-  const open = async (jobs) =>
-    served(jobs, { DISPATCH_STORE_URL: engine === 'MySQL' ? await database.create() : undefined });
+/** For what depends on the store's SQL. The console's tests make the same requests on SQLite. */
+async function servedOnMysql(jobs) {
+  return served(jobs, { DISPATCH_STORE_URL: await database.create() });
+}
 
-  test('a change is audited, survives a restart and is obeyed by the next tick', async () => {
-    const { project, call, child } = await open([job('한글', '1m', { path: '/k' }), job('b'), job('c')]);
-    expect(
-      (await call('PATCH', '/api/scheduler/jobs/한글', { paused: true, note: 'why' })).body,
-    ).toMatchObject({ paused: true, pause: { note: 'why' } });
-    const policy = { days: ['토'], blackout_ranges: [{ start: '2026-05-04' }] };
-    await call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: { mode: 'always' } });
-    await call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: policy });
-    expect(await call('POST', '/api/blackouts', { start: '2026-03-10', job: 'c' })).toMatchObject({
-      status: 201,
-      body: { id: 2 },
-    });
-    child.kill();
-    expect((await child).exitCode).toBe(0);
+test('a change is audited, survives a restart and is obeyed by the next tick', async () => {
+  const { project, call, child } = await servedOnMysql([
+    job('한글', '1m', { path: '/k' }),
+    job('b'),
+    job('c'),
+  ]);
+  expect((await call('PATCH', '/api/scheduler/jobs/한글', { paused: true, note: 'why' })).body).toMatchObject(
+    { paused: true, pause: { note: 'why' } },
+  );
+  const policy = { days: ['토'], blackout_ranges: [{ start: '2026-05-04' }] };
+  await call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: { mode: 'always' } });
+  await call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: policy });
+  expect(await call('POST', '/api/blackouts', { start: '2026-03-10', job: 'c' })).toMatchObject({
+    status: 201,
+    body: { id: 2 },
+  });
+  child.kill();
+  expect((await child).exitCode).toBe(0);
 
-    const again = await serve(project, { at });
-    expect((await again.get('/api/scheduler/jobs/b')).schedule_policy).toMatchObject({
-      ...policy,
-      mode: 'always',
-      days: ['sat'],
-    });
-    expect(await project.tick('10:00:01')).toEqual(['한글 SKIP paused', 'b SKIP off-day', 'c SKIP blackout']);
-    const { entries } = await again.get('/api/audit');
-    expect(entries.map(({ action, source }) => `${action} ${source}`)).toEqual(
-      ['blackout-add', 'blackout-add', 'policy', 'policy', 'pause'].map((action) => `${action} api`),
+  const again = await serve(project, { at });
+  expect((await again.get('/api/scheduler/jobs/b')).schedule_policy).toMatchObject({
+    ...policy,
+    mode: 'always',
+    days: ['sat'],
+  });
+  expect(await project.tick('10:00:01')).toEqual(['한글 SKIP paused', 'b SKIP off-day', 'c SKIP blackout']);
+  const { entries } = await again.get('/api/audit');
+  expect(entries.map(({ action, source }) => `${action} ${source}`)).toEqual(
+    ['blackout-add', 'blackout-add', 'policy', 'policy', 'pause'].map((action) => `${action} api`),
+  );
+
+  await again.call('PATCH', '/api/scheduler/jobs/한글', { paused: false });
+  await again.call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: null });
+  await again.call('DELETE', '/api/blackouts/2');
+  expect([await project.tick('10:01:01'), await again.get('/api/blackouts')]).toEqual([
+    ['한글 PASS ok', 'b PASS ok', 'c PASS ok'],
+    [],
+  ]);
+});
+
+test('the preference that is PUT is what GET returns and what a tick does', async () => {
+  const { project, call, get } = await served();
+  expect(await get('/api/preferences/a')).toEqual({ schedule_type: 'workday', schedule_days: [] });
+  // In May: a holiday Monday, a working Thursday and Friday, and a Saturday.
+  const days = ['25', '28', '29', '30'];
+  for (const [schedule_type, schedule_days, runs] of [
+    ['everyday', [], days],
+    ['weekdays', [], ['28', '29']],
+    ['weekends', [], ['30']],
+    ['workday', ['mon', 'thu'], ['28']],
+    ['custom', ['토', '월'], ['25', '30']],
+  ]) {
+    await call('PUT', '/api/preferences/a', { schedule_type, schedule_days });
+    expect(await get('/api/preferences/a')).toEqual({ schedule_type, schedule_days });
+    const previews = await Promise.all(
+      days.map((day) => get(`/api/scheduler/jobs/a/explain?at=2026-05-${day}T10:00`)),
     );
+    expect(days.filter((_, index) => previews[index].answer === 'will-run')).toEqual(runs);
+  }
+  expect(await project.tick('10:00:01')).toEqual(['a SKIP off-day']);
+});
 
-    await again.call('PATCH', '/api/scheduler/jobs/한글', { paused: false });
-    await again.call('PATCH', '/api/scheduler/jobs/b', { schedule_policy: null });
-    await again.call('DELETE', '/api/blackouts/2');
-    expect([await project.tick('10:01:01'), await again.get('/api/blackouts')]).toEqual([
-      ['한글 PASS ok', 'b PASS ok', 'c PASS ok'],
-      [],
-    ]);
+test('the workday check has seven fields, and a new blackout shows at once', async () => {
+  const { project, get } = await served();
+  expect(await get('/api/workday/check?date=2026-02-16&timezone=&country=KR')).toEqual(
+    await project.json('workday 2026-02-16'),
+  );
+  expect(await get('/api/workday/check')).toEqual({
+    date: '2026-03-10',
+    country: 'KR',
+    timezone: 'Asia/Seoul',
+    is_workday: true,
+    is_blackout: false,
+    should_run: true,
+    reason: 'workday',
   });
-
-  test('the preference that is PUT is what GET returns and what a tick does', async () => {
-    const { project, call, get } = await open();
-    expect(await get('/api/preferences/a')).toEqual({ schedule_type: 'workday', schedule_days: [] });
-    // A holiday Monday, a working Thursday and Friday, and a Saturday.
-    const days = ['16', '19', '20', '21'];
-    for (const [schedule_type, schedule_days, runs] of [
-      ['everyday', [], days],
-      ['weekdays', [], ['19', '20']],
-      ['weekends', [], ['21']],
-      ['workday', ['mon', 'thu'], ['19']],
-      ['custom', ['토', '월'], ['16', '21']],
-    ]) {
-      await call('PUT', '/api/preferences/a', { schedule_type, schedule_days });
-      expect(await get('/api/preferences/a')).toEqual({ schedule_type, schedule_days });
-      const previews = await Promise.all(
-        days.map((day) => project.json(`--dry-run --at 2026-02-${day}T10:00`)),
-      );
-      expect(days.filter((_, index) => previews[index][0].outcome === 'RUN')).toEqual(runs);
-    }
-    expect(await project.tick('10:00:01')).toEqual(['a SKIP off-day']);
-  });
-
-  test('the workday check has seven fields, and a new blackout shows at once', async () => {
-    const { project, get } = await open();
-    expect(await get('/api/workday/check?date=2026-02-16&timezone=&country=KR')).toEqual(
-      await project.json('workday 2026-02-16'),
-    );
-    expect(await get('/api/workday/check')).toEqual({
-      date: '2026-03-10',
-      country: 'KR',
-      timezone: 'Asia/Seoul',
-      is_workday: true,
-      is_blackout: false,
-      should_run: true,
-      reason: 'workday',
+  for (const ranges of ['2026-01-01,2026-03-09..2026-03-10', '[{"start":"2026-03-10"}]']) {
+    expect(await get(`/api/workday/check?blackout_ranges=${encodeURIComponent(ranges)}`)).toMatchObject({
+      reason: 'blackout',
     });
-    for (const ranges of ['2026-01-01,2026-03-09..2026-03-10', '[{"start":"2026-03-10"}]']) {
-      expect(await get(`/api/workday/check?blackout_ranges=${encodeURIComponent(ranges)}`)).toMatchObject({
-        reason: 'blackout',
-      });
-    }
-    expect(await get('/api/workday/check?timezone=America/Los_Angeles')).toMatchObject({
-      date: '2026-03-09',
-    });
-    await project.run('blackout add 2026-03-10');
-    expect(await get('/api/workday/check')).toMatchObject({ is_workday: true, should_run: false });
+  }
+  expect(await get('/api/workday/check?timezone=America/Los_Angeles')).toMatchObject({
+    date: '2026-03-09',
   });
+  await project.run('blackout add 2026-03-10');
+  expect(await get('/api/workday/check')).toMatchObject({ is_workday: true, should_run: false });
+});
 
-  test('a job is run behind the same rules, and history is paged', async () => {
-    const { project, call, get } = await open([job('a'), job('gated', '1m', { destructive: true })]);
-    await project.tick('10:00:01');
-    const runs = [
-      await call('POST', '/api/scheduler/jobs/a/run'),
-      await call('POST', '/api/scheduler/jobs/gated/run', { force: true }),
-    ];
-    expect(brief(runs.map(({ body }) => body))).toEqual(['a PASS ok', 'gated SKIP destructive-disabled']);
-    const first = await get('/api/runs?limit=3');
-    const second = await get(`/api/runs?limit=3&cursor=${first.next_cursor}`);
-    expect([[...first.runs, ...second.runs], second.next_cursor]).toEqual([
-      await project.json('history'),
-      null,
-    ]);
-    expect((await get('/api/runs?job=gated&outcome=SKIP&since=1h')).runs).toHaveLength(2);
-    expect([await get('/api/status'), await get('/metrics')]).toEqual([
-      await project.json('status', { at }),
-      expect.stringContaining('dispatch_healthy'),
-    ]);
-  });
+test('a job is run behind the same rules, and history is paged', async () => {
+  const { project, call, get } = await servedOnMysql([job('a'), job('gated', '1m', { destructive: true })]);
+  await project.tick('10:00:01');
+  const runs = [
+    await call('POST', '/api/scheduler/jobs/a/run'),
+    await call('POST', '/api/scheduler/jobs/gated/run', { force: true }),
+  ];
+  expect(brief(runs.map(({ body }) => body))).toEqual(['a PASS ok', 'gated SKIP destructive-disabled']);
+  const first = await get('/api/runs?limit=3');
+  const second = await get(`/api/runs?limit=3&cursor=${first.next_cursor}`);
+  expect([[...first.runs, ...second.runs], second.next_cursor]).toEqual([
+    await project.json('history'),
+    null,
+  ]);
+  expect((await get('/api/runs?job=gated&outcome=SKIP&since=1h')).runs).toHaveLength(2);
+  expect([await get('/api/status'), await get('/metrics')]).toEqual([
+    await project.json('status', { at }),
+    expect.stringContaining('dispatch_healthy'),
+  ]);
 });
 
 test('it does not start without a token', async () => {
@@ -242,14 +246,14 @@ test('a run that cannot have its lane is a 409', async () => {
   const stuck = stall(api, 'a');
   project.start([], { at: '10:00:01' });
   await stuck.reached();
-  expect(await call('POST', '/api/scheduler/jobs/a/run')).toMatchObject({
+  expect(await call('POST', '/api/scheduler/jobs/a/run', { wait: '200ms' })).toMatchObject({
     status: 409,
     body: { error: { error_code: 'LOCK_BUSY' } },
   });
 });
 
 test('it outlives a restart of its MySQL', async () => {
-  const { call, get } = await served([job('a')], { DISPATCH_STORE_URL: await database.create() });
+  const { call, get } = await servedOnMysql([job('a')]);
   await database.kill();
   const during = [(await call('GET', '/api/runs')).status, (await get('/api/status')).problems[0].code];
   await database.start();

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { setUp, useProject } from '../support/fixtures.ts';
+import { useProject } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
+import { useWatched } from '../support/watched.ts';
 
 const at = '10:30:00';
 const seoulTime = (text) => `2026-${text.replace(' ', 'T')}:00+09:00`;
@@ -75,15 +76,13 @@ test.each([
 ])(
   'from %s to %s at 10:30, diff foretells the day and the audit trail has the edit',
   async (from, to, warning, calls) => {
-    const { api, project } = await setUp([job('report', from)]);
-    await project.tick('10:00:01');
-    project.setManifest([job('report', to)]);
+    const { api, project, tick, edit } = await useWatched([job('report', from)]);
+    await tick('10:00:01');
+    edit([job('report', to)]);
     expect((await project.json('diff', { at })).warnings).toEqual(warning ? [warning] : []);
-    for (const time of [at, '11:00:01']) await project.tick(time);
-    const [audit, diff] = await Promise.all([project.json('audit'), project.run('diff')]);
-    expect([api.requests.length, diff.code, audit]).toMatchObject([
+    for (const time of [at, '11:00:01']) await tick(time);
+    expect([api.requests.length, await project.json('audit')]).toMatchObject([
       calls,
-      0,
       [
         {
           action: 'manifest',
@@ -93,19 +92,27 @@ test.each([
         },
       ],
     ]);
-    expect((await project.run('audit')).stdout).toContain(`report.schedule: ${from} -> ${to}`);
   },
 );
+
+test('once a tick has read an edit, it is no difference, and audit prints it', async () => {
+  const { project, tick, edit } = await useWatched([job('report', '0 10 * * *')]);
+  await tick('10:00:01');
+  edit([job('report', '0 11 * * *')]);
+  await tick(at);
+  expect((await project.run('diff', { at })).code).toBe(0);
+  expect((await project.run('audit')).stdout).toContain('report.schedule: 0 10 * * * -> 0 11 * * *');
+});
 
 test('what a request holds is compared, but neither stored nor shown', async () => {
   const withKey = (key) => [
     job('a', '0 0 1 1 *', { path: `/a/${key}`, method: 'POST', headers: { 'x-key': key }, body: { key } }),
   ];
-  const { project } = await setUp(withKey('hunter2-first'));
-  await project.tick('10:00:01');
-  project.setManifest(withKey('hunter2-second'));
+  const { project, tick, edit } = await useWatched(withKey('hunter2-first'));
+  await tick('10:00:01');
+  edit(withKey('hunter2-second'));
   const { stdout } = await project.run('diff');
-  await project.tick('10:01:01');
+  await tick('10:01:01');
   const files = readdirSync(project.path('.runtime')).map((name) =>
     readFileSync(project.path(`.runtime/${name}`)),
   );

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
-import { API_TOKEN, job, serve } from '../support/project.ts';
+import { isRecord } from '../../src/record/events.ts';
+import { API_TOKEN, brief, job, serve } from '../support/project.ts';
+import { useWatched } from '../support/watched.ts';
 
 const rolled = (roll, schedule = '0 9 25 * *', more = {}) =>
   job('a', schedule, { schedule_policy: { roll, ...more } });
@@ -9,15 +10,24 @@ const withHolidays = (each, ...dates) => ({
   calendar: { holidays: dates.map((date) => ({ date })) },
   jobs: [each],
 });
-const problemsAt = async (project, at) =>
-  (await project.json('status', { at })).problems.map(({ code }) => code);
 const served = (api) => api.requests.map(({ headers }) => headers['x-dispatch-scheduled-at'].slice(0, 10));
 
+/** Its ticks run in this process, and each gives its records as `job OUTCOME reason`. */
+async function setUp(jobs, variables) {
+  const watched = await useWatched(jobs, variables);
+  const tick = async (at) => {
+    const entries = [];
+    await watched.tick(at, { show: (entry) => entries.push(entry) });
+    return brief(entries.filter(isRecord));
+  };
+  return { ...watched, tick };
+}
+
 test('a payday that moves back is foreseen, runs once under its own slot, and is explained by either time', async () => {
-  const { project, api } = await setUp([rolled('preceding')], { DISPATCH_API_TOKEN: API_TOKEN });
+  const { project, api, tick } = await setUp([rolled('preceding')], { DISPATCH_API_TOKEN: API_TOKEN });
   const [own, due] = [nine('2027-04-25'), nine('2027-04-23')];
   const before = { at: '2027-04-22 12:00' };
-  await project.tick('2027-04-22 09:00:01');
+  await tick('2027-04-22 09:00:01');
   expect(await project.json('next --count 1', before)).toMatchObject([
     { scheduled_at: own, due_at: due, should_run: true },
   ]);
@@ -37,8 +47,7 @@ test('a payday that moves back is foreseen, runs once under its own slot, and is
     due_at: due,
   });
 
-  for (const at of ['2027-04-23 09:00:01', '2027-04-23 09:01:01', '2027-04-25 09:00:01'])
-    await project.tick(at);
+  for (const at of ['2027-04-23 09:00:01', '2027-04-23 09:01:01', '2027-04-25 09:00:01']) await tick(at);
   expect(project.log()).toMatchObject([
     { outcome: 'PASS', scheduled_at: own, due_at: due, date: '2027-04-23' },
   ]);
@@ -65,54 +74,54 @@ test('a payday that moves back is foreseen, runs once under its own slot, and is
   expect((await project.run('history', after)).stdout).toMatch(
     /2027-04-23 09:00:00 .*PASS .*moved from Sunday 25 April/,
   );
-  expect(await project.tick('2027-04-25 09:01:01')).toEqual([]);
+  expect(await tick('2027-04-25 09:01:01')).toEqual([]);
 });
 
 test("Friday 2025-10-03 rolls onto the next Friday's slot, and one call serves both", async () => {
-  const { project, api } = await setUp([rolled('following', '0 9 * * fri')]);
+  const { project, api, tick, problems } = await setUp([rolled('following', '0 9 * * fri')]);
   expect(await project.json('next --from 2025-10-01 --count 2')).toMatchObject([
     { scheduled_at: nine('2025-10-03'), due_at: nine('2025-10-10'), reason: 'merged' },
     { scheduled_at: nine('2025-10-10'), due_at: nine('2025-10-10'), should_run: true },
   ]);
-  expect(await project.tick('2025-10-03 09:00:01')).toEqual([]);
-  expect(await project.tick('2025-10-10 09:00:01')).toEqual(['a SKIP merged', 'a PASS ok']);
-  expect([served(api), await problemsAt(project, '2025-10-10 09:00:30')]).toEqual([['2025-10-10'], []]);
+  expect(await tick('2025-10-03 09:00:01')).toEqual([]);
+  expect(await tick('2025-10-10 09:00:01')).toEqual(['a SKIP merged', 'a PASS ok']);
+  expect([served(api), await problems('2025-10-10 09:00:30')]).toEqual([['2025-10-10'], []]);
 });
 
 test('a slot that moved forward is not overtaken by one that is not yet due', async () => {
-  const { project, api } = await setUp([rolled('following', '0 9 25,26 * *', { offset: 2 })]);
-  for (const day of ['24', '25', '26', '27', '28']) await project.tick(`2027-05-${day} 09:00:01`);
+  const { project, api, tick } = await setUp([rolled('following', '0 9 25,26 * *', { offset: 2 })]);
+  for (const day of ['24', '25', '26', '27', '28']) await tick(`2027-05-${day} 09:00:01`);
   expect(served(api)).toEqual(['2027-05-25', '2027-05-26']);
   expect(project.log().map(({ date }) => date)).toEqual(['2027-05-27', '2027-05-28']);
 });
 
 test('a holiday that is declared late moves a slot into the past: it runs within its window, or is missed', async () => {
-  for (const [time, record, problems] of [
+  for (const [time, record, codes] of [
     ['09:30', 'a PASS ok', []],
     ['15:30', 'a SKIP misfire', ['job-missed']],
   ]) {
-    const { project } = await setUp([rolled('preceding')]);
-    for (const at of ['2027-05-20 09:00:01', '2027-05-24 09:10:01']) await project.tick(at);
+    const { project, tick, problems } = await setUp([rolled('preceding')]);
+    for (const at of ['2027-05-20 09:00:01', '2027-05-24 09:10:01']) await tick(at);
     project.setManifest(withHolidays(rolled('preceding'), '2027-05-25'));
-    expect(await project.tick(`2027-05-24 ${time}:01`)).toEqual([record]);
-    expect(await problemsAt(project, `2027-05-24 ${time}:30`)).toEqual(problems);
+    expect(await tick(`2027-05-24 ${time}:01`)).toEqual([record]);
+    expect(await problems(`2027-05-24 ${time}:30`)).toEqual(codes);
   }
 });
 
 test('a holiday that is withdrawn does not run a slot again, and one moved onto a call that was made is merged', async () => {
   const daily = rolled('preceding', '0 9 * * *');
-  const { project, api } = await setUp([daily]);
-  await project.tick('2027-05-24 09:00:01');
+  const { project, api, tick } = await setUp([daily]);
+  await tick('2027-05-24 09:00:01');
   project.setManifest(withHolidays(daily, '2027-05-25'));
-  expect(await project.tick('2027-05-24 09:05:01')).toEqual(['a SKIP merged']);
+  expect(await tick('2027-05-24 09:05:01')).toEqual(['a SKIP merged']);
   project.setManifest([daily]);
-  expect([await project.tick('2027-05-25 09:00:01'), served(api)]).toEqual([[], ['2027-05-24']]);
+  expect([await tick('2027-05-25 09:00:01'), served(api)]).toEqual([[], ['2027-05-24']]);
 });
 
 test('a blackout counts at the due time, and stops a run without moving it', async () => {
   const during = async (start) => {
-    const { project } = await setUp([rolled('preceding', undefined, { blackout_ranges: [{ start }] })]);
-    return project.tick('2027-04-23 09:00:01');
+    const { tick } = await setUp([rolled('preceding', undefined, { blackout_ranges: [{ start }] })]);
+    return tick('2027-04-23 09:00:01');
   };
   expect([await during('2027-04-23'), await during('2027-04-25')]).toEqual([
     ['a SKIP blackout'],
@@ -121,30 +130,29 @@ test('a blackout counts at the due time, and stops a run without moving it', asy
 });
 
 test("a new job's slots are those due from its start, and a restarted job's do not vanish", async () => {
-  const forward = (await setUp([rolled('following')])).project;
+  const forward = await setUp([rolled('following')]);
   expect(await forward.tick('2027-04-26 09:00:01')).toEqual(['a PASS ok']);
-  const back = (await setUp([rolled('preceding')])).project;
+  const back = await setUp([rolled('preceding')]);
   expect([await back.tick('2027-04-24 09:00:01'), await back.tick('2027-04-25 09:00:01')]).toEqual([[], []]);
 
-  const { project } = await setUp([rolled('preceding', '0 18 25 * *')]);
-  await project.tick('2027-04-23 12:00:01');
+  const { project, tick } = await setUp([rolled('preceding', '0 18 25 * *')]);
+  await tick('2027-04-23 12:00:01');
   project.setManifest([rolled('preceding')]);
-  expect(await project.tick('2027-04-23 12:01:01')).toEqual([]);
-  expect(await project.tick('2027-04-23 18:00:01')).toEqual(['a PASS ok']);
+  expect(await tick('2027-04-23 12:01:01')).toEqual([]);
+  expect(await tick('2027-04-23 18:00:01')).toEqual(['a PASS ok']);
 });
 
 test('a payday that no tick met before its schedule was edited is missed, although its own day is a Sunday', async () => {
-  const { project } = await setUp([rolled('preceding')]);
-  await project.tick('2027-04-22 09:00:01');
+  const { project, tick, problems } = await setUp([rolled('preceding')]);
+  await tick('2027-04-22 09:00:01');
   project.setManifest([rolled('preceding', '0 9 20 * *')]);
-  expect(await project.json('--once', { at: '2027-04-26 09:00:01' })).toMatchObject([
-    { reason: 'misfire', due_at: nine('2027-04-23') },
-  ]);
-  expect(await problemsAt(project, '2027-04-26 09:00:30')).toEqual(['job-missed']);
+  await tick('2027-04-26 09:00:01');
+  expect(project.log()).toMatchObject([{ reason: 'misfire', due_at: nine('2027-04-23') }]);
+  expect(await problems('2027-04-26 09:00:30')).toEqual(['job-missed']);
 });
 
 test('a move that rests on projected holidays says so, before and after', async () => {
-  const { project } = await setUp([rolled('following', '0 9 1 3 *')]);
+  const { project, tick } = await setUp([rolled('following', '0 9 1 3 *')]);
   const before = { at: '2045-02-20 09:00' };
   for (const words of [
     'next --count 1',
@@ -154,6 +162,6 @@ test('a move that rests on projected holidays says so, before and after', async 
   ]) {
     expect((await project.run(words, before)).stdout, words).toMatch(/(2045-03-02|2 March).*projected/s);
   }
-  await project.tick('2045-03-02 09:00:01');
+  await tick('2045-03-02 09:00:01');
   expect(await project.json('history')).toMatchObject([{ outcome: 'PASS', projected: true }]);
 });
