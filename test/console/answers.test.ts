@@ -171,7 +171,7 @@ test('three clicks lead from the banner to the cause and the cure', async () => 
   await page.locator('.health').getByRole('link', { name: 'dailyReport' }).click();
   await sees('It did not run: no tick came in that minute. The one before came at Wed 11 Mar 09:00:01.');
   await button('Backfill all').click();
-  await sees('2 would be called, oldest first. Thu 12 Mar 09:00 Fri 13 Mar 09:00', 'dialog');
+  await sees('2 slots would be called, oldest first. Thu 12 Mar 09:00 Fri 13 Mar 09:00', 'dialog');
   expect(week.api.requests).toEqual([]);
   await button('Call them').click();
   await sees('dailyReport: 2 backfilled');

@@ -12,7 +12,7 @@ test('an operator signs in and pauses by keyboard; what users and the API wrote 
   const { api, project, server, page, go, press, sees, focused } = await visitNew(jobs, '', { token: null });
   expect((await fetch(server.url)).headers.get('content-security-policy')).toContain("default-src 'none'");
   for (const token of ['wrong', API_TOKEN]) {
-    await page.getByLabel('DISPATCH_API_TOKEN').fill(token);
+    await page.getByLabel('Token').fill(token);
     await page.keyboard.press('Enter');
     await sees(token === 'wrong' ? 'not accepted' : html('description'));
   }
@@ -180,7 +180,7 @@ test('a row keeps its own pause under that of all, and a broken manifest shows i
   await sees('a stays paused, since every job is', '.notices');
   await press('Resume every job');
   await press('Resume');
-  await sees('Jobs still under their own: 1', '.notices');
+  await sees('Still paused separately: 1 job', '.notices');
 
   api.handle = (_, response) => response.writeHead(500).end();
   await server.call('POST', '/api/scheduler/jobs/c/run');
@@ -265,7 +265,7 @@ test('with 60 jobs the failing one comes first, and a refresh keeps the scroll, 
 
 test('a long list keeps its rows and its place through Back and a reload, in the history, the audit and the jobs', async () => {
   const jobs = Array.from({ length: 105 }, (_, index) => job(`job${index}`, '0 10 * * *'));
-  const { project, server, page, go, press, sees, textOf } = await visitNew(jobs);
+  const { project, server, page, go, press, sees, textOf } = await visitNew(jobs, 'audit');
   await project.tick('10:00:06');
   const blackout_ranges = Array.from({ length: 55 }, (_, index) => ({ start: `${2030 + index}-01-01` }));
   for (const name of ['job103', 'job104'])
@@ -302,6 +302,34 @@ test('a long list keeps its rows and its place through Back and a reload, in the
   expect(await textOf('tr:first-child [data-label=For]')).toBe('job104');
   await page.getByRole('link', { name: 'Show the newest' }).click();
   await expect.poll(() => textOf('tr:first-child [data-label=For]')).toBe('job0');
+});
+
+test('the banner leads from slow jobs to the list of those that are running', async () => {
+  const names = ['a', 'b', 'c', 'd'];
+  const slow = (name) => job(name, '0 10 * * *', { lane: name, timeout: '1h', alert: { slower_than: '1m' } });
+  const { api, project, page, sees, refresh } = await visitNew(names.map(slow), 'audit');
+  const { reached } = stall(api, ...names);
+  project.start(['--once']);
+  await reached(4);
+  project.setClock('10:02:00');
+  await refresh();
+  await page.locator('.health a:text("and 1 more like these")').click();
+  expect(page.url()).toContain('show=running');
+  await sees('running since', row('d'));
+});
+
+test('in the hour that comes twice, Backfill calls the slot that it stands beside', async () => {
+  const schedule_policy = { mode: 'always', timezone: 'America/New_York' };
+  const jobs = [job('hourly', '30 * * * *', { every_slot: true, schedule_policy })];
+  const { api, project, go, press, sees } = await visitNew(jobs, 'audit');
+  // In Seoul, New York's two 01:30 are 14:30 and 15:30.
+  for (const time of ['13:30:01', '16:30:01']) await project.tick(`2026-11-01 ${time}`);
+  project.setClock('2026-11-01 16:31:00');
+  await go('job?name=hourly');
+  await press('Backfill Sun 1 Nov 15:30');
+  await press('Call them');
+  await sees('hourly: 1 backfilled', '.notices');
+  expect(api.requests.at(-1).headers['x-dispatch-scheduled-at']).toBe('2026-11-01T01:30:00-05:00');
 });
 
 test('the timeline leads to a failure that was cured, on whatever page its job is', async () => {
@@ -378,7 +406,7 @@ test('a job shows what it waits for, an edit is in the audit trail, and verify s
   await project.run('token add mina --read-only');
   await refresh();
   await sees('the API Added the read-only token of mina', 'tbody');
-  await sees('Kept “workdays only”, and made it outrank later edits', 'tbody');
+  await sees('Kept “workdays only”, and made it override later edits', 'tbody');
   await sees('Paused until resumed: second It had been paused by api-token until resumed: first', 'tbody');
   await sees('extract, store Edited the manifest', 'tbody');
   await sees('extract.schedule_policy.days: not set → mon, tue', 'tbody');

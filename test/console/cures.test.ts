@@ -93,13 +93,13 @@ test('a day on which a backfill failed is offered again, and its notice goes wit
   await sees('Thu 12 Mar 12:00: it was called, and failed', 'dialog .SKIP');
   await press('Call them');
   await sees(
-    '1 left out, first Thu 12 Mar 12:00: it was called, and failed. 1 slot still open',
+    '1 slot left out. The first is Thu 12 Mar 12:00: it was called, and failed. 1 slot still open',
     '.notices .SKIP',
   );
   expect(await page.locator('.notices > div').count()).toBe(1);
 
   await press('Backfill Thu 12 Mar 12:00');
-  await sees('1 would be called, oldest first. Thu 12 Mar 12:00 failed', 'dialog');
+  await sees('1 slot would be called, oldest first. Thu 12 Mar 12:00 failed', 'dialog');
   await press('Cancel');
   await post('flaky', 'backfill', { from: '2026-03-11', again: 'open' });
   await page.evaluate(() => dispatchEvent(new Event('refresh')));
@@ -240,6 +240,7 @@ test('a long name wraps in a dialog, and a notice leaves the last button within 
     await press('Cancel');
   }
   await press('Run broken');
+  await sees('Its handler may have done some or all of the work', 'dialog');
   await press('Run now');
   await sees('broken: FAIL', '.notices');
   const last = page.locator('main button').last();

@@ -72,6 +72,8 @@ test('an operator cures a run of the other host, sees a new holiday, and is told
   await refresh();
   await sees('✕ Unhealthy', '.health');
   await sees('Nothing runs without it', 'main');
+  await go('job?name=settle');
+  await sees('The jobs cannot be shown while the store is down', 'main');
   await go('jobs');
   await sees('The jobs cannot be shown while the store is down', 'main');
   await press('Pause every job');

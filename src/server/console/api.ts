@@ -1,7 +1,7 @@
 /** The token lives in this tab alone, and goes when it is closed. */
 const KEY = 'dispatch-token';
 
-/** The server answered that it did nothing. After any other error, the change may or may not have been made. */
+/** The server answered with an error, whose message says what was done. After any other error, nobody knows. */
 export class Refusal extends Error {}
 
 let answeredAt = '';
@@ -57,14 +57,14 @@ async function request(path: string, options: RequestInit): Promise<Response> {
   const response = await fetch(`/api/${path}`, {
     ...options,
     headers: {
-      // A header cannot hold anything else, and neither can a token.
+      // A token is printable ASCII. Any other character would make `fetch` throw, and not be refused as wrong.
       authorization: `Bearer ${sessionStorage.getItem(KEY)?.replace(/[^ -~]/g, '?')}`,
       'content-type': 'application/json',
       'x-dispatch-source': 'console',
     },
   });
   answeredAt = new Date(response.headers.get('date') ?? Date.now()).toISOString();
-  if (response.status === 401) signOut('That token is not accepted.');
+  if (response.status === 401) signOut('That token is not accepted: it is wrong, or it was removed.');
   if (!response.ok) throw new Refusal((await response.json()).error.message);
   return response;
 }

@@ -22,8 +22,8 @@ function App() {
       >
         <h1>dispatch</h1>
         <Field
-          label="DISPATCH_API_TOKEN"
-          hint="Or your named token. DISPATCH_READ_TOKEN looks without changing anything."
+          label="Token"
+          hint="Your named token, or DISPATCH_API_TOKEN from the env file. DISPATCH_READ_TOKEN can only read."
         >
           <input name="token" type="password" required autocomplete="current-password" ref={focus} />
         </Field>

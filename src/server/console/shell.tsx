@@ -27,6 +27,7 @@ const TABS = new Map(
     audit: AuditScreen,
   }),
 );
+const NO_JOBS = 'overview?limit=0';
 
 export function Shell() {
   const address = useAddress();
@@ -59,7 +60,7 @@ export function Shell() {
       </main>
     );
   }
-  const Screen = screen === 'job' && query.name ? JobScreen : (TABS.get(screen) ?? JobsScreen);
+  const Screen = screenFor(address, overview);
   // The jobs that were read for one screen must not be shown on another.
   const isReady = wanted === NO_JOBS || (data && (path === wanted || (isList(path) && isList(wanted))));
   return (
@@ -95,14 +96,25 @@ export function Shell() {
   );
 }
 
-const NO_JOBS = 'overview?limit=0';
+function screenFor({ screen, query }: Address, { findings }: Overview) {
+  const Screen = screen === 'job' && query.name ? JobScreen : (TABS.get(screen) ?? JobsScreen);
+  const isStoreDown = findings.some(({ first }) => first[0]?.code === 'store-unavailable');
+  // The overview then has no jobs, which must not read as if they had left the manifest.
+  return isStoreDown && (Screen === JobScreen || Screen === JobsScreen) ? StoreIsDown : Screen;
+}
 
+function StoreIsDown() {
+  return <p class="FAIL">The jobs cannot be shown while the store is down.</p>;
+}
+
+/** The route of the overview that has the jobs which a screen shows. */
 function overviewFor({ screen, query: { name, q, show, page } }: Address): string {
   if (screen === 'job' && name) return withQuery('overview', { job: name });
   const hasJobs = screen === 'timeline' || screen === 'jobs' || !TABS.has(screen);
   return hasJobs ? withQuery('overview', { q, show, page }) : NO_JOBS;
 }
 
+/** Whether it asks for a page of jobs. One page stays on the screen until the next has come. */
 function isList(path = NO_JOBS): boolean {
   return !/\?(job|limit)=/.test(path);
 }

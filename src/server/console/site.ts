@@ -5,7 +5,7 @@ import type { Overview } from '../overview.ts';
 export interface Notice {
   tone: 'PASS' | 'SKIP' | 'FAIL';
   text: ComponentChild;
-  /** The job whose trouble it tells of. It goes once that job has no open slot left. */
+  /** The job whose trouble it is about. The notice goes once that job has no open slot left. */
   troubleOf?: string | undefined;
 }
 

@@ -44,8 +44,8 @@ const CHOICES_WITH_PARAMS: [Again, string][] = [
   [false, 'Slots that have not passed with these values'],
   [true, 'Every slot'],
 ];
-/** Nobody needs to hear that such a slot was left. */
-const SETTLED = ['closed', 'merged', 'superseded', 'passed', 'not-open'];
+/** A slot that is left out for one of these reasons needs nothing more. */
+const HARMLESS = ['closed', 'merged', 'superseded', 'passed', 'not-open'];
 
 export function Backfill({ label, subject, ...props }: Props) {
   return (
@@ -62,9 +62,11 @@ function BackfillDialog({ job, from, to, again = false }: Omit<Props, 'label'>) 
   const path = `${jobPath(name)}/backfill`;
   const typedOf = (at: string | null | undefined) => (at ? wallTimeOf(at, timezone).replace(/:00$/, '') : '');
   const [range, setRange] = useState<Range>({ from: typedOf(from), to: typedOf(to), again });
+  // The fields show no offset, and when the clocks go back, two slots have the same time of day.
   const asked = {
     ...range,
-    to: range.to || undefined,
+    from: from && range.from === typedOf(from) ? from : range.from,
+    to: to && range.to === typedOf(to) ? to : range.to || undefined,
     again: range.params ? range.again === true : range.again,
   };
   const [preview, setPreview] = useState<{ range: object; result?: BackfillResult; problem?: string }>();
@@ -150,12 +152,13 @@ function BackfillDialog({ job, from, to, again = false }: Omit<Props, 'label'>) 
 /** It is good news only when nothing is left to do. */
 function noticeOf({ job_name, records, left, stopped }: BackfillResult, stillOpen: number): Notice {
   const passed = records.filter(({ outcome }) => outcome === 'PASS').length;
-  const unsettled = left.filter(({ reason }) => !SETTLED.includes(reason));
+  const undone = left.filter(({ reason }) => !HARMLESS.includes(reason));
   const started = records.filter(({ outcome }) => outcome === 'RUN').length;
   const sentences = [
     `${job_name}: ${passed} backfilled${started > 0 ? `, ${started} started` : ''}.`,
     stopped && `Stopped with ${stopped.remaining} to go: ${stopped.detail}.`,
-    unsettled[0] && `${unsettled.length} left out, first ${unsettled[0].due_at}: ${unsettled[0].detail}.`,
+    undone[0] &&
+      `${counting(undone.length, 'slot')} left out. The first is ${undone[0].due_at}: ${undone[0].detail}.`,
     stillOpen > 0 && `${counting(stillOpen, 'slot')} still open.`,
   ].filter(Boolean);
   const tone = sentences.length > 1 ? 'SKIP' : 'PASS';
@@ -163,24 +166,28 @@ function noticeOf({ job_name, records, left, stopped }: BackfillResult, stillOpe
 }
 
 function Preview({ records, left, stopped }: BackfillResult) {
-  const unsettled = left.filter(({ reason }) => !SETTLED.includes(reason));
-  const listed = [...unsettled, ...left.filter((each) => !unsettled.includes(each))].slice(0, MAX_LISTED);
+  const undone = left.filter(({ reason }) => !HARMLESS.includes(reason));
+  const listed = [...undone, ...left.filter((each) => !undone.includes(each))].slice(0, MAX_LISTED);
   return (
     <>
-      <b>{records.length} would be called, oldest first.</b>
+      <b>
+        {records[0]
+          ? `${counting(records.length, 'slot')} would be called, oldest first.`
+          : 'No slot would be called.'}
+      </b>
       {records.slice(0, MAX_LISTED).map(({ scheduled_at, due_at, state }) => (
         <small key={scheduled_at}>
           <Time at={due_at} /> {mayHaveRun(state) && <RunBadge state={state} />}
         </small>
       ))}
       {records.length > MAX_LISTED && <small>and {records.length - MAX_LISTED} more</small>}
-      {left.length > 0 && <div>{left.length} would be left.</div>}
+      {left.length > 0 && <div>{counting(left.length, 'slot')} would be left out.</div>}
       {listed.map((slot) => (
-        <small key={slot.scheduled_at} class={unsettled.includes(slot) ? 'SKIP' : undefined}>
+        <small key={slot.scheduled_at} class={undone.includes(slot) ? 'SKIP' : undefined}>
           <Words text={`${slot.due_at}: ${slot.detail}`} />
         </small>
       ))}
-      {unsettled.some(({ reason }) => reason === 'may-have-run') && (
+      {undone.some(({ reason }) => reason === 'may-have-run') && (
         <p class="SKIP">A slot that was called before is called again only if you choose that above.</p>
       )}
       {stopped && (

@@ -1,4 +1,5 @@
 import type { PauseView } from '../../../controls/pauses.ts';
+import { counting } from '../../../errors/counting.ts';
 import type { JobView } from '../../../views/jobs.ts';
 import type { JobRow, Overview } from '../../overview.ts';
 import { jobPath, read, send } from '../api.ts';
@@ -7,6 +8,8 @@ import { Field, filled, NoteField } from '../parts/fields.tsx';
 import { Until } from '../parts/time.tsx';
 import { PauseWords } from '../parts/wording.tsx';
 import { type Notice, useSite } from '../site.ts';
+
+const SKIPPED_SLOTS = 'Slots that the pause skips do not run later, except by a backfill.';
 
 export function PauseJob({ job: { name, own_pause } }: { job: JobRow }) {
   const patch = (fields: object) =>
@@ -22,6 +25,7 @@ export function PauseJob({ job: { name, own_pause } }: { job: JobRow }) {
           <p>
             It is <PauseWords pause={own_pause} />
           </p>
+          <p class="muted">{SKIPPED_SLOTS}</p>
         </Dialog>
       ) : (
         <PauseDialog
@@ -41,7 +45,7 @@ export function PauseAll() {
     return counts.paused > 0
       ? {
           tone: 'SKIP',
-          text: `The pause of every job has ended. Jobs still under their own: ${counts.paused}.`,
+          text: `The pause of every job has ended. Still paused separately: ${counting(counts.paused, 'job')}.`,
         }
       : { tone: 'PASS', text: 'Resumed every job.' };
   };
@@ -53,6 +57,7 @@ export function PauseAll() {
             Every job is <PauseWords pause={pause} />
           </p>
           <p>A job that has a pause of its own stays paused.</p>
+          <p class="muted">{SKIPPED_SLOTS}</p>
         </Dialog>
       ) : (
         <PauseDialog
@@ -84,7 +89,7 @@ function PauseDialog({ what, pause }: { what: string; pause(fields: object): Pro
         <input name="until" placeholder="2h, 2027-01-04 09:00, or 2027-01-04" />
       </Field>
       <NoteField />
-      <p class="muted">Paused slots do not run later, except by a backfill.</p>
+      <p class="muted">{SKIPPED_SLOTS}</p>
     </Dialog>
   );
 }

@@ -52,7 +52,8 @@ export function ChangePolicy({ job }: { job: JobRow }) {
           ))}
         </fieldset>
         <p class="muted">
-          The manifest says: {policyInWords(manifest)}. What you change here outranks its later edits.
+          The manifest says: {policyInWords(manifest)}. A change here overrides it, even if it is edited
+          later.
         </p>
         {job.policy_overridden && <Checkbox name="reset" label="Go back to the manifest" />}
       </Dialog>

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { ExplainedRecord } from '../../../explain/causes.ts';
-import type { Params } from '../../../record/run.ts';
+import { mayHaveRun, type Params } from '../../../record/run.ts';
 import type { JobRow } from '../../overview.ts';
 import type { RunPlan } from '../../run-job.ts';
 import { jobPath, send } from '../api.ts';
@@ -44,10 +44,11 @@ function RunDialog({ job }: { job: JobRow }) {
     const if_slot = job.fires_at_most_daily ? plan?.scheduled_at : undefined;
     const fields = { note: filled(form).note, force, params, if_slot, wait: BRIEF_WAIT };
     const record = await send<ExplainedRecord>('POST', route, fields);
-    const { outcome, reason } = record;
+    const { outcome, reason, trigger } = record;
     const text = (
       <>
         {name}: {outcome} {reason}
+        {trigger !== 'manual' && <div>Nothing was called: its receipt says that the slot had passed.</div>}
         <Cause record={record} />
         <Result record={record} />
       </>
@@ -70,7 +71,7 @@ function RunDialog({ job }: { job: JobRow }) {
       <ParamFields declared={job.params} chosen={params} onChoose={setParams} />
       <label class="choice">
         <input type="checkbox" onChange={(event) => setForce(event.currentTarget.checked)} />
-        Even if paused, disabled, on a closed day, outside its hours or in a blackout
+        Force: run it even if it is paused, disabled, on a closed day, outside its hours or in a blackout
       </label>
       <NoteField />
     </Dialog>
@@ -89,7 +90,8 @@ function Plan(plan: RunPlan) {
   if (!state) {
     return (
       <p>
-        <b>It will be an extra run.</b> It serves no slot, and the schedule goes on as before.
+        <b>It will be an extra run.</b> It serves no slot, and may repeat work that is done. The schedule goes
+        on as before.
       </p>
     );
   }
@@ -100,6 +102,11 @@ function Plan(plan: RunPlan) {
       </b>{' '}
       <RunBadge state={state} />
       <Period record={plan} />
+      {mayHaveRun(state) && (
+        <small class="SKIP">
+          Its handler may have done some or all of the work. Look in your API's log first.
+        </small>
+      )}
     </p>
   );
 }

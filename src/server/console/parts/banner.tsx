@@ -1,9 +1,12 @@
-import type { FindingGroup, ShownFinding } from '../../overview.ts';
+import type { FindingGroup, Show, ShownFinding } from '../../overview.ts';
 import { PauseAll } from '../actions/pause.tsx';
 import { linkTo } from '../address.ts';
 import { useSite } from '../site.ts';
 import { JobLink } from './job-link.tsx';
 import { Time, Words } from './time.tsx';
+
+/** The list that has the jobs of a warning. Other warnings have none. */
+const LIST_OF: Record<string, Show> = { paused: 'paused', 'job-slow': 'running' };
 
 /** With a `staleReason`, the health is shown as unknown. The banner `isFolded` above a page with its own findings. */
 export function Banner({ staleReason, isFolded }: { staleReason: string | undefined; isFolded: boolean }) {
@@ -59,12 +62,9 @@ export function Banner({ staleReason, isFolded }: { staleReason: string | undefi
 
 function Group({ group: { is_problem, cause, count, first } }: { group: FindingGroup }) {
   const tone = is_problem ? 'FAIL' : 'SKIP';
+  const show = is_problem ? 'trouble' : LIST_OF[first[0]?.code ?? ''];
   const toJobs = (text: string) =>
-    first[0]?.job_name ? (
-      <a href={linkTo('jobs', { show: is_problem ? 'trouble' : 'paused' })}>{text}</a>
-    ) : (
-      text
-    );
+    show && first[0]?.job_name ? <a href={linkTo('jobs', { show })}>{text}</a> : text;
   if (cause && count > 1) {
     return (
       <li class={tone}>

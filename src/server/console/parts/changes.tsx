@@ -106,7 +106,7 @@ function policyChange(before: AuditedPolicy, after: AuditedPolicy): string {
   const present = policyInWords(after);
   if (old !== present) return `Changed the policy from “${old}” to “${present}”`;
   return after.overrides
-    ? `Kept “${present}”, and made it outrank later edits of the manifest's ${after.overrides.join(' and ')}`
+    ? `Kept “${present}”, and made it override later edits of the manifest's ${after.overrides.join(' and ')}`
     : `Gave the policy back to the manifest, which also says “${present}”`;
 }
 

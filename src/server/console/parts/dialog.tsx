@@ -16,7 +16,8 @@ interface Props {
   children?: ComponentChildren;
 }
 
-const UNKNOWN = 'The server did not answer, so this may or may not have been done.';
+const UNKNOWN =
+  'The server did not answer, so this may or may not have been done. Look at Audit before you try again.';
 
 /**
  * Asks before a change. A refusal is shown and keeps what was typed. A request that has left cannot be taken

@@ -94,7 +94,7 @@ function Answer({ explanation, job }: { explanation: Explanation; job: JobRow | 
       {rules_from && (
         <>
           <small>
-            The rules, {rules_from === 'record' ? 'as the tick found them' : 'as they stand today'}:
+            The rules, {rules_from === 'record' ? 'as the tick found them' : 'as they are today'}:
           </small>
           <ul>
             {rules.map(({ rule, passed, detail }) => (

@@ -11,7 +11,7 @@ type Shown = Notice & { id: number; topic: string; dismiss(): void };
 
 let lastId = 0;
 
-/** Good news goes by itself. Anything else stays until it is dismissed, replaced or cured. */
+/** Good news goes by itself. Anything else stays until it is dismissed or replaced, or its job has no open slot. */
 export function useNotices() {
   const [notices, setNotices] = useState<Shown[]>([]);
   const notify = (topic: string, notice: Notice) => {
@@ -45,7 +45,7 @@ function Line({ tone, text, troubleOf, dismiss }: Shown) {
           <Time at={at} />
         </small>
       </div>
-      {troubleOf && <UntilCured name={troubleOf} dismiss={dismiss} />}
+      {troubleOf && <UntilNoneOpen name={troubleOf} dismiss={dismiss} />}
       <button type="button" onClick={dismiss}>
         Dismiss
       </button>
@@ -53,7 +53,7 @@ function Line({ tone, text, troubleOf, dismiss }: Shown) {
   );
 }
 
-function UntilCured({ name, dismiss }: { name: string; dismiss(): void }) {
+function UntilNoneOpen({ name, dismiss }: { name: string; dismiss(): void }) {
   const total = useReading<OpenSlots>(`${jobPath(name)}/open?limit=0`).data?.total;
   const wasOpen = useRef(false);
   useEffect(() => {

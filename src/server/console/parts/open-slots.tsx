@@ -7,10 +7,9 @@ import { Backfill } from '../actions/backfill.tsx';
 import { jobPath } from '../api.ts';
 import { useReading } from '../polling.ts';
 import { useSite } from '../site.ts';
-import { JobLink } from './job-link.tsx';
-import { Cause, Moved, RunBadge, timeOf } from './record.tsx';
+import { Cause, Due, RunBadge, timeOf } from './record.tsx';
 import { Table } from './table.tsx';
-import { OwnTime, Time, useTimeInWords } from './time.tsx';
+import { Time, useTimeInWords } from './time.tsx';
 import { Waiting } from './waiting.tsx';
 
 const FIRST_ROWS = 10;
@@ -40,10 +39,10 @@ export function OpenSlotList({ job }: { job: JobRow }) {
         keyOf={({ scheduled_at, record }) => scheduled_at ?? record.run_id}
         whenEmpty=""
         columns={{
-          Due: (slot) => <Due name={job.name} slot={slot} />,
+          Due: (slot) => <When name={job.name} slot={slot} />,
           State: ({ record }) => <RunBadge state={record.state} />,
           Why: ({ record }) => <Cause record={record} />,
-          Actions: !read_only && ((slot) => slot.due_at && <Cures job={job} slot={slot} />),
+          Actions: !read_only && ((slot) => slot.due_at && <SlotActions job={job} slot={slot} />),
         }}
       />
       {total > slots.length && (
@@ -60,28 +59,17 @@ export function OpenSlotList({ job }: { job: JobRow }) {
   );
 }
 
-function Due({ name, slot }: { name: string; slot: OpenSlot }) {
-  const { scheduled_at, due_at, record } = slot;
-  if (!due_at) {
-    return (
-      <>
-        <Time at={timeOf(record)} />
-        <small>an extra run</small>
-      </>
-    );
-  }
+function When({ name, slot }: { name: string; slot: OpenSlot }) {
+  if (slot.due_at) return <Due name={name} slot={slot} zone={slot.record.timezone} />;
   return (
     <>
-      <JobLink name={name} at={scheduled_at}>
-        <Time at={due_at} />
-      </JobLink>
-      <OwnTime at={due_at} zone={record.timezone} />
-      <Moved slot={slot} />
+      <Time at={timeOf(slot.record)} />
+      <small>an extra run</small>
     </>
   );
 }
 
-function Cures({ job, slot }: { job: JobRow; slot: OpenSlot }) {
+function SlotActions({ job, slot }: { job: JobRow; slot: OpenSlot }) {
   const { due_at } = slot;
   return (
     <div class="actions">

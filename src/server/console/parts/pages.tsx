@@ -51,7 +51,7 @@ function Rows<Item, Key extends string>({
     <>
       {query.top && (
         <p>
-          This list does not take in newer rows. <a href={linkWith({ rows: '', top: '' })}>Show the newest</a>
+          Newer rows are not added to this list. <a href={linkWith({ rows: '', top: '' })}>Show the newest</a>
         </p>
       )}
       {children(items)}

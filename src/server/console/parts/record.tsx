@@ -76,7 +76,22 @@ export function When({ record }: { record: ExplainedRecord }) {
   );
 }
 
-export function Moved({ slot }: { slot: Pick<RecordJson, 'scheduled_at' | 'due_at'> }) {
+type SlotTimes = Pick<RecordJson, 'scheduled_at' | 'due_at'>;
+
+/** When a slot is due, linked to its explanation. `zone` is its job's. */
+export function Due({ name, slot, zone }: { name: string; slot: SlotTimes; zone: string }) {
+  return (
+    <>
+      <JobLink name={name} at={slot.scheduled_at}>
+        <Time at={slot.due_at} />
+      </JobLink>
+      <OwnTime at={slot.due_at} zone={zone} />
+      <Moved slot={slot} />
+    </>
+  );
+}
+
+function Moved({ slot }: { slot: SlotTimes }) {
   if (!slot.scheduled_at || slot.scheduled_at === slot.due_at) return null;
   return (
     <small>

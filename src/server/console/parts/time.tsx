@@ -3,6 +3,8 @@ import { Fragment } from 'preact';
 import { useSite } from '../site.ts';
 
 const COMMAND_OR_TIME = /(`[^`]+`|\d{4}-\d\d-\d\dT[\d:.]+[+-]\d\d:\d\d)/;
+/** By zone. Making one takes far longer than using it. */
+const formats = new Map<string, Intl.DateTimeFormat>();
 
 export function Time({ at }: { at: string | null | undefined }) {
   const words = useTimeInWords(at);
@@ -61,12 +63,18 @@ export function Words({ text }: { text: string }) {
 }
 
 function CommandOrTime({ text }: { text: string }) {
-  return text.startsWith('`') ? <code>{text.slice(1, -1)}</code> : <Time at={text} />;
+  if (text.startsWith('`')) return <code>{text.slice(1, -1)}</code>;
+  // Someone's note may have a time that does not exist.
+  return Number.isNaN(Date.parse(text)) ? text : <Time at={text} />;
 }
 
 /** As `2026-03-10 09:00:00`, which is how Swedes write it. */
 export function wallTimeOf(at: string | number, timeZone: string): string {
-  return new Date(at).toLocaleString('sv', { timeZone });
+  const format =
+    formats.get(timeZone) ??
+    new Intl.DateTimeFormat('sv', { timeZone, dateStyle: 'short', timeStyle: 'medium' });
+  formats.set(timeZone, format);
+  return format.format(new Date(at));
 }
 
 /** As `Tue 10 Mar`, with the year unless it is that of `today`. */

@@ -30,10 +30,10 @@ export function CalendarScreen({ query }: { query: Query }) {
   const { calendar = 'default', job } = query;
   const month = useMonth(query);
   const reading = useReading<CalendarYear>(withQuery('calendar', { year: month.slice(0, 4), calendar }));
-  const stops = useReading<BlackoutView[]>('blackouts');
+  const blackoutsReading = useReading<BlackoutView[]>('blackouts');
   const runs = useReading<MonthSlots>(withQuery('slots', { month, calendar, q: job }));
   const year = reading.data;
-  const blackouts = stops.data;
+  const blackouts = blackoutsReading.data;
   const slots = (runs.data?.slots ?? []).map((slot) => ({
     ...slot,
     own: wallTimeOf(slot.scheduled_at, timezone),
@@ -74,7 +74,7 @@ export function CalendarScreen({ query }: { query: Query }) {
           <Blackouts blackouts={blackouts} />
         </>
       ) : (
-        <Waiting for={year ? stops : reading} />
+        <Waiting for={year ? blackoutsReading : reading} />
       )}
     </>
   );
@@ -119,7 +119,7 @@ function DayCell({ date, year, blackouts, slots }: Marks & { date: string }) {
   const isOff = holiday || (year.weekend.includes(weekdayOf(date)) && !isWorkday);
   const dateOf = (time: string, shift = 0) =>
     time.includes('T') ? wallTimeOf(Date.parse(time) + shift, timezone).slice(0, 10) : time;
-  const stops = blackouts.filter(({ start, end }) => dateOf(start) <= date && date <= dateOf(end, -1));
+  const covering = blackouts.filter(({ start, end }) => dateOf(start) <= date && date <= dateOf(end, -1));
   const runs = [
     ...slots
       .filter(({ due }) => due.startsWith(date))
@@ -137,7 +137,7 @@ function DayCell({ date, year, blackouts, slots }: Marks & { date: string }) {
       <b data-weekday={weekdayOf(date)}>{Number(date.slice(8))}</b>
       {holiday && <small class="FAIL">{holiday.name}</small>}
       {isWorkday && <small>workday</small>}
-      {[...new Set(stops.map(({ job_name }) => job_name))].map((job) => (
+      {[...new Set(covering.map(({ job_name }) => job_name))].map((job) => (
         <small key={job} class="SKIP">
           blackout{job && ` of ${job}`}
         </small>
@@ -165,7 +165,7 @@ function DueSlot({ slot }: { slot: PlacedSlot }) {
   );
 }
 
-/** A slot that will simply run has none. */
+/** What became of a slot, or why it will not run. Undefined for one that will simply run. */
 function fateOf({ state, reason, due_at }: MonthSlot, now: string) {
   if (state) return { ...STATES[state], words: [STATES[state].words, reason].filter(Boolean).join(': ') };
   if (Date.parse(due_at) <= Date.parse(now)) return { tone: 'muted', words: 'no record' };

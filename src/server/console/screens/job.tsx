@@ -1,4 +1,4 @@
-/** One job: what is wrong and the cure for it, then why, then what comes and what has been. */
+/** One job: what is wrong and how to fix it, then why, then what comes and what has been. */
 
 import type { Upcoming } from '../../../views/upcoming.ts';
 import type { JobRow } from '../../overview.ts';
@@ -9,12 +9,11 @@ import { Finding } from '../parts/banner.tsx';
 import { Blackouts } from '../parts/blackouts.tsx';
 import { Explain } from '../parts/explain.tsx';
 import { Controls, LastResult, NextRun, Schedule, State } from '../parts/job.tsx';
-import { JobLink } from '../parts/job-link.tsx';
 import { OpenSlotList } from '../parts/open-slots.tsx';
-import { Moved, Period } from '../parts/record.tsx';
+import { Due, Period } from '../parts/record.tsx';
 import { ResultCharts } from '../parts/result-charts.tsx';
 import { Table } from '../parts/table.tsx';
-import { OwnTime, Time, Words } from '../parts/time.tsx';
+import { Words } from '../parts/time.tsx';
 import { Waiting } from '../parts/waiting.tsx';
 import { useReading } from '../polling.ts';
 import { useSite } from '../site.ts';
@@ -110,15 +109,7 @@ function Coming({ job: { name, schedule, schedule_policy } }: { job: JobRow }) {
           keyOf={({ scheduled_at }) => scheduled_at}
           whenEmpty={schedule === 'manual' ? 'It runs only by hand.' : 'Its schedule has no more slots.'}
           columns={{
-            Due: (slot) => (
-              <>
-                <JobLink name={name} at={slot.scheduled_at}>
-                  <Time at={slot.due_at} />
-                </JobLink>
-                <OwnTime at={slot.due_at} zone={schedule_policy.timezone} />
-                <Moved slot={slot} />
-              </>
-            ),
+            Due: (slot) => <Due name={name} slot={slot} zone={schedule_policy.timezone} />,
             Plan: ({ should_run, reason, detail, projected, ...period }) => (
               <>
                 <span class={should_run ? 'badge' : 'badge SKIP'}>

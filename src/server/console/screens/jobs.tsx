@@ -7,9 +7,7 @@ import { Table } from '../parts/table.tsx';
 import { useSite } from '../site.ts';
 
 export function JobsScreen({ query }: { query: Query }) {
-  const { jobs, read_only, guarded, findings } = useSite().overview;
-  if (findings.some(({ first }) => first[0]?.code === 'store-unavailable'))
-    return <p class="FAIL">The jobs cannot be shown while the store is down.</p>;
+  const { jobs, read_only, guarded } = useSite().overview;
   return (
     <>
       <div class="bar">

@@ -8,9 +8,9 @@ import { download, withQuery } from '../api.ts';
 import { JobField } from '../parts/job-field.tsx';
 import { JobLink } from '../parts/job-link.tsx';
 import { MonthPicker, useMonth } from '../parts/month-picker.tsx';
-import { Moved, Period, Result, RunBadge } from '../parts/record.tsx';
+import { Due, Period, Result, RunBadge } from '../parts/record.tsx';
 import { Table } from '../parts/table.tsx';
-import { OwnTime, Time, Words } from '../parts/time.tsx';
+import { Time, Words } from '../parts/time.tsx';
 import { Waiting } from '../parts/waiting.tsx';
 import { useReading } from '../polling.ts';
 import { useSite } from '../site.ts';
@@ -23,7 +23,7 @@ export function ReportScreen({ query }: { query: Query }) {
   const asked = { month, q: query.job };
   const path = withQuery('report', asked);
   const reading = useReading<Report>(path, 'once');
-  // The figures of one month must not stand under the name of another.
+  // The figures of one month must not be shown under the name of another.
   const jobs = reading.path === path ? reading.data?.jobs : undefined;
   const saveCsv = () =>
     download(withQuery('report', { ...asked, format: 'csv' }), `report-${month}.csv`).catch((error) =>
@@ -43,7 +43,7 @@ export function ReportScreen({ query }: { query: Query }) {
       {jobs ? <Jobs jobs={jobs} /> : <Waiting for={reading} />}
       {jobs && !query.job && (
         <p class="muted">
-          These are the jobs under <code>every_slot: true</code>. Type a name for any other.
+          These jobs have <code>every_slot: true</code>, or fire once. To see any other job, type its name.
         </p>
       )}
       {jobs?.[0] && jobs.length === 1 && <Slots job={jobs[0]} />}
@@ -60,7 +60,7 @@ function Jobs({ jobs }: { jobs: JobReport[] }) {
         whenEmpty="No jobs."
         columns={{
           Job: ({ job_name }) => <a href={linkWith({ job: job_name })}>{job_name}</a>,
-          Account: (job) => <Account job={job} />,
+          Summary: (job) => <Summary job={job} />,
           Slots: ({ totals: { passed, wanted, acknowledged } }) =>
             `${passed} of ${wanted} passed${acknowledged > 0 ? `, ${acknowledged} acknowledged` : ''}`,
           'No record': ({ unrecorded }) =>
@@ -76,8 +76,11 @@ function Jobs({ jobs }: { jobs: JobReport[] }) {
   );
 }
 
-function Account({ job: { ok, complete, totals } }: { job: JobReport }) {
-  if (!ok) return <span class="badge FAIL">{totals.gaps > 0 ? counting(totals.gaps, 'gap') : 'pruned'}</span>;
+function Summary({ job: { ok, complete, totals } }: { job: JobReport }) {
+  if (!ok)
+    return (
+      <span class="badge FAIL">{totals.gaps > 0 ? counting(totals.gaps, 'gap') : 'history pruned'}</span>
+    );
   return complete ? <span class="badge PASS">complete</span> : <span class="badge">no gap on record</span>;
 }
 
@@ -98,20 +101,13 @@ function Slots({ job: { job_name, timezone, slots, extra_runs } }: { job: JobRep
         keyOf={({ scheduled_at }) => scheduled_at}
         whenEmpty="None."
         columns={{
-          Due: (slot) => (
-            <>
-              <JobLink name={job_name} at={slot.scheduled_at}>
-                <Time at={slot.due_at} />
-              </JobLink>
-              <OwnTime at={slot.due_at} zone={timezone} />
-              <Moved slot={slot} />
-            </>
-          ),
+          Due: (slot) => <Due name={job_name} slot={slot} zone={timezone} />,
           State: ({ state, verdict }) => (
             <div class="badges">
               <RunBadge state={state} />
               {verdict === 'gap' && <span class="badge FAIL">gap</span>}
-              {(verdict === 'acknowledged' || verdict === 'covered') && <span class="badge">{verdict}</span>}
+              {verdict === 'acknowledged' && <span class="badge">acknowledged</span>}
+              {verdict === 'covered' && <span class="badge">covered by a later run</span>}
             </div>
           ),
           Detail: (slot) => <Detail slot={slot} />,

@@ -101,7 +101,7 @@ function Grid({ timeline, names }: { timeline: Timeline; names: string[] }) {
   );
 }
 
-/** Of every job, since one that was cured since may be on any page. */
+/** Of every job, since one that has passed again may be on any page. */
 function Failed({ timeline: { failed, failed_jobs, buckets, until } }: { timeline: Timeline }) {
   if (failed.length === 0) return null;
   const historyOf = (job: string) => linkTo('history', { job, outcome: 'FAIL', since: buckets[0], until });
