@@ -32,13 +32,9 @@ export async function identify(
   snapshot: Snapshot,
 ): Promise<TokenHolder | undefined> {
   const offered = /^Bearer +(.*)$/i.exec(header ?? '')?.[1];
-  const matches = (key: 'apiToken' | 'readToken') => {
-    // A token that is replaced takes effect even while the manifest is broken.
-    const token = snapshot.inspection.env[key] ?? snapshot.settings.env[key];
-    return token !== undefined && isSameSecret(offered, token);
-  };
-  if (matches('apiToken')) return { name: UNNAMED_HOLDER, isReadOnly: false };
-  if (matches('readToken')) return { name: UNNAMED_HOLDER, isReadOnly: true };
+  const { apiToken, readToken } = snapshot.env;
+  if (apiToken && isSameSecret(offered, apiToken)) return { name: UNNAMED_HOLDER, isReadOnly: false };
+  if (readToken && isSameSecret(offered, readToken)) return { name: UNNAMED_HOLDER, isReadOnly: true };
   if (!offered?.startsWith(NAMED_TOKEN_PREFIX)) return undefined;
 
   const tokens = await snapshot.tokens().catch((error) => {

@@ -1,11 +1,17 @@
 import type { Job } from '../manifest/manifest.ts';
-import type { JobView } from '../views/jobs.ts';
-import type { Snapshot } from './state.ts';
+import { type JobView, viewJobs } from '../views/jobs.ts';
+import type { Context } from './route.ts';
 
 /** While the manifest is refused, the last valid one is shown, and none of its jobs will run. */
-export function asItStands({ inspection }: Snapshot, view: JobView): JobView {
-  if (inspection.settings) return view;
-  return { ...view, state: 'manifest-refused', next_run: null, next_run_projected: false };
+export async function showJobs({ snapshot, store, rules, now }: Context, jobs: Job[]): Promise<JobView[]> {
+  const views = await viewJobs(store.sql, rules, jobs, now);
+  if (snapshot.inspection.settings) return views;
+  return views.map((view) => ({
+    ...view,
+    state: 'manifest-refused',
+    next_run: null,
+    next_run_projected: false,
+  }));
 }
 
 /** Every word must be somewhere in the job's name, description, path or lane. */

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini';
 import { version } from '../../package.json';
-import { hasBody, type Route, route } from './route.ts';
+import { hasBody, type Route, routeWithoutStore } from './route.ts';
 import { NAMED } from './schemas.ts';
 
 const text = { type: 'string' };
@@ -26,13 +26,13 @@ const REFUSAL = {
 export function withOpenApi(routes: Route[]): Route[] {
   const all: Route[] = [
     ...routes,
-    route({
+    routeWithoutStore({
       method: 'GET',
       path: '/api/openapi.json',
       summary: 'This document',
       returns: 'OpenAPI 3.1',
       reply: z.record(z.string(), z.unknown()),
-      handle: async () => documentOf(all),
+      handle: () => documentOf(all),
     }),
   ];
   return all;

@@ -10,12 +10,11 @@ import type { Job } from '../manifest/manifest.ts';
 import { isInForce } from '../record/controls.ts';
 import { hasResult } from '../record/run.ts';
 import { firesAtMostDaily } from '../schedule/cadence.ts';
-import type { Queries } from '../store/engine/sql.ts';
-import { readRun } from '../store/tables/runs.ts';
-import { type JobView, viewJobs } from '../views/jobs.ts';
+import { readRuns } from '../store/tables/runs.ts';
+import type { JobView } from '../views/jobs.ts';
 import { resolveName } from '../views/named-job.ts';
-import { asItStands, searchJobs } from './job-views.ts';
-import type { Context } from './route.ts';
+import { searchJobs, showJobs } from './job-views.ts';
+import { type Context, type RequestContext, withOpenStore } from './route.ts';
 
 export const SHOWS = ['all', 'trouble', 'running', 'paused', 'disabled'] as const;
 export type Show = (typeof SHOWS)[number];
@@ -69,16 +68,14 @@ export interface JobQuery {
 const PAGE_SIZE = 25;
 const FINDINGS_SHOWN = 3;
 
-export async function overviewOf(context: Context, facts: Facts, query: JobQuery): Promise<Overview> {
-  const { snapshot, now, isReadOnly } = context;
+export async function overviewOf(request: RequestContext, facts: Facts, query: JobQuery): Promise<Overview> {
+  const { snapshot, now, isReadOnly } = request;
   const { show = 'all', limit = PAGE_SIZE } = query;
-  const { timezone } = facts.inspection.site;
-  const open = facts.storeError ? undefined : await snapshot.open;
+  // While the store is down, there are findings and no jobs.
+  const context = facts.storeError ? undefined : await withOpenStore(request);
   // While the manifest is refused, the jobs of the last valid one are shown, and so is their trouble.
-  const ofLastJobs = open && !facts.rules ? checkJobs(facts, open.rules) : [];
+  const ofLastJobs = context && !facts.rules ? checkJobs(facts, context.rules) : [];
   const findings = oneForEachJob([...findingsOf(facts), ...ofLastJobs]);
-  const shown = (some: Finding[]) =>
-    Promise.all(some.map((finding) => showFinding(open?.store.sql, facts, finding)));
   const problems = groupBy(findings.filter(isProblem), ({ job }) => job?.id);
   const calls = facts.running.filter(({ claim }) => claim && claim.deadline > now);
   const running = new Set(calls.map(({ jobId }) => jobId));
@@ -86,9 +83,7 @@ export async function overviewOf(context: Context, facts: Facts, query: JobQuery
     facts.controls.pauses.filter((pause) => isInForce(pause, now)).map(({ job }) => job),
   );
 
-  const named = open && query.job && (await resolveName(open.store.sql, snapshot, query.job));
-  const all = open?.rules.settings.jobs ?? [];
-  const found = searchJobs(named ? all.filter(({ id }) => id === named.id) : all, query.q);
+  const found = context ? await findJobs(context, query) : [];
   const trouble = found.filter(({ id }) => problems.has(id));
   const lists: Record<Show, Job[]> = {
     all: [...trouble, ...found.filter(({ id }) => !problems.has(id))],
@@ -101,21 +96,59 @@ export async function overviewOf(context: Context, facts: Facts, query: JobQuery
   const page = Math.min(query.page ?? 1, pages);
   const chosen = lists[show].slice((page - 1) * limit, page * limit);
 
-  const jobs: JobRow[] = [];
-  for (const [index, view] of (open
-    ? await viewJobs(open.store.sql, open.rules, chosen, now)
-    : []
-  ).entries()) {
-    const { id, schedule } = chosen[index] as Job;
-    const latest = open && view.last_result && (await readRun(open.store.sql, view.last_result.run_id));
-    jobs.push({
-      ...asItStands(snapshot, view),
+  const pause = pauseOf(facts.controls.pauses, null, now);
+  return {
+    ...summaryOf(facts, findings),
+    read_only: isReadOnly,
+    pause: pause ? viewPause(pause, facts.inspection.site.timezone) : null,
+    guarded: snapshot.settings.jobs.some(({ guardPath }) => guardPath),
+    findings: await groupFindings(context, facts, findings),
+    running: calls.map(({ jobName }) => jobName),
+    counts: Object.fromEntries(SHOWS.map((each) => [each, lists[each].length])) as Overview['counts'],
+    page,
+    pages,
+    jobs: context ? await rowsOf(context, facts, chosen, problems) : [],
+  };
+}
+
+async function findJobs({ store, snapshot, rules }: Context, { job, q }: JobQuery): Promise<Job[]> {
+  const { jobs } = rules.settings;
+  const named = job && (await resolveName(store.sql, snapshot, job));
+  return searchJobs(named ? jobs.filter(({ id }) => id === named.id) : jobs, q);
+}
+
+async function rowsOf(
+  context: Context,
+  facts: Facts,
+  jobs: Job[],
+  problems: Map<string | undefined, Finding[]>,
+): Promise<JobRow[]> {
+  const { sql } = context.store;
+  const views = await showJobs(context, jobs);
+  const latestRuns = await readRuns(
+    sql,
+    views.flatMap(({ last_result }) => last_result?.run_id ?? []),
+  );
+  const rows: JobRow[] = [];
+  for (const [index, view] of views.entries()) {
+    const { id, schedule } = jobs[index] as Job;
+    const latest = latestRuns.get(view.last_result?.run_id ?? '');
+    rows.push({
+      ...view,
       fires_at_most_daily: firesAtMostDaily(schedule),
-      last_result:
-        open && latest && hasResult(latest) ? await explainRecord(open.store.sql, latest, now) : null,
-      findings: await shown(problems.get(id) ?? []),
+      last_result: latest && hasResult(latest) ? await explainRecord(sql, latest, context.now) : null,
+      findings: await showFindings(context, facts, problems.get(id) ?? []),
     });
   }
+  return rows;
+}
+
+/** Problems come before warnings. */
+async function groupFindings(
+  context: Context | undefined,
+  facts: Facts,
+  findings: Finding[],
+): Promise<FindingGroup[]> {
   const groups: FindingGroup[] = [];
   for (const [key, alike] of groupBy(findings, ({ cause, code }) => cause?.key ?? code)) {
     groups.push({
@@ -123,35 +156,26 @@ export async function overviewOf(context: Context, facts: Facts, query: JobQuery
       is_problem: alike.some(isProblem),
       cause: alike[0]?.cause?.text ?? null,
       count: alike.length,
-      first: await shown(alike.slice(0, FINDINGS_SHOWN)),
+      first: await showFindings(context, facts, alike.slice(0, FINDINGS_SHOWN)),
     });
   }
-  const pause = pauseOf(facts.controls.pauses, null, now);
-  return {
-    ...summaryOf(facts, findings),
-    read_only: isReadOnly,
-    pause: pause ? viewPause(pause, timezone) : null,
-    guarded: snapshot.settings.jobs.some(({ guardPath }) => guardPath),
-    findings: groups.sort((a, b) => Number(b.is_problem) - Number(a.is_problem)),
-    running: calls.map(({ jobName }) => jobName),
-    counts: Object.fromEntries(SHOWS.map((each) => [each, lists[each].length])) as Overview['counts'],
-    page,
-    pages,
-    jobs,
-  };
+  return groups.sort((a, b) => Number(b.is_problem) - Number(a.is_problem));
 }
 
 /** A tick knows only that it found a slot too late. The store can also say what kept the ticks away. */
-async function showFinding(
-  queries: Queries | undefined,
+function showFindings(
+  context: Context | undefined,
   facts: Facts,
-  finding: Finding,
-): Promise<ShownFinding> {
-  const shown = { ...findingJsonOf(finding, facts.inspection.site.timezone), text: finding.text };
-  const missed = finding.job && facts.problems.get(finding.job.id)?.missed?.last;
-  if (!queries || !missed?.cause || !hasResult(missed)) return shown;
-  const { cause } = await explainRecord(queries, missed, facts.now);
-  return cause ? { ...shown, text: shown.text.replace(`misfire: ${missed.cause}`, () => cause) } : shown;
+  findings: Finding[],
+): Promise<ShownFinding[]> {
+  const show = async (finding: Finding): Promise<ShownFinding> => {
+    const shown = { ...findingJsonOf(finding, facts.inspection.site.timezone), text: finding.text };
+    const missed = finding.job && facts.problems.get(finding.job.id)?.missed?.last;
+    if (!context || !missed?.cause || !hasResult(missed)) return shown;
+    const { cause } = await explainRecord(context.store.sql, missed, facts.now);
+    return cause ? { ...shown, text: shown.text.replace(`misfire: ${missed.cause}`, () => cause) } : shown;
+  };
+  return Promise.all(findings.map(show));
 }
 
 function isProblem({ code }: Finding): boolean {

@@ -1,13 +1,12 @@
 /** A route is data, so that one definition serves the validation, the handler and the OpenAPI document. */
 import type * as z from 'zod/mini';
-import { InputError } from '../errors/expected.ts';
-import { formatPath, issuesOf, matching, refined } from '../manifest/values.ts';
-import type { Rules } from '../plan/rules.ts';
-import type { Store } from '../store/store.ts';
+import { applyControls } from '../controls/apply.ts';
+import { findJob, type Job } from '../manifest/manifest.ts';
 import type { AuditEntry, Author, Change } from '../store/tables/audit.ts';
-import type { ServerState, Snapshot } from './state.ts';
+import type { OpenStore, ServerState, Snapshot } from './state.ts';
 
-export interface Context {
+/** What is known of a request, even while the store is down. */
+export interface RequestContext {
   state: ServerState;
   snapshot: Snapshot;
   now: number;
@@ -15,12 +14,13 @@ export interface Context {
   isReadOnly: boolean;
   /** The one parameter in the path, if it has one. */
   id: string;
-  author: Author;
-  /** Commits changes with their audit entries, and gives the rules that result. */
-  change(...changes: Change[]): Promise<{ entries: AuditEntry[]; rules: Rules; store: Store }>;
+  /** Who makes the request, for the audit trail. */
+  author(): Author;
 }
 
-export interface Route<Input = unknown> {
+export type Context = RequestContext & OpenStore;
+
+export interface Route<Input = unknown, Given = RequestContext> {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   /** As OpenAPI writes it: `/api/blackouts/{id}`. */
   path: string;
@@ -31,32 +31,42 @@ export interface Route<Input = unknown> {
   status?: 201;
   /** The query of a GET or a DELETE, and the JSON body of the others. */
   input?: z.ZodMiniType<Input>;
-  /** A string is sent as plain text, and anything else as JSON. */
-  handle(context: Context, input: Input): Promise<unknown>;
+  /** A string is sent as plain text, a `Response` as it is, and anything else as JSON. */
+  handle(context: Given, input: Input): unknown;
 }
 
-export function route<Input = undefined>(definition: Route<Input>): Route {
+/** Its handler gets the store and the rules. While the store is down, it answers 503. */
+export function route<Input = undefined>(definition: Route<Input, Context>): Route {
+  return routeWithoutStore<Input>({
+    ...definition,
+    handle: async (request, input) => definition.handle(await withOpenStore(request), input),
+  });
+}
+
+export function routeWithoutStore<Input = undefined>(definition: Route<Input>): Route {
   return definition;
+}
+
+export async function withOpenStore(request: RequestContext): Promise<Context> {
+  return { ...request, ...(await request.snapshot.open) };
 }
 
 export function hasBody({ method }: Route): boolean {
   return method !== 'GET' && method !== 'DELETE';
 }
 
-export function validated<T>(schema: z.ZodMiniType<T>, value: unknown, root: string): T {
-  const { data, error } = schema.safeParse(value);
-  const [issue] = error ? issuesOf(error) : [];
-  if (!issue) return data as T;
-  const field = formatPath(issue.path) || root;
-  throw new InputError(`${field}: ${issue.message}`, field);
+/** The job that the path names. */
+export function jobOf({ rules, id }: Context): Job {
+  return findJob(rules.settings, id);
 }
 
-/** A whole number in a query, where everything is text. */
-export function numeral(min: number, max: number) {
-  const what = `a whole number from ${min} to ${max}`;
-  return refined(matching(/^\d{1,15}$/, what), (digits) => {
-    if (Number(digits) < min || Number(digits) > max)
-      throw new InputError(`expected ${what}, found "${digits}"`);
-    return Number(digits);
-  });
+/** Commits changes with their audit entries. Gives the first entry, and the context with the rules that result. */
+export async function commit(
+  context: Context,
+  ...changes: Change[]
+): Promise<{ entry: AuditEntry | undefined; changed: Context }> {
+  const { state, snapshot, store, author } = context;
+  const origin = { site: snapshot.settings.site, author: author(), warn: state.warn };
+  const [entry] = await applyControls(store.sql, origin, ...changes);
+  return { entry, changed: await withOpenStore({ ...context, snapshot: await state.snapshot() }) };
 }

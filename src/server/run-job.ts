@@ -1,12 +1,11 @@
-import * as z from 'zod/mini';
+/** A run by hand, as the API plans and makes it. */
 import { ChangedError } from '../controls/unchanged.ts';
 import { BusyError, ExpectedError } from '../errors/expected.ts';
 import type { ExplainedRecord } from '../explain/causes.ts';
 import { followConfig } from '../manifest/follow.ts';
 import type { Job } from '../manifest/manifest.ts';
-import { paramsToSend, paramValuesSchema } from '../manifest/params.ts';
+import { paramsToSend } from '../manifest/params.ts';
 import { settingsOf } from '../manifest/settings.ts';
-import { parsed, refined } from '../manifest/values.ts';
 import { isRecord } from '../record/events.ts';
 import type { SkipCause } from '../record/reasons.ts';
 import type { Params, RunState } from '../record/run.ts';
@@ -14,26 +13,19 @@ import { type RunRequest, run } from '../run/run.ts';
 import { readRun } from '../store/tables/runs.ts';
 import { localStamp } from '../tick/dispatcher.ts';
 import { type ManualRun, planManualRun, refusalOf } from '../tick/manual.ts';
-import { parseDuration, SECOND } from '../time/duration.ts';
+import { SECOND } from '../time/duration.ts';
 import { formatInstant } from '../time/zone.ts';
 import type { Context } from './route.ts';
 
 /** Shorter than the CLI's, since someone is looking at a button. */
 const WAIT = 10 * SECOND;
 
-export const WAIT_FIELD = z.optional(parsed('a duration', parseDuration));
-
-/** An empty map chooses nothing, and so makes no extra run. */
-export const PARAMS_FIELD = z.optional(
-  refined(paramValuesSchema, (params) => (Object.keys(params).length > 0 ? params : undefined)),
-);
-
 /** It never falls back on the last valid manifest: when the configuration is in doubt, nothing runs. */
-export function requestOf({ state, snapshot }: Context, wait = WAIT): Omit<RunRequest, 'work'> {
+export function requestOf({ state, store }: Context, wait = WAIT): Omit<RunRequest, 'work'> {
   return {
     config: followConfig(state.locations, 'calls'),
     isRuntimeDirNamed: true,
-    borrowStore: async () => (await snapshot.open).store,
+    borrowStore: async () => store,
     wait: Math.min(wait, WAIT),
     // A signal of its own, so that the run's listeners do not pile up on the server's.
     stop: AbortSignal.any([state.stop]),
@@ -64,13 +56,12 @@ export interface RunOptions {
 }
 
 export async function planRun(
-  { snapshot, now }: Context,
+  { snapshot, store, rules, now }: Context,
   job: Job,
   { force = false, params }: RunOptions,
 ): Promise<RunPlan> {
   // Under a refused manifest nothing runs, and this says why.
   settingsOf(snapshot.inspection);
-  const { store, rules } = await snapshot.open;
   const plan = await planManualRun(store.sql, rules, job, localStamp(now), params);
   const { slot, period, state, timezone } = plan.run;
   return {
@@ -87,7 +78,7 @@ export async function runJob(context: Context, job: Job, options: RunOptions): P
   const { force = false, wait, note, params, if_slot } = options;
   // A bad parameter is refused before the lane is waited for.
   paramsToSend(job, params);
-  const { user, source } = context.author;
+  const { user, source } = context.author();
   const manual: ManualRun = { names: [job.name], force, params, by: { user, source, note: note || null } };
   if (if_slot !== undefined) {
     refuseOtherSlot(await planRun(context, job, options), if_slot);
@@ -95,17 +86,16 @@ export async function runJob(context: Context, job: Job, options: RunOptions): P
     manual.confirmed = new Map([[job.name, if_slot]]);
   }
   const entries = await run({ ...requestOf(context, wait), work: { kind: 'manual', ...manual } });
-  const last = entries.at(-1);
-  if (last && isRecord(last) && last.trigger === 'manual') {
-    const stored = await readRun((await context.snapshot.open).store.sql, last.run_id);
-    return {
-      ...last,
-      cause: last.started_at ? null : (stored?.cause ?? null),
-      missed: null,
-      first_slots: [],
-    };
+  const record = entries.filter(isRecord).findLast(({ job_name }) => job_name === job.name);
+  // If a receipt says that the slot has passed, nothing is called, and the record of that earlier call is the answer.
+  const hasJustPassed = record?.state === 'passed' && !context.state.stop.aborted;
+  if (record && (record.trigger === 'manual' || hasJustPassed)) {
+    const stored = record.started_at ? undefined : await readRun(context.store.sql, record.run_id);
+    return { ...record, cause: stored?.cause ?? null, missed: null, first_slots: [] };
   }
-  if (last && !isRecord(last) && last.event === 'lock-busy') throw new BusyError(last.message);
+  const last = entries.at(-1);
+  if (last && !isRecord(last) && last.event === 'lock-busy')
+    throw new BusyError(`${last.message} Nothing was called. Try again when it is free.`);
   throw new ExpectedError('The server is stopping, so the job was not run.');
 }
 

@@ -29,8 +29,9 @@ export async function startServer(
     getRequestListener(createApp(state, binding).fetch),
   );
   await once(server.listen(port, address), 'listening').catch((error) => {
+    const flag = codeOf(error) === 'EADDRNOTAVAIL' ? '--host' : '--port';
     throw new ExpectedError(
-      `Cannot listen on port ${port} (${messageOf(error)}). Choose another with ${codeOf(error) === 'EADDRNOTAVAIL' ? '--host' : '--port'}.`,
+      `Cannot listen on port ${port} (${messageOf(error)}). Choose another with ${flag}.`,
     );
   });
   return {

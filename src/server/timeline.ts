@@ -20,7 +20,7 @@ export interface Span {
   detail: string | null;
 }
 
-/** A job that had calls fail, whether or not they were cured. */
+/** A job that had calls fail, even if they have passed since. */
 export interface FailedJob {
   job_name: string;
   /** When the first run that failed was due. */
@@ -40,6 +40,7 @@ export interface Timeline {
   failed_jobs: number;
 }
 
+/** A span before its times are written out. */
 type Found = Interval & Pick<Span, 'kind' | 'job_name' | 'detail'>;
 
 export const BUCKET = 30 * MINUTE;
@@ -103,30 +104,18 @@ export async function timelineOf(
 async function outagesIn(queries: Queries, day: Interval, now: number): Promise<Found[]> {
   const end = Math.min(day.until, now);
   const outages: Found[] = [];
+  const note = (kind: Span['kind'], from: number, until: number, detail: string | null = null) =>
+    outages.push({ kind, job_name: null, from, until, detail });
   let last = (await lastTick(queries, day.from - 1))?.at;
   const noteGap = (until: number) => {
-    if (last === undefined || until - last <= TICK_GAP) return;
-    outages.push({
-      kind: 'no-tick',
-      job_name: null,
-      from: floorTo(last, MINUTE) + MINUTE,
-      until,
-      detail: null,
-    });
+    if (last !== undefined && until - last > TICK_GAP) note('no-tick', floorTo(last, MINUTE) + MINUTE, until);
   };
   for (const { minute, refusal } of await ticksBetween(queries, day.from, end)) {
     noteGap(minute);
-    const open = outages.at(-1);
-    if (refusal && open?.kind === 'manifest-refused' && open.until > (last ?? 0))
-      open.until = minute + MINUTE;
-    else if (refusal)
-      outages.push({
-        kind: 'manifest-refused',
-        job_name: null,
-        from: minute,
-        until: minute + MINUTE,
-        detail: refusal,
-      });
+    const latest = outages.at(-1);
+    const wasRefused = latest?.kind === 'manifest-refused' && latest.until > (last ?? 0);
+    if (refusal && wasRefused) latest.until = minute + MINUTE;
+    else if (refusal) note('manifest-refused', minute, minute + MINUTE, refusal);
     last = minute;
   }
   noteGap(end);

@@ -1,7 +1,10 @@
+import { chmodSync } from 'node:fs';
 import { request } from 'undici';
 import { expect, test } from 'vitest';
 import { setUp, stall, useDatabase } from '../support/fixtures.ts';
+import { gated } from '../support/guarded.ts';
 import { API_TOKEN, brief, job, serve, TOKEN } from '../support/project.ts';
+import { useRouter } from '../support/routed.ts';
 
 const database = useDatabase();
 const at = '10:00:00';
@@ -239,6 +242,30 @@ test('an edit is picked up, and a broken one is reported and runs nothing', asyn
   project.setManifest([job('b')]);
   project.setEnv({ DISPATCH_API_TOKEN: undefined });
   expect((await call('GET', '/api/status')).status).toBe(401);
+});
+
+test('a token is withdrawn while the manifest is broken, and an env file that cannot be read changes none', async () => {
+  const { project, call } = await served();
+  const statusCode = async () => (await call('GET', '/api/status')).status;
+  project.setManifest('jobs: [');
+  chmodSync(project.path('dispatch.env'), 0o644);
+  expect(await statusCode()).toBe(200);
+  chmodSync(project.path('dispatch.env'), 0o600);
+  project.setEnv({ DISPATCH_API_TOKEN: undefined });
+  expect(await statusCode()).toBe(401);
+});
+
+test('a run of a slot whose receipt says that it has passed calls nothing, and gives that record', async () => {
+  const gate = gated();
+  const guard = await useRouter({ 'GET /pay': gate.handler }, { receipts: 'memory' });
+  const manifest = { guard: {}, jobs: [job('pay', '0 10 * * *', { timeout: '1s', retries: 0 })] };
+  const { project, call } = await served(manifest, { DEV_CRON_BASE_URL: guard.url });
+  expect(await project.tick(at)).toEqual(['pay FAIL timeout']);
+  gate.open();
+  expect([await call('POST', '/api/scheduler/jobs/pay/run'), gate.calls]).toMatchObject([
+    { status: 200, body: { state: 'passed', trigger: 'schedule', settled_by: 'receipt' } },
+    1,
+  ]);
 });
 
 test('a run that cannot have its lane is a 409', async () => {

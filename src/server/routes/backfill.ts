@@ -1,13 +1,12 @@
 import * as z from 'zod/mini';
 import { previewBackfill } from '../../backfill/result.ts';
 import { InputError } from '../../errors/expected.ts';
-import { findJob } from '../../manifest/manifest.ts';
 import { expecting, flag, map, text } from '../../manifest/values.ts';
 import { backfill, parseBackfillRange } from '../../run/backfill.ts';
-import { route } from '../route.ts';
-import { PARAMS_FIELD, requestOf, WAIT_FIELD } from '../run-job.ts';
+import { NOTE, PARAMS, TIME, WAIT } from '../fields.ts';
+import { jobOf, route } from '../route.ts';
+import { requestOf } from '../run-job.ts';
 import * as reply from '../schemas.ts';
-import { PAUSE_FIELDS } from './controls.ts';
 
 export const BACKFILL_ROUTES = [
   route({
@@ -18,19 +17,18 @@ export const BACKFILL_ROUTES = [
     reply: reply.backfill,
     input: map({
       from: text(64),
-      to: z.optional(text(64)),
+      to: TIME,
       again: z.optional(z.literal([true, false, 'open'], expecting('true, false or "open"'))),
-      params: PARAMS_FIELD,
+      params: PARAMS,
       dry_run: z.optional(flag),
-      note: PAUSE_FIELDS.note,
-      wait: WAIT_FIELD,
+      note: NOTE,
+      wait: WAIT,
     }),
     async handle(context, { again = false, dry_run, note, wait, params, ...range }) {
       if (params && again === 'open')
         throw new InputError('again: expected true or false with params, which close no open slot', 'again');
-      const { snapshot, id, now, author } = context;
-      const { store, rules } = await snapshot.open;
-      const job = findJob(rules.settings, id);
+      const { store, rules, now, author } = context;
+      const job = jobOf(context);
       const asked = {
         ...parseBackfillRange(job, range, ['from', 'to'], now),
         name: job.name,
@@ -40,7 +38,7 @@ export const BACKFILL_ROUTES = [
       };
       return dry_run
         ? previewBackfill(store.sql, rules, asked, now)
-        : backfill(requestOf(context, wait), asked, author);
+        : backfill(requestOf(context, wait), asked, author());
     },
   }),
 ];

@@ -6,14 +6,12 @@ import { ifPause } from '../../controls/unchanged.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { findJob, type Job } from '../../manifest/manifest.ts';
 import { blackoutSchema } from '../../manifest/schema.ts';
-import { flag, integer, map, text } from '../../manifest/values.ts';
+import { flag, map, text } from '../../manifest/values.ts';
 import type { Change } from '../../store/tables/audit.ts';
 import { parseUntil } from '../../time/moment.ts';
-import { type Context, numeral, route } from '../route.ts';
+import { IF_PAUSE, NOTE, numeral, TIME } from '../fields.ts';
+import { type Context, commit, route } from '../route.ts';
 import * as reply from '../schemas.ts';
-
-export const PAUSE_FIELDS = { until: z.optional(text(64)), note: z.optional(text(1000)) };
-export const IF_PAUSE = z.nullish(integer(1, Number.MAX_SAFE_INTEGER));
 
 export const CONTROL_ROUTES = [
   route({
@@ -22,7 +20,7 @@ export const CONTROL_ROUTES = [
     summary: "Every blackout, the manifest's too",
     returns: 'A list of blackouts',
     reply: z.array(reply.blackout),
-    handle: async ({ snapshot }) => listBlackouts((await snapshot.open).rules),
+    handle: ({ rules }) => listBlackouts(rules),
   }),
   route({
     method: 'POST',
@@ -32,13 +30,13 @@ export const CONTROL_ROUTES = [
     reply: reply.blackout,
     status: 201,
     input: map({ ...blackoutSchema.shape, job: z.nullish(text(128)), strict: z.optional(flag) }),
-    async handle({ snapshot, now, change }, { job: name, strict, ...range }) {
-      const { rules } = await snapshot.open;
+    async handle(context, { job: name, strict, ...range }) {
+      const { rules, now } = context;
       const { settings } = rules;
       const blackout = inField('end', () => parseBlackout(range, settings.site.timezone));
       const job = name == null ? undefined : findJob(settings, name);
       if (strict) refuseIdleBlackout(job, blackout, rules, now);
-      return (await change(addBlackout(job, blackout))).entries[0]?.after;
+      return (await commit(context, addBlackout(job, blackout))).entry?.after;
     },
   }),
   route({
@@ -47,10 +45,10 @@ export const CONTROL_ROUTES = [
     summary: 'Remove a stored blackout',
     returns: 'The blackout that was removed',
     reply: reply.blackout,
-    async handle({ id, snapshot, change }) {
+    async handle(context) {
+      const { id, rules } = context;
       if (!/^\d{1,15}$/.test(id)) throw new InputError('id: expected a whole number', 'id');
-      const { jobs } = (await snapshot.open).rules.settings;
-      return (await change(removeBlackout(Number(id), jobs))).entries[0]?.before;
+      return (await commit(context, removeBlackout(Number(id), rules.settings.jobs))).entry?.before;
     },
   }),
   route({
@@ -59,9 +57,9 @@ export const CONTROL_ROUTES = [
     summary: 'Pause every job',
     returns: 'The pause',
     reply: reply.pause,
-    input: map({ ...PAUSE_FIELDS, if_pause: IF_PAUSE }),
+    input: map({ until: TIME, note: NOTE, if_pause: IF_PAUSE }),
     handle: async (context, { if_pause, ...fields }) =>
-      (await context.change(ifPause(null, if_pause), pauseFrom(context, null, fields))).entries[0]?.after,
+      (await commit(context, ifPause(null, if_pause), pauseFrom(context, null, fields))).entry?.after,
   }),
   route({
     method: 'DELETE',
@@ -69,9 +67,9 @@ export const CONTROL_ROUTES = [
     summary: 'End the pause of every job',
     returns: 'The pause that was ended, or null',
     reply: z.nullable(reply.pause),
-    input: map({ if_pause: z.optional(numeral(1, Number.MAX_SAFE_INTEGER)) }),
-    handle: async ({ change }, { if_pause }) =>
-      (await change(ifPause(null, if_pause), resume(null))).entries[0]?.after ?? null,
+    input: map({ if_pause: numeral(1, Number.MAX_SAFE_INTEGER) }),
+    handle: async (context, { if_pause }) =>
+      (await commit(context, ifPause(null, if_pause), resume(null))).entry?.after ?? null,
   }),
 ];
 

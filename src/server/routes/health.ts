@@ -4,28 +4,30 @@ import { gatherFacts } from '../../health/facts.ts';
 import { metricsOf } from '../../health/metrics.ts';
 import { statusOf } from '../../health/status.ts';
 import { inspect, settingsOf } from '../../manifest/settings.ts';
-import { choice, map, text } from '../../manifest/values.ts';
+import { choice, map } from '../../manifest/values.ts';
+import { NAME, numeral } from '../fields.ts';
 import { overviewOf, SHOWS } from '../overview.ts';
-import { type Context, numeral, route } from '../route.ts';
+import { type RequestContext, routeWithoutStore } from '../route.ts';
 import * as reply from '../schemas.ts';
 
+/** They answer while the store is down, since that is what they must be able to say. */
 export const HEALTH_ROUTES = [
-  route({
+  routeWithoutStore({
     method: 'GET',
     path: '/api/overview',
     summary: 'The status in short, with a page of the jobs that match a search',
     returns: 'Findings by cause, and jobs with those in trouble first',
     reply: reply.overview,
     input: map({
-      job: z.optional(text(128)),
-      q: z.optional(text(128)),
+      job: NAME,
+      q: NAME,
       show: z.optional(choice(...SHOWS)),
-      page: z.optional(numeral(1, 1_000_000)),
-      limit: z.optional(numeral(0, 500)),
+      page: numeral(1, 1_000_000),
+      limit: numeral(0, 500),
     }),
     handle: async (context, query) => overviewOf(context, await factsOf(context, 'findings'), query),
   }),
-  route({
+  routeWithoutStore({
     method: 'GET',
     path: '/api/status',
     summary: 'Whether all is well, and why not',
@@ -33,7 +35,7 @@ export const HEALTH_ROUTES = [
     reply: reply.status,
     handle: async (context) => statusOf(await factsOf(context, 'findings')),
   }),
-  route({
+  routeWithoutStore({
     method: 'GET',
     path: '/metrics',
     summary: 'Metrics',
@@ -41,7 +43,7 @@ export const HEALTH_ROUTES = [
     reply: reply.text,
     handle: async (context) => metricsOf(await factsOf(context, 'metrics')),
   }),
-  route({
+  routeWithoutStore({
     // Not a GET, since it sends requests to the API, which the read token must not be able to cause.
     method: 'POST',
     path: '/api/verify',
@@ -55,6 +57,6 @@ export const HEALTH_ROUTES = [
   }),
 ];
 
-function factsOf({ snapshot, now }: Context, wanted: 'findings' | 'metrics') {
+function factsOf({ snapshot, now }: RequestContext, wanted: 'findings' | 'metrics') {
   return gatherFacts(snapshot.inspection, async (use) => use((await snapshot.open).store), now, wanted);
 }

@@ -11,18 +11,17 @@ import { type HistoryFilter, listHistory, listHistoryByDue } from '../../store/t
 import { DAY, floorTo } from '../../time/duration.ts';
 import { parseDate, parseEnd, parseSince, parseSpan } from '../../time/moment.ts';
 import { type NamedJob, resolveName } from '../../views/named-job.ts';
+import { NAME, NAMES, numeral, TIME } from '../fields.ts';
 import { searchJobs } from '../job-views.ts';
-import { numeral, route } from '../route.ts';
+import { route } from '../route.ts';
 import * as reply from '../schemas.ts';
 import { BUCKET, timelineOf } from '../timeline.ts';
-import { REPORT_ROUTE } from './report.ts';
 
 const A_CURSOR = 'the next_cursor of the page before';
-const LIMIT = z.optional(numeral(1, 500));
+const LIMIT = numeral(1, 500);
 const PAGE_SIZE = 50;
 
 export const HISTORY_ROUTES = [
-  REPORT_ROUTE,
   route({
     method: 'GET',
     path: '/api/runs',
@@ -30,26 +29,24 @@ export const HISTORY_ROUTES = [
     returns: 'runs, and next_cursor, which is null on the last page',
     reply: reply.pageOf('runs', z.union([reply.record, reply.explainedRecord])),
     input: map({
-      job: z.optional(text(128)),
-      q: z.optional(text(128)),
+      job: NAME,
+      q: NAME,
       run_id: z.optional(text(64)),
       outcome: z.optional(parsed('an outcome', parseOutcome)),
-      since: z.optional(text(64)),
-      from: z.optional(text(64)),
-      to: z.optional(text(64)),
+      since: TIME,
+      from: TIME,
+      to: TIME,
       with: z.optional(choice('causes')),
       order: z.optional(choice('written', 'due')),
       cursor: z.optional(matching(/^\d{1,15}(-\d{1,15})?$/, A_CURSOR)),
       limit: LIMIT,
     }),
-    async handle({ snapshot, now }, query) {
+    async handle({ snapshot, store: { sql }, rules, now }, query) {
       const { site } = snapshot.settings;
       const instantOf = (field: 'since' | 'from' | 'to', parse: typeof parseSince) => {
         const typed = query[field];
         return typed === undefined ? undefined : inField(field, () => parse(typed, site.timezone, now));
       };
-      const { store, rules } = await snapshot.open;
-      const { sql } = store;
       const filter: HistoryFilter = {
         job: query.job && (await resolveName(sql, snapshot, query.job)).id,
         jobs: query.q
@@ -79,8 +76,8 @@ export const HISTORY_ROUTES = [
     returns: 'entries, and next_cursor, which is null on the last page',
     reply: reply.pageOf('entries', reply.auditEntry),
     input: map({ cursor: z.optional(refined(matching(/^\d{1,15}$/, A_CURSOR), Number)), limit: LIMIT }),
-    async handle({ snapshot }, { cursor, limit = PAGE_SIZE }) {
-      const found = await listAudit((await snapshot.open).store.sql, limit + 1, cursor);
+    async handle({ store }, { cursor, limit = PAGE_SIZE }) {
+      const found = await listAudit(store.sql, limit + 1, cursor);
       return {
         entries: found.slice(0, limit),
         next_cursor: found.length > limit ? String(found[limit - 1]?.id) : null,
@@ -94,9 +91,8 @@ export const HISTORY_ROUTES = [
     returns:
       'buckets, cells that point into them, the spans of outages, pauses, blackouts and missed slots, and every job that failed',
     reply: reply.timeline,
-    input: map({ date: z.optional(parsed('a date', parseDate)), jobs: z.optional(text(16_000)) }),
-    async handle({ snapshot, now }, { date, jobs }) {
-      const { store, rules } = await snapshot.open;
+    input: map({ date: z.optional(parsed('a date', parseDate)), jobs: NAMES }),
+    handle({ store, rules, now }, { date, jobs }) {
       const end = floorTo(now, BUCKET) + BUCKET;
       const day = date ? parseSpan(date, rules.settings.site.timezone) : { from: end - DAY, until: end };
       const names = new Set(jobs?.normalize().split(','));

@@ -5,27 +5,26 @@ import { policyOfPreference, preferenceOf, refuseDeadPolicy, setPreference } fro
 import { ifOpen, ifPause, ifPolicy } from '../../controls/unchanged.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import { explainNamed } from '../../explain/ask.ts';
-import { findJob, type Job } from '../../manifest/manifest.ts';
 import { daysSchema, modeSchema } from '../../manifest/schema.ts';
 import { settingsOf } from '../../manifest/settings.ts';
 import { choice, expecting, flag, list, map, refined, text } from '../../manifest/values.ts';
-import type { Rules } from '../../plan/rules.ts';
-import type { Store } from '../../store/store.ts';
 import { readSituations } from '../../tick/read-state.ts';
 import { parseInstant, parseSpan } from '../../time/moment.ts';
-import { viewJobs } from '../../views/jobs.ts';
 import { findNamedSlot } from '../../views/named-slot.ts';
 import { upcomingSlots } from '../../views/upcoming.ts';
-import { asItStands } from '../job-views.ts';
+import { IF_PAUSE, NOTE, numeral, PARAMS, TIME, WAIT } from '../fields.ts';
+import { showJobs } from '../job-views.ts';
 import { openSlotsOf } from '../open-slots.ts';
 import { policyChanges, policyPatchSchema } from '../policy-patch.ts';
-import { type Context, numeral, route } from '../route.ts';
-import { PARAMS_FIELD, planRun, runJob, WAIT_FIELD } from '../run-job.ts';
+import { type Context, commit, jobOf, route } from '../route.ts';
+import { planRun, runJob } from '../run-job.ts';
 import * as reply from '../schemas.ts';
-import { IF_PAUSE, PAUSE_FIELDS, pauseFrom } from './controls.ts';
+import { pauseFrom } from './controls.ts';
 
 const QUERY_FLAG = z.optional(refined(choice('true', 'false'), (typed) => typed === 'true'));
 const IF_POLICY = z.optional(map({ mode: modeSchema, days: z.nullable(daysSchema) }));
+/** What a `schedule_policy` of null means. */
+const RESET = { mode: null, days: null, blackout_ranges: null };
 
 export const JOB_ROUTES = [
   route({
@@ -34,11 +33,7 @@ export const JOB_ROUTES = [
     summary: 'Every job, with its effective schedule_policy',
     returns: 'A list of jobs, as `dispatch list --json` prints',
     reply: z.array(reply.job),
-    async handle({ snapshot, now }) {
-      const { store, rules } = await snapshot.open;
-      const views = await viewJobs(store.sql, rules, rules.settings.jobs, now);
-      return views.map((view) => asItStands(snapshot, view));
-    },
+    handle: (context) => showJobs(context, context.rules.settings.jobs),
   }),
   route({
     method: 'GET',
@@ -46,7 +41,7 @@ export const JOB_ROUTES = [
     summary: 'One job',
     returns: 'The job',
     reply: reply.job,
-    handle: async (context) => viewJob(context, await context.snapshot.open),
+    handle: showJob,
   }),
   route({
     method: 'GET',
@@ -54,13 +49,12 @@ export const JOB_ROUTES = [
     summary: "A job's coming slots, with those that will be skipped",
     returns: 'What `dispatch next --json` prints',
     reply: z.array(reply.upcoming),
-    input: map({ count: z.optional(numeral(1, 500)) }),
+    input: map({ count: numeral(1, 500) }),
     async handle(context, { count = 5 }) {
-      const { snapshot, now } = context;
+      const { snapshot, store, rules, now } = context;
       // Under a refused manifest nothing is coming, and this says why.
       settingsOf(snapshot.inspection);
-      const { store, rules } = await snapshot.open;
-      const jobs = [await jobOf(context)];
+      const jobs = [jobOf(context)];
       return upcomingSlots(store.sql, await readSituations(store.sql, rules, jobs, now), count);
     },
   }),
@@ -70,11 +64,11 @@ export const JOB_ROUTES = [
     summary: "Why a job's slot ran, did not or will not. By default, the latest",
     returns: 'What `dispatch explain --json` prints',
     reply: reply.explanation,
-    input: map({ at: z.optional(text(64)) }),
-    async handle({ id, snapshot, now }, { at }) {
+    input: map({ at: TIME }),
+    handle({ id, snapshot, store, now }, { at }) {
       const span =
         at === undefined ? undefined : inField('at', () => parseSpan(at, snapshot.settings.site.timezone));
-      return explainNamed((await snapshot.open).store.sql, snapshot.inspection, { typed: id, span, now });
+      return explainNamed(store.sql, snapshot.inspection, { typed: id, span, now });
     },
   }),
   route({
@@ -83,11 +77,8 @@ export const JOB_ROUTES = [
     summary: "A job's slots that failed or were missed, and are neither backfilled nor acknowledged",
     returns: 'Their total, and the oldest of them',
     reply: reply.openSlots,
-    input: map({ limit: z.optional(numeral(0, 500)) }),
-    async handle(context, { limit = 50 }) {
-      const { store } = await context.snapshot.open;
-      return openSlotsOf(store.sql, await jobOf(context), limit, context.now);
-    },
+    input: map({ limit: numeral(0, 500) }),
+    handle: (context, { limit = 50 }) => openSlotsOf(context.store.sql, jobOf(context), limit, context.now),
   }),
   route({
     method: 'PATCH',
@@ -100,29 +91,20 @@ export const JOB_ROUTES = [
       paused: z.optional(flag),
       // Every policy is checked, so it has no effect. Clients may still send it.
       strict: z.optional(flag),
-      ...PAUSE_FIELDS,
+      until: TIME,
+      note: NOTE,
       if_pause: IF_PAUSE,
       if_policy: IF_POLICY,
     }),
     async handle(context, { schedule_policy: patch, paused, strict, if_pause, if_policy, ...fields }) {
-      const job = await jobOf(context);
+      const job = jobOf(context);
       const stray = Object.keys(fields)[0];
       if (stray && !paused) throw new InputError(`${stray}: expected only with "paused": true`, stray);
-      const { rules } = await context.snapshot.open;
-      const changes =
-        patch === undefined
-          ? []
-          : policyChanges(
-              job,
-              patch ?? { mode: null, days: null, blackout_ranges: null },
-              rules,
-              context.now,
-            );
+      const changes = [ifPause(job, if_pause), ifPolicy(job, if_policy)];
+      if (patch !== undefined)
+        changes.push(...policyChanges(job, patch ?? RESET, context.rules, context.now));
       if (paused !== undefined) changes.push(paused ? pauseFrom(context, job, fields) : resume(job));
-      return viewJob(
-        context,
-        await context.change(ifPause(job, if_pause), ifPolicy(job, if_policy), ...changes),
-      );
+      return showJob((await commit(context, ...changes)).changed);
     },
   }),
   route({
@@ -132,8 +114,8 @@ export const JOB_ROUTES = [
     returns: 'The slot that it would serve, if any, and why it would be skipped, if it would',
     reply: reply.runPlan,
     input: map({ force: QUERY_FLAG, with_params: QUERY_FLAG }),
-    handle: async (context, { force, with_params }) =>
-      planRun(context, await jobOf(context), { force, params: with_params ? {} : undefined }),
+    handle: (context, { force, with_params }) =>
+      planRun(context, jobOf(context), { force, params: with_params ? {} : undefined }),
   }),
   route({
     method: 'POST',
@@ -143,13 +125,13 @@ export const JOB_ROUTES = [
     reply: reply.explainedRecord,
     input: map({
       force: z.optional(flag),
-      note: PAUSE_FIELDS.note,
-      wait: WAIT_FIELD,
-      params: PARAMS_FIELD,
+      note: NOTE,
+      wait: WAIT,
+      params: PARAMS,
       if_slot: z.nullish(text(64)),
     }),
-    async handle(context, { if_slot: typed, ...options }) {
-      const job = await jobOf(context);
+    handle(context, { if_slot: typed, ...options }) {
+      const job = jobOf(context);
       const if_slot = typed == null ? typed : inField('if_slot', () => parseInstant(typed, job.timezone));
       return runJob(context, job, { ...options, if_slot });
     },
@@ -160,21 +142,17 @@ export const JOB_ROUTES = [
     summary: "Clear a job's failed and missed slots, or one slot, from the status, as `dispatch ack` does",
     returns: 'The audit entry as `change`, which is null when no problem was open',
     reply: z.looseObject({ change: z.nullable(reply.auditEntry) }),
-    input: map({ note: PAUSE_FIELDS.note, slot: z.optional(text(64)), if_open: z.optional(text(64)) }),
+    input: map({ note: NOTE, slot: TIME, if_open: z.optional(text(64)) }),
     async handle(context, { note, slot: typed, if_open }) {
-      const job = await jobOf(context);
-      const { store, rules } = await context.snapshot.open;
+      const job = jobOf(context);
+      const { store, rules, now } = context;
       const slot =
-        typed === undefined
-          ? undefined
-          : await findNamedSlot(store.sql, { job, rules, now: context.now }, 'slot', typed);
-      const { entries } = await context.change(
-        ifOpen(job, slot, if_open),
-        slot
-          ? acknowledgeSlot(job, slot, note || null, rules.settings.history.enabled)
-          : acknowledge(job, note || null),
-      );
-      return { change: entries[0] ?? null };
+        typed === undefined ? undefined : await findNamedSlot(store.sql, { job, rules, now }, 'slot', typed);
+      const change = slot
+        ? acknowledgeSlot(job, slot, note || null, rules.settings.history.enabled)
+        : acknowledge(job, note || null);
+      const { entry } = await commit(context, ifOpen(job, slot, if_open), change);
+      return { change: entry ?? null };
     },
   }),
   route({
@@ -183,7 +161,7 @@ export const JOB_ROUTES = [
     summary: "A job's mode and days, as a preference",
     returns: 'schedule_type and schedule_days',
     reply: reply.preference,
-    handle: async (context) => preferenceOf(await jobOf(context), (await context.snapshot.open).rules),
+    handle: (context) => preferenceOf(jobOf(context), context.rules),
   }),
   route({
     method: 'PUT',
@@ -197,20 +175,16 @@ export const JOB_ROUTES = [
       if_policy: IF_POLICY,
     }),
     async handle(context, { schedule_type, schedule_days, if_policy }) {
-      const job = await jobOf(context);
+      const job = jobOf(context);
       const preference = { schedule_type, schedule_days: schedule_days ?? [] };
-      refuseDeadPolicy(job, policyOfPreference(preference), (await context.snapshot.open).rules, context.now);
-      const { rules } = await context.change(ifPolicy(job, if_policy), setPreference(job, preference));
-      return preferenceOf(job, rules);
+      refuseDeadPolicy(job, policyOfPreference(preference), context.rules, context.now);
+      const { changed } = await commit(context, ifPolicy(job, if_policy), setPreference(job, preference));
+      return preferenceOf(job, changed.rules);
     },
   }),
 ];
 
-async function jobOf({ snapshot, id }: Context): Promise<Job> {
-  return findJob((await snapshot.open).rules.settings, id);
-}
-
-async function viewJob({ id, now, snapshot }: Context, { store, rules }: { store: Store; rules: Rules }) {
-  const [view] = await viewJobs(store.sql, rules, [findJob(rules.settings, id)], now);
-  return view && asItStands(snapshot, view);
+async function showJob(context: Context) {
+  const [view] = await showJobs(context, [jobOf(context)]);
+  return view;
 }

@@ -1,9 +1,10 @@
 import * as z from 'zod/mini';
 import { InputError } from '../../errors/expected.ts';
 import type { Job } from '../../manifest/manifest.ts';
-import { choice, map, text } from '../../manifest/values.ts';
+import { choice, map } from '../../manifest/values.ts';
 import { csvOf } from '../../report/csv.ts';
 import { readReport } from '../../report/report.ts';
+import { NAME, NAMES, TIME } from '../fields.ts';
 import { searchJobs } from '../job-views.ts';
 import { csvReply } from '../replies.ts';
 import { route } from '../route.ts';
@@ -16,17 +17,16 @@ export const REPORT_ROUTE = route({
   returns: 'ok, and each job with its totals and slots. With format=csv, a row for each slot',
   reply: reply.report,
   input: map({
-    month: z.optional(text(64)),
-    from: z.optional(text(64)),
-    to: z.optional(text(64)),
-    jobs: z.optional(text(16_000)),
-    q: z.optional(text(128)),
+    month: TIME,
+    from: TIME,
+    to: TIME,
+    jobs: NAMES,
+    q: NAME,
     format: z.optional(choice('json', 'csv')),
   }),
-  async handle({ snapshot, now }, { jobs, q, format, ...range }) {
+  async handle({ snapshot, store, now }, { jobs, q, format, ...range }) {
     const { settings } = snapshot;
     const names = [...(jobs?.split(',') ?? []), ...(q ? namesMatching(settings.jobs, q) : [])];
-    const { store } = await snapshot.open;
     const report = await readReport(store, settings, { ...range, names, prefix: '' }, now).catch(blameJobs);
     return format === 'csv' ? csvReply(csvOf(report)) : report;
   },

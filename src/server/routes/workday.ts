@@ -11,8 +11,9 @@ import { blackoutsOf, calendarOf, type Rules } from '../../plan/rules.ts';
 import { isRare } from '../../schedule/cadence.ts';
 import { dateAt, parseZone } from '../../time/zone.ts';
 import { type MonthSlot, type MovedSlot, monthIn, slotsOfMonth } from '../../views/month-slots.ts';
+import { NAME, TIME, validated } from '../fields.ts';
 import { searchJobs } from '../job-views.ts';
-import { route, validated } from '../route.ts';
+import { route } from '../route.ts';
 import * as reply from '../schemas.ts';
 
 export interface CalendarYear {
@@ -34,10 +35,10 @@ export interface MonthSlots {
 const MAX_CACHED = 1000;
 const MOST_JOBS = 200;
 const MONTH = matching(/^(19[7-9]|2[01]\d)\d-(0[1-9]|1[0-2])$/, 'a month such as 2027-02');
-const MONTH_FIELDS = { month: z.optional(MONTH), calendar: z.optional(text(128)) };
+const MONTH_FIELDS = { month: z.optional(MONTH), calendar: NAME };
 
-/** By the rules that they were reached under, so that a new blackout, sync or edit starts afresh. */
-const verdicts = new WeakMap<Rules, Map<string, Verdict>>();
+/** The answers of the workday check. They are kept by the rules that gave them, so that a new blackout, sync or edit starts afresh. */
+const answers = new WeakMap<Rules, Map<string, Verdict>>();
 
 export const WORKDAY_ROUTES = [
   route({
@@ -47,14 +48,13 @@ export const WORKDAY_ROUTES = [
     returns: 'date, country, timezone, is_workday, is_blackout, should_run and reason',
     reply: reply.verdict,
     input: map({
-      date: z.optional(text(64)),
+      date: TIME,
       timezone: z.optional(parsed('a time zone', parseZone)),
       country: z.optional(parsed('KR or none', parseCountry)),
-      calendar: z.optional(text(128)),
+      calendar: NAME,
       blackout_ranges: z.optional(text(8000)),
     }),
-    async handle({ snapshot, now }, query) {
-      const { rules } = await snapshot.open;
+    handle({ rules, now }, query) {
       const zone = query.timezone ?? rules.settings.site.timezone;
       const date = query.date ?? dateAt(now, zone);
       const ranges = query.blackout_ranges ?? '';
@@ -66,18 +66,18 @@ export const WORKDAY_ROUTES = [
         );
       }
       const key = `${calendar.name}\n${date}\n${zone}\n${ranges}`;
-      const known = verdicts.get(rules) ?? new Map<string, Verdict>();
-      let verdict = known.get(key);
-      if (!verdict) {
+      const known = answers.get(rules) ?? new Map<string, Verdict>();
+      let answer = known.get(key);
+      if (!answer) {
         const blackouts = [
           ...blackoutsOf(undefined, rules),
           ...inField('blackout_ranges', () => parseRanges(ranges, zone)),
         ];
-        verdict = inField('date', () => verdictOn(date, zone, calendar, blackouts));
+        answer = inField('date', () => verdictOn(date, zone, calendar, blackouts));
         if (known.size === MAX_CACHED) known.clear();
-        verdicts.set(rules, known.set(key, verdict));
+        answers.set(rules, known.set(key, answer));
       }
-      return verdict;
+      return answer;
     },
   }),
   route({
@@ -97,20 +97,18 @@ export const WORKDAY_ROUTES = [
     }),
     input: map({
       year: z.optional(matching(/^(19[7-9]|2[01]\d)\d$/, 'a year from 1970 to 2199')),
-      calendar: z.optional(text(128)),
+      calendar: NAME,
     }),
-    async handle({ snapshot, now }, query): Promise<CalendarYear> {
-      const { calendars, settings } = (await snapshot.open).rules;
+    handle({ rules: { calendars, settings }, now }, query): CalendarYear {
       const calendar = findCalendar(calendars, query.calendar);
       const year = Number(query.year ?? dateAt(now, settings.site.timezone).slice(0, 4));
-      const workdays = workdaysIn(calendar, year);
       return {
         year,
         known: coverageOf(calendar, year) === 'known',
         projected: coverageOf(calendar, year) === 'projected',
         holidays: holidaysIn(calendar, year),
         weekend: calendar.weekend,
-        workdays,
+        workdays: workdaysIn(calendar, year),
         calendars: [...calendars.keys()],
       };
     },
@@ -122,8 +120,7 @@ export const WORKDAY_ROUTES = [
     returns: 'A list of slots, each with the time that it is due',
     reply: z.array(reply.movedSlot),
     input: map(MONTH_FIELDS),
-    async handle({ snapshot, now }, query) {
-      const { store, rules } = await snapshot.open;
+    async handle({ store, rules, now }, query) {
       const month = query.month ?? thisMonth(rules, now);
       const moves: MovedSlot[] = [];
       for (const job of jobsOfCalendar(rules, query.calendar).filter(({ move }) => move)) {
@@ -140,9 +137,8 @@ export const WORKDAY_ROUTES = [
     summary: "A month's slots of weekly and monthly jobs, and the slots of other jobs that move",
     returns: 'The slots by due time, each with the state of its run, or with why it will be skipped',
     reply: reply.shape<MonthSlots>('MonthSlots', { slots: z.array(reply.monthSlot), more_jobs: reply.count }),
-    input: map({ ...MONTH_FIELDS, q: z.optional(text(128)) }),
-    async handle({ snapshot, now }, query): Promise<MonthSlots> {
-      const { store, rules } = await snapshot.open;
+    input: map({ ...MONTH_FIELDS, q: NAME }),
+    async handle({ store, rules, now }, query): Promise<MonthSlots> {
       const month = monthIn(query.month ?? thisMonth(rules, now), rules.settings.site.timezone);
       const found = query.q
         ? searchJobs(rules.settings.jobs, query.q)
