@@ -56,12 +56,12 @@ export async function explain(queries: Queries, question: Question): Promise<Exp
     ? run.projected
     : slot && current && restsOnProjection(current.job, slot, current.rules);
   const command = subject && (await findBackfillCommand(queries, question, subject));
-  const period = subject && (await findPeriod(queries, question, subject));
+  const period = subject && (await periodOfSlot(queries, question, subject));
   const remarks = [
     move && `Its slot ${move} to ${dayInWords(dateAt(slot?.due ?? 0, timetable.timezone))}.`,
     isProjected && 'The holidays that decide this are projected.',
     run?.ack && `It was acknowledged by ${run.ack.by}${run.ack.note ? `: ${run.ack.note}` : ''}.`,
-    run?.problem?.status === 'open' && slot && describeCure(question, { ...run, slot }),
+    run?.problem?.status === 'open' && slot && describeNextStep(question, { ...run, slot }),
     command && `To backfill it, run \`${command}\`.`,
   ];
   const asked = span?.from ?? slot?.at ?? now;
@@ -106,7 +106,8 @@ async function answerFor(
   return run ? explainRun(queries, question, run, slot) : explainWithoutRun(queries, question, slot);
 }
 
-async function findPeriod(queries: Queries, { current, now }: Question, { run, slot }: Subject) {
+/** The period that the slot was sent with, or else the one that it would get. */
+async function periodOfSlot(queries: Queries, { current, now }: Question, { run, slot }: Subject) {
   if (!current || run?.period || run?.isWanted === false) return run?.period;
   const withSlot = withRuns(current, [run]);
   // The slots that come before it are taken to pass.
@@ -120,7 +121,7 @@ async function findPeriod(queries: Queries, { current, now }: Question, { run, s
   return (await withPeriod(queries, { ...current, state: { ...state, runs } }, single)).period;
 }
 
-function describeCure({ name }: Question, { slot, timezone, state }: RunOfSlot): string | undefined {
+function describeNextStep({ name }: Question, { slot, timezone, state }: RunOfSlot): string | undefined {
   if (state !== 'failed' && state !== 'unknown') return undefined;
   const again = backfillCommand({ name, timezone }, { from: slot.due, to: slot.due }, '--again');
   const accept = jobCommand('ack', name, '--slot', formatInstant(slot.at, timezone));

@@ -1,4 +1,4 @@
-/** What a run's state comes to, in words. */
+/** What became of a run, in words. */
 import { findUnfinished } from '../plan/preview.ts';
 import { awaitsCall, mayHaveRun, type RunOfSlot, type RunResult } from '../record/run.ts';
 import type { Slot } from '../record/slot.ts';
@@ -57,7 +57,8 @@ export async function explainRun(
     reason === 'misfire' ? await explainObstacle(queries, question, slot.due, lane) : undefined;
   const refusal = reason === 'maintenance' ? 'the fence was closed' : 'its handler was still running';
   const cause = result.startedAt === undefined ? run.cause : (error ?? refusal);
-  return obstacle ?? { answer: 'skipped', summary: `It was skipped (${reason}): ${cause}.` };
+  const fate = state === 'missed' ? 'missed' : 'skipped';
+  return obstacle ?? { answer: 'skipped', summary: `It was ${fate} (${reason}): ${cause}.` };
 }
 
 export function explainPending({ current }: Question, result: RunResult | undefined, slot: Slot): Answer {

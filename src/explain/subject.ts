@@ -1,4 +1,4 @@
-/** Finds the slot that is asked about. The store outranks today's manifest, and a slot's own time outranks a due time. */
+/** Finds the slot that is asked about. The store comes before today's manifest, and a slot's own time before a due time. */
 import { covers, type Interval } from '../calendar/blackout.ts';
 import { firstDueAfter, jobUnder, lastDueBy, leadDueAt, slotOf } from '../plan/due.ts';
 import { mayHaveBeenSlot } from '../plan/past-slots.ts';
@@ -14,6 +14,7 @@ import { findRun, findRunBefore, readRunsOfSlots } from '../store/tables/runs.ts
 import { DAY } from '../time/duration.ts';
 import type { Question, Subject } from './question.ts';
 
+/** No slot moves further than this from its own instant. */
 const MOVE_REACH = 366 * DAY;
 
 /** Undefined when the job had no slot then. */
@@ -25,13 +26,15 @@ export async function findSubject(queries: Queries, question: Question): Promise
   return (await findOnSchedule(queries, question, span)) ?? (await findByDueTime(queries, question, span));
 }
 
+/** The instant of the slot that fell due last, by the runs or else by the schedule. */
 async function spanOfLatest(queries: Queries, { id, current, timetable, now }: Question): Promise<Interval> {
   const runs = current ? caughtUp(current).state.runs : [await findRunBefore(queries, id, now + 1)];
   const latest = runs.findLast((run) => run && run.slot.due <= now && !isMerged(run))?.slot;
   const onSchedule = current ? lastCall(current, now) : slotAt(previousSlot(timetable, now) ?? now);
   // After an edit, the new schedule's earlier instants were never slots.
-  const isOwn = onSchedule && !(latest && onSchedule.due < (current?.state.cursor?.startsAt ?? 0));
-  const at = (isOwn && onSchedule.due > (latest?.due ?? 0) ? onSchedule : (latest ?? onSchedule))?.at ?? now;
+  const startsAt = current?.state.cursor?.startsAt ?? 0;
+  const isNewer = latest && onSchedule && onSchedule.due >= startsAt && onSchedule.due > latest.due;
+  const at = (isNewer || !latest ? onSchedule : latest)?.at ?? now;
   return { from: at, until: at + 1 };
 }
 
@@ -65,6 +68,7 @@ async function findOnSchedule(
   return slot.due > now || mayHaveBeenSlot(slot, state, prunedBefore) ? { slot, timetable } : undefined;
 }
 
+/** A slot that has moved into the span from another day. */
 async function findByDueTime(
   queries: Queries,
   question: Question,

@@ -42,7 +42,8 @@ export async function explainWithoutRun(queries: Queries, question: Question, sl
 function explainComing({ current }: Question, slot: Slot): Answer {
   if (!current) return { answer: 'will-skip', summary: 'It will not run: no valid manifest has this job.' };
   const coming = forecastSlot(current, slot);
-  if (!coming) return { answer: 'will-skip', summary: 'It has been evaluated already.' };
+  if (!coming)
+    return { answer: 'will-skip', summary: 'It will not run: a tick has already evaluated this slot.' };
   if (coming.kind === 'skip') {
     return { answer: 'will-skip', summary: `It will be skipped (${coming.reason}): ${coming.cause}.` };
   }

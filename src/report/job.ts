@@ -24,18 +24,19 @@ import { formatterOf } from './instants.ts';
 import type { JobReport, SlotReport, Totals, Unrecorded } from './shape.ts';
 import { type Context, extraRunOf, slotsIn } from './slots.ts';
 
-export interface Subject extends NamedJob {
+/** A job to report on, with the range in its zone. */
+export interface ReportedJob extends NamedJob {
   timezone: string;
   range: Interval;
 }
 
 export async function reportJob(
   queries: Queries,
-  subject: Subject,
+  reported: ReportedJob,
   rules: Rules,
   now: number,
 ): Promise<JobReport> {
-  const { id, name, job, timezone, range } = subject;
+  const { id, name, job, timezone, range } = reported;
   const [situation] = job ? await readSituations(queries, rules, [job], now) : [];
   const stored = situation?.stored ?? (await readJob(queries, id));
   // The period of the range's first slot starts where that of an earlier one ends.
@@ -127,7 +128,7 @@ function totalsOf(slots: SlotReport[], extraRuns: number): Totals {
   return totals;
 }
 
-/** Over all time, in order. */
+/** All the times of which the store has no record for the job, in order. */
 async function findUnrecorded(
   queries: Queries,
   { id, cursor }: StoredJob,
@@ -138,7 +139,7 @@ async function findUnrecorded(
     from: starts_at,
     until: ends_at ?? now + 1,
   }));
-  // A job that was enabled again has forgotten its first tick, and the oldest trace of it has to do.
+  // A job that was enabled again no longer has the time of its first tick, so its oldest trace is used.
   const wasDisabled = noted.some(({ reason }) => reason === 'disabled');
   const traces = [
     cursor?.enabledAt,

@@ -3,16 +3,17 @@ import type { Interval } from '../calendar/blackout.ts';
 import { InputError, inField } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { parseLast, parseSince } from '../time/moment.ts';
-import { addDays, formatInstant, startOfDate } from '../time/zone.ts';
+import { formatInstant } from '../time/zone.ts';
+import { monthIn } from '../views/month-slots.ts';
 
-/** Of what has to be in memory at once. */
+/** The most slots that are held in memory at once. */
 export const MAX_SLOTS = 100_000;
 
 export interface TypedRange {
   month?: string | undefined;
   from?: string | undefined;
   to?: string | undefined;
-  /** What stands before those names where they were typed. */
+  /** What a message puts before those names: `--` for flags, and nothing for the API's fields. */
   prefix: '--' | '';
 }
 
@@ -29,8 +30,7 @@ export function parseRange({ month, from, to, prefix }: TypedRange, zone: string
     if (range.from > now) throw refuse('month', `expected a month that has begun, found ${quote(month)}`);
     return range;
   }
-  if (from === undefined)
-    throw refuse('from', `expected a time, or ${prefix}month with a month such as 2027-01`);
+  if (from === undefined) throw refuse('from', `expected a time, or ${prefix}month instead, such as 2027-01`);
   const start = inField(`${prefix}from`, () => parseSince(from, zone, now));
   const end = inField(`${prefix}to`, () => (to === undefined ? now : parseLast(to, zone, now)));
   if (to !== undefined && end < start) {
@@ -47,12 +47,11 @@ function parseMonth(text: string, zone: string): Interval {
   const [, year, month = ''] =
     /^(19[7-9]\d|2[01]\d\d)(?:[-/]|\. ?)(0?[1-9]|1[0-2])\.?$/.exec(text.trim()) ?? [];
   if (!year) throw new InputError(`expected a month such as 2027-01, found ${quote(text)}`);
-  const first = `${year}-${month.padStart(2, '0')}-01`;
-  return { from: startOfDate(first, zone), until: startOfDate(`${addDays(first, 31).slice(0, 7)}-01`, zone) };
+  return monthIn(`${year}-${month.padStart(2, '0')}`, zone);
 }
 
 export function tooMany(subject: string, limit: number, fix: string): InputError {
   return new InputError(
-    `No report was made: ${subject} over ${limit.toLocaleString('en')} slots in that range. Take ${fix}.`,
+    `No report was made: ${subject} over ${limit.toLocaleString('en')} slots in that range. Choose ${fix}.`,
   );
 }

@@ -35,7 +35,7 @@ export async function readReport(
   return { ok: jobs.every(({ ok }) => ok), jobs };
 }
 
-/** One job at a time. A request that is refused is refused before the first. */
+/** One job at a time. Bad input is refused before the first job is given. */
 export async function* reportJobs(
   { sql, older }: Store,
   typed: Settings,
@@ -44,9 +44,11 @@ export async function* reportJobs(
   maxInAll = MAX_STREAMED,
 ): AsyncGenerator<JobReport> {
   const ranges = new Map([[typed.site.timezone, parseRange(request, typed.site.timezone, now)]]);
-  // A reader sees only the newest records of such a store.
+  // Until such a store is migrated, only its newest records can be read.
   if (older)
-    throw new InputError('An older release wrote this store. Try again once a tick has upgraded it.');
+    throw new InputError(
+      'No report was made: an older release wrote this store. Try again once a tick has upgraded it.',
+    );
   const rules = await readRules(sql, typed, now);
   const subjects = (await chooseJobs(sql, rules.settings, request.names)).map((named) => {
     const { timezone } = named.job ?? typed.site;
@@ -69,7 +71,7 @@ async function chooseJobs(queries: Queries, settings: Settings, names: string[])
   if (names.length === 0) {
     const jobs = settings.jobs.filter(({ everySlot, schedule }) => everySlot || schedule.kind === 'once');
     if (jobs.length > 0) return jobs.map((job) => ({ id: job.id, name: job.name, job }));
-    throw new InputError('No job is under `every_slot: true`, so name the jobs to report on.');
+    throw new InputError('No report was made: no job has `every_slot: true`, so name the jobs to report on.');
   }
   const chosen = new Map<string, NamedJob>();
   for (const typed of names) {

@@ -29,14 +29,14 @@ export type Totals = Record<
   number
 >;
 
-/** A part of the range for which the store cannot speak. */
+/** A part of the range of which the store has no record. */
 export interface Unrecorded {
   reason: 'before-first-tick' | 'pruned' | 'disabled' | 'ahead';
   from: string;
   until: string;
 }
 
-/** What a slot's state means for the account. */
+/** Whether anything is left to do about a slot. */
 export type Verdict = 'passed' | 'not-wanted' | 'waiting' | 'acknowledged' | 'covered' | 'gap';
 
 export interface SlotReport {

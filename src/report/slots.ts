@@ -22,7 +22,7 @@ export interface Context {
   situation: Situation | undefined;
   range: Interval;
   shown(instant: number): string;
-  /** The runs that the store has. Any other is the planner's word on a slot that no tick has reached. */
+  /** The runs that the store has. Any other is what the next tick would record. */
   recordedIds: Set<string>;
   earlierAttempts: Map<string, RunResult[]>;
   /** When the latest run that passed was due. */

@@ -48,7 +48,8 @@ export async function diffManifests(
   const edits = editsBetween(old.outline, outline);
   const edited = new Map(edits.jobs.map((edit) => [edit.id, edit]));
   const effectFor = sharingEffects(span);
-  const jobs = [...new Map([...after, ...before, ...after])].flatMap(([id, { job }]): JobDiff[] => {
+  const removed = [...before].filter(([id]) => !after.has(id));
+  const jobs = [...after, ...removed].flatMap(([id, { job }]): JobDiff[] => {
     const effect = effectFor(before.get(id), after.get(id), states.get(id) ?? NEW_JOB);
     const edit = edited.get(id);
     if (!edit && effect.gained.length + effect.lost.length === 0) return [];
@@ -62,7 +63,7 @@ function sidesOf(rules: Rules): Map<string, Side> {
   return new Map(rules.settings.jobs.map((job) => [job.id, { job, rules }]));
 }
 
-/** A large manifest repeats a few timings many times. */
+/** `effectOf`, worked out once for each timing, since a large manifest repeats a few timings many times. */
 function sharingEffects(span: Interval) {
   const known = new Map<string, Effect>();
   return (before: Side | undefined, after: Side | undefined, state: JobState): Effect => {
@@ -73,7 +74,7 @@ function sharingEffects(span: Interval) {
   };
 }
 
-/** All of a job but what only names it or shapes its request, so that a key that is added later counts. */
+/** All that may decide when a job runs. It lists the keys that do not, so that a new key counts by default. */
 function timingOf({ job, rules: { controls } }: Side, state: JobState) {
   const { id, name, description, path, body, headers, params, schedule, ...rest } = job;
   const own = [...controls.pauses, ...controls.blackouts].filter((control) => control.job === id);

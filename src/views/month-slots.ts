@@ -34,7 +34,7 @@ export interface MonthSlot extends MovedSlot {
 
 type Found = Pick<MonthSlot, 'state' | 'reason' | 'is_wanted'> & { slot: Slot };
 
-/** Further ahead than this, no edit of a schedule and no stored run has a say. */
+/** Further ahead than this, neither an edit of a schedule nor a stored run can change a slot. */
 const REACH_OF_EDITS = 2 * LONGEST_PERIOD.month;
 
 export function monthIn(month: string, zone: string): Interval {

@@ -1,4 +1,4 @@
-/** What a pause or a blackout takes: the rare runs that it is going to, and afterwards the slots that it has. */
+/** What a pause or a blackout costs: the rare runs that it will skip, and afterwards the slots that it has skipped. */
 import type { Interval } from '../calendar/blackout.ts';
 import { backfillCommand, type Range } from '../plan/backfill.ts';
 import { caughtUp, forecast } from '../plan/preview.ts';

@@ -15,7 +15,7 @@ export interface Upcoming {
   /** The period that it gets if each call before it passes. A slot that is closed has none. */
   period_start: string | null;
   period_end: string | null;
-  /** Whether projected holidays have a say in it. */
+  /** Whether it depends on projected holidays. */
   projected: boolean;
   should_run: boolean;
   /** Why it will be skipped, or else the mode that lets it run. */

@@ -7,6 +7,7 @@ import { readReport } from '../../src/report/report.ts';
 import { withStore } from '../../src/store/open.ts';
 import { formatInstant } from '../../src/time/zone.ts';
 import { useReleasedStore } from '../store/fixture.ts';
+import { inProcess } from '../store/in-process.ts';
 import { job } from '../support/project.ts';
 import { failing, useWatched } from '../support/watched.ts';
 
@@ -22,7 +23,7 @@ async function useReport(manifest) {
       readReport(store, settings, { names: [], prefix: '', ...request }, Date.now()),
     );
   };
-  return { ...watched, report };
+  return { ...watched, project: inProcess(watched.project), report };
 }
 
 const brief = ({ slots }) =>
@@ -166,7 +167,7 @@ test('a month is not complete while one of its slots has moved to a day that is 
   ]);
 });
 
-test('a backfill from before the first tick vouches for no other time', async () => {
+test('a backfill from before the first tick leaves the time around it with no record', async () => {
   const { project, tick, report } = await useReport([SETTLE]);
   await tick(on(12));
   await project.run('backfill settle --from 2027-01-05 --to 2027-01-05 --again', { at: on(12, '19:00') });
@@ -194,7 +195,7 @@ test.each([
   [{ month: '2027-13' }, /expected a month such as/],
   [{ month: '2027-02' }, /a month that has begun/],
   [{ month: '2027-01', to: '2027-01-09' }, /found both/],
-  [{}, /from: expected a time, or month/],
+  [{}, /from: expected a time, or month instead/],
   [{ names: ['setle'], month: '2027-01' }, /Did you mean "settle"/],
   [{ names: ['often'], from: '1970-01-01', to: '2199-12-31' }, /often has over 100,000 slots/],
 ])('%j is refused', async (request, message) => {
