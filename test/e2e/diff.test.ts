@@ -1,15 +1,15 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { inProcess, inTurn, setUpInProcess } from '../store/in-process.ts';
 import { useProject } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
-import { useWatched } from '../support/watched.ts';
 
 const at = '10:30:00';
 const seoulTime = (text) => `2026-${text.replace(' ', 'T')}:00+09:00`;
 
 /** As in a pull request's CI: two files, and neither an env file nor a store. */
 function checkout(old, next) {
-  const project = useProject();
+  const project = inProcess(useProject());
   const whole = (value) => ({
     env_file: '/etc/nowhere/dispatch.env',
     ...(Array.isArray(value) ? { jobs: value } : value),
@@ -30,10 +30,9 @@ test('diff and validate --strict serve where there is no env file and no store',
     { job_name: 'slow', change: 'changed', keys: ['timeout'], gained: [], lost: [] },
     { job_name: 'gone', change: 'removed', keys: [], gained: [], lost: [seoulTime('03-12 09:00')] },
   ]);
-  const results = await Promise.all(
-    ['diff old.yaml', 'diff dispatch.yaml', 'validate --strict', 'diff', 'diff absent.yaml'].map((words) =>
-      project.run(words, { at }),
-    ),
+  const results = await inTurn(
+    ['diff old.yaml', 'diff dispatch.yaml', 'validate --strict', 'diff', 'diff absent.yaml'],
+    (words) => project.run(words, { at }),
   );
   expect(results.map(({ code }) => code)).toEqual([1, 0, 0, 2, 2]);
   expect(existsSync(project.path('.runtime'))).toBe(false);
@@ -76,11 +75,11 @@ test.each([
 ])(
   'from %s to %s at 10:30, diff foretells the day and the audit trail has the edit',
   async (from, to, warning, calls) => {
-    const { api, project, tick, edit } = await useWatched([job('report', from)]);
-    await tick('10:00:01');
-    edit([job('report', to)]);
+    const { api, project } = await setUpInProcess([job('report', from)]);
+    await project.tick('10:00:01');
+    project.setManifest([job('report', to)]);
     expect((await project.json('diff', { at })).warnings).toEqual(warning ? [warning] : []);
-    for (const time of [at, '11:00:01']) await tick(time);
+    for (const time of [at, '11:00:01']) await project.tick(time);
     expect([api.requests.length, await project.json('audit')]).toMatchObject([
       calls,
       [
@@ -96,10 +95,10 @@ test.each([
 );
 
 test('once a tick has read an edit, it is no difference, and audit prints it', async () => {
-  const { project, tick, edit } = await useWatched([job('report', '0 10 * * *')]);
-  await tick('10:00:01');
-  edit([job('report', '0 11 * * *')]);
-  await tick(at);
+  const { project } = await setUpInProcess([job('report', '0 10 * * *')]);
+  await project.tick('10:00:01');
+  project.setManifest([job('report', '0 11 * * *')]);
+  await project.tick(at);
   expect((await project.run('diff', { at })).code).toBe(0);
   expect((await project.run('audit')).stdout).toContain('report.schedule: 0 10 * * * -> 0 11 * * *');
 });
@@ -108,11 +107,11 @@ test('what a request holds is compared, but neither stored nor shown', async () 
   const withKey = (key) => [
     job('a', '0 0 1 1 *', { path: `/a/${key}`, method: 'POST', headers: { 'x-key': key }, body: { key } }),
   ];
-  const { project, tick, edit } = await useWatched(withKey('hunter2-first'));
-  await tick('10:00:01');
-  edit(withKey('hunter2-second'));
+  const { project } = await setUpInProcess(withKey('hunter2-first'));
+  await project.tick('10:00:01');
+  project.setManifest(withKey('hunter2-second'));
   const { stdout } = await project.run('diff');
-  await tick('10:01:01');
+  await project.tick('10:01:01');
   const files = readdirSync(project.path('.runtime')).map((name) =>
     readFileSync(project.path(`.runtime/${name}`)),
   );

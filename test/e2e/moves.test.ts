@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { isRecord } from '../../src/record/events.ts';
+import { inProcess } from '../store/in-process.ts';
 import { API_TOKEN, brief, job, serve } from '../support/project.ts';
 import { useWatched } from '../support/watched.ts';
 
@@ -12,7 +13,7 @@ const withHolidays = (each, ...dates) => ({
 });
 const served = (api) => api.requests.map(({ headers }) => headers['x-dispatch-scheduled-at'].slice(0, 10));
 
-/** Its ticks run in this process, and each gives its records as `job OUTCOME reason`. */
+/** Its commands and ticks run in this process, and each tick gives its records as `job OUTCOME reason`. */
 async function setUp(jobs, variables) {
   const watched = await useWatched(jobs, variables);
   const tick = async (at) => {
@@ -20,7 +21,7 @@ async function setUp(jobs, variables) {
     await watched.tick(at, { show: (entry) => entries.push(entry) });
     return brief(entries.filter(isRecord));
   };
-  return { ...watched, tick };
+  return { ...watched, project: inProcess(watched.project), tick };
 }
 
 test('a payday that moves back is foreseen, runs once under its own slot, and is explained by either time', async () => {

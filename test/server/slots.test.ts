@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 
 async function served(jobs, ...ticks) {
-  const { api, project } = await setUp(jobs, { DISPATCH_API_TOKEN: API_TOKEN });
+  const { api, project } = await setUpInProcess(jobs, { DISPATCH_API_TOKEN: API_TOKEN });
   for (const time of ticks) await project.tick(time);
   project.setClock(ticks.at(-1));
   return { api, project, ...(await serve(project)) };

@@ -2,7 +2,8 @@ import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { newToken, parseTokenName } from '../../src/controls/tokens.ts';
 import { checkStore } from '../../src/doctor/store-check.ts';
-import { setUp, usePostgres } from '../support/fixtures.ts';
+import { setUpInProcess } from '../store/in-process.ts';
+import { usePostgres } from '../support/fixtures.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 import { settingsIn } from '../support/simulation.ts';
 
@@ -10,7 +11,7 @@ const postgres = usePostgres();
 
 /** A server whose only token is that of 민지. */
 async function served() {
-  const { project } = await setUp([job('a')]);
+  const { project } = await setUpInProcess([job('a')]);
   const add = async (words) => (await project.run(`token add ${words}`)).stdout.trim();
   const minji = await add('민지');
   const { url } = await serve(project);
