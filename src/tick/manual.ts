@@ -3,7 +3,6 @@ import { secretsOf } from '../env/env.ts';
 import { redact } from '../errors/redact.ts';
 import { chosenJobs, findJob, type Job } from '../manifest/manifest.ts';
 import { type Chosen, chooseForManualRun, needsConfirmation } from '../plan/by-hand.ts';
-import { caughtUp } from '../plan/preview.ts';
 import { type Rules, skipCauseOfManual } from '../plan/rules.ts';
 import { extraRun, givenUp } from '../plan/runs.ts';
 import type { Stamp } from '../plan/situation.ts';
@@ -92,8 +91,8 @@ export async function planManualRun(
   );
   if (params)
     return { situation, run: runWithParams(job, params, rules, stamp), stored: undefined, rest: [] };
-  const { run, stored, rest } = chooseForManualRun(situation, stamp);
-  const withItsPeriod = hasSlot(run) ? await withPeriod(queries, caughtUp(situation), run) : run;
+  const { run, stored, rest, current } = chooseForManualRun(situation, stamp);
+  const withItsPeriod = hasSlot(run) ? await withPeriod(queries, current, run) : run;
   return { situation, run: withItsPeriod, stored, rest };
 }
 
