@@ -40,7 +40,7 @@ export function changeNear(wall: number, zone: string): ClockChange {
 
 /** `YYYY-MM-DD` of a wall time. */
 export function dateOf(wall: number): string {
-  return new Date(wall).toISOString().slice(0, 10);
+  return new Date(wall).toISOString().slice(0, -'T00:00:00.000Z'.length);
 }
 
 /** `YYYY-MM-DD` in the zone. */

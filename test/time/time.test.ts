@@ -39,6 +39,10 @@ test('an end date is included, and an end time is not', () => {
   expect(ends).toEqual(['2026-02-17T00:00:00+09:00', '2026-02-16T00:00:00+09:00']);
 });
 
+test('a duration of thousands of years back still gives whole dates, so that a walk through the days ends', () => {
+  expect(addDays('0000-01-01', -1)).toBe('-000001-12-31');
+});
+
 test("the host's own zone changes nothing", () => {
   vi.stubEnv('TZ', 'America/Los_Angeles');
   expect([
