@@ -46,7 +46,8 @@ export async function buildCli(): Promise<Metafile[]> {
   const chunkFiles = Object.fromEntries(Object.keys(ON_DEMAND).map((name) => [name, `./${name}.js`]));
   const own = {
     ...CHUNK,
-    alias: chunkFiles,
+    // yaml's build for Node prints what it parses whenever LOG_STREAM or LOG_TOKENS is set.
+    alias: { ...chunkFiles, yaml: './node_modules/yaml/browser/index.js' },
     external: ['bindings', ...Object.values(chunkFiles)],
     metafile: true,
     write: false,
