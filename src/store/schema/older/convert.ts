@@ -4,7 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Restore } from '../../../record/controls.ts';
 import { dueOf, hasSlot } from '../../../record/run.ts';
 import { firstSlotOf } from '../../../record/span.ts';
-import { first, type Queries, type Sql, type Value } from '../../engine/sql.ts';
+import { chunksOf, first, type Queries, type Sql, type Value } from '../../engine/sql.ts';
 import { storeIdOf } from '../../identity.ts';
 import { placeRuns, type Row } from '../../place-runs.ts';
 import { replaceJob } from '../../tables/jobs.ts';
@@ -41,6 +41,7 @@ type IdsOf = (job: OldJob) => (at: number) => string;
 
 const WHOLE: Depth = { fromId: 0, fromClaim: 0, missedAfter: 0 };
 const RECENT_OF_A_JOB = 100;
+const JOBS_AT_ONCE = 50;
 
 /** `target` has today's tables, and may be the old store itself. */
 export async function convert(old: OldStore, target: Sql, { newest, onRead }: Extent): Promise<void> {
@@ -102,19 +103,33 @@ async function* allPages(
   newest: number | undefined,
 ): AsyncGenerator<Page> {
   const fromId = newest === undefined ? 0 : await nthNewest(old, 'id FROM dispatch_runs', newest);
-  for (const job of jobs.values()) {
+  async function* pagesOfJob(job: OldJob): AsyncGenerator<Page> {
     const pass = await findUnrecordedPass(old, job, idsOf(job));
-    if (pass) job.recent.set(pass.runId, pass);
-    if (pass) job.manualRuns = [...job.manualRuns, pass].sort((a, b) => dueOf(a) - dueOf(b));
+    if (pass) {
+      job.recent.set(pass.runId, pass);
+      job.manualRuns = [...job.manualRuns, pass].sort((a, b) => dueOf(a) - dueOf(b));
+    }
     const depth = newest === undefined ? WHOLE : await recentDepth(old, job, fromId);
     yield* claimPages(old, job, depth, idsOf(job));
     yield* missedPages(old, job, depth, idsOf(job));
     if (depth.fromId < fromId)
       yield* historyPages(old, depth.fromId, 'job_name = ? AND id < ?', job.id, fromId);
   }
+  // The records of all jobs lie mixed on the disk. One job after the other would read the whole table for each.
+  for (const some of chunksOf([...jobs.values()], JOBS_AT_ONCE)) yield* interleave(some.map(pagesOfJob));
   yield* historyPages(old, fromId);
   const rest = [...jobs.values()].flatMap(({ recent }) => [...recent.values()].map(unlisted));
   yield { records: rest.sort((a, b) => a.filedAt - b.filedAt), read: 0 };
+}
+
+/** A page of each source in turn, until all have ended. */
+async function* interleave(sources: AsyncGenerator<Page>[]): AsyncGenerator<Page> {
+  for (let source = sources.shift(); source; source = sources.shift()) {
+    const { done, value } = await source.next();
+    if (done) continue;
+    yield value;
+    sources.push(source);
+  }
 }
 
 async function recentDepth(old: OldStore, { id, ranAt }: OldJob, fromId: number): Promise<Depth> {

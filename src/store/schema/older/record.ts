@@ -30,20 +30,6 @@ export interface Fields {
   should_run: boolean | number;
 }
 
-export const FIELDS: (keyof Fields)[] = [
-  ...(['run_id', 'job_name', 'job_type', 'lane', 'host', 'trigger', 'scheduled_at', 'started_at'] as const),
-  ...([
-    'finished_at',
-    'outcome',
-    'reason',
-    'slots',
-    'first_scheduled_at',
-    'attempts',
-    'http_status',
-  ] as const),
-  ...(['error', 'error_code', 'request_id', 'policy_mode', 'country', 'timezone', 'should_run'] as const),
-];
-
 export interface OldRecord {
   record: Fields;
   schedule: string;

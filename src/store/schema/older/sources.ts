@@ -7,7 +7,7 @@ import { DEFAULT_ZONE } from '../../../time/zone.ts';
 import { first, type Value } from '../../engine/sql.ts';
 import type { OldJob } from './jobs.ts';
 import { type OldStore, ofFormat2 } from './old-store.ts';
-import { FIELDS, type Fields, runOf } from './record.ts';
+import { type Fields, runOf } from './record.ts';
 import type { MissedRow } from './states.ts';
 
 export interface Filed {
@@ -42,34 +42,46 @@ type HistoryRow = Fields & {
 };
 type IdFor = (at: number) => string;
 
-const HISTORY_COLUMNS = ['id', 'filed_at', 'schedule', 'cause', ...FIELDS];
+const HISTORY_COLUMNS =
+  `id filed_at schedule cause run_id job_name job_type lane host trigger scheduled_at started_at
+  finished_at outcome reason slots first_scheduled_at attempts http_status error error_code request_id policy_mode
+  country timezone should_run`.split(/\s+/);
+
 const PAGE = 500;
 const LONGEST_MOVE = 3 * 366 * DAY;
 
 /** Oldest first, from an id on. `where` picks among them. */
 export async function* historyPages(old: OldStore, fromId: number, where = '1 = 1', ...values: Value[]) {
-  const details =
-    old.format < 2 ? 'NULL' : '(SELECT data FROM dispatch_run_details d WHERE d.run_id = r.run_id)';
-  // One text for a row is read twice as fast as its columns. The cast keeps the driver from parsing it.
-  const pairs = HISTORY_COLUMNS.map((column) => `'${column}', \`${column}\``);
-  const text = `SELECT CAST(JSON_OBJECT(${pairs}, 'details', ${details}) AS CHAR) AS data FROM dispatch_runs r
-    WHERE id >= ? AND ${where} ORDER BY id LIMIT ${PAGE}`;
-  const readFrom = (id: number) => old.queries.all<{ data: string }>(text, id, ...values);
-  for (let reading = readFrom(fromId); ; ) {
-    const texts = await reading;
-    const last = texts.at(-1);
-    if (!last) return;
+  const readFrom = (id: number) => readHistoryRows(old, `id >= ? AND ${where}`, id, ...values);
+  let rows = await readFrom(fromId);
+  for (let last = rows.at(-1); last; last = rows.at(-1)) {
     // MySQL reads the next page while this one is converted. A failure is thrown where it is awaited.
-    reading = readFrom(JSON.parse(last.data).id + 1);
+    const reading = readFrom(last.id + 1);
     reading.catch(() => {});
-    const records = texts.map(({ data }): Filed => {
-      const record: HistoryRow = JSON.parse(data);
-      const { schedule, cause, details } = record;
-      const run = runOf({ record, schedule, cause, details: details ? JSON.parse(details) : undefined });
-      return { run, filedAt: record.filed_at, isListed: true };
-    });
-    yield { records, read: records.length } satisfies Page;
+    yield { records: rows.map(recordOf), read: rows.length } satisfies Page;
+    rows = await reading;
   }
+}
+
+async function readHistoryRows({ queries, format }: OldStore, where: string, ...values: Value[]) {
+  const details = format < 2 ? 'NULL' : '(SELECT data FROM dispatch_run_details d WHERE d.run_id = r.run_id)';
+  const from = `FROM dispatch_runs r WHERE ${where} ORDER BY id LIMIT ${PAGE}`;
+  if (queries.engine === 'mysql') {
+    const columns = HISTORY_COLUMNS.map((column) => `\`${column}\``);
+    return queries.all<HistoryRow>(`SELECT ${columns}, ${details} AS details ${from}`, ...values);
+  }
+  // SQLite gives one text for a row twice as fast as its columns. For MariaDB it is the other way round.
+  const pairs = HISTORY_COLUMNS.map((column) => `'${column}', \`${column}\``);
+  const text = `SELECT JSON_OBJECT(${pairs}, 'details', ${details}) AS data ${from}`;
+  return (await queries.all<{ data: string }>(text, ...values)).map(
+    ({ data }): HistoryRow => JSON.parse(data),
+  );
+}
+
+function recordOf(record: HistoryRow): Filed {
+  const { schedule, cause, details } = record;
+  const run = runOf({ record, schedule, cause, details: details ? JSON.parse(details) : undefined });
+  return { run, filedAt: record.filed_at, isListed: true };
 }
 
 /** The slots that were claimed, and whose calls have no record. Unless one is known to have passed, it is unknown. */
