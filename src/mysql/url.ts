@@ -60,7 +60,8 @@ export function parseMysqlUrl(text: string): MysqlUrl {
 }
 
 function placeOf({ hostname, searchParams }: URL): Place {
-  if (searchParams.has('socketPath')) return 'socket';
+  // The driver uses the last one. If that is empty or `null`, it connects to the host.
+  if (searchParams.getAll('socketPath').at(-1)?.includes('/')) return 'socket';
   return isLoopbackHost(hostname.toLowerCase()) ? 'loopback' : 'remote';
 }
 

@@ -35,6 +35,9 @@ test.each([
   ['db.example/jobs?ssl-mode=PREFERRED', 'PREFERRED'],
   ['db.example/jobs?ssl-mode=DISABLED', 'DISABLED'],
   ['db.example/jobs?socketPath=/run/mysqld.sock', 'DISABLED'],
+  // The driver then connects to the host.
+  ['db.example/jobs?socketPath=', 'VERIFY_IDENTITY'],
+  ['db.example/jobs?socketPath=null', 'VERIFY_IDENTITY'],
   ['192.0.2.1/jobs?ssl-ca=/ca.pem', 'VERIFY_CA'],
   ['LOCALHOST/jobs', 'PREFERRED'],
 ])('%s is %s', (address, mode) => {
