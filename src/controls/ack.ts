@@ -1,4 +1,4 @@
-/** An operator's word that a failed or lost slot is known, and needs no more attention. */
+/** With `ack`, an operator says that a failed or missed slot is known, and needs no more attention. */
 import { InputError } from '../errors/expected.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { openFailures } from '../record/problem.ts';
@@ -38,7 +38,11 @@ export function acknowledgeSlot(job: Job, slot: Slot, note: string | null, histo
     const run = await findRun(tx, job.id, slot.at);
     if (run?.state === 'passed' || (run?.ack && run.problem?.status !== 'open')) return [];
     const { cursor } = stored;
-    if (!cursor) throw new InputError(`No tick has read ${job.name} yet, so it has no slots.`, 'slot');
+    if (!cursor)
+      throw new InputError(
+        `No tick has read ${job.name} yet, so it has no slots. Try again after the next tick.`,
+        'slot',
+      );
 
     const change = run
       ? { stored, changes: changesFor(run, slot, ack) }

@@ -46,14 +46,14 @@ export async function adoptStore(
     if (!isSame) {
       warnings.push(
         `the store that was installed (${before}) is not this one. Gone with it are its pauses, blackouts, ` +
-          'policy overrides, claims, history and audit trail: set the controls again.',
+          'policy overrides, runs, history and audit trail: set the controls again.',
       );
     }
     return { storeId, warnings };
   } catch (error) {
     if (!(error instanceof ExpectedError)) throw error;
     // A store that is down or damaged has not been replaced.
-    const kept = before ? 'the line keeps the id that it had' : 'the line will accept any';
+    const kept = before ? 'the line keeps the id that it had' : 'the line will accept any store';
     warnings.push(`the store could not be opened, so ${kept}; install again later. ${error.message}`);
     return { storeId: before, warnings };
   }

@@ -3,7 +3,7 @@ import type { Sql } from '../store/engine/sql.ts';
 import { checkMark, writeMark } from '../store/mark.ts';
 import { type AuditEntry, type Author, applyChanges, type Change } from '../store/tables/audit.ts';
 
-/** Changes controls for an operator. `warn` hears of a store that is not as this host left it. */
+/** Changes controls for an operator. `warn` is called if the store is not as this host left it. */
 export async function applyControls(
   sql: Sql,
   { site, author, warn }: { site: Site; author: Author; warn(message: string): void },

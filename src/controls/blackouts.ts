@@ -55,11 +55,8 @@ export function removeBlackout(id: number, jobs: Job[]): Change {
         'id',
       );
     await deleteBlackout(tx, id);
-    const before = viewBlackout(
-      old,
-      jobs.find((job) => job.id === old.job),
-      timezone,
-    );
+    const owner = jobs.find((job) => job.id === old.job);
+    const before = viewBlackout(old, owner, timezone);
     return [{ action: 'blackout-remove', job_name: before.job_name, before, after: null }];
   };
 }

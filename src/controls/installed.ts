@@ -38,10 +38,11 @@ export async function installedSite(
   return (await asInstalled(address)).site;
 }
 
+/** The line is binding unless it is another project's, or `--runtime-dir` was given. */
 async function bindingOf(address: Address, locations: Locations, warn: (message: string) => void) {
   const { site } = address;
   const line = await installedLine(address);
-  const isBinding = line !== undefined && !line.isNamesake && locations.runtimeDir === undefined;
+  const isBinding = line !== undefined && !line.isOfOtherProject && locations.runtimeDir === undefined;
   if (line?.otherDirectory) {
     const cause = `the installed ${line.kind} uses the runtime directory ${line.otherDirectory}, not ${site.runtimeDir}`;
     const fix = `Run it again with ${shellCommand(['--runtime-dir', line.otherDirectory])}`;
@@ -55,7 +56,7 @@ async function bindingOf(address: Address, locations: Locations, warn: (message:
 /** For a reader that is to see what the line's ticks see: a store that has vanished, and not an empty one. */
 export async function asInstalled<T extends Address>(address: T, account?: Account): Promise<T> {
   const line = await installedLine(address, account);
-  if (!line?.storeId || line.isNamesake || line.otherDirectory) return address;
+  if (!line?.storeId || line.isOfOtherProject || line.otherDirectory) return address;
   return { ...address, site: { ...address.site, storeId: line.storeId } };
 }
 
@@ -75,7 +76,8 @@ async function installedLine({ site, env }: Address, given?: Account) {
     kind: unit ? 'unit' : 'crontab line',
     storeId,
     otherDirectory: isElsewhere ? paths.runtimeDir : undefined,
-    isNamesake: hasDefaultName(site) && isOfAnotherProject(installed, site),
+    // Two projects whose manifests have no `name` find each other's line.
+    isOfOtherProject: hasDefaultName(site) && isOfAnotherProject(installed, site),
   };
 }
 

@@ -24,14 +24,8 @@ export function pause(job: Subject, until: number | null, note: string | null): 
     const added = { job: job?.id ?? null, until, from: author.now, lifted: false, by: author.user, note };
     const id = await addPause(tx, added);
     const before = old ? viewPause(old, author.timezone, job?.name) : null;
-    return [
-      {
-        action: 'pause',
-        job_name: job?.name ?? null,
-        before,
-        after: viewPause({ ...added, id }, author.timezone, job?.name),
-      },
-    ];
+    const after = viewPause({ ...added, id }, author.timezone, job?.name);
+    return [{ action: 'pause', job_name: job?.name ?? null, before, after }];
   };
 }
 

@@ -18,8 +18,8 @@ import { formatInstant } from '../time/zone.ts';
 import { pauseOf, type Subject } from './pauses.ts';
 
 export class ChangedError extends ExpectedError {
-  constructor(news: string) {
-    super(`Nothing was done, since ${news}. Look again, and then decide.`);
+  constructor(change: string) {
+    super(`Nothing was done, since ${change}. Look again, and then decide.`);
   }
 }
 
@@ -72,7 +72,7 @@ export function versionOfRun({ state, attempts, result }: Run): string {
   return hashOf([state, attempts, result?.reason]);
 }
 
-/** A frequent job fails again before anyone has typed a note, so of such a job only another cause is news. */
+/** A frequent job fails again before anyone has typed a note, so of such a job only another cause counts as a change. */
 export function versionOfProblems(job: Job, problems: JobProblems | undefined): string {
   const failures = openFailures(problems);
   const missed = problems?.missed;

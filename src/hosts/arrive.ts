@@ -60,7 +60,7 @@ export function findHost<T extends Host>(hosts: T[], hostName: string, { runtime
 
 async function writeArrival(tx: Queries, settings: Settings, tick: Pick<Host, 'name' | 'at' | 'state'>) {
   const { name, at, state } = tick;
-  // It also puts the hosts' arrivals in a line.
+  // It also makes hosts arrive one at a time.
   await nextRevision(tx);
   await noteTick(tx, { at, host: name, refusal: null });
   const restore = await readJsonMeta<Restore>(tx, 'restore');
@@ -68,15 +68,11 @@ async function writeArrival(tx: Queries, settings: Settings, tick: Pick<Host, 'n
 
   const { self: before, others: known } = await hostsAround(tx, name, settings);
   const others = await forgetSilent(tx, known, at);
+  const arrival = { host: name, now: at, before, others };
   const { stamp, digest, rank, ids, changedEarlier, warnings } =
     before?.stamp === settings.source.stamp
       ? { ...before, warnings: [] }
-      : await (await import('./meet-manifest.ts')).meetManifest(tx, settings, {
-          host: name,
-          now: at,
-          before,
-          others,
-        });
+      : await (await import('./meet-manifest.ts')).meetManifest(tx, settings, arrival);
   const wasOn = before !== undefined && before.state !== 'off';
   // Another host may have read the same manifest first, and found a lane busy.
   const readElsewhere = others
@@ -101,7 +97,7 @@ async function writeArrival(tx: Queries, settings: Settings, tick: Pick<Host, 'n
   return { self, others, warnings };
 }
 
-/** A host that is alone has nobody to stand back for, so it makes no connection to find out. */
+/** A host that is alone has no other to leave its slots to, so it makes no connection to find out. */
 async function stateOf({ reachesApi }: Dispatcher, settings: Settings, others: Host[]): Promise<HostState> {
   if (!isSwitchedOn(settings)) return 'off';
   return others.length === 0 || (await reachesApi(settings)) ? 'healthy' : 'unreachable';

@@ -10,7 +10,7 @@ import { readHosts, readOutline } from '../store/tables/hosts.ts';
 import { readJobs } from '../store/tables/jobs.ts';
 import { readNames } from '../store/tables/names.ts';
 
-/** The very same settings, unless a rename forgot `id`. */
+/** The same settings, unless a job was renamed without an `id`. */
 export async function withStoredIds(queries: Queries, settings: Settings): Promise<Settings> {
   return (await asTicksWillSee(queries, settings, Date.now())).settings;
 }

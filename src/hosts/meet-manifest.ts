@@ -32,7 +32,7 @@ export async function meetManifest(tx: Queries, settings: Settings, { host, now,
   const known = before ? [before, ...others] : others;
   const { outline, unclear } = await identifyAmong(tx, settings, known, now);
   const { digest } = outline;
-  // A new host that brings what another has already makes no change, so one from an old image does not take over.
+  // A new host whose manifest another host already has is no change. So a host from an old image does not take over.
   const previous =
     before ?? others.find((each) => each.digest === digest && isTicking(each, now)) ?? others[0];
   const isChanged = previous?.digest !== digest;
@@ -41,11 +41,8 @@ export async function meetManifest(tx: Queries, settings: Settings, { host, now,
   if (old) await writeAudit(tx, author, differenceOf(editsBetween(old, outline)));
   const changedEarlier =
     before && old ? await findUnstarted(tx, before, old, outline) : before?.changedEarlier;
-  await writeOutline(
-    tx,
-    outline,
-    others.map((each) => each.digest),
-  );
+  const otherDigests = others.map((each) => each.digest);
+  await writeOutline(tx, outline, otherDigests);
   await writeNames(tx, outline.jobs);
 
   await updateStartingPauses(tx, outline, unclear, author);
@@ -56,7 +53,7 @@ export async function meetManifest(tx: Queries, settings: Settings, { host, now,
   return { stamp, digest, rank, ids: idsOf(outline), changedEarlier: changedEarlier ?? [], warnings };
 }
 
-/** Such a pause ends when its job leaves, as it does when the job is given the old one's id. */
+/** A new job that may be a rename starts paused. That pause ends when the job leaves, or gets the old job's id. */
 async function updateStartingPauses(
   tx: Queries,
   { jobs }: Outline,

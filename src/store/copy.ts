@@ -49,12 +49,9 @@ export async function copyStore(site: Site, route: Route, hold: Hold): Promise<C
   prepareRuntimeDir(site);
   return using(route.from, 'control', async (source) => {
     const path = sqlitePath(site);
+    const cameFromFile = () => using(undefined, 'read', ({ sql }) => hasCopyOf(source.sql, sql));
     // The file that the source once came from is in the way, and has nothing that the source lacks.
-    if (
-      !route.to &&
-      existsSync(path) &&
-      (await using(undefined, 'read', ({ sql }) => hasCopyOf(source.sql, sql)))
-    ) {
+    if (!route.to && existsSync(path) && (await cameFromFile())) {
       keepAside(path, 'copy', Date.now());
       rmSync(path);
     }

@@ -16,7 +16,10 @@ export async function examineStore(sql: Sql): Promise<void> {
 /** It throws if SQLite finds a fault in the file. A server looks after its own. */
 export async function checkIntegrity(sql: Sql): Promise<void> {
   const fault = await findFault(sql);
-  if (fault) throw new ExpectedError(`The store is damaged: ${fault}. Restore a backup.`);
+  if (fault)
+    throw new ExpectedError(
+      `The store is damaged: ${fault}. Restore a backup with \`dispatch store restore FILE\`.`,
+    );
 }
 
 export async function findFault(sql: Sql): Promise<string | undefined> {

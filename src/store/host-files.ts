@@ -35,7 +35,7 @@ interface Contents {
 
 const RESERVED = 16 * 1024;
 
-/** A file that is absent or torn is nothing remembered, which at worst repeats an alert. */
+/** Undefined if the file is absent or half written. At worst, that repeats an alert. */
 export function readHostFile<Name extends keyof Contents>(
   site: Site,
   name: Name,

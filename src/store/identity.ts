@@ -13,7 +13,7 @@ export class VanishedStoreError extends InputError {
         : ['at DISPATCH_STORE_URL', 'Put it back, or if that URL is new, run `dispatch store copy`'];
     super(
       `The store that dispatch was started or installed with (${site.storeId}) is not ${where}. Nothing runs, since it ` +
-        `had the pauses and the claims. ${putBack}. To accept a new one, run \`dispatch install\` again; ` +
+        `had the pauses and the record of what has run. ${putBack}. To accept a new one, run \`dispatch install\` again; ` +
         'a `dispatch run` that was not installed accepts one when it is restarted.',
     );
   }
@@ -24,7 +24,7 @@ export async function storeIdOf(queries: Queries): Promise<string | undefined> {
   return (await readMeta(queries, 'store_id')) || undefined;
 }
 
-/** A store answers to its own id, and to that of each store that was copied into it. */
+/** Whether `id` is the store's own, or that of a store which was copied into it. */
 export async function answersTo(queries: Queries, id: string): Promise<boolean> {
   return (await storeIdOf(queries)) === id || (await readMeta(queries, `copied:${id}`)) !== undefined;
 }

@@ -1,11 +1,11 @@
 /**
- * A store cannot know that it has been put back from a backup. So a file beside it has its id and its revision,
- * which every tick, call and control raises.
+ * A store cannot know that it has been put back from a backup. So each host keeps a *mark*: a file with the store's id
+ * and its revision, which every tick, call and control raises. A store whose revision is below the mark has gone back.
  */
 import type { Site } from '../manifest/site.ts';
 import type { Restore } from '../record/controls.ts';
 import type { Queries, Sql } from './engine/sql.ts';
-import { readHostFile, writeHostFile } from './host-files.ts';
+import { readHostFile, tryWriteHostFile } from './host-files.ts';
 import { answersTo, storeIdOf } from './identity.ts';
 import { FORMAT, hasTable } from './schema/migrate.ts';
 import { addEvent } from './tables/events.ts';
@@ -43,7 +43,7 @@ export async function checkMark(sql: Sql, site: Site, now: number): Promise<stri
   return REPLACED;
 }
 
-/** For a reader, which cannot note a restore that it is the first to see. */
+/** For a reader. It may be the first to see a restore, and cannot write that down. */
 export async function findUnnotedRestore(
   queries: Queries,
   site: Site,
@@ -65,11 +65,8 @@ export async function readTokens(queries: Queries, site: Site): Promise<StoredTo
 
 export async function writeMark(queries: Queries, site: Site): Promise<void> {
   const mark = { id: await storeIdOf(queries), revision: await revisionOf(queries) };
-  try {
-    writeHostFile(site, 'store.json', mark);
-  } catch {
-    // A full disk must not stop a tick on a server, and a revision that is too low does no harm.
-  }
+  // A full disk must not stop a tick on a server, and a revision that is too low does no harm.
+  tryWriteHostFile(site, 'store.json', mark);
 }
 
 /** Notes that the store has forgotten the time since its last write. It works in every format. */

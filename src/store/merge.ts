@@ -16,11 +16,12 @@ const HISTORY = ['dispatch_job_runs', 'dispatch_attempts'];
 
 /** Gives the number of rows of each table. */
 export async function mergeStore(source: Queries, tx: Queries): Promise<Record<string, number>> {
-  const ours = await readJobs(source);
-  const theirs = await readJobs(tx);
+  const added = await readJobs(source);
+  const present = await readJobs(tx);
+  const shared = new Set([...added.keys()].filter((id) => present.has(id)));
   const counts: Record<string, number> = {
-    jobs: await mergeJobs(tx, ours, theirs),
-    ...(await mergeHistory(source, tx, new Set([...ours.keys()].filter((id) => theirs.has(id))))),
+    jobs: await mergeJobs(tx, added, present),
+    ...(await mergeHistory(source, tx, shared)),
   };
   for (const table of TABLES) {
     if (['dispatch_meta', 'dispatch_jobs', ...HISTORY].includes(table.name)) continue;
@@ -31,10 +32,10 @@ export async function mergeStore(source: Queries, tx: Queries): Promise<Record<s
 }
 
 /** Of two rows of a job, the one whose cursor is further on stays. Every slot up to there has a run of that host. */
-async function mergeJobs(tx: Queries, ours: Map<string, StoredJob>, theirs: Map<string, StoredJob>) {
+async function mergeJobs(tx: Queries, added: Map<string, StoredJob>, present: Map<string, StoredJob>) {
   let count = 0;
-  for (const job of ours.values()) {
-    const other = theirs.get(job.id);
+  for (const job of added.values()) {
+    const other = present.get(job.id);
     const isAhead = !other || (job.cursor?.upTo ?? 0) > (other.cursor?.upTo ?? 0);
     // The row is written in any case, since its runs change.
     await replaceJob(tx, { ...(isAhead ? job : other), version: other?.version ?? 0 });
@@ -47,14 +48,14 @@ async function mergeJobs(tx: Queries, ours: Map<string, StoredJob>, theirs: Map<
 async function mergeHistory(source: Queries, tx: Queries, shared: Set<string>) {
   // Either host may have called any slot of the other's backlog, so each of those slots gets a run to compare.
   const isBacklog = (run: Run) => shared.has(run.jobId) && run.count > 1 && awaitsCall(run);
-  const ourBacklogs = (await readActiveRuns(source)).filter(isBacklog);
-  const theirBacklogs = (await readActiveRuns(tx)).filter(isBacklog);
-  for (const run of theirBacklogs) await deleteRun(tx, run);
+  const sourceBacklogs = (await readActiveRuns(source)).filter(isBacklog);
+  const targetBacklogs = (await readActiveRuns(tx)).filter(isBacklog);
+  for (const run of targetBacklogs) await deleteRun(tx, run);
 
   const offset = await highestId(tx, HISTORY);
   const shifted = (row: Row) => ({ ...row, id: Number(row.id) + offset });
   const highest = new Map<Value, number>([...shared].map((id) => [id, Infinity]));
-  const backlogIds = new Set<Value | undefined>(ourBacklogs.map(({ runId }) => runId));
+  const backlogIds = new Set<Value | undefined>(sourceBacklogs.map(({ runId }) => runId));
   const counts = { job_runs: 0, attempts: 0 };
   for await (const rows of pagesOf(source, 'dispatch_job_runs')) {
     await placeRuns(tx, rows.filter(({ run_id }) => !backlogIds.has(run_id)).map(shifted), highest);
@@ -66,7 +67,7 @@ async function mergeHistory(source: Queries, tx: Queries, shared: Set<string>) {
   }
 
   let id = await highestId(tx, HISTORY);
-  for (const span of [...theirBacklogs, ...ourBacklogs].filter(hasSlot)) {
+  for (const span of [...targetBacklogs, ...sourceBacklogs].filter(hasSlot)) {
     const rows = [...slotsOf(span)].map((slot) => {
       const run = { ...span, runId: uuidv7(), slot, firstAt: undefined, count: 1 };
       return { id: ++id, ...rowOf(run, { now: slot.due, history: false }) };
@@ -100,17 +101,17 @@ async function copyTable(source: Queries, tx: Queries, { name, key }: Table): Pr
 
 async function mergeMeta(source: Queries, tx: Queries): Promise<void> {
   await addNames(tx, await readNames(source));
-  // The alerts go on from where they were. A line that names a store which this one stands for keeps working.
+  // The alerts go on from where they were. A crontab line that names any earlier store keeps working.
   const kept = await source.all<Row>(
     "SELECT * FROM dispatch_meta WHERE name IN ('kasi', 'days_off') OR name LIKE 'alerts%' OR name LIKE 'copied:%'",
   );
   await write(tx, 'INSERT IGNORE', 'dispatch_meta', ...kept);
 
-  const ours = await readJsonMeta<Restore>(source, 'restore');
-  const theirs = await readJsonMeta<Restore>(tx, 'restore');
-  if (!ours) return;
-  const [earlier, later] = theirs && theirs.until > ours.until ? [ours, theirs] : [theirs, ours];
-  // If no tick has met the earlier restore, one note must stand for both.
+  const added = await readJsonMeta<Restore>(source, 'restore');
+  const present = await readJsonMeta<Restore>(tx, 'restore');
+  if (!added) return;
+  const [earlier, later] = present && present.until > added.until ? [added, present] : [present, added];
+  // If no tick has met the earlier restore, one note must cover both.
   const isUnmet = earlier && !earlier.receiptsIds;
   const both = isUnmet ? { from: Math.min(earlier.from, later.from), until: later.until } : later;
   await writeJsonMeta(tx, 'restore', both);

@@ -7,11 +7,11 @@ export type Row = Record<string, Value>;
 /** SQLite keeps a prepared statement for each size. */
 const ROWS_PER_STATEMENT = { sqlite: 100, mysql: 2000, postgres: 2000 };
 
-/** Of two runs of a slot, the one whose state comes later here stands for it. So a slot that may have run says so. */
+/** Of two runs of one slot, the one whose state is later in this list keeps the slot. So no call is forgotten. */
 const RANKS: RunState[] = ['skipped', 'missed', 'pending', 'unknown', 'failed', 'running', 'passed'];
 
 /**
- * Each row has its id. A run that loses its slot stays in the history, and no rule reads it. `highest` has each job's
+ * Each row has its id. A run that loses its slot to another stays in the history, and no rule reads it. `highest` has each job's
  * highest slot in the store, or anything higher, and is kept up to date.
  */
 export async function placeRuns(tx: Queries, rows: Row[], highest: Map<Value, number>): Promise<void> {
@@ -32,7 +32,8 @@ export async function placeRuns(tx: Queries, rows: Row[], highest: Map<Value, nu
 }
 
 export async function insertRows(tx: Queries, table: string, rows: Row[]): Promise<void> {
-  for (const chunk of chunksOf(rows, ROWS_PER_STATEMENT.sqlite)) await write(tx, 'INSERT', table, ...chunk);
+  for (const chunk of chunksOf(rows, ROWS_PER_STATEMENT[tx.engine]))
+    await write(tx, 'INSERT', table, ...chunk);
 }
 
 /** A table's rows, in the order of its key. */
@@ -49,16 +50,16 @@ export async function* pagesOf(queries: Queries, table: string, key = 'id'): Asy
 
 /** The stored runs that have the slot of one of `rows`. */
 async function readHolders(tx: Queries, rows: Row[], highest: Map<Value, number>): Promise<Map<string, Row>> {
-  const doubtful: Value[][] = [];
+  const maybeTaken: Value[][] = [];
   for (const { job_id = null, slot } of rows) {
     if (typeof slot !== 'number') continue;
-    if (slot <= (highest.get(job_id) ?? -1)) doubtful.push([job_id, slot]);
+    if (slot <= (highest.get(job_id) ?? -1)) maybeTaken.push([job_id, slot]);
     else highest.set(job_id, slot);
   }
-  if (doubtful.length === 0) return new Map();
-  const where = doubtful.map(() => '(job_id = ? AND slot = ?)').join(' OR ');
+  if (maybeTaken.length === 0) return new Map();
+  const where = maybeTaken.map(() => '(job_id = ? AND slot = ?)').join(' OR ');
   const text = `SELECT id, job_id, slot, state FROM dispatch_job_runs WHERE ${where}`;
-  return new Map((await tx.all<Row>(text, ...doubtful.flat())).map((row) => [keyOf(row), row]));
+  return new Map((await tx.all<Row>(text, ...maybeTaken.flat())).map((row) => [keyOf(row), row]));
 }
 
 function withoutSlot({ state = null }: Row): Row {

@@ -22,7 +22,7 @@ import { TABLES } from './schema/tables.ts';
 import type { Store } from './store.ts';
 import { type Author, applyChanges } from './tables/audit.ts';
 import { readJsonMeta, refuseMoved, writeMeta } from './tables/meta.ts';
-import { replaceTokens } from './tables/tokens.ts';
+import { replaceTokens, type StoredToken } from './tables/tokens.ts';
 
 export interface Restored {
   restore: Restore;
@@ -31,7 +31,7 @@ export interface Restored {
   kept: string | null;
 }
 
-/** It opens the present store only to ask, so that one may be damaged or absent. `author` is asked once the lanes are held. */
+/** The present store may be damaged or absent. `author` gives the time too, so it is called once the lanes are held. */
 export async function restoreStore(
   site: Site,
   file: string,
@@ -39,10 +39,13 @@ export async function restoreStore(
   author: () => Author,
 ): Promise<Restored> {
   const path = sqlitePath(site);
-  if (!statSync(file, { throwIfNoEntry: false })?.isFile()) throw new InputError(`There is no file ${file}.`);
-  if (isSamePlace(file, path)) throw new InputError(`${file} is the store itself. Name a backup.`);
+  if (!statSync(file, { throwIfNoEntry: false })?.isFile())
+    throw new InputError(`There is no file ${file}, so nothing was restored.`);
+  if (isSamePlace(file, path))
+    throw new InputError(`${file} is the store itself, so nothing was restored. Name a backup.`);
   prepareRuntimeDir(site);
   const draft = `${path}.${process.pid}.new`;
+  // The locks are files, and need no working store.
   const { sql: unused } = await emptyDatabase(site);
   try {
     await draftFrom(file, draft, site);
@@ -50,15 +53,10 @@ export async function restoreStore(
     const taken = readdirSync(site.runtimeDir).flatMap((name) => /^(.+)\.lock$/.exec(name)?.[1] ?? []);
     const lanes = [...new Set([...hold.lanes, ...taken, GATE])];
     return await holdingLanes(withFileLocks({ sql: unused }, site), { ...hold, lanes }, async () => {
-      const tokens = await withDatabase(path, async (sql) => {
-        await refuseMoved(sql);
-        return readTokens(sql, site).catch(() => undefined);
-      }).catch((error) => {
-        if (!(error instanceof StoreError)) throw error;
-      });
+      const tokens = await readPresentTokens(site);
       const by = author();
       const restore = await withDatabase(draft, async (sql) => {
-        await answerAsBefore(sql, site);
+        await keepStoreIds(sql, site);
         const noted = await noteAndAudit(sql, site, by, file);
         // Access stays as it is today. Without a store to say how that is, the backup's tokens stay revoked.
         if (tokens?.length && (await hasTable(sql, 'dispatch_tokens'))) await replaceTokens(sql, tokens);
@@ -87,6 +85,19 @@ export function noteRestoredStore(
     await writeMark(store.sql, site);
     return { restore, file: null, kept: null };
   });
+}
+
+/** Undefined if the store that is being replaced cannot be read. It refuses one that was copied away. */
+async function readPresentTokens(site: Site): Promise<StoredToken[] | undefined> {
+  try {
+    return await withDatabase(sqlitePath(site), async (sql) => {
+      await refuseMoved(sql);
+      return readTokens(sql, site).catch(() => undefined);
+    });
+  } catch (error) {
+    if (error instanceof StoreError) return undefined;
+    throw error;
+  }
 }
 
 /** The backup itself is never opened, so it stays as it is, and may lie where nothing can be written. */
@@ -118,7 +129,7 @@ async function checkWhole(sql: Sql, site: Site): Promise<void> {
 }
 
 /** The installed line, or a `dispatch run`, names the store that is being replaced. The backup may be of another. */
-async function answerAsBefore(sql: Sql, site: Site): Promise<void> {
+async function keepStoreIds(sql: Sql, site: Site): Promise<void> {
   for (const id of [site.storeId, readHostFile(site, 'store.json')?.id]) {
     if (id && !(await answersTo(sql, id))) await writeMeta(sql, `copied:${id}`, new Date().toISOString());
   }

@@ -1,6 +1,6 @@
 /** Deletes what is older than the history lasts, a bounded amount at a time. The audit trail is never pruned. */
 import { DAY, floorTo, HOUR, MINUTE } from '../time/duration.ts';
-import { first, marks, type Queries, type Sql, type Value } from './engine/sql.ts';
+import { among, deleteRows, first, type Queries, type Sql } from './engine/sql.ts';
 import { readJobs, type StoredJob } from './tables/jobs.ts';
 import { notePruned } from './tables/periods.ts';
 import { findLastWanted } from './tables/runs.ts';
@@ -22,10 +22,13 @@ const TABLES: [table: string, time: string, key: string, condition?: string][] =
   ['dispatch_pauses', 'ends_at', 'id'],
 ];
 
-type OldRun = { id: number; run_id: string; outcome: string | null } & Record<
-  'first_slot' | 'slot',
-  number | null
->;
+interface OldRun {
+  id: number;
+  run_id: string;
+  outcome: string | null;
+  first_slot: number | null;
+  slot: number | null;
+}
 
 export interface Retention {
   /** For what belongs to no job. */
@@ -34,15 +37,15 @@ export interface Retention {
   of(job: StoredJob): number;
 }
 
-/** It deletes a batch, and as much again as the tick `added`. */
+/** Deletes one batch, and as many more rows as the tick has `added`, so that it never falls behind. */
 export async function prune(sql: Sql, now: number, retention: Retention, added: number): Promise<void> {
   const believed = await believedTime(sql, now);
   if (believed === undefined) return;
   const limit = Math.min(BATCH + added, MAX_BATCH);
   await sql.transaction(async (tx) => {
     for (const [table, time, key, condition = '1 = 1'] of TABLES) {
-      const text = `SELECT ${key} AS old FROM ${table} WHERE ${time} < ? AND ${condition} ORDER BY ${time} LIMIT ?`;
-      await deleteRows(tx, table, key, await tx.all(text, believed - retention.shared, limit));
+      const text = `SELECT ${key} AS id FROM ${table} WHERE ${time} < ? AND ${condition} ORDER BY ${time} LIMIT ?`;
+      await deleteRows(tx, table, key, idsOf(await tx.all(text, believed - retention.shared, limit)));
     }
     for (const job of (await readJobs(tx, await jobsOfThisMinute(tx, now))).values()) {
       await pruneJob(tx, job.id, believed - retention.of(job), limit);
@@ -77,51 +80,38 @@ async function pruneJob(tx: Queries, jobId: string, cutoff: number, limit: numbe
   };
   if (await isOld('dispatch_job_runs')) await pruneRuns(tx, jobId, cutoff, limit);
   if (!(await isOld('dispatch_attempts'))) return;
-  const old = await tx.all<{ old: number }>(
-    `SELECT id AS old FROM dispatch_attempts a WHERE job_id = ? AND filed_at < ? AND NOT EXISTS
-     (SELECT 1 FROM dispatch_job_runs r WHERE r.run_id = a.run_id AND r.problem = 'open') ORDER BY id LIMIT ?`,
-    ...[jobId, cutoff, limit],
-  );
-  await deleteRows(tx, 'dispatch_attempts', 'id', old);
+  const text = `SELECT id FROM dispatch_attempts a WHERE job_id = ? AND filed_at < ? AND NOT EXISTS
+    (SELECT 1 FROM dispatch_job_runs r WHERE r.run_id = a.run_id AND r.problem = 'open') ORDER BY id LIMIT ?`;
+  await deleteRows(tx, 'dispatch_attempts', 'id', idsOf(await tx.all(text, jobId, cutoff, limit)));
 }
 
 /** An old run that the rules still need only leaves the history. One that is active, or an open problem, stays there. */
 async function pruneRuns(tx: Queries, jobId: string, cutoff: number, limit: number): Promise<void> {
-  const old = await tx.all<OldRun>(
-    `SELECT id, run_id, outcome, first_slot, slot FROM (
-       SELECT id, run_id, outcome, first_slot, slot, filed_at, is_active FROM dispatch_job_runs
-       WHERE job_id = ? AND COALESCE(problem, '') <> 'open' ORDER BY id LIMIT ?) oldest
-     WHERE filed_at < ? AND is_active IS NULL`,
-    ...[jobId, limit + RUNS_KEPT, cutoff],
-  );
+  const text = `SELECT id, run_id, outcome, first_slot, slot FROM (
+      SELECT id, run_id, outcome, first_slot, slot, filed_at, is_active FROM dispatch_job_runs
+      WHERE job_id = ? AND COALESCE(problem, '') <> 'open' ORDER BY id LIMIT ?) oldest
+    WHERE filed_at < ? AND is_active IS NULL`;
+  const old = await tx.all<OldRun>(text, jobId, limit + RUNS_KEPT, cutoff);
   if (old.length === 0) return;
-  const oldestKept = await first<{ id: number }>(
-    tx,
-    'SELECT id FROM dispatch_job_runs WHERE job_id = ? ORDER BY id DESC LIMIT 1 OFFSET ?',
-    ...[jobId, RUNS_KEPT - 1],
-  );
+
+  const nthNewest = 'SELECT id FROM dispatch_job_runs WHERE job_id = ? ORDER BY id DESC LIMIT 1 OFFSET ?';
+  const oldestKept = await first<{ id: number }>(tx, nthNewest, jobId, RUNS_KEPT - 1);
   const lastWanted = await findLastWanted(tx, jobId);
-  const deleted = old.filter(({ id, run_id }) => id < (oldestKept?.id ?? 0) && run_id !== lastWanted?.runId);
-  await deleteRows(
-    tx,
-    'dispatch_job_runs',
-    'id',
-    deleted.map(({ id }) => ({ old: id })),
-  );
-  const deletedIds = new Set(deleted.map(({ id }) => id));
-  const unlisted = old
-    .filter(({ id, outcome }) => outcome !== null && !deletedIds.has(id))
-    .map(({ id }) => id);
-  if (unlisted.length > 0) {
-    await tx.run(`UPDATE dispatch_job_runs SET outcome = NULL WHERE id IN (${marks(unlisted)})`, ...unlisted);
+  const isNeeded = ({ id, run_id }: OldRun) => id >= (oldestKept?.id ?? 0) || run_id === lastWanted?.runId;
+  const deleted = old.filter((run) => !isNeeded(run));
+  const hidden = old.filter((run) => isNeeded(run) && run.outcome !== null);
+  await deleteRows(tx, 'dispatch_job_runs', 'id', idsOf(deleted));
+  if (hidden.length > 0) {
+    const ids = idsOf(hidden);
+    await tx.run(`UPDATE dispatch_job_runs SET outcome = NULL WHERE ${among('id', ids)}`, ...ids);
   }
-  const gone = old.filter(({ id, outcome }) => outcome !== null || deletedIds.has(id));
+
+  const gone = [...deleted, ...hidden];
   const slots = gone.flatMap(({ first_slot, slot }) => (slot === null ? [] : [first_slot ?? slot, slot]));
   if (slots.length > 0)
     await notePruned(tx, jobId, { from: Math.min(...slots), until: Math.max(...slots) + 1 });
 }
 
-async function deleteRows(tx: Queries, table: string, key: string, rows: { old: Value }[]): Promise<void> {
-  const keys = rows.map(({ old }) => old);
-  if (keys.length > 0) await tx.run(`DELETE FROM ${table} WHERE ${key} IN (${marks(keys)})`, ...keys);
+function idsOf(rows: { id: number }[]): number[] {
+  return rows.map(({ id }) => id);
 }

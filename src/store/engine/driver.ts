@@ -2,7 +2,7 @@
 import type { Effect, Queries, Value } from './sql.ts';
 
 export interface Driver {
-  /** Resolves once logged in. `onLoss` hears when the session has ended, also in the middle of a query. */
+  /** Resolves once logged in. `onLoss` is called when the session has ended, also in the middle of a query. */
   open(url: string, onLoss: (cause: unknown) => void): Promise<Session>;
   locksOf(url: string): AdvisoryLocks;
   /** For `doctor`: why a server that answers would take no write, even before it has the tables. */

@@ -67,12 +67,8 @@ function locksOf(url: string): AdvisoryLocks {
     },
     release: (queries, subject) => queries.all('SELECT RELEASE_LOCK(?)', nameOf(subject)),
     async isTaken(queries, subject) {
-      const row = await first<{ id: number | null }>(
-        queries,
-        'SELECT IS_USED_LOCK(?) AS id',
-        nameOf(subject),
-      );
-      return Boolean(row?.id);
+      const text = 'SELECT IS_USED_LOCK(?) AS id';
+      return Boolean((await first<{ id: number | null }>(queries, text, nameOf(subject)))?.id);
     },
   };
 }

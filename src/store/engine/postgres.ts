@@ -84,7 +84,7 @@ async function open(url: string, onLoss: (cause: unknown) => void): Promise<Sess
 }
 
 /**
- * Turns the marks and quotes of the other engines into PostgreSQL's. A number is written out, since a parameter would
+ * Turns the `?` and the backticks of the other engines into PostgreSQL's. A number is written out, since a parameter would
  * get the type of its column and then refuse a fraction or a larger value. No text can hold a NUL here.
  */
 function translate(text: string, values: Value[]): { text: string; values: string[] } {

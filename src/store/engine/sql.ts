@@ -1,4 +1,4 @@
-/** The little of SQL that all engines share. Every query of the store is written once, against this. */
+/** The part of SQL that all engines share. Every query of the store is written once, against this. */
 import { codeOf, messageOf } from '../../errors/cause.ts';
 import { ExpectedError } from '../../errors/expected.ts';
 
@@ -100,7 +100,7 @@ export async function insertNumbered(
   return (await queries.run(text + returning, ...Object.values(row))).id;
 }
 
-/** Follows the writing of rows that brought their ids along. The other engines go on from the highest by themselves. */
+/** Makes new rows get ids above `id`, after rows were written with ids of their own. Only PostgreSQL needs this. */
 export async function numberAbove(tx: Queries, table: string, id: number): Promise<void> {
   if (tx.engine !== 'postgres') return;
   await tx.all(`SELECT setval(${sequenceOf(table)}, GREATEST(?, nextval(${sequenceOf(table)})))`, id);
@@ -108,9 +108,9 @@ export async function numberAbove(tx: Queries, table: string, id: number): Promi
 
 function insertionOf(engine: Engine, verb: Verb, table: string, columns: string[], count: number): string {
   const names = columns.map((column) => `\`${column}\``);
-  const markOf = (column: string) =>
+  const placeholderOf = (column: string) =>
     engine === 'postgres' && column === 'id' ? `COALESCE(?, nextval(${sequenceOf(table)}))` : '?';
-  const tuples = Array(count).fill(`(${columns.map(markOf)})`);
+  const tuples = Array(count).fill(`(${columns.map(placeholderOf)})`);
   const into = `INTO ${table} (${names}) VALUES ${tuples}`;
   if (engine === 'mysql' || verb === 'INSERT') return `${verb} ${into}`;
   if (verb === 'INSERT IGNORE') return `INSERT ${into} ON CONFLICT DO NOTHING`;
@@ -128,14 +128,14 @@ export function* chunksOf<T>(items: T[], size: number): Generator<T[]> {
   for (let index = 0; index < items.length; index += size) yield items.slice(index, index + size);
 }
 
-export function marks(values: readonly unknown[]): string {
-  return values.map(() => '?').join(', ');
-}
-
-/** A condition with a mark for each key. Without keys, it holds for every row. */
+/** A condition with a `?` for each key. Without keys, it holds for every row. */
 export function among(column: string, keys: readonly Value[] | undefined): string {
   if (!keys) return '1 = 1';
-  return keys.length > 0 ? `${column} IN (${marks(keys)})` : '1 = 0';
+  return keys.length > 0 ? `${column} IN (${keys.map(() => '?')})` : '1 = 0';
+}
+
+export async function deleteRows(tx: Queries, table: string, column: string, keys: Value[]): Promise<void> {
+  if (keys.length > 0) await tx.run(`DELETE FROM ${table} WHERE ${among(column, keys)}`, ...keys);
 }
 
 function isDeadlock(error: unknown): boolean {

@@ -38,12 +38,12 @@ export async function lockFile(
   return unlock && { fd, lost: loss.signal, release };
 }
 
-/** To ask is to take the lock for a moment, and a server that is busy must not make that a long one. */
+/** It has to take the lock for a moment. A flock is then freed at once, however busy this process is. */
 export async function isLocked(path: string, kind: Site['lock']): Promise<boolean> {
   if (kind === 'flock') {
     const fd = openPrivate(path);
     const taking = flock(fd, 0, undefined);
-    // The child has the file alone now, and lets go as it exits.
+    // Only the child has the file open now, so the lock ends when it exits.
     closeSync(fd);
     return !(await taking);
   }
@@ -79,8 +79,10 @@ async function lockDirectory(
 ) {
   const { default: lockfile } = await import('proper-lockfile');
   const lockfilePath = `${path}.held`;
-  const onCompromised = (error: Error) =>
-    loss.abort(new ExpectedError(`The lock ${path} was lost (${error.message}), so the round was stopped.`));
+  const onCompromised = (error: Error) => {
+    const message = `The lock ${path} was lost (${error.message}), so the round was stopped. The next tick will go on.`;
+    loss.abort(new ExpectedError(message));
+  };
   for (let waited = 0; !stop?.aborted; waited += POLL) {
     try {
       const unlock = await lockfile.lock(path, { lockfilePath, onCompromised });

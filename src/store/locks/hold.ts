@@ -78,7 +78,7 @@ export async function releasingOnError(
   }
 }
 
-/** Tells the planner when slots were overtaken on purpose. That is a courtesy, and must not fail a deploy. */
+/** Stores the time of a hold, so the planner knows which slots were held on purpose. A failed write must not fail a deploy. */
 export async function notingHold<T>(queries: Queries, work: () => Promise<T>): Promise<T> {
   const from = Date.now();
   const note = () => noteHold(queries, { from, until: Date.now() }).catch(() => {});
@@ -100,8 +100,8 @@ export async function behindGate<T>(queries: Queries, work: () => Promise<T>): P
 }
 
 /**
- * Gives what is left of the wait, or undefined if a hold outlasted it. Taking a lock starts a process, so it is tried
- * only while the gate is said to be closed. Whoever gets it then has outlived the hold, and says so.
+ * Gives what is left of the wait, or undefined if a hold outlasted it. Taking a lock starts a process, so the gate's is
+ * taken only while the store has it as closed. Whoever gets it then knows that the hold is over, and opens the gate.
  */
 export async function passGate(store: Store, request: LockRequest): Promise<number | undefined> {
   if ((await readMeta(store.sql, 'gate')) !== 'closed') return request.wait;
@@ -113,7 +113,7 @@ export async function passGate(store: Store, request: LockRequest): Promise<numb
 }
 
 export function describeHolder(holder: Holder | undefined, zone: string): string {
-  if (!holder) return 'a process that has just let go';
+  if (!holder) return 'a process that has just freed it';
   const who = holder.pid ? `${holder.purpose} (pid ${holder.pid} on ${holder.host})` : 'another program';
   return `${who} since ${formatInstant(holder.since, zone)}`;
 }

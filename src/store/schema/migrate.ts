@@ -31,13 +31,14 @@ export async function checkFormat(queries: Queries, site: Site): Promise<number>
   const oldest = (await readMeta(queries, 'oldest_release')) ?? version;
   if (compareVersions(version, oldest) < 0) {
     throw new ExpectedError(
-      `The store needs dispatch ${oldest} or later, and this is ${version}. Upgrade it.`,
+      `The store needs dispatch ${oldest} or later, and this is ${version}. Nothing runs on this host until you upgrade dispatch.`,
     );
   }
   const owner = await readMeta(queries, 'manifest');
   if (site.isNamed && owner !== site.name) {
     throw new InputError(
-      `The store belongs to the manifest "${owner}", not "${site.name}". Give each its own.`,
+      `The store belongs to the manifest "${owner}", not "${site.name}", so nothing runs. If the manifest's name was ` +
+        'edited, change it back. Otherwise give this manifest a runtime_dir or a DISPATCH_STORE_URL of its own.',
     );
   }
   return format;
@@ -63,8 +64,8 @@ async function refuseUsed(queries: Queries): Promise<void> {
   for (const table of ['dispatch_ticks', 'dispatch_audit']) {
     if ((await hasTable(queries, table)) && (await first(queries, `SELECT 1 FROM ${table} LIMIT 1`))) {
       throw new ExpectedError(
-        'The store has been used, and has lost its table dispatch_meta. Nothing runs without it; it is damaged, ' +
-          'so restore a backup, or start on an empty one.',
+        'The store is damaged: it has been used, and has lost its table dispatch_meta. Nothing runs without it. ' +
+          'Restore a backup with `dispatch store restore`, or start on an empty store.',
       );
     }
   }

@@ -1,7 +1,7 @@
 /** What each channel has been alerted of. Each has a row of `dispatch_meta`, which is written under its own lock. */
 import { type AlertState, type DaysSeen, DEFAULT_CHANNEL, NO_ALERTS } from '../../record/alerts.ts';
 import type { Queries } from '../engine/sql.ts';
-import { readJsonMeta, writeJsonMeta } from './meta.ts';
+import { deleteMeta, readJsonMeta, writeJsonMeta } from './meta.ts';
 
 /** By channel. It may hold a channel that has left the manifest. */
 export async function readAlertStates(queries: Queries): Promise<Map<string, AlertState>> {
@@ -19,8 +19,8 @@ export function writeAlertState(queries: Queries, channel: string, state: AlertS
   return writeJsonMeta(queries, keyOf(channel), state);
 }
 
-export async function deleteAlertState(queries: Queries, channel: string): Promise<void> {
-  await queries.run('DELETE FROM dispatch_meta WHERE name = ?', keyOf(channel));
+export function deleteAlertState(queries: Queries, channel: string): Promise<void> {
+  return deleteMeta(queries, keyOf(channel));
 }
 
 /** False if another tick has replaced `before` meanwhile. */

@@ -67,9 +67,11 @@ export async function writeAudit(
 
 /** Newest first. `before` is the id of the last entry of the page before. */
 export async function listAudit(queries: Queries, limit: number, before?: number): Promise<AuditEntry[]> {
+  const text = 'SELECT id, data FROM dispatch_audit WHERE id < ? ORDER BY id DESC LIMIT ?';
   const rows = await queries.all<{ id: number; data: string }>(
-    'SELECT id, data FROM dispatch_audit WHERE id < ? ORDER BY id DESC LIMIT ?',
-    ...[before ?? Number.MAX_SAFE_INTEGER, limit],
+    text,
+    before ?? Number.MAX_SAFE_INTEGER,
+    limit,
   );
   return rows.map(({ id, data }) => ({ id, ...JSON.parse(data) }));
 }

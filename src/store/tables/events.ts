@@ -48,11 +48,8 @@ export async function readEvents<Kind extends keyof Events>(
   kind: Kind,
   since = 0,
 ): Promise<StoredEvent<Kind>[]> {
-  const rows = await queries.all<{ id: number; at: number; data: string }>(
-    'SELECT id, at, data FROM dispatch_events WHERE kind = ? AND at > ? ORDER BY id',
-    kind,
-    since,
-  );
+  const text = 'SELECT id, at, data FROM dispatch_events WHERE kind = ? AND at > ? ORDER BY id';
+  const rows = await queries.all<{ id: number; at: number; data: string }>(text, kind, since);
   return rows.map(({ id, at, data }) => ({ ...JSON.parse(data), id, at }));
 }
 

@@ -104,7 +104,7 @@ async function conditionsOf(queries: Queries, table: string, filter: HistoryFilt
     ['job_id = ?', job],
     ['run_id = ?', runId],
     ['outcome = ?', outcome],
-    // The sums keep the engine walking an index in id order, which ends as soon as the page is full.
+    // `+ 0` keeps the engine off this column's index. It walks in id order instead, and stops when the page is full.
     ['filed_at + 0 >= ?', since],
     ['filed_at + 0 <= ?', filter.until],
     ['id >= ?', since === undefined ? undefined : await firstIdSince(queries, table, since)],

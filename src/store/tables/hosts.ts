@@ -1,7 +1,7 @@
 /** The hosts that have ticked, and the manifests that they used. */
 import type { Host } from '../../record/host.ts';
 import type { Outline } from '../../record/outline.ts';
-import { first, marks, type Queries, write } from '../engine/sql.ts';
+import { among, first, type Queries, write } from '../engine/sql.ts';
 
 export interface StoredHost extends Host {
   id: number;
@@ -30,10 +30,10 @@ export async function readOutline(queries: Queries, { digest }: Host): Promise<O
   return row && JSON.parse(row.data);
 }
 
-/** Any other that is not `kept` is deleted. */
+/** Deletes every other outline whose digest is not in `kept`. */
 export async function writeOutline(tx: Queries, outline: Outline, kept: string[]): Promise<void> {
   const { digest } = outline;
   await write(tx, 'REPLACE', 'dispatch_manifests', { digest, data: JSON.stringify(outline) });
   const digests = [digest, ...kept];
-  await tx.run(`DELETE FROM dispatch_manifests WHERE digest NOT IN (${marks(digests)})`, ...digests);
+  await tx.run(`DELETE FROM dispatch_manifests WHERE NOT (${among('digest', digests)})`, ...digests);
 }

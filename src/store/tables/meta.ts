@@ -1,3 +1,4 @@
+/** Single values, each under its name. */
 import { InputError } from '../../errors/expected.ts';
 import { first, type Queries, write } from '../engine/sql.ts';
 
@@ -20,12 +21,16 @@ type Key =
   | `copied:${string}`;
 
 export async function readMeta(queries: Queries, key: Key): Promise<string | undefined> {
-  return (await first<{ value: string }>(queries, 'SELECT value FROM dispatch_meta WHERE name = ?', key))
-    ?.value;
+  const text = 'SELECT value FROM dispatch_meta WHERE name = ?';
+  return (await first<{ value: string }>(queries, text, key))?.value;
 }
 
 export async function writeMeta(queries: Queries, name: Key, value: string): Promise<void> {
   await write(queries, 'REPLACE', 'dispatch_meta', { name, value });
+}
+
+export async function deleteMeta(queries: Queries, name: Key): Promise<void> {
+  await queries.run('DELETE FROM dispatch_meta WHERE name = ?', name);
 }
 
 export async function readJsonMeta<T>(queries: Queries, key: Key): Promise<T | undefined> {
@@ -39,7 +44,7 @@ export function writeJsonMeta(queries: Queries, key: Key, value: object): Promis
 
 /**
  * Opens every transaction that changes a control or the holidays. It tells readers that their copy is old,
- * and its row lock puts such transactions in a line.
+ * and its row lock makes such transactions run one at a time.
  */
 export async function nextRevision(tx: Queries): Promise<void> {
   await tx.run("UPDATE dispatch_meta SET value = CAST(value AS DECIMAL(20)) + 1 WHERE name = 'revision'");
@@ -50,7 +55,7 @@ export async function refuseMoved(queries: Queries): Promise<void> {
   if (target) {
     const cure = target.startsWith('SQLite') ? 'On that host, remove' : 'Name that database in';
     throw new InputError(
-      `This store was copied to ${target}, and using both would repeat slots. ${cure} DISPATCH_STORE_URL.`,
+      `This store was copied to ${target}, and using both would repeat slots, so this one is refused. ${cure} DISPATCH_STORE_URL.`,
     );
   }
 }

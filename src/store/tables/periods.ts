@@ -13,9 +13,8 @@ export interface Period {
   detail: string | null;
 }
 
-export async function noteBusy(queries: Queries, lane: string, { from, until }: Interval, detail: string) {
-  const row = { kind: 'lock-busy', subject: lane, starts_at: from, ends_at: until, detail };
-  await write(queries, 'INSERT', 'dispatch_periods', row);
+export function noteBusy(queries: Queries, lane: string, interval: Interval, detail: string): Promise<void> {
+  return addPeriod(queries, 'lock-busy', lane, interval, detail);
 }
 
 export async function noteSwitch(tx: Queries, job: string, enabled: boolean, at: number): Promise<void> {
@@ -29,13 +28,10 @@ export async function noteSwitch(tx: Queries, job: string, enabled: boolean, at:
 
 /** A job has one such period, which grows to hold the own instants of all its slots that have left the history. */
 export async function notePruned(tx: Queries, job: string, { from, until }: Interval): Promise<void> {
-  const { changes } = await tx.run(
-    `UPDATE dispatch_periods SET starts_at = CASE WHEN starts_at > ? THEN ? ELSE starts_at END,
-       ends_at = CASE WHEN ends_at < ? THEN ? ELSE ends_at END WHERE kind = 'pruned' AND subject = ?`,
-    ...[from, from, until, until, job],
-  );
-  const row = { kind: 'pruned', subject: job, starts_at: from, ends_at: until };
-  if (changes === 0) await write(tx, 'INSERT', 'dispatch_periods', row);
+  const text = `UPDATE dispatch_periods SET starts_at = CASE WHEN starts_at > ? THEN ? ELSE starts_at END,
+    ends_at = CASE WHEN ends_at < ? THEN ? ELSE ends_at END WHERE kind = 'pruned' AND subject = ?`;
+  const { changes } = await tx.run(text, from, from, until, until, job);
+  if (changes === 0) await addPeriod(tx, 'pruned', job, { from, until });
 }
 
 /** The latest period that overlaps an interval. `subject` is a lane for `lock-busy` and a job for `disabled`. */
@@ -45,28 +41,18 @@ export function findPeriod(
   subject: string,
   { from, until }: Interval,
 ) {
-  return first<Period>(
-    queries,
-    `SELECT starts_at, ends_at, detail FROM dispatch_periods
-     WHERE kind = ? AND subject = ? AND starts_at < ? AND (ends_at IS NULL OR ends_at > ?)
-     ORDER BY starts_at DESC LIMIT 1`,
-    ...[kind, subject, until, from],
-  );
+  const text = `SELECT starts_at, ends_at, detail FROM dispatch_periods
+    WHERE kind = ? AND subject = ? AND starts_at < ? AND (ends_at IS NULL OR ends_at > ?)
+    ORDER BY starts_at DESC LIMIT 1`;
+  return first<Period>(queries, text, kind, subject, until, from);
 }
 
 /** Its end is moved on while it lasts, so a hold that is killed does not last for ever. */
 export async function noteHold(queries: Queries, { from, until }: Interval): Promise<void> {
-  const { changes } = await queries.run(
-    "UPDATE dispatch_periods SET ends_at = CASE WHEN ends_at < ? THEN ? ELSE ends_at END WHERE kind = 'hold' AND subject = '' AND starts_at = ?",
-    ...[until, until, from],
-  );
-  if (changes === 0)
-    await write(queries, 'INSERT', 'dispatch_periods', {
-      kind: 'hold',
-      subject: '',
-      starts_at: from,
-      ends_at: until,
-    });
+  const text = `UPDATE dispatch_periods SET ends_at = CASE WHEN ends_at < ? THEN ? ELSE ends_at END
+    WHERE kind = 'hold' AND subject = '' AND starts_at = ?`;
+  const { changes } = await queries.run(text, until, until, from);
+  if (changes === 0) await addPeriod(queries, 'hold', '', { from, until });
 }
 
 /**
@@ -83,13 +69,23 @@ export async function readHolds(queries: Queries): Promise<Interval[]> {
   }));
 }
 
-/** A period of `run` is a row of minutes whose ticks came from `dispatch run`. */
+/** A period of the kind `run` covers the minutes, one after another, whose ticks came from `dispatch run`. */
 export async function noteRunTick(queries: Queries, host: string, at: number): Promise<void> {
-  const minute = floorTo(at, MINUTE);
-  const { changes } = await queries.run(
-    "UPDATE dispatch_periods SET ends_at = ? WHERE kind = 'run' AND subject = ? AND ends_at IN (?, ?)",
-    ...[minute + MINUTE, host, minute, minute + MINUTE],
-  );
-  const row = { kind: 'run', subject: host, starts_at: minute, ends_at: minute + MINUTE };
-  if (changes === 0) await write(queries, 'INSERT', 'dispatch_periods', row);
+  const from = floorTo(at, MINUTE);
+  const until = from + MINUTE;
+  const text =
+    "UPDATE dispatch_periods SET ends_at = ? WHERE kind = 'run' AND subject = ? AND ends_at IN (?, ?)";
+  const { changes } = await queries.run(text, until, host, from, until);
+  if (changes === 0) await addPeriod(queries, 'run', host, { from, until });
+}
+
+function addPeriod(
+  queries: Queries,
+  kind: string,
+  subject: string,
+  { from, until }: Interval,
+  detail?: string,
+) {
+  const row = { kind, subject, starts_at: from, ends_at: until, detail: detail ?? null };
+  return write(queries, 'INSERT', 'dispatch_periods', row);
 }

@@ -56,14 +56,14 @@ export async function coverProblems(tx: Queries, passed: Run): Promise<Failures 
   const alike = passed.params && (await readAlike(tx, passed));
   const earlier = `job_id = ? AND ${alike ? among('run_id', alike) : `(due <= ?${extraRuns})`}`;
   const others = "problem = 'open' AND slot IS NOT NULL AND state <> 'skipped' AND run_id <> ?";
-  const stays = `${Number(passed.everySlot ?? false)} = 1 AND ${others}`;
+  const staysOpen = `${Number(passed.everySlot ?? false)} = 1 AND ${others}`;
   const values = [passed.jobId, ...(alike ?? [dueOf(passed)]), passed.runId];
-  // Of a missed slot that found the API down, only the loss is left.
-  const ended = `${earlier} AND (NOT (${stays}) OR is_missed = 1 AND has_failed = 1)`;
+  // A slot that was missed because the API was down stops counting as a failure, and stays open as missed.
+  const ended = `${earlier} AND (NOT (${staysOpen}) OR is_missed = 1 AND has_failed = 1)`;
   const problems = (await sumUp(tx, ended, ...values)).get(passed.jobId);
   if (!problems) return undefined;
   await tx.run(
-    `UPDATE dispatch_job_runs SET has_failed = 0, problem = CASE WHEN ${stays} THEN problem END WHERE ${IS_PROBLEM} AND ${ended}`,
+    `UPDATE dispatch_job_runs SET has_failed = 0, problem = CASE WHEN ${staysOpen} THEN problem END WHERE ${IS_PROBLEM} AND ${ended}`,
     passed.runId,
     ...values,
   );

@@ -1,8 +1,10 @@
 /** What a report reads of one job. A run is in a range by the own instants of its slots. */
 import type { Interval } from '../../calendar/blackout.ts';
 import { hasSlot, type Run, type RunOfSlot, type RunResult } from '../../record/run.ts';
-import { among, first, type Queries } from '../engine/sql.ts';
+import { among, chunksOf, first, type Queries } from '../engine/sql.ts';
 import { findRun, fromRow, type RunRow, selectRuns } from './runs.ts';
+
+type ReportRow = Pick<RunRow, 'run_id' | 'state' | 'problem' | 'data'>;
 
 const RUNS_PER_QUERY = 500;
 
@@ -13,10 +15,9 @@ export async function readRunsIn(
   { from, until }: Interval,
 ): Promise<RunOfSlot[]> {
   // Each column costs a tenth of the reading, so those that only `status` needs are left out.
-  const rows = await queries.all<Pick<RunRow, 'run_id' | 'state' | 'problem' | 'data'>>(
-    'SELECT run_id, state, problem, data FROM dispatch_job_runs WHERE job_id = ? AND slot >= ? AND slot < ? ORDER BY slot',
-    ...[jobId, from, until],
-  );
+  const text = `SELECT run_id, state, problem, data FROM dispatch_job_runs
+    WHERE job_id = ? AND slot >= ? AND slot < ? ORDER BY slot`;
+  const rows = await queries.all<ReportRow>(text, jobId, from, until);
   const runs = rows
     .map(({ run_id, state, problem, data }) =>
       fromRow({ run_id, job_id: jobId, state, problem, problem_since: null, has_failed: 0, data }),
@@ -28,13 +29,8 @@ export async function readRunsIn(
 
 /** Those that were made by hand for no slot, in order. */
 export function readExtraRuns(queries: Queries, jobId: string, { from, until }: Interval): Promise<Run[]> {
-  return selectRuns(
-    queries,
-    'job_id = ? AND slot IS NULL AND due >= ? AND due < ? ORDER BY due',
-    jobId,
-    from,
-    until,
-  );
+  const where = 'job_id = ? AND slot IS NULL AND due >= ? AND due < ? ORDER BY due';
+  return selectRuns(queries, where, jobId, from, until);
 }
 
 /** By run id, the results that later ones have followed, oldest first. */
@@ -43,22 +39,21 @@ export async function readEarlierAttempts(
   runIds: string[],
 ): Promise<Map<string, RunResult[]>> {
   const attempts = new Map<string, RunResult[]>();
-  for (let index = 0; index < runIds.length; index += RUNS_PER_QUERY) {
-    const some = runIds.slice(index, index + RUNS_PER_QUERY);
+  for (const some of chunksOf(runIds, RUNS_PER_QUERY)) {
     const text = `SELECT run_id, data FROM dispatch_attempts WHERE ${among('run_id', some)} ORDER BY id`;
     for (const { run_id, data } of await queries.all<{ run_id: string; data: string }>(text, ...some)) {
       const { result } = JSON.parse(data);
-      if (!attempts.get(run_id)?.push(result)) attempts.set(run_id, [result]);
+      const results = attempts.get(run_id) ?? [];
+      results.push(result);
+      attempts.set(run_id, results);
     }
   }
   return attempts;
 }
 
-/** The earlier time of the oldest slot that the store has. */
+/** When the job's oldest stored slot was: its own instant, or its due time if that is earlier. */
 export async function firstSlotAt(queries: Queries, jobId: string): Promise<number | undefined> {
-  const [run] = (await selectRuns(queries, 'job_id = ? AND slot >= 0 ORDER BY slot LIMIT 1', jobId)).filter(
-    hasSlot,
-  );
+  const run = await findRun(queries, jobId, 0, Infinity);
   return run && Math.min(run.firstAt ?? run.slot.at, run.slot.due);
 }
 

@@ -25,23 +25,17 @@ export async function noteTick(queries: Queries, { at, host, refusal }: TickRow)
 
 /** The last tick up to the minute of an instant. Any after that were made under a wrong clock, or later. */
 export function lastTick(queries: Queries, upTo: number): Promise<LastTick | undefined> {
-  const newest = 'SELECT MAX(minute) FROM dispatch_ticks WHERE minute <= ?';
-  return first(
-    queries,
-    `SELECT at, host, refusal, ${SOURCE} AS source FROM dispatch_ticks
-     WHERE minute = (${newest}) ORDER BY at DESC`,
-    upTo,
-  );
+  const text = `SELECT at, host, refusal, ${SOURCE} AS source FROM dispatch_ticks
+    WHERE minute = (SELECT MAX(minute) FROM dispatch_ticks WHERE minute <= ?) ORDER BY at DESC`;
+  return first(queries, text, upTo);
 }
 
 export function ticksOfMinute(queries: Queries, instant: number): Promise<TickRow[]> {
-  return queries.all(
-    'SELECT at, host, refusal FROM dispatch_ticks WHERE minute = ? ORDER BY host',
-    floorTo(instant, MINUTE),
-  );
+  const text = 'SELECT at, host, refusal FROM dispatch_ticks WHERE minute = ? ORDER BY host';
+  return queries.all(text, floorTo(instant, MINUTE));
 }
 
-/** When the last tick up to the minute of an instant came that did not refuse its configuration. */
+/** The time of the last tick that accepted its configuration, up to the minute of an instant. */
 export async function lastAcceptedTick(queries: Queries, upTo: number): Promise<number | undefined> {
   const text =
     'SELECT at FROM dispatch_ticks WHERE minute <= ? AND refusal IS NULL ORDER BY minute DESC LIMIT 1';
@@ -50,9 +44,7 @@ export async function lastAcceptedTick(queries: Queries, upTo: number): Promise<
 
 /** Each minute of a span that had a tick, in order. It has a refusal only if every host refused. */
 export function ticksBetween(queries: Queries, from: number, upTo: number) {
-  return queries.all<{ minute: number; refusal: string | null }>(
-    `SELECT minute, CASE WHEN COUNT(refusal) = COUNT(*) THEN MAX(refusal) END AS refusal
-     FROM dispatch_ticks WHERE minute BETWEEN ? AND ? GROUP BY minute ORDER BY minute`,
-    ...[from, upTo],
-  );
+  const text = `SELECT minute, CASE WHEN COUNT(refusal) = COUNT(*) THEN MAX(refusal) END AS refusal
+    FROM dispatch_ticks WHERE minute BETWEEN ? AND ? GROUP BY minute ORDER BY minute`;
+  return queries.all<{ minute: number; refusal: string | null }>(text, from, upTo);
 }

@@ -19,7 +19,7 @@ type Counted = Omit<TimelineCell, 'bucket'> & { start: number };
 
 /**
  * How many slots and extra runs of each job and outcome fall into each `step` of a span. An earlier attempt that failed
- * counts too, so that a cure does not hide it. `job_name` is the id.
+ * counts too, so that a later PASS does not hide it. `job_name` is the id.
  */
 export async function countSlotsBy(
   queries: Queries,
@@ -29,13 +29,12 @@ export async function countSlotsBy(
 ): Promise<TimelineCell[]> {
   const chosen = `filed_at >= ? AND LENGTH(outcome) > 0 AND ${among('job_id', jobs)}`;
   const values = [from, ...(jobs ?? [])];
-  const countIn = (table: string, condition: string) =>
-    queries.all<Counted>(
-      `SELECT job_id AS job_name, since - since % ? AS start, outcome, COUNT(*) AS count
-       FROM (SELECT job_id, outcome, due - ? AS since FROM ${table} WHERE ${chosen} AND ${condition}) runs
-       WHERE since >= 0 AND since < ? GROUP BY 1, 2, 3`,
-      ...[step, from, ...values, until - from],
-    );
+  const countIn = (table: string, condition: string) => {
+    const text = `SELECT job_id AS job_name, since - since % ? AS start, outcome, COUNT(*) AS count
+      FROM (SELECT job_id, outcome, due - ? AS since FROM ${table} WHERE ${chosen} AND ${condition}) runs
+      WHERE since >= 0 AND since < ? GROUP BY 1, 2, 3`;
+    return queries.all<Counted>(text, step, from, ...values, until - from);
+  };
   const single = [
     ...(await countIn('dispatch_job_runs', 'slots <= 1')),
     ...(await countIn('dispatch_attempts', "outcome = 'FAIL'")),
@@ -60,16 +59,15 @@ export async function countSlotsBy(
   return [...cells.values()];
 }
 
-/** Each job that had a call fail, of a run that was due in a span, cured or not. The earliest comes first. */
+/** By job, the failed calls of the runs that were due in a span, also if they passed later. The earliest job is first. */
 export function failuresIn(queries: Queries, { from, until }: Interval) {
   const failed = (table: string) =>
     `SELECT job_id, due FROM ${table} WHERE outcome = 'FAIL' AND filed_at >= ? AND due >= ? AND due < ?`;
-  return queries.all<{ job_id: string; first_due: number; count: number }>(
-    `SELECT job_id, MIN(due) AS first_due, COUNT(*) AS count
-     FROM (${failed('dispatch_job_runs')} UNION ALL ${failed('dispatch_attempts')}) failures
-     GROUP BY job_id ORDER BY 2, 1`,
-    ...[from, from, until, from, from, until],
-  );
+  const text = `SELECT job_id, MIN(due) AS first_due, COUNT(*) AS count
+    FROM (${failed('dispatch_job_runs')} UNION ALL ${failed('dispatch_attempts')}) failures
+    GROUP BY job_id ORDER BY 2, 1`;
+  const values = [from, from, until];
+  return queries.all<{ job_id: string; first_due: number; count: number }>(text, ...values, ...values);
 }
 
 /** The missed runs whose last slot was due from an instant on: of some jobs, or else of all. */
@@ -78,7 +76,7 @@ export async function missedSince(queries: Queries, from: number, jobs?: string[
   return (await selectRuns(queries, where, from, from, ...(jobs ?? []))).filter(hasSlot);
 }
 
-/** By job id: when the first and the last of its wanted slots were due that were skipped or missed from an instant on. */
+/** By job id: the first and last due times of the wanted slots that were skipped or missed since an instant. */
 export async function readUncalledSince(queries: Queries, since: number) {
   const rows = await queries.all<{ job_id: string; first_due: number; last_due: number }>(
     `SELECT job_id, MIN(COALESCE(first_slot, due)) AS first_due, MAX(due) AS last_due FROM dispatch_job_runs

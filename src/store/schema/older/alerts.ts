@@ -2,7 +2,7 @@
 import { type AlertState, NO_ALERTS, type Topic } from '../../../record/alerts.ts';
 import type { Failures } from '../../../record/problem.ts';
 import type { RunWithResult } from '../../../record/run.ts';
-import { type Queries, write } from '../../engine/sql.ts';
+import { type Queries, type Value, write } from '../../engine/sql.ts';
 import { addEvent } from '../../tables/events.ts';
 import { writeJsonMeta } from '../../tables/meta.ts';
 import { findRun } from '../../tables/runs.ts';
@@ -15,29 +15,27 @@ type Queued = Fields & { streak?: { last: Fields; count: number; since: number }
 
 type OldTopic = Topic & { untold?: Topic['unsent']; toldAt?: number };
 
-/** A row that a comparison had taken. */
+/** The `leased_until` of a queued row that the alerts had already dealt with. */
 const SEEN = -1;
 
-/** The runs are there already. */
+/** The runs must have been converted first. */
 export async function convertAlerts(old: OldStore, tx: Queries): Promise<void> {
+  const notices = await ofFormat2<Record<string, Value>>(old, 'SELECT * FROM dispatch_notices');
   // A notice keeps its id, by which the alerts know that they have sent it.
-  for (const row of await ofFormat2<{ id: number; at: number; data: string }>(
-    old,
-    'SELECT * FROM dispatch_notices',
-  )) {
-    await write(tx, 'INSERT', 'dispatch_events', { ...row, kind: 'notice' });
-  }
-  for (const row of await ofFormat2<MissedRow>(
+  for (const row of notices) await write(tx, 'INSERT', 'dispatch_events', { ...row, kind: 'notice' });
+
+  const unsent = await ofFormat2<MissedRow>(
     old,
     'SELECT * FROM dispatch_missed WHERE unseen = 1 ORDER BY id',
-  )) {
+  );
+  for (const row of unsent) {
     const last = await findRun(tx, row.job_name, row.slot);
     const from = row.slots > 1 ? row.first_slot : row.due;
     if (last) await addEvent(tx, 'missed', { last, count: row.slots, from, to: row.due }, row.noted_at);
   }
 
-  const [told] = await ofFormat2<{ data: string }>(old, 'SELECT data FROM dispatch_told');
-  const state = told ? alertStateOf(JSON.parse(told.data)) : NO_ALERTS;
+  const [sent] = await ofFormat2<{ data: string }>(old, 'SELECT data FROM dispatch_told');
+  const state = sent ? alertStateOf(JSON.parse(sent.data)) : NO_ALERTS;
   const topics = new Map(state.topics.map((topic) => [topic.key, topic]));
   const failing = new Map<string, Failures>();
   const queue = await old.queries.all<{ at: number; data: string }>(

@@ -8,20 +8,20 @@ import { chunksOf, first, type Queries, type Sql, type Value } from '../../engin
 import { storeIdOf } from '../../identity.ts';
 import { placeRuns, type Row } from '../../place-runs.ts';
 import { replaceJob } from '../../tables/jobs.ts';
-import { readJsonMeta } from '../../tables/meta.ts';
+import { deleteMeta, readJsonMeta } from '../../tables/meta.ts';
 import { rowOf } from '../../tables/runs.ts';
 import { lastAcceptedTick } from '../../tables/ticks.ts';
 import { convertAlerts } from './alerts.ts';
-import { readExcuses } from './excuses.ts';
 import { convertHosts, convertNames } from './hosts.ts';
 import { newJob, type OldJob, readOldJobs } from './jobs.ts';
 import type { OldStore } from './old-store.ts';
 import { notePrunedBefore } from './pruned.ts';
+import { readSkipRules } from './skip-rules.ts';
 import {
   claimPages,
   type Depth,
-  type Filed,
   findUnrecordedPass,
+  type HistoryEntry,
   historyPages,
   missedPages,
   type Page,
@@ -30,10 +30,10 @@ import {
 } from './sources.ts';
 import { type MissedRow, needsMissedRows, runsOfRecord } from './states.ts';
 
-export interface Extent {
+export interface ConvertOptions {
   /** Only so many of the newest records are converted, and what the rules need of each job. */
   newest?: number;
-  /** Hears how many more claims and records have been read. */
+  /** Called with the number of claims and records that have just been read. */
   onRead?(count: number): void;
 }
 
@@ -44,9 +44,9 @@ const RECENT_OF_A_JOB = 100;
 const JOBS_AT_ONCE = 50;
 
 /** `target` has today's tables, and may be the old store itself. */
-export async function convert(old: OldStore, target: Sql, { newest, onRead }: Extent): Promise<void> {
+export async function convert(old: OldStore, target: Sql, { newest, onRead }: ConvertOptions): Promise<void> {
   const jobs = await readOldJobs(old);
-  const excusesOf = await readExcuses(old, await convertNames(old, target));
+  const skipRulesOf = await readSkipRules(old, await convertNames(old, target));
   const idsOf = await runIdsOf(old.queries);
   const jobOf = (id: string) => jobs.get(id) ?? newJob(id);
 
@@ -59,13 +59,13 @@ export async function convert(old: OldStore, target: Sql, { newest, onRead }: Ex
     for (const { run: record, filedAt, isListed } of records) {
       const job = jobOf(record.jobId);
       job.recent.delete(record.runId);
-      const evidence = {
+      const facts = {
         job,
-        excuses: excusesOf(job.id),
+        skipRules: skipRulesOf(job.id),
         missedRows: missedRows.get(job.id) ?? [],
         idFor: idsOf(job),
       };
-      for (const run of runsOfRecord(record, evidence)) {
+      for (const run of runsOfRecord(record, facts)) {
         rows.push({ id: ++id, ...rowOf(run, { now: filedAt, history: isListed }) });
       }
     }
@@ -141,7 +141,7 @@ async function recentDepth(old: OldStore, { id, ranAt }: OldJob, fromId: number)
   };
 }
 
-/** It is 0 if there are fewer. */
+/** `column` is a query without its SELECT. Gives that column's `count`th highest value, or 0 if there are fewer. */
 async function nthNewest({ queries }: OldStore, column: string, count: number, ...values: Value[]) {
   const row = await first<Row>(
     queries,
@@ -152,7 +152,7 @@ async function nthNewest({ queries }: OldStore, column: string, count: number, .
 }
 
 /** By job id. */
-async function missedRowsOf(old: OldStore, records: Filed[], jobOf: (id: string) => OldJob) {
+async function missedRowsOf(old: OldStore, records: HistoryEntry[], jobOf: (id: string) => OldJob) {
   const ranges = new Map<string, { from: number; to: number }>();
   for (const { run } of records) {
     if (!hasSlot(run) || !needsMissedRows(run)) continue;
@@ -170,10 +170,8 @@ async function runIdsOf(queries: Queries): Promise<IdsOf> {
   return (job) => (at) => {
     const time = at.toString(16).padStart(12, '0');
     const hash = createHash('sha1').update(`${storeId} ${job.id}`).digest('hex');
-    return `${time}7${hash.slice(0, 3)}8${hash.slice(3, 18)}`.replace(
-      /(.{8})(.{4})(.{4})(.{4})/,
-      '$1-$2-$3-$4-',
-    );
+    const digits = `${time}7${hash.slice(0, 3)}8${hash.slice(3, 18)}`;
+    return digits.replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
   };
 }
 
@@ -181,7 +179,5 @@ async function runIdsOf(queries: Queries): Promise<IdsOf> {
 async function forgetOutlivedRestore(target: Queries, now: number): Promise<void> {
   const restore = await readJsonMeta<Restore>(target, 'restore');
   const tickedAt = restore && (await lastAcceptedTick(target, now));
-  if (restore && tickedAt && tickedAt > restore.until) {
-    await target.run("DELETE FROM dispatch_meta WHERE name = 'restore'");
-  }
+  if (restore && tickedAt && tickedAt > restore.until) await deleteMeta(target, 'restore');
 }

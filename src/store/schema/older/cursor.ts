@@ -12,7 +12,7 @@ export interface OldCursor {
   upTo?: number;
   /** Set when slots after `upTo` had moved to before the job's start, and were not its own. */
   earlyUpTo?: number;
-  /** Where it stood when the clock went back. */
+  /** Where it was when the clock went back. */
   resume?: OldCursor;
 }
 

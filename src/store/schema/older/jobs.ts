@@ -53,7 +53,11 @@ type JobRow = { job_name: string; data: string };
 /** By id. */
 export async function readOldJobs(old: OldStore): Promise<Map<string, OldJob>> {
   const jobs = new Map<string, OldJob>();
-  const jobOf = (id: string) => jobs.get(id) ?? (jobs.set(id, newJob(id)).get(id) as OldJob);
+  const jobOf = (id: string) => {
+    const job = jobs.get(id) ?? newJob(id);
+    jobs.set(id, job);
+    return job;
+  };
 
   const cursors = await readCursors(old);
   for (const { job_name, data } of await old.queries.all<JobRow>('SELECT * FROM dispatch_results')) {
@@ -96,11 +100,13 @@ async function readCursors(old: OldStore): Promise<Map<string, OldCursor>> {
 
 /** The end of the last time that the job was disabled, or else its first slot that the store still has. */
 async function findEnabledAt({ queries }: OldStore, id: string): Promise<number> {
+  const text = `SELECT
+    (SELECT MAX(ends_at) FROM dispatch_periods WHERE kind = 'disabled' AND subject = ?) AS enabled,
+    (SELECT MIN(slot) FROM dispatch_claims WHERE job_name = ?) AS claimed,
+    (SELECT MIN(slot) FROM dispatch_runs WHERE job_name = ?) AS recorded`;
   const times = await first<Record<'enabled' | 'claimed' | 'recorded', number | null>>(
     queries,
-    `SELECT (SELECT MAX(ends_at) FROM dispatch_periods WHERE kind = 'disabled' AND subject = ?) AS enabled,
-       (SELECT MIN(slot) FROM dispatch_claims WHERE job_name = ?) AS claimed,
-       (SELECT MIN(slot) FROM dispatch_runs WHERE job_name = ?) AS recorded`,
+    text,
     id,
     id,
     id,

@@ -35,7 +35,7 @@ export async function addOpenRuns(old: OldStore, jobOf: (id: string) => OpenRuns
     const job = jobOf(run.jobId);
     if (state === 'calling') {
       job.open.set(run.runId, running(run, deadline, Boolean(stored.details?.isRerun)));
-      // Its record only says what stands if the call is never heard of again.
+      // Its record only says what is to count if the call is never heard of again.
       if (!job.recent.has(run.runId)) job.recent.set(run.runId, { ...run, result: undefined });
     } else {
       const retryAt = stored.notBefore ?? undefined;

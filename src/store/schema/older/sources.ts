@@ -1,5 +1,6 @@
 /** Every slot that formats 1 and 2 know of, a page at a time. Only some of them have a record in the history. */
 import { dueOf, type JobAsItWas, type Run } from '../../../record/run.ts';
+import type { Slot } from '../../../record/slot.ts';
 import { cadenceOf } from '../../../schedule/cadence.ts';
 import { countSlots, nextSlot, timetableOf } from '../../../schedule/slots.ts';
 import { DAY } from '../../../time/duration.ts';
@@ -10,7 +11,7 @@ import { type OldStore, ofFormat2 } from './old-store.ts';
 import { type Fields, runOf } from './record.ts';
 import type { MissedRow } from './states.ts';
 
-export interface Filed {
+export interface HistoryEntry {
   run: Run;
   filedAt: number;
   /** Whether the history showed it. */
@@ -18,7 +19,7 @@ export interface Filed {
 }
 
 export interface Page {
-  records: Filed[];
+  records: HistoryEntry[];
   /** How many claims or records were read for it. */
   read: number;
 }
@@ -78,7 +79,7 @@ async function readHistoryRows({ queries, format }: OldStore, where: string, ...
   );
 }
 
-function recordOf(record: HistoryRow): Filed {
+function recordOf(record: HistoryRow): HistoryEntry {
   const { schedule, cause, details } = record;
   const run = runOf({ record, schedule, cause, details: details ? JSON.parse(details) : undefined });
   return { run, filedAt: record.filed_at, isListed: true };
@@ -157,7 +158,7 @@ export async function readMissedRows(old: OldStore, { id, missed }: OldJob, from
   return next ? [...rows, next] : rows;
 }
 
-export function unlisted(run: Run): Filed {
+export function unlisted(run: Run): HistoryEntry {
   return { run, filedAt: run.result?.finishedAt ?? dueOf(run), isListed: false };
 }
 
@@ -182,15 +183,9 @@ async function runsOfClaims(old: OldStore, job: OldJob, slots: number[], idFor: 
   if (from === undefined || to === undefined) return [];
   // Only a slot of a job that fires at most daily can have moved.
   const reach = job.cursor && cadenceOf(timetableOf(job.cursor).schedule) ? LONGEST_MOVE : 0;
-  const text = 'SELECT slot, due FROM dispatch_passings WHERE job_name = ? AND due >= ? AND due <= ?';
-  const passings = await ofFormat2<{ slot: number; due: number }>(
-    old,
-    text,
-    job.id,
-    from - reach,
-    to + reach,
-  );
-  const passedDue = new Map(passings.map(({ slot, due }) => [slot, due]));
+  const text = 'SELECT slot AS at, due FROM dispatch_passings WHERE job_name = ? AND due >= ? AND due <= ?';
+  const passings = await ofFormat2<Slot>(old, text, job.id, from - reach, to + reach);
+  const passedDue = new Map(passings.map(({ at, due }) => [at, due]));
   // No call has reached the API since these were missed, so their own calls did not either.
   const lostRows = await readMissedRows(old, job, Math.max(from, job.ranAt + 1), to);
   const lost = new Set(lostRows.filter(({ due }) => due > job.ranAt).map(({ slot }) => slot));

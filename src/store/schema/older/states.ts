@@ -5,8 +5,8 @@ import type { Slot } from '../../../record/slot.ts';
 import { firstSlotOf, splitRun } from '../../../record/span.ts';
 import { countSlots, nextSlot, previousSlot, timetableOf } from '../../../schedule/slots.ts';
 import { formatInstant } from '../../../time/zone.ts';
-import type { Excuses } from './excuses.ts';
 import type { OldJob } from './jobs.ts';
+import type { SkipRules } from './skip-rules.ts';
 
 /** A row of `dispatch_missed`. Its first and last slots were missed, and `slots` in all. */
 export interface MissedRow {
@@ -22,17 +22,17 @@ export interface MissedRow {
   noted_at: number;
 }
 
-export interface Evidence {
+export interface JobFacts {
   job: OldJob;
-  excuses: Excuses;
+  skipRules: SkipRules;
   /** At least those that touch the record's slots. */
   missedRows: MissedRow[];
   /** The id for a run of the job that ends with a slot, and had no record of its own. */
   idFor(at: number): string;
 }
 
-/** What slots have in common that stay in one run. */
-interface Fate {
+/** Slots stay in one run as long as they have the same status. */
+interface SlotStatus {
   state: RunState;
   isWanted: boolean;
   /** Set when `status` showed them as missed, or would have but for an `ack`. */
@@ -41,19 +41,19 @@ interface Fate {
   standIn?: Run;
 }
 
-/** The slots were not delivered, and no rule stood in their way. Format 1 says no more of a missed slot. */
-const LOSING: (Reason | undefined)[] = ['misfire', 'unreachable', 'unguarded', 'already-running'];
+/** The slots were not delivered, and no rule kept them back. Format 1 says no more of a missed slot. */
+const MISSED_REASONS: (Reason | undefined)[] = ['misfire', 'unreachable', 'unguarded', 'already-running'];
 
 /** One run, or several for a span whose slots differ. */
-export function runsOfRecord(record: Run, evidence: Evidence): Run[] {
-  const { job } = evidence;
+export function runsOfRecord(record: Run, facts: JobFacts): Run[] {
+  const { job } = facts;
   const open = job.open.get(record.runId);
   const receipt = job.receipts.get(record.runId);
   if (record.state === 'passed' && !open) return [record];
   if (open || !hasSlot(record) || !record.isWanted) {
     return [withOldProblem({ ...record, ...open, receipt }, job)];
   }
-  return piecesOf(record, evidence).map(({ run, fate: { state, isWanted, isLost, standIn } }) => {
+  return piecesOf(record, facts).map(({ run, status: { state, isWanted, isLost, standIn } }) => {
     const cause = standIn ? withStandIn(run, standIn) : run.cause;
     // A manual run has passed in its place, and no receipt may undo that.
     const piece = { ...run, state, isWanted, cause, receipt: state === 'passed' ? undefined : receipt };
@@ -65,35 +65,35 @@ export function needsMissedRows({ state, isWanted }: Run): boolean {
   return state === 'skipped' && isWanted;
 }
 
-function piecesOf(record: RunOfSlot, evidence: Evidence): { run: RunOfSlot; fate: Fate }[] {
+function piecesOf(record: RunOfSlot, facts: JobFacts): { run: RunOfSlot; status: SlotStatus }[] {
   const first = firstSlotOf(record);
-  const rows = evidence.missedRows.filter((row) => row.first_slot <= record.slot.at && row.slot >= first.at);
-  const fateAt = (slot: Slot) => fateOf(record, slot, rows, evidence);
-  const pieces: { run: RunOfSlot; fate: Fate }[] = [];
-  let rest = { run: record, fate: fateAt(first) };
-  for (const slot of record.count > 1 ? slotsThatMayDiffer(record, rows, evidence) : []) {
-    const fate = fateAt(slot);
+  const rows = facts.missedRows.filter((row) => row.first_slot <= record.slot.at && row.slot >= first.at);
+  const statusAt = (slot: Slot) => statusOf(record, slot, rows, facts);
+  const pieces: { run: RunOfSlot; status: SlotStatus }[] = [];
+  let rest = { run: record, status: statusAt(first) };
+  for (const slot of record.count > 1 ? slotsThatMayDiffer(record, rows, facts) : []) {
+    const status = statusAt(slot);
     const isAlike = (['state', 'isWanted', 'isLost', 'standIn'] as const).every(
-      (key) => fate[key] === rest.fate[key],
+      (key) => status[key] === rest.status[key],
     );
     const { earlier, later } = isAlike ? {} : splitRun(rest.run, slot.at - 1, () => record.runId);
     if (!earlier || !later) continue;
-    pieces.push({ run: earlier, fate: rest.fate });
-    rest = { run: later, fate };
+    pieces.push({ run: earlier, status: rest.status });
+    rest = { run: later, status };
   }
   pieces.push(rest);
 
   // `status` and the alerts have named the record for its last missed slot.
-  const named = pieces.findLast(({ fate }) => fate.state === 'missed') ?? rest;
+  const named = pieces.findLast(({ status }) => status.state === 'missed') ?? rest;
   return pieces.map((piece) =>
-    piece === named ? piece : { ...piece, run: { ...piece.run, runId: evidence.idFor(piece.run.slot.at) } },
+    piece === named ? piece : { ...piece, run: { ...piece.run, runId: facts.idFor(piece.run.slot.at) } },
   );
 }
 
 function* slotsThatMayDiffer(
   span: RunOfSlot,
   rows: MissedRow[],
-  { job, excuses }: Evidence,
+  { job, skipRules }: JobFacts,
 ): Generator<Slot> {
   const timetable = timetableOf(span);
   const first = firstSlotOf(span).at;
@@ -108,7 +108,7 @@ function* slotsThatMayDiffer(
     while ((edges.at(-1) ?? Infinity) <= at) edges.pop();
     at = nextSlot(
       timetable,
-      Math.min(excuses.nextChange(span, at), edges.at(-1) ?? Infinity) - 1,
+      Math.min(skipRules.nextChange(span, at), edges.at(-1) ?? Infinity) - 1,
       span.slot.at,
     );
     if (at === undefined) return;
@@ -116,29 +116,29 @@ function* slotsThatMayDiffer(
   }
 }
 
-function fateOf(record: RunOfSlot, slot: Slot, rows: MissedRow[], evidence: Evidence): Fate {
-  const own = record.state === 'skipped' ? fateIfUndelivered(record, slot, rows, evidence) : undefined;
-  const fate = own ?? { state: record.state, isWanted: true };
-  const standIn = fate.isWanted ? findStandIn(record, slot, evidence.job) : undefined;
-  return standIn ? { state: standIn.state, isWanted: true, standIn } : fate;
+function statusOf(record: RunOfSlot, slot: Slot, rows: MissedRow[], facts: JobFacts): SlotStatus {
+  const own = record.state === 'skipped' ? statusIfUndelivered(record, slot, rows, facts) : undefined;
+  const status = own ?? { state: record.state, isWanted: true };
+  const standIn = status.isWanted ? findStandIn(record, slot, facts.job) : undefined;
+  return standIn ? { state: standIn.state, isWanted: true, standIn } : status;
 }
 
-function fateIfUndelivered(record: RunOfSlot, slot: Slot, rows: MissedRow[], evidence: Evidence): Fate {
-  const { job, excuses } = evidence;
+function statusIfUndelivered(record: RunOfSlot, slot: Slot, rows: MissedRow[], facts: JobFacts): SlotStatus {
+  const { job, skipRules } = facts;
   const reason = record.result?.reason;
   const row = rows.findLast((each) => each.first_slot <= slot.at && slot.at <= each.slot);
-  const missed: Fate = { state: 'missed', isWanted: true, isLost: row && row.due > job.ranAt };
+  const missed: SlotStatus = { state: 'missed', isWanted: true, isLost: row && row.due > job.ranAt };
   const isAtEnd = row?.first_slot === slot.at || row?.slot === slot.at;
   if (row && (isAtEnd || row.slots === countSlots(timetableOf(record), row.first_slot - 1, row.slot))) {
     return missed;
   }
   // A slot that was called was open. One that waited for another job in vain has a row, unless that job's was closed.
   const wasCalled = record.result?.startedAt !== undefined;
-  if (!wasCalled && ((reason === 'upstream' && !row) || excuses.isClosed(record, slot.due))) {
+  if (!wasCalled && ((reason === 'upstream' && !row) || skipRules.isClosed(record, slot.due))) {
     return { state: 'skipped', isWanted: false };
   }
-  const isUnnoted = rows.length === 0 && LOSING.includes(reason);
-  return (row || isUnnoted) && !excuses.isHeld(slot.due) ? missed : { state: 'skipped', isWanted: true };
+  const isUnnoted = rows.length === 0 && MISSED_REASONS.includes(reason);
+  return (row || isUnnoted) && !skipRules.isHeld(slot.due) ? missed : { state: 'skipped', isWanted: true };
 }
 
 /** Of the manual runs that were made after the slot's own call and before the next slot: one that passed, or the last. */

@@ -12,7 +12,7 @@ import { first, type Queries, type Sql } from '../../engine/sql.ts';
 import { readHostFile, writeHostFile } from '../../host-files.ts';
 import { ALERTS_LOCK, GATE, holdingLanes, MIGRATION_LOCK } from '../../locks/hold.ts';
 import type { Address, Store, Upgrade } from '../../store.ts';
-import { readMeta, writeMeta } from '../../tables/meta.ts';
+import { deleteMeta, readMeta, writeMeta } from '../../tables/meta.ts';
 import { checkFormat, FORMAT, hasTable, OLDEST_RELEASE } from '../migrate.ts';
 import { addIndexes, createBareTable } from '../steps.ts';
 import { TABLES } from '../tables.ts';
@@ -92,32 +92,29 @@ async function fillTables(
   old: OldStore,
   sql: Sql,
   progress: Progress,
-  checkGoingOn: () => void,
+  throwIfStopped: () => void,
 ): Promise<void> {
   for (const table of FILLED_TABLES) await sql.run(`DROP TABLE IF EXISTS ${table}`);
-  await sql.run("DELETE FROM dispatch_meta WHERE name = 'names'");
+  await deleteMeta(sql, 'names');
   for (const table of TABLES) await createBareTable(sql, table);
   const total = (await countRows(sql, 'dispatch_runs')) + (await countRows(sql, 'dispatch_claims'));
   let read = 0;
-  await convert(old, sql, {
-    onRead(count) {
-      checkGoingOn();
-      read += count;
-      progress.sayIfDue(
-        `Upgrading the store: ${Math.floor((100 * read) / total)}% of ${total} records and claims.`,
-      );
-    },
-  });
+  const onRead = (count: number) => {
+    throwIfStopped();
+    read += count;
+    const percent = Math.floor((100 * read) / total);
+    progress.sayIfDue(`Upgrading the store: ${percent}% of ${total} records and claims.`);
+  };
+  await convert(old, sql, { onRead });
   for (const table of TABLES) await addIndexes(sql, table);
-  checkGoingOn();
+  throwIfStopped();
 }
 
 /** A job at a time, since one count of a long history can outlast a query's time-out. */
 async function countRows(queries: Queries, table: string): Promise<number> {
+  const jobs = await queries.all<{ job_name: string }>(`SELECT DISTINCT job_name FROM ${table}`);
   let total = 0;
-  for (const { job_name } of await queries.all<{ job_name: string }>(
-    `SELECT DISTINCT job_name FROM ${table}`,
-  )) {
+  for (const { job_name } of jobs) {
     const text = `SELECT COUNT(*) AS count FROM ${table} WHERE job_name = ?`;
     total += (await first<{ count: number }>(queries, text, job_name))?.count ?? 0;
   }

@@ -8,7 +8,7 @@ import { readControls } from '../../tables/controls.ts';
 import { readHolds } from '../../tables/periods.ts';
 import type { OldStore } from './old-store.ts';
 
-export interface Excuses {
+export interface SkipRules {
   /** Whether the calendar or the policy's days rule out the run's slot that is due then. */
   isClosed(run: RunOfSlot, due: number): boolean;
   /** Whether a pause, a blackout or a hold covers it. */
@@ -17,17 +17,17 @@ export interface Excuses {
   nextChange(run: RunOfSlot, due: number): number;
 }
 
-/** Gives the excuses of the job with an id. `names` has the id of each name that is not itself one. */
-export async function readExcuses(
+/** Gives the rules of the job with an id. `names` has the id of each name that is not itself one. */
+export async function readSkipRules(
   old: OldStore,
   names: Map<string, string>,
-): Promise<(id: string) => Excuses> {
+): Promise<(id: string) => SkipRules> {
   const { settings } = old;
   const { pauses, blackouts, policies, synced } = await readControls(old.queries);
   const holds = await readHolds(old.queries);
   const jobs = new Map(settings?.jobs.map((job) => [names.get(job.id) ?? job.id, job]));
 
-  const excusesOf = (id: string): Excuses => {
+  const skipRulesOf = (id: string): SkipRules => {
     const job = jobs.get(id);
     const isOwn = (control: { job: string | null }) => control.job === null || control.job === id;
     const calendar = settings && job && { ...findCalendar(settings.calendars, job.calendar), synced };
@@ -50,6 +50,10 @@ export async function readExcuses(
       },
     };
   };
-  const known = new Map<string, Excuses>();
-  return (id) => known.get(id) ?? (known.set(id, excusesOf(id)).get(id) as Excuses);
+  const known = new Map<string, SkipRules>();
+  return (id) => {
+    const rules = known.get(id) ?? skipRulesOf(id);
+    known.set(id, rules);
+    return rules;
+  };
 }
