@@ -22,7 +22,7 @@ export function withBlock(
 ): Edit {
   refuseOtherProjectsBlock(before, site);
   if (onDuplicates === 'refuse') {
-    refuseDuplicates(duplicates, 'To comment those lines out, run `dispatch install --replace`.');
+    refuseDuplicates(duplicates, 'Remove those lines, or add --replace to comment them out.');
   }
   const obstacles = duplicates
     .filter(({ obstacle }) => obstacle)
