@@ -119,6 +119,8 @@ test("the report puts a month's gaps first, lists a job's slots, and saves the C
   expect(download.suggestedFilename()).toBe('report-2026-03.csv');
   expect(readFileSync(await download.path())).toEqual(Buffer.from(printed.stdout));
 
+  await go('report?job=warmCache');
+  await sees('1 gap 2 of 147 passed, 144 covered by a later run');
   await go('report?month=2026-04');
   await sees('expected a month that has begun', '[role=alert]');
 });

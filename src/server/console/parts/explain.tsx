@@ -94,7 +94,8 @@ function Answer({ explanation, job }: { explanation: Explanation; job: JobRow | 
       {rules_from && (
         <>
           <small>
-            The rules, {rules_from === 'record' ? 'as the tick found them' : 'as they are today'}:
+            The rules, {rules_from === 'record' ? 'as the tick found them' : 'as they are today'} (✓ lets it
+            run):
           </small>
           <ul>
             {rules.map(({ rule, passed, detail }) => (

@@ -61,8 +61,7 @@ function Jobs({ jobs }: { jobs: JobReport[] }) {
         columns={{
           Job: ({ job_name }) => <a href={linkWith({ job: job_name })}>{job_name}</a>,
           Summary: (job) => <Summary job={job} />,
-          Slots: ({ totals: { passed, wanted, acknowledged } }) =>
-            `${passed} of ${wanted} passed${acknowledged > 0 ? `, ${acknowledged} acknowledged` : ''}`,
+          Slots: slotsInWords,
           'No record': ({ unrecorded }) =>
             unrecorded.map(({ reason, from, until }) => (
               <small key={from}>
@@ -74,6 +73,20 @@ function Jobs({ jobs }: { jobs: JobReport[] }) {
       {jobs.length > MOST_ROWS && <p class="muted">The CSV has {jobs.length - MOST_ROWS} more jobs.</p>}
     </>
   );
+}
+
+/** With the gaps, these add up to the wanted slots. */
+function slotsInWords({
+  totals: { passed, wanted, acknowledged, covered, pending, running },
+}: JobReport): string {
+  const others = Object.entries({
+    acknowledged,
+    'covered by a later run': covered,
+    waiting: pending + running,
+  })
+    .filter(([, count]) => count > 0)
+    .map(([words, count]) => `${count} ${words}`);
+  return [`${passed} of ${wanted} passed`, ...others].join(', ');
 }
 
 function Summary({ job: { ok, complete, totals } }: { job: JobReport }) {
