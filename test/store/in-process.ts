@@ -5,8 +5,8 @@ import { main } from '../../src/cli/main.ts';
 import { setUp } from '../support/fixtures.ts';
 import { BIN, ROOT, seoul } from '../support/project.ts';
 
-/** These depend on where the build lies, on standard input, or on signals. */
-const NEEDS_PROCESS = ['install', 'doctor', 'hold', 'serve', 'run'];
+/** These depend on standard input, or on signals. */
+const NEEDS_PROCESS = ['hold', 'serve', 'run'];
 
 let isBusy = false;
 
@@ -26,7 +26,7 @@ export function inProcess(project) {
     const words = typeof typed === 'string' ? typed.split(' ') : typed;
     const needsProcess =
       words.some((word) => NEEDS_PROCESS.includes(word)) ||
-      Object.keys(options).some((name) => name !== 'at' && name !== 'env');
+      Object.keys(options).some((name) => !['at', 'env', 'cwd'].includes(name));
     return needsProcess || isBusy || project.bin !== BIN
       ? runInChild(words, options)
       : runHere(project.dir, words, options);
@@ -41,7 +41,7 @@ export async function inTurn(items, ask) {
   return answers;
 }
 
-async function runHere(dir, words, { at, env }) {
+async function runHere(dir, words, { at, env, cwd = dir }) {
   const output = { stdout: '', stderr: '' };
   const capture = (name) =>
     vi.spyOn(process[name], 'write').mockImplementation((text, onWritten) => {
@@ -59,7 +59,7 @@ async function runHere(dir, words, { at, env }) {
   ];
   const before = { cwd: process.cwd(), env: process.env };
   isBusy = true;
-  process.chdir(dir);
+  process.chdir(cwd);
   process.env = {
     HOME: dir,
     LOGNAME: userInfo().username,
