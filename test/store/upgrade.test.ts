@@ -117,7 +117,7 @@ describe.each(sample(CROSSED))('from %s on %s', (release, engine) => {
     host.deploy(host.old);
     expect(await host.tick('10:04:01')).toMatchObject({
       calls: [],
-      output: expect.stringContaining('until you upgrade dispatch'),
+      output: expect.stringContaining('Upgrade it'),
     });
     host.deploy(ROOT);
     expect((await host.tick('10:04:30')).calls).toEqual(['minutely 10:04']);
