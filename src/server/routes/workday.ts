@@ -37,7 +37,7 @@ const MOST_JOBS = 200;
 const MONTH = matching(/^(19[7-9]|2[01]\d)\d-(0[1-9]|1[0-2])$/, 'a month such as 2027-02');
 const MONTH_FIELDS = { month: z.optional(MONTH), calendar: NAME };
 
-/** The answers of the workday check. They are kept by the rules that gave them, so that a new blackout, sync or edit starts afresh. */
+/** Workday checks, kept by the rules that gave them, so that a new blackout, sync or edit starts afresh. */
 const answers = new WeakMap<Rules, Map<string, Verdict>>();
 
 export const WORKDAY_ROUTES = [
