@@ -18,7 +18,7 @@ const LAYERS = [
   ['record', 'mysql', 'postgres'],
   ['calendar', 'schedule'],
   ['time'],
-  ['errors', 'net'],
+  ['errors', 'lists', 'net'],
 ];
 
 const files = readdirSync(join(ROOT, 'src'), { recursive: true }).filter((file) => /\.tsx?$/.test(file));

@@ -9,6 +9,7 @@ import { type Finding, keyOf, kindOf, wordsOf } from '../health/finding.ts';
 import { checkDelivery, checkTicks, TICK_GAP } from '../health/host-findings.ts';
 import { failureOf, isFrequent, lossOf } from '../health/job-findings.ts';
 import { sharedFindingsOf } from '../health/status.ts';
+import { groupBy } from '../lists/group-by.ts';
 import { jobWithId } from '../manifest/manifest.ts';
 import { backfillCommand } from '../plan/backfill.ts';
 import type { Rules } from '../plan/rules.ts';
@@ -93,11 +94,8 @@ function calendarStampOf({ now, sync, hosts }: Facts): string {
 
 /** Findings with one cause become one topic. */
 function topicsOf(findings: Finding[], facts: Facts): Found[] {
-  const groups = new Map<string, [Finding, ...Finding[]]>();
-  for (const finding of findings.filter(({ code }) => kindOf(code).alerted)) {
-    const key = finding.cause?.key ?? keyOf(finding);
-    if (!groups.get(key)?.push(finding)) groups.set(key, [finding]);
-  }
+  const alerted = findings.filter(({ code }) => kindOf(code).alerted);
+  const groups = groupBy(alerted, (finding) => finding.cause?.key ?? keyOf(finding));
   return [...groups].map(([key, group]) => {
     const first = group.find(({ cause }) => !cause) ?? group.find(({ cause }) => !cause?.isPast) ?? group[0];
     return {

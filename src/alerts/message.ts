@@ -5,6 +5,7 @@ import { counting } from '../errors/counting.ts';
 import { escapeControls } from '../errors/quote.ts';
 import { redact } from '../errors/redact.ts';
 import { fieldsOf, sentenceOf } from '../health/finding.ts';
+import { groupBy } from '../lists/group-by.ts';
 import type { Site } from '../manifest/site.ts';
 import type { AlertEvent, AlertState, Item, Note, Words } from '../record/alerts.ts';
 import { formatInstant } from '../time/zone.ts';
@@ -88,14 +89,12 @@ function jsonOf(line: Line, { timezone }: Site, channel: Channel): AlertJson {
 }
 
 function* grouped(lines: Line[]): Generator<Line[]> {
-  const groups = new Map<unknown, Line[]>();
-  for (const line of lines) {
+  const groups = groupBy(lines, (line) => {
     const { event, words, ending, item } = line;
     // One job can have several notes, and would be counted as several jobs.
     const isShared = words.name && !('event' in item);
-    const key = isShared ? [event, words.text, words.errorMessage, ending?.text].join('\n') : line;
-    if (!groups.get(key)?.push(line)) groups.set(key, [line]);
-  }
+    return isShared ? [event, words.text, words.errorMessage, ending?.text].join('\n') : line;
+  });
   for (const group of groups.values()) {
     while (group.length >= ALIKE) {
       let room = MAX_NAMES;

@@ -1,4 +1,5 @@
 /** What a job with `on_pass` has said of its runs. */
+import { groupBy } from '../lists/group-by.ts';
 import type { Note } from '../record/alerts.ts';
 import type { Run } from '../record/run.ts';
 import { resultInWords } from '../report/words.ts';
@@ -19,10 +20,8 @@ export function noteOfPass({ jobId, jobName, runId, slot, timezone, result }: Ru
 
 /** A job's older passes become a count, so that a receiver that is down for weeks costs no more room than that. */
 export function withFewPasses(notes: Note[]): Note[] {
-  const byJob = new Map<string | undefined, Note[]>();
-  for (const note of notes.filter(({ code }) => code === CODE)) {
-    if (!byJob.get(note.jobId)?.push(note)) byJob.set(note.jobId, [note]);
-  }
+  const all = notes.filter(({ code }) => code === CODE);
+  const byJob = groupBy(all, ({ jobId }) => jobId);
   const counts: Note[] = [];
   const counted = new Set<Note>();
   for (const passes of byJob.values()) {

@@ -3,6 +3,7 @@
  * runs, cursor, controls and idempotency keys are simply still there, also for a host that is behind.
  */
 
+import { groupBy } from '../lists/group-by.ts';
 import type { Pause } from '../record/controls.ts';
 import type { Outline, OutlinedJob } from '../record/outline.ts';
 import { isRare } from '../schedule/cadence.ts';
@@ -142,12 +143,4 @@ function isRareJob({ keys }: OutlinedJob): boolean {
 /** The whole of it: a job for another tenant may differ only in a header. */
 function requestOf({ request, hashed }: OutlinedJob): string {
   return `${request} ${hashed.headers} ${hashed.params}`;
-}
-
-function groupBy(jobs: OutlinedJob[], keyOf: (job: OutlinedJob) => string): Map<string, OutlinedJob[]> {
-  const groups = new Map<string, OutlinedJob[]>();
-  for (const job of jobs) {
-    if (!groups.get(keyOf(job))?.push(job)) groups.set(keyOf(job), [job]);
-  }
-  return groups;
 }

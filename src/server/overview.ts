@@ -6,6 +6,7 @@ import type { Facts } from '../health/facts.ts';
 import { type Finding, type FindingJson, findingJsonOf, kindOf } from '../health/finding.ts';
 import { checkJobs } from '../health/job-findings.ts';
 import { findingsOf, oneForEachJob, type Status, summaryOf } from '../health/status.ts';
+import { groupBy } from '../lists/group-by.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { isInForce } from '../record/controls.ts';
 import { hasResult } from '../record/run.ts';
@@ -180,14 +181,4 @@ function showFindings(
 
 function isProblem({ code }: Finding): boolean {
   return kindOf(code).isProblem;
-}
-
-/** Node 20 has no `Map.groupBy`. */
-function groupBy<T, Key>(items: T[], keyOf: (item: T) => Key): Map<Key, T[]> {
-  const groups = new Map<Key, T[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
 }

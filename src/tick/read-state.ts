@@ -1,4 +1,5 @@
 /** Reads from the store what the planner needs to know of jobs. */
+import { groupBy } from '../lists/group-by.ts';
 import { type Job, upstreamOf } from '../manifest/manifest.ts';
 import { oldestOpenSlot, runsNeededFrom } from '../plan/needs.ts';
 import { caughtUp } from '../plan/preview.ts';
@@ -24,10 +25,10 @@ export async function readActive(queries: Queries, rules: Rules, jobs: Job[], no
     queries,
     jobs.map(({ id }) => id),
   );
-  const active = groupByJob(await readActiveRuns(queries));
+  const active = groupBy(await readActiveRuns(queries), ({ jobId }) => jobId);
   return jobs.map((job): StoredSituation => {
     const stored = rows.get(job.id) ?? unknownJob(job.id);
-    const runs = active.get(job.id) ?? [];
+    const runs: Run[] = active.get(job.id) ?? [];
     const running = runs.find(({ state }) => state === 'running');
     const state = { cursor: stored.cursor, runs: runs.filter(hasSlot), periods: stored.summary.periods };
     return { job, rules, now, stored, running, state };
@@ -37,7 +38,7 @@ export async function readActive(queries: Queries, rules: Rules, jobs: Job[], no
 /** Adds the other runs that a decision looks at. */
 export async function withRecentRuns<T extends Situation>(queries: Queries, situations: T[]): Promise<T[]> {
   const starts = situations.map((each) => ({ jobId: each.job.id, from: runsNeededFrom(each) }));
-  const recent = groupByJob(await readRunsFrom(queries, starts));
+  const recent = groupBy(await readRunsFrom(queries, starts), ({ jobId }) => jobId);
   return situations.map((each) => withRuns(each, recent.get(each.job.id) ?? []));
 }
 
@@ -86,14 +87,4 @@ export async function readSituation(queries: Queries, rules: Rules, job: Job, no
 function asStarted(situation: Situation): JobState {
   const { cursor, edit } = startOf(situation);
   return edit ? caughtUp(situation).state : { ...situation.state, cursor };
-}
-
-function groupByJob<T extends Run>(runs: T[]): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const run of runs) {
-    const group = groups.get(run.jobId) ?? [];
-    group.push(run);
-    groups.set(run.jobId, group);
-  }
-  return groups;
 }
