@@ -58,6 +58,21 @@ class SettingsTest(unittest.TestCase):
                 Guard(receipts=URL, env=env)
             self.assertNotIn(TOKEN[:31], str(caught.exception))
 
+    def test_a_line_that_names_a_switch_and_sets_nothing_is_refused(self):
+        env = {"CRON_TOKEN": TOKEN}
+        for text in [
+            "CRON_ENABLED=true\nCRON_ENABLED: false",
+            "\nset CRON_ENABLED=false",
+            'NOTE="open\nCRON_ENABLED=false\nOTHER="a"',
+        ]:
+            with (
+                self.subTest(text),
+                self.assertRaisesRegex(SettingsError, ":2: CRON_ENABLED: this line is not"),
+            ):
+                read_settings(self.file(text), env)
+        harmless = "# CRON_ENABLED: false\nexport CRON_ENABLED CRON_TOKEN\nOTHER: 1\nCRON_ENABLED = true"
+        self.assertTrue(read_settings(self.file(harmless), env).is_enabled)
+
     def test_an_env_file_must_be_private_and_there(self):
         for path, message in [(self.file("", 0o640), "chmod 600"), (self.folder / "no", "cannot be read")]:
             with self.assertRaisesRegex(SettingsError, message):

@@ -1,5 +1,6 @@
 """The token and the switches, from the env file that the dispatcher reads and from the process."""
 
+import io
 import os
 import re
 import stat
@@ -17,6 +18,11 @@ SWITCHES = {
     "EXTERNAL_DELIVERY_ENABLED": ["false", "true"],
 }
 SWITCH_NAMES = [prefix + switch for switch in SWITCHES for prefix in ("CRON_", "DEV_CRON_")]
+# A line that starts with a variable of the guard's, and goes on. An `export` of names alone sets nothing.
+MEANT_AS_ASSIGNMENT = re.compile(
+    r"\s*(?!export[\w\s]*$)(?:export\s+|(?P<set>set)\s+)?"
+    rf"(?P<name>(?:DEV_)?CRON_(?:TOKEN|TOKEN_FILE|{'|'.join(SWITCHES)}))\b\s*(?P<sign>[^\s#.-])"
+)
 TOKEN = re.compile(r"[!-~][ -~]{30,}[!-~]")
 
 
@@ -76,11 +82,23 @@ def _read_env_file(path: Path) -> dict[str, str]:
             raise SettingsError(f"{path}: expected a regular file, found a folder or a device")
         if mode & 0o066:
             raise SettingsError(f"{path}: group or others can read or write it; run chmod 600 on it")
-        with path.open(encoding="utf-8-sig") as stream:
-            values = dotenv_values(stream=stream, interpolate=False)
+        text = path.read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise SettingsError(f"{path}: the env file cannot be read ({type(error).__name__})") from None
-    return {name: value for name, value in values.items() if value is not None}
+    parsed = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    values = {name: value for name, value in parsed.items() if value is not None}
+    _refuse_skipped_lines(path, text, values)
+    return values
+
+
+def _refuse_skipped_lines(path: Path, text: str, values: Mapping[str, str]) -> None:
+    """dotenv skips a line that it cannot read, which would leave a switch's default in force."""
+    for number, line in enumerate(text.split("\n"), 1):
+        match = MEANT_AS_ASSIGNMENT.match(line)
+        if match and (match["set"] or match["sign"] != "=" or match["name"] not in values):
+            name = match["name"]
+            advice = f"write it as {name}=value, and close any quote above it"
+            raise SettingsError(f"{path}:{number}: {name}: this line is not read; {advice}")
 
 
 def _read_token(name: str, variables: Mapping[str, str], folder: Path) -> str:
