@@ -1,7 +1,7 @@
 /** What a receipt keeps of a reply. */
 import type { ServerResponse } from 'node:http';
 import { HEADERS, isSuccess, skipWordOf } from '../http/guard-wire.ts';
-import { errorMessageIn, readRefusal } from '../http/refusal.ts';
+import { errorMessageIn, parseFields, readRefusal } from '../http/refusal.ts';
 import { type Failure, shownOf } from './failure.ts';
 import type { Outcome } from './receipts/attempt.ts';
 
@@ -22,12 +22,12 @@ export function outcomeOfReply(response: ServerResponse, bytes: Buffer): Outcome
   const status = Math.trunc(response.statusCode);
   if (!(status >= 100 && status <= 999)) throw new Error('it set a status that HTTP does not have');
   const text = new TextDecoder().decode(bytes);
+  const body = parseFields(text) ?? {};
   const refusal = readRefusal(text);
   // A handler that skips in the guard's words has still used up its key, and has not passed.
   const code =
     skipWordOf(status, response.getHeader(HEADERS.result)) ?? (refusal && (refusal.errorCode ?? ''));
   const hasPassed = isSuccess(status) && code === undefined;
-  const body = parseFields(text);
   return {
     state: hasPassed ? 'passed' : 'failed',
     http_status: status,
@@ -49,14 +49,6 @@ function numbersOf(value: unknown): Record<string, number> | null {
     .map(([name, each]) => [name, typeof each === 'bigint' ? Number(each) : each])
     .filter(([, each]) => Number.isFinite(each));
   return numbers.length > 0 ? Object.fromEntries(numbers.slice(0, MAX_NUMBERS)) : null;
-}
-
-function parseFields(text: string): Fields {
-  try {
-    return fieldsOf(JSON.parse(text));
-  } catch {
-    return {};
-  }
 }
 
 function fieldsOf(value: unknown): Fields {

@@ -33,7 +33,7 @@ async function useScripted(jobs = [job('a', HOURLY)], variables = {}) {
 
 test.each([
   ['is a web page', (response) => response.end('<html>'), 'not a JSON object'],
-  ['is null', json(null), 'not a JSON object'],
+  ['is null', json(null), 'its version is missing'],
   ['has another version', json({ version: 2 }), 'version 2, and this release reads version 1'],
   ['has a malformed route', json({ ...LIST, routes: [{ method: 'GET' }] }), 'routes.0.path is missing'],
   [
