@@ -59,6 +59,7 @@ const receiptSchema = z.discriminatedUnion('state', [
     http_status: z.int().check(z.gte(100), z.lte(999)),
     error_code: z._default(z.nullable(z.string()), null),
     finished_at: time,
+    claimed_at: optional(time),
     result: z.nullish(z.record(z.string(), z.any())),
     error_message: z.nullish(z.string()),
   }),

@@ -1,6 +1,6 @@
 /** What a guard's receipt does to the run that awaits it. It is pure: `tick/settle.ts` asks and writes. */
 import { counting } from '../errors/counting.ts';
-import type { GuardMemory, Receipt } from '../http/guard-wire.ts';
+import type { EndedReceipt, GuardMemory, Receipt } from '../http/guard-wire.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Restore } from '../record/controls.ts';
 import type { Reason } from '../record/reasons.ts';
@@ -38,7 +38,7 @@ const ABANDONED_BY_RECEIPT: Result = { ...ABANDONED, settledBy: 'receipt' };
 /** Undefined when the answer changes nothing. */
 export function settled(settling: Settling): Run | undefined {
   const { job, run, answer, now } = settling;
-  const { since, doubt, isRerun } = run.receipt;
+  const { doubt } = run.receipt;
   if (answer.state === 'abandoned') {
     if (run.result.reason === 'abandoned') return undefined;
     // Its handler may only have lost its database connection, and may yet end.
@@ -54,13 +54,9 @@ export function settled(settling: Settling): Run | undefined {
       receipt: { ...run.receipt, doubt: reason },
     };
   }
-  if (answer.state !== 'none') {
-    const endedAt = Date.parse(answer.finished_at);
-    // A receipt that is older than a rerun is of the call before.
-    if (!isRerun || endedAt >= since) {
-      const finishedAt = Math.min(Math.max(endedAt, run.result.startedAt ?? 0), now);
-      return withResult(settling, evaluateReceipt(job, answer), undefined, finishedAt);
-    }
+  if (answer.state !== 'none' && !isOfEarlierCall(answer, run.receipt)) {
+    const finishedAt = Math.min(Math.max(Date.parse(answer.finished_at), run.result.startedAt ?? 0), now);
+    return withResult(settling, evaluateReceipt(job, answer), undefined, finishedAt);
   }
   return wouldRemember(settling) ? withNothingDone(settling) : withNothingProved(settling);
 }
@@ -69,6 +65,15 @@ export function settled(settling: Settling): Run | undefined {
 export function lostReceipts(doubt: Reason): Result {
   const error = 'an earlier attempt may have run, and the guard has lost its receipts since';
   return { outcome: 'FAIL', reason: doubt, error };
+}
+
+/** A rerun that never started leaves the receipt of the call before. If that names no claim, only the clocks can tell. */
+function isOfEarlierCall(
+  { claimed_at, finished_at }: EndedReceipt,
+  { isRerun, since }: AwaitedReceipt,
+): boolean {
+  if (!isRerun) return false;
+  return claimed_at ? Date.parse(claimed_at) !== since : Date.parse(finished_at) < since;
 }
 
 function isInDoubt({ state, result }: AwaitingRun): boolean {

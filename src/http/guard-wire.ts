@@ -71,6 +71,8 @@ export interface EndedReceipt {
   /** Null unless the reply said `"ok": false`, and empty if it then gave no code. */
   error_code: string | null;
   finished_at: string;
+  /** The `x-dispatch-claimed-at` of the call that ended so. */
+  claimed_at?: string | undefined;
   /** Null if the reply had no numbers, and absent if the guard does not know them. */
   result?: Record<string, number> | null | undefined;
   error_message?: string | null | undefined;

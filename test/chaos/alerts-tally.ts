@@ -34,12 +34,12 @@ function missedIn(line, job) {
 function isKnownToFail(job, slot, lines) {
   return [
     new RegExp(`^(?!.*The API at)(|.*(: |They are |, ))${job}( is failing| has not passed| recovered|[,.] )`),
-    /The API at \S+ (is down|has recovered)/,
-    /The API at \S+ is (un)?guarded/,
+    /The API at \S+ ((is|was) down|has recovered)/,
+    /The API at \S+ (is|was) (un)?guarded/,
   ].some((subject) => {
     const about = lines.filter(({ line }) => subject.test(line) && !/was missed|has run again/.test(line));
     const last = about.findLast(({ at }) => at < slot);
-    const saysFailing = ({ line }) => /is failing|has not passed|is down|is unguarded/.test(line);
+    const saysFailing = ({ line }) => /is failing|has not passed|(is|was) (down|unguarded)/.test(line);
     return (
       about.some((each) => each.at >= slot && saysFailing(each)) ||
       (last && saysFailing(last) && !last.line.startsWith('Over now'))

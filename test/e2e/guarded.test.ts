@@ -177,6 +177,23 @@ describe('behind the guard', () => {
     expect([(await backfill('--again')).code, api.jobs()]).toEqual([0, ['a', 'a']]);
   });
 
+  test("a clock that is set back confuses no rerun's receipt with the one before", async () => {
+    const { api, project, records, cutNextCall, setClock } = await guarded([job('a', '0 10 * * *')]);
+    const rerunAt = (time) => {
+      setClock(time);
+      return project.run(['backfill', 'a', '--from', '2026-03-10 10:00', '--again']);
+    };
+    await records('10:00:01');
+    await rerunAt('10:30:00');
+    cutNextCall();
+    await rerunAt('10:28:00');
+    expect(await records('10:29:01')).toEqual(['a unreachable receipt']);
+
+    cutNextCall(({ forward }) => setClock('10:38:00') && forward());
+    await rerunAt('10:40:00');
+    expect([await records('10:39:01'), api.jobs()]).toEqual([['a ok receipt'], ['a', 'a', 'a']]);
+  });
+
   test('a guard that has lost its receipts settles nothing', async () => {
     const { api, records, cutNextCall, restart } = await guarded([job('a', HOURLY)]);
     cutNextCall(({ forward }) => forward());

@@ -16,7 +16,6 @@ export interface Details extends ReceiptOwner, Partial<Omit<EndedReceipt, 'state
   /** The reruns that have started this key. */
   reruns: string[];
   undone?: number | undefined;
-  claimed_at?: string | undefined;
   /** Set while an atomic handler holds the key. Until its mark, the rest of the row is the earlier receipt. */
   open?: 'started' | 'marked' | undefined;
 }
