@@ -1,7 +1,7 @@
 /** The one answer to "is this day open for this job?". */
 import { type Calendar, yearOf } from './holidays.ts';
-import { kindOfDay } from './verdict.ts';
 import { type Weekday, weekdayOf } from './weekdays.ts';
+import { kindOfDay } from './workday.ts';
 
 export type Mode = 'workday' | 'always';
 

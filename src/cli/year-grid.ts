@@ -1,6 +1,6 @@
 import type { Calendar } from '../calendar/holidays.ts';
-import { kindOfDay } from '../calendar/verdict.ts';
 import { WEEKDAYS, weekdayOf } from '../calendar/weekdays.ts';
+import { kindOfDay } from '../calendar/workday.ts';
 import { MONTHS } from '../time/day-words.ts';
 import { addDays } from '../time/zone.ts';
 

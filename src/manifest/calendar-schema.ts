@@ -1,8 +1,8 @@
 /** A calendar, and a job's use of one, as they are typed. */
 import * as z from 'zod/mini';
 import { MAX_CLOSED_DAYS, ROLLS } from '../calendar/roll.ts';
-import { parseCountry } from '../calendar/verdict.ts';
 import { parseWeekdays } from '../calendar/weekdays.ts';
+import { parseCountry } from '../calendar/workday.ts';
 import { InputError } from '../errors/expected.ts';
 import { quote } from '../errors/quote.ts';
 import { DAY } from '../time/duration.ts';

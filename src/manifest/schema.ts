@@ -2,8 +2,8 @@
 
 import * as z from 'zod/mini';
 import { parseHours } from '../calendar/hours.ts';
-import { parseCountry } from '../calendar/verdict.ts';
 import { parseWeekdays } from '../calendar/weekdays.ts';
+import { parseCountry } from '../calendar/workday.ts';
 import { parseBaseUrl } from '../env/urls.ts';
 import { GUARD_PATH } from '../http/guard-wire.ts';
 import { parseSchedule, type Schedule } from '../schedule/schedule.ts';

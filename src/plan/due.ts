@@ -3,7 +3,7 @@
 import type { Calendar } from '../calendar/holidays.ts';
 import { whyClosed } from '../calendar/open-day.ts';
 import { type Move, rollDate } from '../calendar/roll.ts';
-import { isProjected } from '../calendar/verdict.ts';
+import { isProjected } from '../calendar/workday.ts';
 import type { Job } from '../manifest/manifest.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { firesAtMostDaily } from '../schedule/cadence.ts';

@@ -2,7 +2,7 @@ import { type Blackout, covers, formatRange, type Interval, intervalOf } from '.
 import { type Calendar, findCalendar } from '../calendar/holidays.ts';
 import { edgesOfHours, isWithinHours } from '../calendar/hours.ts';
 import { type Policy, whyClosed } from '../calendar/open-day.ts';
-import { kindOfDay } from '../calendar/verdict.ts';
+import { kindOfDay } from '../calendar/workday.ts';
 import { allowsDestructive, ENVIRONMENTS } from '../env/env.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Settings } from '../manifest/settings.ts';

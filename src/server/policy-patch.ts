@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod/mini';
 import { type Blackout, parseBlackout } from '../calendar/blackout.ts';
-import { parseCountry } from '../calendar/verdict.ts';
+import { parseCountry } from '../calendar/workday.ts';
 import { type BlackoutView, replaceBlackouts } from '../controls/blackouts.ts';
 import { type PolicyPatch, patchPolicy, refuseDeadPolicy } from '../controls/policy.ts';
 import { InputError, inField } from '../errors/expected.ts';

@@ -8,8 +8,8 @@ import { array, nullable, optional } from 'zod/mini';
 import type { BackfillResult } from '../backfill/result.ts';
 import type { Holiday } from '../calendar/holidays.ts';
 import type { Policy } from '../calendar/open-day.ts';
-import type { Verdict } from '../calendar/verdict.ts';
 import { WEEKDAYS } from '../calendar/weekdays.ts';
+import type { WorkdayCheck } from '../calendar/workday.ts';
 import type { BlackoutView } from '../controls/blackouts.ts';
 import type { PauseView } from '../controls/pauses.ts';
 import type { GuardReport } from '../doctor/verify.ts';
@@ -238,7 +238,7 @@ export const explanation = shape<Explanation>('Explanation', {
   record: nullable(record),
 });
 
-export const verdict = shape<Verdict>('Verdict', {
+export const workdayCheck = shape<WorkdayCheck>('Verdict', {
   date,
   country: text,
   timezone: text,

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { coverageOf, workdaysIn } from '../../src/calendar/holidays.ts';
-import { kindOfDay } from '../../src/calendar/verdict.ts';
+import { kindOfDay } from '../../src/calendar/workday.ts';
 import { checkCalendar } from '../../src/health/calendar-findings.ts';
 import { inspect } from '../../src/manifest/settings.ts';
 import { timingInWords } from '../../src/views/move-words.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { coverageOf, holidaysIn, yearOf } from '../../calendar/holidays.ts';
-import { UnknownYearError } from '../../calendar/verdict.ts';
 import { weekdayOf } from '../../calendar/weekdays.ts';
+import { UnknownYearError } from '../../calendar/workday.ts';
 import { describeSync, syncCalendar } from '../../controls/calendar-sync.ts';
 import { dateAt } from '../../time/zone.ts';
 import { action, define, type Flags, parseNumber } from '../command.ts';

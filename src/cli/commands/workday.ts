@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { parseRange } from '../../calendar/blackout.ts';
 import { holidayOn } from '../../calendar/holidays.ts';
-import { isProjected, verdictOn } from '../../calendar/verdict.ts';
+import { checkWorkday, isProjected } from '../../calendar/workday.ts';
 import { inField } from '../../errors/expected.ts';
 import { dateAt } from '../../time/zone.ts';
 import { action, collect, define, type Flags } from '../command.ts';
@@ -28,15 +28,13 @@ async function workday(
   const { zone, calendar, blackouts } = await loadCalendar(flags);
   const ranges = flags.blackout?.flatMap((text) => text.split(',')) ?? [];
   const typed = ranges.map((range) => inField('--blackout', () => parseRange(range, zone)));
-  const verdict = verdictOn(date ?? dateAt(Date.now(), zone), zone, calendar, [...blackouts, ...typed]);
-  const holiday = holidayOn(calendar, verdict.date);
-  const projected = isProjected(calendar, verdict.date);
+  const check = checkWorkday(date ?? dateAt(Date.now(), zone), zone, calendar, [...blackouts, ...typed]);
+  const holiday = holidayOn(calendar, check.date);
+  const projected = isProjected(calendar, check.date);
   const details = [typeof holiday === 'object' && holiday.name, projected && 'projected'].filter(Boolean);
   const name = details.length > 0 ? ` (${details.join(', ')})` : '';
-  // The verdict's fields are fixed, so its JSON cannot say this.
-  if (projected && flags.json) printWarning(`the answer for ${verdict.date} depends on projected holidays`);
-  answer(flags, verdict, () => [
-    `${verdict.date}  ${verdict.should_run ? 'RUN' : 'SKIP'}  ${verdict.reason}${name}`,
-  ]);
-  return verdict.should_run ? EXIT.done : EXIT.failed;
+  // The check's fields are fixed, so its JSON cannot say this.
+  if (projected && flags.json) printWarning(`the answer for ${check.date} depends on projected holidays`);
+  answer(flags, check, () => [`${check.date}  ${check.should_run ? 'RUN' : 'SKIP'}  ${check.reason}${name}`]);
+  return check.should_run ? EXIT.done : EXIT.failed;
 }

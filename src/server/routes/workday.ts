@@ -1,8 +1,8 @@
 import * as z from 'zod/mini';
 import { type Blackout, parseBlackout, parseRange } from '../../calendar/blackout.ts';
 import { coverageOf, findCalendar, type Holiday, holidaysIn, workdaysIn } from '../../calendar/holidays.ts';
-import { parseCountry, type Verdict, verdictOn } from '../../calendar/verdict.ts';
 import type { Weekday } from '../../calendar/weekdays.ts';
+import { checkWorkday, parseCountry, type WorkdayCheck } from '../../calendar/workday.ts';
 import { InputError, inField } from '../../errors/expected.ts';
 import type { Job } from '../../manifest/manifest.ts';
 import { blackoutSchema } from '../../manifest/schema.ts';
@@ -38,7 +38,7 @@ const MONTH = matching(/^(19[7-9]|2[01]\d)\d-(0[1-9]|1[0-2])$/, 'a month such as
 const MONTH_FIELDS = { month: z.optional(MONTH), calendar: NAME };
 
 /** Workday checks, kept by the rules that gave them, so that a new blackout, sync or edit starts afresh. */
-const answers = new WeakMap<Rules, Map<string, Verdict>>();
+const answers = new WeakMap<Rules, Map<string, WorkdayCheck>>();
 
 export const WORKDAY_ROUTES = [
   route({
@@ -46,7 +46,7 @@ export const WORKDAY_ROUTES = [
     path: '/api/workday/check',
     summary: 'Whether work runs on a date, today by default',
     returns: 'date, country, timezone, is_workday, is_blackout, should_run and reason',
-    reply: reply.verdict,
+    reply: reply.workdayCheck,
     input: map({
       date: TIME,
       timezone: z.optional(parsed('a time zone', parseZone)),
@@ -66,14 +66,14 @@ export const WORKDAY_ROUTES = [
         );
       }
       const key = `${calendar.name}\n${date}\n${zone}\n${ranges}`;
-      const known = answers.get(rules) ?? new Map<string, Verdict>();
+      const known = answers.get(rules) ?? new Map<string, WorkdayCheck>();
       let answer = known.get(key);
       if (!answer) {
         const blackouts = [
           ...blackoutsOf(undefined, rules),
           ...inField('blackout_ranges', () => parseRanges(ranges, zone)),
         ];
-        answer = inField('date', () => verdictOn(date, zone, calendar, blackouts));
+        answer = inField('date', () => checkWorkday(date, zone, calendar, blackouts));
         if (known.size === MAX_CACHED) known.clear();
         answers.set(rules, known.set(key, answer));
       }

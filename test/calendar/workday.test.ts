@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { parseRange } from '../../src/calendar/blackout.ts';
 import { DEFAULT_CALENDAR } from '../../src/calendar/holidays.ts';
-import { verdictOn } from '../../src/calendar/verdict.ts';
+import { checkWorkday } from '../../src/calendar/workday.ts';
 import { fixtureLines } from '../support/data.ts';
 
 const on = (date, ranges = [], calendar = {}) =>
-  verdictOn(
+  checkWorkday(
     date,
     'Asia/Seoul',
     { ...DEFAULT_CALENDAR, ...calendar },
@@ -36,10 +36,10 @@ test.each(['2025-01-27', '2026-05-01', '2026-07-17', '2027-05-03', '2026-02-16',
 );
 
 test('a blackout outranks a holiday, includes its end date, and leaves is_workday alone', () => {
-  const verdicts = ['2026-02-18', '2026-02-19', '2026-02-20'].map((date) =>
+  const checks = ['2026-02-18', '2026-02-19', '2026-02-20'].map((date) =>
     on(date, ['2026-02-18..2026-02-19']),
   );
-  expect(verdicts.map(({ reason, is_workday, should_run }) => [reason, is_workday, should_run])).toEqual([
+  expect(checks.map(({ reason, is_workday, should_run }) => [reason, is_workday, should_run])).toEqual([
     ['blackout', false, false],
     ['blackout', true, false],
     ['workday', true, true],

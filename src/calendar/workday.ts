@@ -14,7 +14,7 @@ import {
 } from './holidays.ts';
 import { weekdayOf } from './weekdays.ts';
 
-export interface Verdict {
+export interface WorkdayCheck {
   date: string;
   country: Calendar['country'];
   timezone: string;
@@ -49,12 +49,12 @@ export function isProjected(calendar: Calendar, date: string): boolean {
 }
 
 /** `when` is a date or an instant. A date counts as blacked out if a blackout covers any part of it. */
-export function verdictOn(
+export function checkWorkday(
   when: string,
   timezone: string,
   calendar: Calendar,
   blackouts: Blackout[],
-): Verdict {
+): WorkdayCheck {
   const instant = parseInstant(when, timezone);
   const date = dateAt(instant, timezone);
   const { kind } = kindOfDay(calendar, date);
