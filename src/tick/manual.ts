@@ -6,7 +6,7 @@ import { type Chosen, chooseForManualRun, needsConfirmation } from '../plan/by-h
 import { type Rules, skipCauseOfManual } from '../plan/rules.ts';
 import { extraRun, givenUp } from '../plan/runs.ts';
 import type { Stamp } from '../plan/situation.ts';
-import type { SkipCause } from '../record/reasons.ts';
+import type { SkipCause, SkipReason } from '../record/reasons.ts';
 import { hasSlot, type Params, type Run } from '../record/run.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { type Write, writeJob } from '../store/ledger.ts';
@@ -61,9 +61,9 @@ export function runManually(dispatcher: Dispatcher, request: ManualRun): Promise
         await recover(round, jobs);
         for (const [index, job] of jobs.entries()) {
           if (dispatcher.stop.aborted) break;
-          if (request.params || !(await hasJustPassed(round, before[index])))
-            await runJob(round, job, request);
-          else round.journal.defer(auditOf(round, job, request, undefined, undefined));
+          if (!request.params && (await hasJustPassed(round, before[index])))
+            round.journal.defer(auditOf(round, job, request, 'already-passed', undefined));
+          else await runJob(round, job, request);
         }
       });
     }
@@ -119,7 +119,7 @@ async function runJob(round: Round, job: Job, request: ManualRun): Promise<void>
   const plan = await planManualRun(lock.sql, rules, job, stamp, request.params);
   const refusal = refusalOf(plan, request);
   // It commits with the claim, so no call is made without it.
-  journal.defer(auditOf(round, job, request, refusal, plan.run.params));
+  journal.defer(auditOf(round, job, request, refusal?.reason, plan.run.params));
 
   const ended =
     !refusal &&
@@ -150,7 +150,7 @@ function auditOf(
   round: Round,
   job: Job,
   { force, by }: ManualRun,
-  refusal: SkipCause | undefined,
+  skipped: SkipReason | 'already-passed' | undefined,
   params: Params | undefined,
 ): Write {
   const { dispatcher, settings } = round;
@@ -166,7 +166,7 @@ function auditOf(
     const after = {
       force,
       note: note && redact(note, secretsOf(settings.env)),
-      skipped: refusal?.reason ?? null,
+      skipped: skipped ?? null,
       params,
     };
     await writeAudit(tx, author, { action: 'run', job_name: job.name, before: null, after });

@@ -266,6 +266,9 @@ test('a run of a slot whose receipt says that it has passed calls nothing, and g
     { status: 200, body: { state: 'passed', trigger: 'schedule', settled_by: 'receipt' } },
     1,
   ]);
+  expect(await project.json('audit')).toMatchObject([
+    { action: 'run', after: { skipped: 'already-passed' } },
+  ]);
 });
 
 test('a run that cannot have its lane is a 409', async () => {
