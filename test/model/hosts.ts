@@ -170,7 +170,8 @@ function manifestOf(jobs) {
     environment: 'production',
     secrets: ['API_KEY'],
     guard: { path: '/_dispatch' },
-    history: { retention_days: 365 },
+    // A storm of monthly slots lasts for years, and the oracle expects every record to stay.
+    history: { retention_days: 3650 },
     calendar: { country: 'none', holidays: holidays.map((day) => ({ date: dateOf(day) })) },
     jobs: Object.entries(jobs).map(([key, job]) => ({
       name: job.name,
