@@ -1,6 +1,6 @@
 /** What the alerts say of jobs that fail or are missed. */
 import { describe, expect, test } from 'vitest';
-import { inProcess } from '../store/in-process.ts';
+import { inProcess } from '../support/in-process.ts';
 import { job, seoul } from '../support/project.ts';
 import { failing, like, MINUTE, passing, useWatched } from '../support/watched.ts';
 

@@ -1,7 +1,7 @@
 /** Alerts across hosts. */
 import { expect, test } from 'vitest';
-import { inProcess } from '../store/in-process.ts';
 import { useDatabase, useProject } from '../support/fixtures.ts';
+import { inProcess } from '../support/in-process.ts';
 import { job, TOKEN } from '../support/project.ts';
 import { failing, like, passing, useWatched } from '../support/watched.ts';
 import { closedOn } from './calendar-file.ts';

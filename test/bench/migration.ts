@@ -15,25 +15,28 @@ const DIALECTS = {
   sqlite: {
     counter: `(WITH RECURSIVE up(seq) AS (SELECT 1 UNION ALL SELECT seq + 1 FROM up WHERE seq < ${COPIES}) SELECT seq FROM up)`,
     join: 'CROSS JOIN',
+    insert: 'INSERT',
     iso: (ms) => `strftime('%Y-%m-%dT%H:%M:%S+09:00', (${ms}) / 1000, 'unixepoch', '+9 hours')`,
     runId: "printf('%08x-%s', seq, substr(run_id, 10))",
   },
   mysql: {
     counter: `seq_1_to_${COPIES}`,
     join: 'STRAIGHT_JOIN',
+    // With its join buffer, MariaDB would write the rows job by job, and not in the order of time.
+    insert: 'SET STATEMENT join_cache_level = 0 FOR INSERT',
     iso: (ms) => `DATE_FORMAT('1970-01-01 09:00' + INTERVAL (${ms}) DIV 1000 SECOND, '%Y-%m-%dT%T+09:00')`,
     runId: "CONCAT(LPAD(HEX(seq), 8, '0'), '-', SUBSTR(run_id, 10))",
   },
 };
 
 /** Copies the 14 real records of the first tick back in time, a minute apart, each with its claim. */
-function fillingOf({ counter, join, iso, runId }) {
+function fillingOf({ counter, join, insert, iso, runId }) {
   const back = `(${COPIES} + 1 - seq) * 60000`;
   const time = iso(`slot - ${back}`);
   return [
     'CREATE TABLE seed AS SELECT * FROM dispatch_runs',
     'DELETE FROM dispatch_runs',
-    `INSERT INTO dispatch_runs SELECT NULL, filed_at - ${back}, slot - ${back}, schedule, cause, ${runId}, job_name,
+    `${insert} INTO dispatch_runs SELECT NULL, filed_at - ${back}, slot - ${back}, schedule, cause, ${runId}, job_name,
        job_type, lane, host, \`trigger\`, ${time}, ${time}, ${time}, duration_ms, outcome, reason, slots,
        first_scheduled_at, attempts, http_status, error, error_code, request_id, policy_mode, date, country, timezone,
        should_run FROM ${counter} counter ${join} seed`,

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 
 test('a history of several pages is one list, or one table, with each record once', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { inProcess, setUpInProcess } from '../store/in-process.ts';
 import { useApi, useProject } from '../support/fixtures.ts';
+import { inProcess, setUpInProcess } from '../support/in-process.ts';
 import { brief, job } from '../support/project.ts';
 
 const always = { schedule_policy: { mode: 'always' } };

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { inTurn, setUpInProcess } from '../store/in-process.ts';
 import { setUp, stall, useApi, useDatabase } from '../support/fixtures.ts';
+import { inTurn, setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, brief, job, serve } from '../support/project.ts';
 
 const database = useDatabase();

@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { setUp, useProject } from '../support/fixtures.ts';
 import { dayOff, icsOf } from '../support/ics.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, brief, job, serve } from '../support/project.ts';
 
 const on = (calendar) => job(calendar, '0 9 * * *', { schedule_policy: { calendar } });

@@ -2,8 +2,8 @@ import { existsSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import stringWidth from 'string-width';
 import { expect, test } from 'vitest';
-import { inProcess, inTurn, setUpInProcess } from '../store/in-process.ts';
 import { setUp, useApi, useProject } from '../support/fixtures.ts';
+import { inProcess, inTurn, setUpInProcess } from '../support/in-process.ts';
 import { BIN, brief, job, ROOT, shipped } from '../support/project.ts';
 
 test('init makes a project that validates and ticks, and overwrites nothing', async () => {

@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os';
 import { describe, expect, test } from 'vitest';
-import { inTurn, setUpInProcess } from '../store/in-process.ts';
 import { stall, useDatabase, usePostgres } from '../support/fixtures.ts';
+import { inTurn, setUpInProcess } from '../support/in-process.ts';
 import { brief, job } from '../support/project.ts';
 
 const mysql = useDatabase();

@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { setUpInProcess } from '../store/in-process.ts';
 import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job, shipped, TOKEN } from '../support/project.ts';
 
 const OTHERS = Buffer.concat([

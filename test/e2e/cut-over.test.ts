@@ -1,8 +1,8 @@
 /** From `curl` lines to the one line, with no call stopped or doubled. Nothing here calls an address. */
 import { existsSync, rmSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { inProcess, setUpInProcess } from '../store/in-process.ts';
 import { useProject, useSandbox } from '../support/fixtures.ts';
+import { inProcess, setUpInProcess } from '../support/in-process.ts';
 import { job, TOKEN } from '../support/project.ts';
 
 const API = 'http://localhost:3002';

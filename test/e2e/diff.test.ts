@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { inProcess, inTurn, setUpInProcess } from '../store/in-process.ts';
 import { useProject } from '../support/fixtures.ts';
+import { inProcess, inTurn, setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 
 const at = '10:30:00';

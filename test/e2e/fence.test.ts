@@ -3,8 +3,8 @@ import { createPool } from 'mysql2';
 import { expect, onTestFinished, test } from 'vitest';
 import { run } from '../../ops/demo/database.ts';
 import { startExampleApi } from '../../ops/demo/example-api.ts';
-import { setUpInProcess } from '../store/in-process.ts';
 import { stall, useDatabase } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { brief, job } from '../support/project.ts';
 
 const database = useDatabase();

@@ -1,6 +1,6 @@
 /** The dispatcher against guards that are absent or wrong. */
 import { describe, expect, test } from 'vitest';
-import { inProcess, setUpInProcess } from '../store/in-process.ts';
+import { inProcess, setUpInProcess } from '../support/in-process.ts';
 import { job, seoul, TOKEN } from '../support/project.ts';
 import { useWatched } from '../support/watched.ts';
 

@@ -1,7 +1,7 @@
 /** The dispatcher against the real guard, through a proxy that can lose things. */
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { inProcess } from '../store/in-process.ts';
 import { stall, useDatabase } from '../support/fixtures.ts';
+import { inProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 import { passOn, startProxy } from '../support/proxy.ts';
 import { clientOf, useRouter } from '../support/routed.ts';

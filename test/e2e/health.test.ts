@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { useApi } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job, ROOT, TOKEN } from '../support/project.ts';
 
 const always = { schedule_policy: { mode: 'always' } };

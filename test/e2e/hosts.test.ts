@@ -2,8 +2,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { followConfig } from '../../src/manifest/follow.ts';
 import { run } from '../../src/run/run.ts';
-import { setUpInProcess } from '../store/in-process.ts';
 import { useApi, useDatabase } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job, seoul } from '../support/project.ts';
 
 const database = useDatabase();

@@ -3,9 +3,9 @@ import { cpSync, existsSync, mkdirSync, renameSync, rmSync, truncateSync } from 
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { run } from '../../ops/demo/database.ts';
-import { setUpInProcess } from '../store/in-process.ts';
 import { cronTick } from '../support/cron-line.ts';
 import { useDatabase } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 
 const database = useDatabase();

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { useApi } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 
 const KEY = 'Ab+cd/EFgh0123456789==';

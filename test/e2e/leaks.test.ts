@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, job, serve, TOKEN } from '../support/project.ts';
 
 const LOG = '.runtime/dispatch.log';

@@ -2,8 +2,8 @@ import { mkdirSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { setUp, stall, useSandbox } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { brief, job } from '../support/project.ts';
 
 /** A tick that is in the middle of its first call. */

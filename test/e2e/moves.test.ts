@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { isRecord } from '../../src/record/events.ts';
-import { inProcess } from '../store/in-process.ts';
+import { inProcess } from '../support/in-process.ts';
 import { API_TOKEN, brief, job, serve } from '../support/project.ts';
 import { useWatched } from '../support/watched.ts';
 

@@ -3,8 +3,8 @@ import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'nod
 import { satisfies } from 'compare-versions';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { inProcess } from '../store/in-process.ts';
 import { useProject } from '../support/fixtures.ts';
+import { inProcess } from '../support/in-process.ts';
 import { job, ROOT, TOKEN } from '../support/project.ts';
 
 const { engines, dependencies } = JSON.parse(readFileSync(`${ROOT}package.json`, 'utf8'));

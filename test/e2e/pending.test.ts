@@ -1,6 +1,6 @@
 /** What makes a slot pending, and what ends that. */
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { brief, job } from '../support/project.ts';
 
 /** The API is down at 10:00, and stays down. */

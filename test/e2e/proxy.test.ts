@@ -3,7 +3,7 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../ops/demo/database.ts';
 import { whyUnreachable } from '../../src/call/listening.ts';
-import { setUpInProcess } from '../store/in-process.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job, ROOT } from '../support/project.ts';
 
 async function useNginx(project, api) {

@@ -2,9 +2,9 @@
 import { mkdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { inProcess } from '../store/in-process.ts';
 import { cronTick } from '../support/cron-line.ts';
 import { setUp, useDatabase, useProject } from '../support/fixtures.ts';
+import { inProcess } from '../support/in-process.ts';
 import { BIN, ROOT, seoul } from '../support/project.ts';
 
 const database = useDatabase();

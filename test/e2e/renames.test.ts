@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { inTurn, setUpInProcess } from '../store/in-process.ts';
+import { inTurn, setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 
 const OLD = job('purge');

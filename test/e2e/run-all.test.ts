@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { setUp } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 
 const runAll = (window, more) => ({ misfire: { policy: 'run-all', window }, retries: 0, ...more });

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { useReleasedStore } from '../store/fixture.ts';
-import { inTurn, setUpInProcess } from '../store/in-process.ts';
 import { setUp, stall, useDatabase, usePostgres } from '../support/fixtures.ts';
+import { inTurn, setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 
 const database = useDatabase();

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { setUp, stall } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { brief, job, shipped, TOKEN } from '../support/project.ts';
 
 const always = { schedule_policy: { mode: 'always' } };

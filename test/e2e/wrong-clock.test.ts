@@ -1,6 +1,6 @@
 /** A few ticks under a wrong clock cost neither a later slot nor the history. */
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 
 const historyOf = async (project) =>

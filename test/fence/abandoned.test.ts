@@ -1,9 +1,9 @@
 /** A count that timed out goes on in the server, and its connection keeps the lock meanwhile. */
 import { createConnection, createPool } from 'mysql2/promise';
 import { expect, onTestFinished, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { useDatabase } from '../support/fixtures.ts';
 import { useGuard } from '../support/guarded.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 
 const database = useDatabase();

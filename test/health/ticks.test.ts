@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { stall, useApi, useSandbox } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { firstLine, job, ROOT, seoul } from '../support/project.ts';
 import { failing, like, useWatched } from '../support/watched.ts';
 

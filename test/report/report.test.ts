@@ -7,7 +7,7 @@ import { readReport } from '../../src/report/report.ts';
 import { withStore } from '../../src/store/open.ts';
 import { formatInstant } from '../../src/time/zone.ts';
 import { useReleasedStore } from '../store/fixture.ts';
-import { inProcess } from '../store/in-process.ts';
+import { inProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 import { failing, useWatched } from '../support/watched.ts';
 

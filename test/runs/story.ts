@@ -2,8 +2,9 @@
  * The CLI, an API and an alert receiver, as an operator meets them. Times are in Seoul in 2027: `01-25 09:00`,
  * or `09:00` alone for Tuesday 12 January. The 16th is a Saturday.
  */
-import { inProcess } from '../store/in-process.ts';
-import { setUp, useApi } from '../support/fixtures.ts';
+
+import { useApi } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { brief } from '../support/project.ts';
 
 const TUESDAY = '01-12';
@@ -44,14 +45,10 @@ export async function useStory(manifest, variables = {}) {
     ...(Array.isArray(value) ? { jobs: value } : value),
   });
   const receiver = await useApi();
-  const { api, project } = await setUp(whole(manifest), {
+  const { api, project } = await setUpInProcess(whole(manifest), {
     DISPATCH_ALERT_URL: receiver.url,
     ...variables,
   });
-  // Only a process of its own reads the clock that `setClock` sets.
-  const runInChild = project.run;
-  const runHere = inProcess(project).run;
-  project.run = (words, options) => (options?.at ? runHere : runInChild)(words, options);
   let now = '00:00';
   /** A command with no time of its own comes in the same minute as the last one. */
   const clock = (time = now) => {

@@ -2,8 +2,8 @@ import { copyFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { newToken, parseTokenName } from '../../src/controls/tokens.ts';
 import { checkStore } from '../../src/doctor/store-check.ts';
-import { setUpInProcess } from '../store/in-process.ts';
 import { usePostgres } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 import { settingsIn } from '../support/simulation.ts';
 

@@ -3,9 +3,9 @@ import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { lintManifest } from '../../src/manifest/lint.ts';
 import { inspect } from '../../src/manifest/settings.ts';
-import { inProcess, setUpInProcess } from '../store/in-process.ts';
 import { cronTick } from '../support/cron-line.ts';
 import { useApi, useProject } from '../support/fixtures.ts';
+import { inProcess, setUpInProcess } from '../support/in-process.ts';
 import { job, ROOT, seoul } from '../support/project.ts';
 
 const README_MANIFEST = /^```yaml\n(.*?)^```/ms.exec(readFileSync(`${ROOT}README.md`, 'utf8'))[1];

@@ -1,9 +1,9 @@
 /** Where alerts go when there is no webhook, or when it cannot be used. */
 import { chmodSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { cronMail } from '../support/cron-line.ts';
 import { useApi } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 import { startRunner } from '../support/runner.ts';
 import { failing, passing } from '../support/watched.ts';

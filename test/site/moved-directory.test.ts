@@ -14,9 +14,9 @@ import { dirname } from 'node:path';
 import Database from 'better-sqlite3';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
 import { cronTick } from '../support/cron-line.ts';
 import { stall } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { brief, job } from '../support/project.ts';
 
 /** The project's folder is the home, and each of `folders` below it has a copy of the manifest and the env file. */

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
 
 const policy = (schedule_policy) => ({ schedule_policy });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { setUpInProcess } from '../store/in-process.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { job } from '../support/project.ts';
 
 const PAGE = '<!DOCTYPE html>\n<html><body>Shop</body></html>';

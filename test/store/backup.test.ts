@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { stall } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, job, serve } from '../support/project.ts';
-import { setUpInProcess } from './in-process.ts';
 
 test('a backup taken during a call, while serve keeps the log open, restores every claim and pause', async () => {
   const { api, project } = await setUpInProcess([job('a'), job('b'), job('c')], {

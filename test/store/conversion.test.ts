@@ -2,12 +2,12 @@
 import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { stall, useApi } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { BIN, brief, job } from '../support/project.ts';
 import { buildRelease } from '../support/release.ts';
 import { useRouter } from '../support/routed.ts';
 import { readTables } from '../support/tables.ts';
 import { like } from '../support/watched.ts';
-import { setUpInProcess } from './in-process.ts';
 
 const DAILY = '0 9 * * *';
 

@@ -1,8 +1,8 @@
 import { copyFileSync, mkdirSync, readFileSync } from 'node:fs';
 import { run } from '../../ops/demo/database.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { ROOT } from '../support/project.ts';
 import { readTables } from '../support/tables.ts';
-import { setUpInProcess } from './in-process.ts';
 
 export const STORES = `${ROOT}test/fixtures/stores`;
 

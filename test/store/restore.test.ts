@@ -3,9 +3,9 @@ import Database from 'better-sqlite3';
 import { expect, test } from 'vitest';
 import { cronTick } from '../support/cron-line.ts';
 import { stall, usePostgres } from '../support/fixtures.ts';
+import { setUpInProcess } from '../support/in-process.ts';
 import { API_TOKEN, job, ROOT, serve } from '../support/project.ts';
 import { STORES } from './fixture.ts';
-import { setUpInProcess } from './in-process.ts';
 
 const database = usePostgres();
 const JOBS = [job('a'), job('daily', '1 10 * * *')];

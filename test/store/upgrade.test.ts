@@ -3,11 +3,11 @@ import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { cronTick } from '../support/cron-line.ts';
 import { stall, useApi, useDatabase } from '../support/fixtures.ts';
+import { inTurn, setUpInProcess } from '../support/in-process.ts';
 import { BIN, job, ROOT } from '../support/project.ts';
 import { buildRelease, deploy } from '../support/release.ts';
 import { formatOf, readTables } from '../support/tables.ts';
 import { IS_THOROUGH } from './fixture.ts';
-import { inTurn, setUpInProcess } from './in-process.ts';
 
 const database = useDatabase();
 

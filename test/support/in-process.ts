@@ -1,9 +1,10 @@
 /** The CLI's own `main`, called in this process. That spares each command the start of a new one. */
+import { existsSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { vi } from 'vitest';
 import { main } from '../../src/cli/main.ts';
-import { setUp } from '../support/fixtures.ts';
-import { BIN, ROOT, seoul } from '../support/project.ts';
+import { setUp } from './fixtures.ts';
+import { BIN, ROOT, seoul } from './project.ts';
 
 /** These depend on standard input, or on signals. */
 const NEEDS_PROCESS = ['hold', 'serve', 'run'];
@@ -24,7 +25,9 @@ export function inProcess(project) {
   const runInChild = project.run;
   project.run = (typed = [], options = {}) => {
     const words = typeof typed === 'string' ? typed.split(' ') : typed;
+    // Only a process of its own reads the file that `setClock` writes.
     const needsProcess =
+      (!options.at && existsSync(project.path('clock'))) ||
       words.some((word) => NEEDS_PROCESS.includes(word)) ||
       Object.keys(options).some((name) => !['at', 'env', 'cwd'].includes(name));
     return needsProcess || isBusy || project.bin !== BIN
