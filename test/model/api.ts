@@ -60,12 +60,13 @@ export function createApi(log) {
       }
       if (fault === 'slow' || fault === 'delayed') throw landed(fault, new DeadlineError('no reply'));
       if (fault === 'reply lost' || fault === 'API died') throw landed(fault, new Error('reset'));
-      const { handler = 'none', endedAt } = receipts.get(key) ?? {};
+      const { handler = 'none', endedAt, headers } = receipts.get(key) ?? {};
       if (handler !== 'running') log.askedInVainAt.delete(key);
       const ending = handler in STATUSES && {
         http_status: STATUSES[handler],
         error_code: handler === 'failed' ? 'E_MODEL' : null,
         finished_at: textOf(endedAt),
+        claimed_at: headers['x-dispatch-claimed-at'],
       };
       return reply(200, { receipts: id, state: handler, ...ending });
     },

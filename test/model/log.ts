@@ -13,7 +13,7 @@ export function createLog(world, jobs) {
     faults: [],
     reviewedAt: world.now,
     receiptsForgottenAt: 0,
-    /** By key, the time of the last question for a receipt, unless that has told how the run ended. */
+    /** By key, the time of the last question for a receipt, unless its answer was final. */
     askedInVainAt: new Map(),
     /** The most that a clock is ahead now, and the most that one has ever been behind. */
     ahead: 0,

@@ -34,7 +34,7 @@ export function createOperator({ sql, control }) {
       return tables;
     },
 
-    /** As by loading a dump: the product is not told. */
+    /** As by loading a dump: the product gets no notice. */
     async restoreStore(tables) {
       for (const [name, rows] of Object.entries(tables)) {
         await sql.run(`DELETE FROM ${name}`);
