@@ -34,7 +34,7 @@ export async function playInFull(engine) {
     weathers: WEATHER?.split(','),
     onStory,
   });
-  return { findings: findings.length, faults: { ...counts, ...faults } };
+  return { findings: findings.length, calls: counts.calls, faults: { ...counts, ...faults } };
 }
 
 /** Calm stories show a break soonest. */

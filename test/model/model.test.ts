@@ -18,7 +18,7 @@ const REASONS = [
 const CALM = { weathers: ['calm'], firstSeed: 45, seeds: 9 };
 const STORMY = { weathers: ['stormy'], firstSeed: 42, seeds: 1 };
 const IN_CALM = [...STATES, ...REASONS, 'manual', 'backfill', 'receipt'];
-const IN_STORM = ['passed', 'missed', 'killed with a lock', 'query', 'commit', 'commit, unheard', 'refused'];
+const IN_STORM = ['passed', 'missed', 'killed with a lock', 'query failed', 'commit reply lost', 'refused'];
 
 /** `expected` is what must come up in the stories, or they prove little. The seeds are chosen to have it soon. */
 test.each([

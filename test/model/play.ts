@@ -15,6 +15,12 @@ const SKEWS = [0, -20 * SECOND];
 /** A host that has been silent for 7 days is forgotten, and then its standby is one no more. */
 const LONGEST_SILENCE = 6 * DAY;
 
+const STORE_FAULT_NAMES = {
+  query: 'query failed',
+  commit: 'commit failed',
+  'commit, unheard': 'commit reply lost',
+};
+
 /** Opens a store, and gives `work` a function that plays a story on it. New tables would cost more than a story does. */
 export function withPlayer(variables, work) {
   return simulate({ manifest: { name: 'model', jobs: [] }, variables }, async (world) => {
@@ -49,11 +55,12 @@ async function play(story, world, operator) {
   }
   for (const process of [...world.running]) await process.kill();
   for (const host of stage.hosts) await host.remove();
+  const storeFaults = log.processes.flatMap((process) => process.storeFaults);
   return {
     findings: oracle.findings,
     evidence: oracle.evidence,
     seen: [...oracle.seen],
-    faults: [...log.faults, ...log.processes.flatMap(({ storeFaults }) => storeFaults)],
+    faults: [...log.faults, ...storeFaults.map((fault) => STORE_FAULT_NAMES[fault])],
     counts: {
       processes: log.processes.length,
       calls: log.calls.length,
