@@ -108,7 +108,8 @@ async function play({ worker, engine, isAtomic, chances, isDone }) {
   }
   const workers = await Promise.all([0, 1].map(newWorker));
   const killed = [];
-  const proxy = await startProxy(() => pick(workers.filter(({ pid }) => !killed.includes(pid))).port);
+  // Not by its process id, which a later worker may get again.
+  const proxy = await startProxy(() => pick(workers.filter(({ isKilled }) => !isKilled)).port);
   const project = createProject(
     {
       guard: {},
@@ -126,6 +127,7 @@ async function play({ worker, engine, isAtomic, chances, isDone }) {
   async function killWorker() {
     const index = pick([0, 1]);
     killed.push(workers[index].pid);
+    workers[index].isKilled = true;
     await workers[index].kill();
     note('workers killed');
     workers[index] = await newWorker(index);
