@@ -1,5 +1,5 @@
 /** What business days add to an idle tick. */
-import { addDays } from '../../src/time/zone.ts';
+import { addDays, dateOf } from '../../src/time/zone.ts';
 import { startApi } from '../support/api.ts';
 import { icsOf } from '../support/ics.ts';
 import { job } from '../support/project.ts';
@@ -53,7 +53,9 @@ export async function calendars() {
 
 /** With the lines that Google exports, one every five days around today. Every fiftieth recurs. */
 function eventOf(index) {
-  const [start, end] = [0, 1].map((day) => addDays(Date.now(), index * 5 - 2500 + day).replaceAll('-', ''));
+  const [start, end] = [0, 1].map((day) =>
+    addDays(dateOf(Date.now()), index * 5 - 2500 + day).replaceAll('-', ''),
+  );
   return [
     `DTSTART;VALUE=DATE:${start}|DTEND;VALUE=DATE:${end}${index % 50 === 0 ? '|RRULE:FREQ=YEARLY' : ''}`,
     `DTSTAMP:20260101T000000Z|UID:${start}_${index}@example.com|CLASS:PUBLIC|CREATED:20260101T000000Z`,
