@@ -22,7 +22,7 @@ withStore(settings, 'write', async ({ sql }) => {
     // For the lane, and for its rules.
     await withStoredIds(sql, await withStoredIds(sql, settings));
     const share = await shareOf({ dispatcher, lane: 'main', lock: { sql }, settings }, now);
-    for (const job of share.jobs) share.takenOverAt(job, {});
+    for (const job of share.jobs) share.changedAt(job);
   } else {
     await sql.transaction((tx) => noteTick(tx, { at: now, host: dispatcher.host, refusal: null }));
   }

@@ -48,7 +48,11 @@ async function unchangedTick(api) {
   const project = await tickedProject(api, fourteen('0 0 29 2 *'));
   await build({
     entryPoints: [`${ROOT}test/bench/deploy-steps.ts`],
-    ...{ bundle: true, platform: 'node', supported: { 'dynamic-import': false }, external: ['bindings'] },
+    bundle: true,
+    platform: 'node',
+    supported: { 'dynamic-import': false },
+    external: ['bindings'],
+    logOverride: { 'empty-import-meta': 'silent' },
     define: { 'import.meta.url': JSON.stringify(import.meta.url) },
     outfile: project.path('steps.cjs'),
   });

@@ -6,8 +6,8 @@ import { fourteen, inStore, tickCase, tickedProject } from './ticks.ts';
 const RECORDS = 2_000_000;
 
 /** Copies the 14 real records of the first tick back over 29 days. */
-function fill(project) {
-  const copies = Math.ceil(RECORDS / 14);
+function fill(project, records) {
+  const copies = Math.ceil(records / 14);
   const back = `((${copies} + 1 - n) * ${Math.floor((29 * 86_400) / copies)} * 1000)`;
   inStore(
     project,
@@ -27,7 +27,9 @@ export async function history() {
   const api = await startApi();
   const create = () => tickedProject(api, fourteen('* * * * *'), { DISPATCH_API_TOKEN: API_TOKEN });
   const [small, large] = [await create(), await create()];
-  fill(large);
+  fill(large, RECORDS);
+  // One whole page of `/api/runs`.
+  fill(small, 50);
   const compare = async (what, limit, rounds, caseOf) => {
     const times = await interleaved(rounds, { large: await caseOf(large), small: await caseOf(small) });
     reportRatio(`${what}: 2 million records / next to none`, times.large, times.small, limit);
