@@ -7,7 +7,7 @@ import { disabled, startOf } from '../plan/start.ts';
 import { hasSlot } from '../record/run.ts';
 import { writeJob } from '../store/ledger.ts';
 import { readJobs } from '../store/tables/jobs.ts';
-import { readActiveRuns } from '../store/tables/runs.ts';
+import { readActiveRunsOf } from '../store/tables/runs.ts';
 import { type Dispatcher, stampOf } from './dispatcher.ts';
 import { openJournal } from './journal.ts';
 import { writeOptionsOf } from './lane.ts';
@@ -20,7 +20,7 @@ export async function retireRemovedJobs(dispatcher: Dispatcher, settings: Settin
   const journal = openJournal(store.sql, settings.site, report);
   for (const stored of (await readJobs(store.sql)).values()) {
     if (!stored.cursor?.isEnabled || present.has(stored.id)) continue;
-    const runs = (await readActiveRuns(store.sql, stored.id)).filter(hasSlot);
+    const runs = (await readActiveRunsOf(store.sql, [stored.id])).filter(hasSlot);
     const changes = changesBetween(
       runs,
       runs.map((run) => withoutCall(run, stampOf(dispatcher))),

@@ -2,12 +2,12 @@
 import { askLocation } from '../call/location.ts';
 import { type Attempts, notAttempted } from '../call/retry.ts';
 import type { Job } from '../manifest/manifest.ts';
-import { readActiveRuns } from '../store/tables/runs.ts';
+import { readActiveRunsOf } from '../store/tables/runs.ts';
 import { type Round, transportOf } from './lane.ts';
 
 export async function refusalIfStillRunning(round: Round, job: Job): Promise<Attempts | undefined> {
   const { settings, lock, journal } = round;
-  for (const run of await readActiveRuns(lock.sql, job.id)) {
+  for (const run of await readActiveRunsOf(lock.sql, [job.id])) {
     const location = run.receipt?.location;
     if (!location) continue;
     // The last call's record must not wait for the answer.

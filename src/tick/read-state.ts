@@ -11,7 +11,7 @@ import type { JobState } from '../record/cursor.ts';
 import { dueOf, hasSlot, type Run, type RunOfSlot } from '../record/run.ts';
 import type { Queries } from '../store/engine/sql.ts';
 import { readJobs, type StoredJob, unknownJob } from '../store/tables/jobs.ts';
-import { findLastExtraPass, findLastWanted, readActiveRuns, readRunsFrom } from '../store/tables/runs.ts';
+import { findLastExtraPass, findLastWanted, readActiveRunsOf, readRunsFrom } from '../store/tables/runs.ts';
 
 export interface StoredSituation extends Situation {
   /** A write that was decided from this situation commits only if the job's row is still this one. */
@@ -20,12 +20,10 @@ export interface StoredSituation extends Situation {
 
 /** With the active runs alone, which is enough to tell whether a job is idle. */
 export async function readActive(queries: Queries, rules: Rules, jobs: Job[], now: number) {
+  const ids = jobs.map(({ id }) => id);
   // The rows come first, so that no run is older than its job's version.
-  const rows = await readJobs(
-    queries,
-    jobs.map(({ id }) => id),
-  );
-  const active = groupBy(await readActiveRuns(queries), ({ jobId }) => jobId);
+  const rows = await readJobs(queries, ids);
+  const active = groupBy(await readActiveRunsOf(queries, ids), ({ jobId }) => jobId);
   return jobs.map((job): StoredSituation => {
     const stored = rows.get(job.id) ?? unknownJob(job.id);
     const runs: Run[] = active.get(job.id) ?? [];

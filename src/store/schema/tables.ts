@@ -35,7 +35,7 @@ export const TABLES: Table[] = [
     // The last line of defence: a second run of a slot cannot commit.
     unique: ['run_id', 'job_id, slot'],
     indexes: ['filed_at', 'job_id, id'],
-    sparseIndexes: ['is_active', 'problem, job_id', 'outcome, id', 'outcome, job_id, id'],
+    sparseIndexes: ['is_active, job_id', 'problem, job_id', 'outcome, id', 'outcome, job_id, id'],
   },
   {
     // A row keeps the id that its run had, so that the two tables make one history.

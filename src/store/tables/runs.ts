@@ -39,10 +39,22 @@ export async function readRuns(queries: Queries, runIds: string[]): Promise<Map<
 }
 
 /** Those that a tick has more to do about: they are pending or running, or await a retry or a receipt. Oldest first. */
-export async function readActiveRuns(queries: Queries, jobId?: string): Promise<Run[]> {
-  // Asked without the job, so that the engine does not walk through that job's history.
-  const runs = await selectRuns(queries, 'is_active = 1 ORDER BY id');
-  return runs.filter((run) => jobId === undefined || run.jobId === jobId).sort((a, b) => dueOf(a) - dueOf(b));
+export async function readActiveRuns(queries: Queries): Promise<Run[]> {
+  return (await selectRuns(queries, 'is_active = 1 ORDER BY id')).sort(byDueTime);
+}
+
+/** The same, of some jobs. */
+export async function readActiveRunsOf(queries: Queries, jobIds: string[]): Promise<Run[]> {
+  const runs: Run[][] = [];
+  for (const some of chunksOf(jobIds, JOBS_PER_QUERY)) {
+    // With no ORDER BY, for which an engine might walk through a job's whole history.
+    runs.push(await selectRuns(queries, `is_active = 1 AND ${among('job_id', some)}`, ...some));
+  }
+  return runs.flat().sort((a, b) => byDueTime(a, b) || (a.slot?.at ?? 0) - (b.slot?.at ?? 0));
+}
+
+function byDueTime(a: Run, b: Run): number {
+  return dueOf(a) - dueOf(b);
 }
 
 export async function readRunning(queries: Queries): Promise<Run[]> {
