@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, test, vi } from 'vitest';
 import { inspect } from '../../src/manifest/settings.ts';
@@ -7,23 +6,22 @@ import { FORMAT } from '../../src/store/schema/migrate.ts';
 import { TABLES } from '../../src/store/schema/tables.ts';
 import { listHistory } from '../../src/store/tables/history.ts';
 import { readJobs } from '../../src/store/tables/jobs.ts';
-import { useDatabase } from '../support/fixtures.ts';
+import { useDatabase, usePostgres } from '../support/fixtures.ts';
 import { ROOT, seoul } from '../support/project.ts';
 import { formatOf } from '../support/tables.ts';
-import { IS_THOROUGH, STORES, useReleasedStore } from './fixture.ts';
+import { IS_THOROUGH, releasesOn, useReleasedStore } from './fixture.ts';
 
-const database = useDatabase();
+const servers = { mysql: useDatabase(), postgres: usePostgres() };
 const at = '10:03:30';
 
 /** A kill comes before every so many statements, while the new tables are filled and while the old ones are dropped. */
 const STRIDES = IS_THOROUGH ? { filling: 1, dropping: 1 } : { filling: 17, dropping: 5 };
 
-describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
-  const useStore = async (release) =>
-    useReleasedStore(release, engine === 'mysql' ? await database.create() : undefined);
+const useStore = async (engine, release) => useReleasedStore(release, await servers[engine]?.create());
 
-  test.each(readdirSync(STORES))('the store that %s wrote opens whole, and goes on', async (release) => {
-    const { project, answers, tables } = await useStore(release);
+describe.each(['sqlite', 'mysql', 'postgres'])('on %s', (engine) => {
+  test.each(releasesOn(engine))('the store that %s wrote opens whole, and goes on', async (release) => {
+    const { project, answers, tables } = await useStore(engine, release);
     if (release === '1.0.0') {
       // It overlooked the pending slot, and named the day after the holiday.
       answers.list[1].next_run = '2026-03-10T10:03:00+09:00';
@@ -54,11 +52,13 @@ describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
     await check();
     expect(await project.tick('10:03:40')).toEqual(['a PASS ok', 'owed PASS ok', '한글 SKIP paused']);
   });
+});
 
+describe.each(['sqlite', 'mysql'])('on %s', (engine) => {
   test('a migration that is killed between its statements loses nothing', {
     timeout: 400_000,
   }, async () => {
-    const { project, tables } = await useStore('1.1.0');
+    const { project, tables } = await useStore(engine, '1.1.0');
     const inspection = inspect({ manifest: project.path('dispatch.yaml') }, 'operates', {});
     const read = () =>
       withStore(inspection, 'read', async ({ sql }) => [

@@ -1,12 +1,13 @@
 /** Keeps a store of this release, on each engine, for later releases to open. Run it once for each new format. */
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-
+import { execa } from 'execa';
 import mysql from 'mysql2';
 import { run, startDatabase } from '../../ops/demo/database.ts';
+import { startPostgres } from '../../ops/demo/postgres.ts';
 import { version } from '../../package.json';
 import { startApi } from '../support/api.ts';
 import { createProject, job, ROOT, TOKEN } from '../support/project.ts';
-import { readTables } from '../support/tables.ts';
+import { engineOf, readTables } from '../support/tables.ts';
 
 const QUESTIONS = [
   'history',
@@ -19,6 +20,8 @@ const QUESTIONS = [
   'explain moved --at 2026-03-10T10:00',
   'explain missed --at 2026-03-10T08:00',
   'history renamed',
+  'report settle --from 2026-03-10',
+  'token list',
 ];
 const KASI =
   '{"response":{"header":{"resultCode":"00"},"body":{"totalCount":1,"items":{"item":{"locdate":20260311,"dateName":"임시공휴일","isHoliday":"Y"}}}}}';
@@ -40,6 +43,7 @@ const manifestWith = (...jobs) => ({
     job('chained', AT_TEN, { after: ['moved'] }),
     job('missed', '0 8 * * *'),
     job('guarded', AT_TEN, { guarded: true }),
+    job('settle', AT_TEN),
     ...jobs,
   ],
 });
@@ -48,8 +52,11 @@ const twin = (name) => job(name, AT_TEN, { path: '/twin' });
 const beforeEdit = manifestWith(job('oldName', AT_TEN, { path: '/renamed' }), twin('one'), twin('other'));
 const manifest = manifestWith(job('renamed', AT_TEN), twin('either'));
 
-function reply({ job, url }, response) {
+function reply({ job, url, headers }, response) {
   if (job === 'guarded') response.destroy();
+  else if (job === 'settle' && headers['x-dispatch-attempt'] === '1')
+    response.writeHead(500).end('{"message":"the bank is closed"}');
+  else if (job === 'settle') response.end('{"result":{"processed":120}}');
   else response.setHeader('x-dispatch-guard', '1').end(url === '/_dispatch' ? JSON.stringify(ROUTES) : KASI);
 }
 
@@ -57,17 +64,17 @@ const dir = `${ROOT}test/fixtures/stores/${version}`;
 if (existsSync(dir)) throw new Error(`${dir} exists, and a released fixture never changes.`);
 const files = { 'dispatch.yaml': `${JSON.stringify(manifest)}\n` };
 
-const database = await startDatabase();
-try {
-  await keep('sqlite');
-  await keep('mysql', await database.create());
-} finally {
-  await database.remove();
+await keep();
+for (const start of [startDatabase, startPostgres]) {
+  const database = await start();
+  await database.create().then(keep).finally(database.remove);
 }
 mkdirSync(dir);
 for (const [name, content] of Object.entries(files)) writeFileSync(`${dir}/${name}`, content);
 
-async function keep(engine, url) {
+/** The store at a `url`, or else in SQLite. */
+async function keep(url) {
+  const engine = engineOf(url);
   const api = await startApi(reply);
   const project = createProject(beforeEdit, {
     DEV_CRON_BASE_URL: api.url,
@@ -86,6 +93,8 @@ async function keep(engine, url) {
     'calendar sync',
     '--job owed',
     'ack missed',
+    '--job settle',
+    'token add finance --read-only',
   ]) {
     await project.run(words, {
       at: '10:00:30',
@@ -94,8 +103,7 @@ async function keep(engine, url) {
     });
   }
   api.stop();
-  // The second tick makes a second attempt.
-  for (const at of ['10:03:01', '10:03:20']) await project.tick(at, { node });
+  await project.tick('10:03:01', { node });
 
   const empty = Object.entries(await readTables(project, url)).filter(([, rows]) => rows.length === 0);
   if (empty.length > 0) throw new Error(`Nothing here fills ${empty.map(([name]) => name).join(', ')}.`);
@@ -103,12 +111,18 @@ async function keep(engine, url) {
   const answers = {};
   for (const words of QUESTIONS) answers[words] = await project.json(words, { at: '10:03:30' });
   files[`${engine}.answers`] = `${JSON.stringify(answers)}\n`;
-  if (url) files['mysql.sql'] = await dump(url);
+  if (url) files[`${engine}.sql`] = await (engine === 'mysql' ? dumpMysql(url) : dumpPostgres(url));
   else files['sqlite.db'] = readFileSync(project.path('.runtime/dispatch.db'));
   await project.remove();
 }
 
-async function dump(url) {
+async function dumpPostgres(url) {
+  const { stdout } = await execa('pg_dump', ['--inserts', '--no-owner', url], { lines: true });
+  // Without empty lines, comments and psql's own commands.
+  return `${stdout.filter((line) => !/^($|--|\\)/.test(line)).join('\n')}\n`;
+}
+
+async function dumpMysql(url) {
   let text = '';
   for (const [table] of (await run(url, 'SHOW TABLES')).map(Object.values)) {
     text += `${(await run(url, `SHOW CREATE TABLE ${table}`))[0]['Create Table']};\n`;
