@@ -3,7 +3,7 @@
  * root that is read-only, and its command as process 1, under a user id that has no account.
  */
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { execa } from 'execa';
 import { request } from 'undici';
 import { expect, onTestFinished, test } from 'vitest';
@@ -29,6 +29,8 @@ const IMAGE = [
     path,
   ]),
   [process.execPath, '/usr/local/bin/node'],
+  // Some builds of Node have their shared libraries beside them.
+  [resolve(process.execPath, '../../lib'), '/usr/local/lib'],
   ...[...dockerfile.matchAll(/^COPY --from=build \/src\/(\S+) (\S+)/gm)].flatMap(([, from, to]) =>
     (from === 'node_modules' ? PRUNED.map((path) => path.slice(from.length)) : ['']).map((rest) => [
       ROOT + from + rest,
