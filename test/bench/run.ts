@@ -109,7 +109,8 @@ export async function runMemory() {
     if (tick === 1000) early = await look();
   }
   const late = await look();
-  must(failed >= 300 && failed < 400 && hook.requests.length > 0, `${failed} ticks failed`);
+  // 300 ticks fail, and each makes the heartbeat fail for five minutes, which are five or six ticks.
+  must(failed >= 1500 && failed <= 1800 && hook.requests.length > 0, `${failed} heartbeats failed`);
   must(!runner.output.stderr.includes('MaxListeners'), 'listeners have piled up on a signal');
   const both = (key) => `${Math.round(early[key])}, then ${Math.round(late[key])}`;
   report('run: memory after 10,000 ticks / after 1,000', late.mib / early.mib, 1.1, `MiB: ${both('mib')}`);
