@@ -4,6 +4,7 @@ import type { SkipCause } from '../record/reasons.ts';
 import type { RunOfSlot } from '../record/run.ts';
 import { firstSlotOf } from '../record/span.ts';
 import { formatInstant } from '../time/zone.ts';
+import { edgesOfAwaitedRuns } from './closure-edges.ts';
 import { leadOf } from './due.ts';
 import { closureOf, skipCauseOfSlot } from './rules.ts';
 import type { Situation } from './situation.ts';
@@ -33,7 +34,8 @@ export function* evaluate(
   const hasRun = ({ first }: Span) =>
     ahead.some((run) => firstSlotOf(run).at <= first.at && first.at <= run.slot.at);
 
-  for (const together of dueTogether(spansAfter(job, cursor, rules, dueBy, [...edges, ...edgesOfRuns]))) {
+  const allEdges = [...edges, ...edgesOfRuns, ...edgesOfAwaitedRuns(situation)];
+  for (const together of dueTogether(spansAfter(job, cursor, rules, dueBy, allEdges))) {
     const lead = leadOf(together.map(({ first }) => first));
     for (const span of together) {
       if (hasRun(span)) yield { ...span, hasRun: true, isWanted: false };

@@ -1,11 +1,10 @@
 /** The slots after a cursor, in the order in which they fall due. */
-import { edgesOfHours } from '../calendar/hours.ts';
-import { type Job, upstreamOf } from '../manifest/manifest.ts';
+import type { Job } from '../manifest/manifest.ts';
 import type { Cursor } from '../record/cursor.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { countSlots, nextSlot, previousSlot, slotsAfter } from '../schedule/slots.ts';
-import { endOfDay, startOfDay } from '../time/zone.ts';
-import { firstDueAfter, jobUnder, reachOf, slotOf } from './due.ts';
+import { nextClosureEdge } from './closure-edges.ts';
+import { jobUnder, reachOf, slotOf } from './due.ts';
 import { controlEdges, type Rules } from './rules.ts';
 
 /** Consecutive slots that every rule treats alike. A slot that can move is a span by itself. */
@@ -80,22 +79,13 @@ function* fixedSpans(
   if (first === undefined) return;
   const latestFirst = [...edges, ...controlEdges(job, rules)].sort((a, b) => b - a);
   while (first !== undefined) {
+    // In most ticks one slot is due, and no edge need be found.
+    if (nextSlot(job, first, dueBy) === undefined) return yield spanOfOne(job, slotAt(first));
     while ((latestFirst.at(-1) ?? Infinity) <= first) latestFirst.pop();
-    const until = Math.min(dueBy + 1, latestFirst.at(-1) ?? Infinity, nextChangeOfClosure(job, first, rules));
+    const until = Math.min(dueBy + 1, latestFirst.at(-1) ?? Infinity, nextClosureEdge(job, first, rules));
     const last: number = previousSlot(job, until - 1, first - 1) ?? first;
     const count = last === first ? 1 : countSlots(job, first - 1, last);
     yield { job, first: slotAt(first), last: slotAt(last), count };
     first = nextSlot(job, last, dueBy);
   }
-}
-
-/** A job can open or close only at midnight, at an end of its hours, or at a slot of a job that it waits for. */
-function nextChangeOfClosure(job: Job, instant: number, rules: Rules): number {
-  const edges = [endOfDay(instant, job.timezone), ...edgesOfHours(job.hours, instant, job.timezone)];
-  for (const other of upstreamOf(rules.settings, job)) {
-    const today = startOfDay(instant, job.timezone);
-    for (const edge of [today, ...edgesOfHours(other.hours, instant, other.timezone)])
-      edges.push(firstDueAfter(other, edge - 1, rules)?.due ?? Infinity);
-  }
-  return Math.min(...edges.filter((edge) => edge > instant));
 }
