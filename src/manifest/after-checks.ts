@@ -7,13 +7,22 @@ import type { Issue } from './values.ts';
 /** Looking for the nearest name compares it with every name. */
 const MAX_HINTS = 20;
 
+/** The planner follows a chain by recursion, and Node's stack holds a little over twice as many jobs. */
+const MAX_CHAIN = 500;
+
 export function* checkAfter(jobs: Job[]): Generator<Issue> {
   if (jobs.every(({ after }) => after.length === 0)) return;
   const indexes = new Map(jobs.map(({ name }, index) => [name, index]));
-  const circle = findCircle(jobs, indexes);
+  const pathOf = (name: string) => ['jobs', indexes.get(name) ?? 0, 'after'];
+  const { circle, lengths } = followChains(jobs, indexes);
   if (circle[0]) {
     const message = `expected no circle, found ${circle.slice(0, 10).join(' after ')}${circle.length > 10 ? ' …' : ''}`;
-    yield { path: ['jobs', indexes.get(circle[0]) ?? 0, 'after'], message };
+    yield { path: pathOf(circle[0]), message };
+  }
+  const [tooDeep] = [...lengths].find(([, length]) => length > MAX_CHAIN) ?? [];
+  if (tooDeep) {
+    const message = `expected a chain of at most ${MAX_CHAIN} jobs, found a longer one at ${tooDeep}`;
+    yield { path: pathOf(tooDeep), message };
   }
   let hints = MAX_HINTS;
   for (const [index, { after, lane, name: own }] of jobs.entries()) {
@@ -33,26 +42,32 @@ export function* checkAfter(jobs: Job[]): Generator<Issue> {
   }
 }
 
-/** The names along one circle, with the first again at the end. Empty when there is none. */
-function findCircle(jobs: Job[], indexes: Map<string, number>): string[] {
+interface Chains {
+  /** The names along one circle, with the first again at the end. Empty when there is none. */
+  circle: string[];
+  /** By name: how many jobs the longest chain has that ends at a job. */
+  lengths: Map<string, number>;
+}
+
+function followChains(jobs: Job[], indexes: Map<string, number>): Chains {
   const afterOf = (name: string) => jobs[indexes.get(name) ?? -1]?.after ?? [];
-  const cleared = new Set<string>();
+  const lengths = new Map<string, number>();
   for (const job of jobs) {
     // A loop and not recursion, since a chain can be as long as the manifest.
     const path = [job.name];
     const onPath = new Set([job.name]);
     for (let name = path.at(-1); name !== undefined; name = path.at(-1)) {
-      const next = afterOf(name).find((each) => !cleared.has(each));
+      const next = afterOf(name).find((each) => !lengths.has(each));
       if (next === undefined) {
-        cleared.add(name);
+        lengths.set(name, 1 + Math.max(0, ...afterOf(name).map((each) => lengths.get(each) ?? 0)));
         path.pop();
       } else if (onPath.has(next)) {
-        return [...path.slice(path.indexOf(next)), next];
+        return { circle: [...path.slice(path.indexOf(next)), next], lengths };
       } else {
         onPath.add(next);
         path.push(next);
       }
     }
   }
-  return [];
+  return { circle: [], lengths };
 }

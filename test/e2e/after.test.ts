@@ -125,6 +125,22 @@ test('on a day that the calendar closes, the whole chain is skipped at once, and
   expect(await problemsOf(project, '2026-03-14 09:00:30')).toEqual([]);
 });
 
+test('after an outage, a slot is missed if the day of the job that it waits for had begun in another zone', async () => {
+  const { project } = await setUpInProcess([
+    job('extract', '6h', { schedule_policy: { timezone: 'America/Phoenix' } }),
+    job('report', '0 9,18 * * *', { after: ['extract'], ...always }),
+  ]);
+  await project.tick('2026-03-15 19:00:01');
+  await project.tick('2026-03-17 08:00:01');
+
+  // In Seoul, Phoenix's Monday begins at 16:00.
+  const records = await project.json('history report', { at: '2026-03-17 08:00:30' });
+  expect(records.map(({ scheduled_at, state }) => `${scheduled_at} ${state}`).sort()).toEqual([
+    '2026-03-16T09:00:00+09:00 skipped',
+    '2026-03-16T18:00:00+09:00 missed',
+  ]);
+});
+
 test('a merged slot follows its call', async () => {
   const { project } = await setUpInProcess([
     job('extract', '0 2 * * *', { schedule_policy: { roll: 'preceding' } }),
@@ -157,5 +173,19 @@ test.each([
   expect(await inProcess(useProject(jobs)).run('validate')).toMatchObject({
     code: 2,
     stdout: expect.stringMatching(message),
+  });
+});
+
+test('the last job of the longest chain has a next slot, and a longer chain is refused', async () => {
+  const chainOf = (length) =>
+    Array.from({ length }, (_, index) =>
+      job(`j${index}`, '1h', { after: index > 0 ? [`j${index - 1}`] : [] }),
+    );
+
+  const longest = useProject(chainOf(500));
+  expect((await longest.json('next j499', { at: '10:30' }))[0]).toMatchObject({ job_name: 'j499' });
+  expect(await inProcess(useProject(chainOf(501))).run('validate')).toMatchObject({
+    code: 2,
+    stdout: expect.stringContaining('a chain of at most 500 jobs, found a longer one at j500'),
   });
 });
