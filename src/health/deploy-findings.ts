@@ -38,10 +38,13 @@ export function* checkDeploys({ hosts, notices, controls, now }: Facts): Generat
 }
 
 /** Whether this host alerts for the jobs. Any but the deciding host may see other jobs, and would undo its alerts. */
-export function speaksForStore({ hosts, inspection, now }: Facts): boolean {
+export function speaksForStore({ hosts, inspection, now, rules }: Facts): boolean {
   const self = findHost(hosts, hostname(), inspection.site);
   const others = hosts.filter((host) => host !== self);
-  return !isStandby(inspection.env, others, now) && (!self || isDeciding(self, others, now));
+  return (
+    !isStandby(inspection.env, others, now, rules?.controls.restore) &&
+    (!self || isDeciding(self, others, now))
+  );
 }
 
 function labelOf({ name, runtimeDir }: Host): string {

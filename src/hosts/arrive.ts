@@ -28,10 +28,12 @@ export async function arrive(
   settings: Settings,
   now: number,
 ): Promise<Hosts | 'standby'> {
-  const { site, env } = settings;
+  const { site } = settings;
   const known = await hostsAround(sql, dispatcher.host, settings);
-  if (isStandby(env, known.others, now)) {
+  if (await isStandbyAmong(sql, settings, known.others, now)) {
     if (known.self) await writeHost(sql, known.self.id, { ...known.self, at: now, state: 'off' });
+    // It may be the first host to meet a restored store.
+    await writeMark(sql, site);
     return 'standby';
   }
   const state = await stateOf(dispatcher, settings, known.others);
@@ -41,6 +43,10 @@ export async function arrive(
   await writeMark(sql, site);
   for (const warning of warnings) await dispatcher.report(eventAt(now, site.timezone, 'warning', warning));
   return hosts;
+}
+
+export async function isStandbyAmong(queries: Queries, { env }: Settings, others: Host[], now: number) {
+  return !env.enabled && isStandby(env, others, now, await readJsonMeta<Restore>(queries, 'restore'));
 }
 
 export async function hostsAround(queries: Queries, hostName: string, { site }: Pick<Settings, 'site'>) {
@@ -67,12 +73,13 @@ async function writeArrival(tx: Queries, settings: Settings, tick: Pick<Host, 'n
   if (restore && !restore.firstTickAt) await writeJsonMeta(tx, 'restore', { ...restore, firstTickAt: at });
 
   const { self: before, others: known } = await hostsAround(tx, name, settings);
-  const others = await forgetSilent(tx, known, at);
-  const arrival = { host: name, now: at, before, others };
+  // A host that is about to be forgotten may have the only manifest by which a rename can be known.
+  const arrival = { host: name, now: at, before, others: known };
   const { stamp, digest, rank, ids, changedEarlier, warnings } =
     before?.stamp === settings.source.stamp
       ? { ...before, warnings: [] }
       : await (await import('./meet-manifest.ts')).meetManifest(tx, settings, arrival);
+  const others = await forgetSilent(tx, known, at);
   const wasOn = before !== undefined && before.state !== 'off';
   // Another host may have read the same manifest first, and found a lane busy.
   const readElsewhere = others

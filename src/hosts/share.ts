@@ -1,10 +1,10 @@
 /** What is this host's to decide, when others use the store too. */
 import type { Job } from '../manifest/manifest.ts';
-import { inForceSince, isStandby, leaderOf } from '../plan/hosts.ts';
+import { inForceSince, leaderOf } from '../plan/hosts.ts';
 import type { Host } from '../record/host.ts';
 import { readOutline } from '../store/tables/hosts.ts';
 import type { Round } from '../tick/lane.ts';
-import { arrive, hostsAround } from './arrive.ts';
+import { arrive, hostsAround, isStandbyAmong } from './arrive.ts';
 
 export interface Share {
   /** The jobs of the lane, but for those that are left to another host. */
@@ -18,7 +18,8 @@ export async function shareOf(round: Round, now: number): Promise<Share> {
   const { dispatcher, lane, lock, settings } = round;
   const known = await hostsAround(lock.sql, dispatcher.host, settings);
   const hosts =
-    known.self?.stamp === settings.source.stamp && !isStandby(settings.env, known.others, now)
+    known.self?.stamp === settings.source.stamp &&
+    !(await isStandbyAmong(lock.sql, settings, known.others, now))
       ? { self: known.self, others: known.others }
       : await arrive(dispatcher, lock.sql, settings, now);
   if (hosts === 'standby') return { jobs: [], changedAt: () => now };

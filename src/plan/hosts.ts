@@ -1,4 +1,5 @@
 /** Which of the hosts that share a store decides, and since when. */
+import type { Restore } from '../record/controls.ts';
 import { HOST_STATES, type Host } from '../record/host.ts';
 import { DAY, MINUTE } from '../time/duration.ts';
 
@@ -25,8 +26,22 @@ export function isDeciding(self: Host, others: Host[], now: number): boolean {
 }
 
 /** A host whose env file switches it off is a standby while another is on, even if that one is down. */
-export function isStandby(env: { enabled: boolean }, others: Host[], now: number): boolean {
-  return !env.enabled && others.some(({ state, at }) => state !== 'off' && now - at <= HOST_MEMORY);
+export function isStandby(
+  env: { enabled: boolean },
+  others: Host[],
+  now: number,
+  restore: Restore | undefined,
+): boolean {
+  return (
+    !env.enabled &&
+    others.some((host) => host.state !== 'off' && silenceOf(host, now, restore) <= HOST_MEMORY)
+  );
+}
+
+/** The time that a restored store has forgotten does not count, since the host may have ticked in it. */
+function silenceOf({ at }: Host, now: number, restore: Restore | undefined): number {
+  const forgotten = restore && at <= restore.from ? restore.until - restore.from : 0;
+  return now - at - forgotten;
 }
 
 /** A host that is behind leaves the jobs that it lacks as they are, for when their host comes back. */

@@ -36,7 +36,7 @@ export const BREAKS = {
     "|| isDone || latest.state === 'failed')",
   ],
   'a new attempt erases the failure': ['store/ledger.ts', 'await keepAttempt(tx, row);', ';'],
-  'a standby host disables the jobs': ['plan/hosts.ts', 'return !env.enabled &&', 'return false &&'],
+  'a standby host disables the jobs': ['plan/hosts.ts', '!env.enabled &&', 'false &&'],
   'a pause discards a backlog': [
     'plan/review.ts',
     'const own = ',

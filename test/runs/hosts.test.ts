@@ -1,7 +1,10 @@
 /** Two hosts on one MariaDB store, each with its own manifest, env file and API. */
 import { describe, expect, test } from 'vitest';
+import { withStore } from '../../src/store/open.ts';
+import { writeMeta } from '../../src/store/tables/meta.ts';
 import { useDatabase } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
+import { settingsIn } from '../support/simulation.ts';
 import { useStory } from './story.ts';
 
 const database = useDatabase();
@@ -67,9 +70,35 @@ describe('a standby host that is switched off by its env file', () => {
     expect(live.calls()).toHaveLength(5);
   });
 
+  test('notices that the store has gone back, if it is the first to tick', async () => {
+    const { live, standby } = await liveAndStandby();
+    await standby.tick('08:57');
+    await withStore(settingsIn(live.project), 'write', ({ sql }) => writeMeta(sql, 'revision', '0'));
+    await standby.tick('01-20 08:01');
+    await live.tick('01-20 08:02');
+    expect(await live.history('report')).toContain('01-19 09:00 unknown restored');
+  });
+
+  test('stays a standby on a store that is restored from a backup of over 7 days ago', async () => {
+    const { live, standby } = await liveAndStandby();
+    // No tick since the 12th is in the store, as after such a restore.
+    expect(await live.run('store restore', '01-20 08:00')).toMatchObject({ code: 0 });
+    await standby.tick('01-20 08:01');
+    await live.tick('01-20 08:02');
+    expect(await live.history('report')).toContain('01-19 09:00 unknown restored');
+  });
+
   test('counts as the only host once the live one has been gone for 7 days', async () => {
     const { standby } = await liveAndStandby();
     await standby.tick('01-20 09:00');
     expect(await standby.problems()).not.toContain('no-tick');
   });
+});
+
+test('a new host knows a renamed job, though no host has ticked for over 7 days', async () => {
+  const payroll = (name, schedule) => [job(name, schedule, { path: '/payroll' })];
+  const [old, fresh] = await twoHosts(payroll('payroll', '0 9 12 * *'), payroll('salaries', '0 9 21 * *'));
+  await old.tick('09:00');
+  await fresh.tick('01-21 08:00', '01-21 09:00');
+  expect([...old.calls(), ...fresh.calls()]).toEqual(['payroll 09:00']);
 });
