@@ -53,23 +53,28 @@ function admitUpTo(situation: Situation, from: Cursor, dueBy: number, stamp: Sta
   const admitted: Admitted = { cursor: from, runs: [] };
   for (const span of evaluate(situation, from, dueBy, edges)) {
     admitted.cursor = cursorPast(admitted.cursor, span, now);
-    if (!span.hasRun) admitted.runs.push(...runsOf(span, situation, stamp));
+    if (!span.hasRun) admitted.runs.push(...runsOf(span, from, situation, stamp));
   }
   return admitted;
 }
 
-function runsOf(span: Evaluated, { rules, state }: Situation, stamp: Stamp): RunOfSlot[] {
+function runsOf(span: Evaluated, cursor: Cursor, { rules, state }: Situation, stamp: Stamp): RunOfSlot[] {
   const { job, last, skip, isWanted } = span;
   const ack = state.cursor?.acks?.find(({ slot }) => slot === last.at)?.ack;
   const run = { ...pendingRun(span, rules, stamp), ack: ack && { ...ack, reason: undefined } };
   if (skip && !isWanted) return [unwanted(run, job, skip, stamp)];
-  const stop = skip ?? (span.isKept && job.schedule.kind === 'once' ? SEEN_TOO_LATE : undefined);
-  const byTheRules = stop
-    ? givenUp(run, isLostTo(stop, span, rules) ? 'missed' : 'skipped', stop, stamp)
-    : run;
+  let byTheRules: RunOfSlot = run;
+  if (skip) byTheRules = givenUp(run, isLostTo(skip, span, rules) ? 'missed' : 'skipped', skip, stamp);
+  // Whatever called the job before it was added may have served that slot.
+  else if (isSeenTooLate(span, cursor)) byTheRules = givenUp(run, 'missed', SEEN_TOO_LATE, stamp);
   if (last.due > (rules.controls.restore?.until ?? 0)) return [byTheRules];
   const pieces = job.guardPath ? withLastSlotsAlone(byTheRules, stamp) : [byTheRules];
   return pieces.map((piece) => forgotten(piece, stamp));
+}
+
+/** A job that fires once can be added after its time. An edit of a calendar or a roll can move a slot to before that. */
+function isSeenTooLate({ job, last, isKept }: Evaluated, { enabledAt, startsAt }: Cursor): boolean {
+  return isKept ? job.schedule.kind === 'once' : last.due < Math.min(enabledAt, startsAt);
 }
 
 /** A rare job's slot counts as missed, and not as skipped, unless a pause or a blackout of that very job stopped it. */

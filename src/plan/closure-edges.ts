@@ -27,7 +27,7 @@ export function nextClosureEdge(job: Job, instant: number, rules: Rules): number
 /** The runs that a job waits for may have been made under earlier rules, and so have edges of their own. */
 export function edgesOfAwaitedRuns({ job, rules, upstream }: Situation): number[] {
   return upstreamOf(rules.settings, job).flatMap((other) => {
-    const runs = upstream?.get(other.id)?.runs ?? [];
+    const runs = upstream?.get(other.id)?.runs.toSorted((a, b) => a.slot.due - b.slot.due) ?? [];
     const turns = runs.filter((run, index) => run.isWanted !== runs[index - 1]?.isWanted);
     const last = runs.at(-1);
     const firstWithoutRun = last ? [firstDueFrom(other, last.slot.due + 1, rules)] : [];

@@ -1,6 +1,6 @@
 /** The slots after a cursor, in the order in which they fall due. */
 import type { Job } from '../manifest/manifest.ts';
-import type { Cursor } from '../record/cursor.ts';
+import { type Cursor, isOwnSlot } from '../record/cursor.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { countSlots, nextSlot, previousSlot, slotsAfter } from '../schedule/slots.ts';
 import { nextClosureEdge } from './closure-edges.ts';
@@ -60,11 +60,11 @@ function keptSpan(job: Job, at: number, rules: Rules): Span {
   return { ...spanOfOne(job, slotOf(job, at, rules)), isKept: true };
 }
 
-function* movingSpans(job: Job, { upTo, startsAt }: Cursor, rules: Rules, dueBy: number): Generator<Span> {
-  for (const at of slotsAfter(job, upTo, reachOf(job, dueBy, rules))) {
+function* movingSpans(job: Job, cursor: Cursor, rules: Rules, dueBy: number): Generator<Span> {
+  for (const at of slotsAfter(job, cursor.upTo, reachOf(job, dueBy, rules))) {
     const slot = slotOf(job, at, rules);
     if (slot.due > dueBy) return;
-    if (slot.due >= startsAt) yield spanOfOne(job, slot);
+    if (isOwnSlot(cursor, slot)) yield spanOfOne(job, slot);
   }
 }
 
@@ -75,7 +75,8 @@ function* fixedSpans(
   dueBy: number,
   edges: number[],
 ): Generator<Span> {
-  let first = nextSlot(job, Math.max(cursor.upTo, cursor.startsAt - 1), dueBy);
+  const { upTo, startsAt, aheadFrom = startsAt } = cursor;
+  let first = nextSlot(job, Math.max(upTo, Math.min(startsAt, aheadFrom) - 1), dueBy);
   if (first === undefined) return;
   const latestFirst = [...edges, ...controlEdges(job, rules)].sort((a, b) => b - a);
   while (first !== undefined) {

@@ -58,14 +58,15 @@ export function disabled(cursor: Cursor, now: number): Cursor {
 /** The cursor of a job whose slots are those that are due from `startsAt` on. */
 export function cursorFrom(job: Job, startsAt: number, rules: Rules, now = startsAt): Cursor {
   // A slot that moves can be due after the start, though its own instant lies before it.
-  const first = job.move && firstDueAfter(job, startsAt - 1, rules);
+  const aheadFrom = job.move ? firstDueAfter(job, startsAt - 1, rules)?.at : startsAt;
   return {
     schedule: job.schedule.text,
     timezone: job.timezone,
     isEnabled: true,
     enabledAt: startsAt,
     startsAt,
-    upTo: Math.min(startsAt, first?.at ?? startsAt) - 1,
+    aheadFrom,
+    upTo: Math.min(startsAt, aheadFrom ?? startsAt) - 1,
     movedAt: now,
     kept: [],
   };

@@ -1,6 +1,6 @@
 /** `after`: whether the slots that a slot waits for have passed. */
 import { type Job, upstreamOf } from '../manifest/manifest.ts';
-import type { JobState } from '../record/cursor.ts';
+import { isOwnSlot, type JobState } from '../record/cursor.ts';
 import type { Run, RunOfSlot, RunState } from '../record/run.ts';
 import { type Slot, slotAt } from '../record/slot.ts';
 import { firstSlotOf } from '../record/span.ts';
@@ -103,7 +103,7 @@ function latestOwnSlot(search: Search, { cursor, runs }: JobState): AwaitedSlot 
   const { other, order, rules, upTo } = search;
   const candidates = [latestStored(search, runs)];
   if (cursor?.isEnabled) {
-    const isAfterCursor = ({ at, due }: Slot) => at > cursor.upTo && due >= cursor.startsAt;
+    const isAfterCursor = (slot: Slot) => slot.at > cursor.upTo && isOwnSlot(cursor, slot);
     candidates.push(latestOnSchedule(search, isAfterCursor, runs));
     const kept = cursor.kept.map((slot) => slotOf(jobUnder(other, slot), slot.at, rules));
     for (const slot of kept) if (slot[order] <= upTo) candidates.push({ slot, state: 'pending' });
@@ -116,7 +116,8 @@ function latestStored(
   { other, order, upTo, closedCountFrom }: Search,
   runs: RunOfSlot[],
 ): AwaitedSlot | undefined {
-  for (const run of runs.toReversed()) {
+  // A slot that had moved back before an edit is due earlier than the new schedule's slots that come before it.
+  for (const run of runs.toSorted((a, b) => a.slot[order] - b.slot[order]).reverse()) {
     if (firstSlotOf(run)[order] > upTo) continue;
     const slot = run.slot[order] <= upTo ? run.slot : slotAt(previousSlot(timetableOf(run), upTo) ?? upTo);
     const call = isMerged(run) ? runs.find((each) => each.slot.due === slot.due && !isMerged(each)) : run;

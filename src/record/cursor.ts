@@ -1,5 +1,6 @@
 import { MINUTE } from '../time/duration.ts';
 import type { Ack, RunOfSlot, SentPeriods } from './run.ts';
+import type { Slot } from './slot.ts';
 
 /** How far a job's schedule has been turned into runs. */
 export interface Cursor {
@@ -12,6 +13,8 @@ export interface Cursor {
   disabledAt?: number | undefined;
   /** When this schedule came into force. Its slots that are due earlier are not the job's. */
   startsAt: number;
+  /** The own instant from which its slots were still ahead then. They stay the job's, wherever an edit moves them. */
+  aheadFrom?: number | undefined;
   /** Each of the job's slots up to this own instant has a run. No edit of a calendar changes that. */
   upTo: number;
   /** What the clock showed when the cursor last moved. */
@@ -39,6 +42,11 @@ export interface JobState {
   periods?: SentPeriods | undefined;
   /** When an extra run of it last passed. It is read only for a job that another waits for. */
   extraPassAt?: number | undefined;
+}
+
+/** Whether a slot of the cursor's schedule is the job's, and not one from before that schedule came into force. */
+export function isOwnSlot({ startsAt, aheadFrom = Infinity }: Cursor, { at, due }: Slot): boolean {
+  return due >= startsAt || at >= aheadFrom;
 }
 
 export const NEW_JOB: JobState = { cursor: undefined, runs: [] };

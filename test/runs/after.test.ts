@@ -149,3 +149,16 @@ describe('under run-all', () => {
     expect(await story.history('load')).toContain('10:00 missed upstream');
   });
 });
+
+test('after an edit, the awaited slot is the last that was due, and not one that had moved back', async () => {
+  const report = job('report', '0 * * * *', afterExtract);
+  const story = await useStory([
+    job('extract', '0 9 * * *', policy({ roll: 'preceding', offset: -1 })),
+    report,
+  ]);
+  await story.tick('09:00');
+  story.edit([job('extract', '0 * * * *'), report]);
+  story.failOnly('extract');
+  await story.tick('10:00');
+  expect(story.calls()).toEqual(['extract 01-13 09:00', 'report 09:00', 'extract 10:00']);
+});

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { stall } from '../support/fixtures.ts';
 import { job } from '../support/project.ts';
-import { useStory, when } from './story.ts';
+import { policy, useStory, when } from './story.ts';
 
 const slow = job('slow', '0 10 * * *', { timeout: '10m' });
 const newJobs = (more) => [job('early', '1 10 * * *', more), job('late', '3 10 * * *', more)];
@@ -43,4 +43,22 @@ test('a job that is added and then edited, all while its lane is busy, keeps the
   await longTick;
   await story.tick('10:05');
   expect(story.calls()).toEqual(['slow 10:00', 'report 10:02']);
+});
+
+test('a slot that an edit moves to before its job was added is missed, and is not called', async () => {
+  const payroll = job('payroll', '0 9 13 * *');
+  const story = await useStory([payroll]);
+  await story.tick('10:00');
+  // An older scheduler may have made the call of 09:00.
+  story.edit({
+    calendar: { holidays: [{ date: '2027-01-13' }] },
+    jobs: [{ ...payroll, ...policy({ roll: 'preceding' }) }],
+  });
+  await story.tick('10:05', '01-13 09:00');
+
+  expect(story.calls()).toEqual([]);
+  expect(await story.history('payroll')).toEqual(['01-13 09:00 missed misfire']);
+  expect(story.alerts()).toContainEqual(expect.stringContaining('payroll was missed'));
+  await story.run('backfill payroll --from 2027-01-12');
+  expect(story.calls()).toEqual(['payroll 01-13 09:00']);
 });
