@@ -37,10 +37,13 @@ export function* checkJobs(facts: Facts, rules: Rules): Generator<Finding> {
       // Only a call shows whether the API is up, and the job's next may be a month away.
       const finding = failureOf(job, failures, rules, { passedDue, isPast: facts.now - failedAt > HOUR });
       const isApiBack = finding.cause && answeredAt > failedAt + SAME_TICK;
-      // All that is left of the outage is a slot, which is alerted as missed.
-      yield isApiBack
-        ? { ...finding, cause: undefined, isQuiet: finding.isQuiet || Boolean(missed) }
-        : finding;
+      const { last, lastNotMissed: earlier = last } = failures;
+      // All that is left of the outage is a slot, which is alerted as missed. It must not hide an earlier failure.
+      if (!isApiBack) yield finding;
+      else if (earlier.runId === last.runId)
+        yield { ...finding, cause: undefined, isQuiet: finding.isQuiet || Boolean(missed) };
+      else
+        yield { ...failureOf(job, { ...failures, last: earlier }, rules, { passedDue }), cause: undefined };
     }
     if (missed && !isRaisedLater(missed, rules)) {
       // A frequent job that fails loses slots as it goes, and that is no second piece of news.

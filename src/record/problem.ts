@@ -5,6 +5,8 @@ import { dueOf, type Run, settledState } from './run.ts';
 export interface Failures {
   /** The latest that is not acknowledged, or else the latest. */
   last: Run;
+  /** The latest that is neither acknowledged nor a slot that was missed in the end. */
+  lastNotMissed?: Run | undefined;
   count: number;
   since: number;
   /** How many slots of them are not acknowledged. */

@@ -249,3 +249,18 @@ test('after the receiver was down, what is open comes before what is over, and s
   );
   expect(await problems()).toEqual(['job-failed']);
 });
+
+test('a failure that was not alerted yet is not hidden by a later slot that found the API down', async () => {
+  const { api, receiver, tick } = await useWatched([job('a', '0 10 * * *'), job('b', '0 12 * * *')]);
+  receiver.isDown = true;
+  api.handle = failing;
+  await tick('10:00:01');
+  api.stop();
+  await tick('2026-03-11 10:00:01');
+  await api.restart();
+  api.handle = passing;
+  receiver.isDown = false;
+  expect(await tick('2026-03-11 12:00:01')).toContainEqual(
+    expect.stringMatching(/^a is failing: http-status/),
+  );
+});

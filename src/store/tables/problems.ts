@@ -14,6 +14,7 @@ interface Sums {
   failing_since: number | null;
   last_open_failure: number | null;
   last_failure: number | null;
+  last_not_missed: number | null;
   missed_slots: number | null;
   missed_from: number | null;
   missed_to: number | null;
@@ -91,6 +92,7 @@ async function sumUp(
        MIN(CASE WHEN has_failed = 1 THEN problem_since END) AS failing_since,
        MAX(CASE WHEN has_failed = 1 AND problem = 'open' THEN id END) AS last_open_failure,
        MAX(CASE WHEN has_failed = 1 THEN id END) AS last_failure,
+       MAX(CASE WHEN ${IS_FAILED} THEN id END) AS last_not_missed,
        SUM(CASE WHEN ${IS_MISSED} THEN slots END) AS missed_slots,
        MIN(CASE WHEN ${IS_MISSED} THEN COALESCE(first_slot, due) END) AS missed_from,
        MAX(CASE WHEN ${IS_MISSED} THEN due END) AS missed_to,
@@ -102,6 +104,7 @@ async function sumUp(
   if (sums.length === 0) return new Map();
   const named = sums.flatMap((each) => [
     each.last_open_failure ?? each.last_failure,
+    each.last_not_missed,
     each.last_missed,
     each.last_acknowledged,
   ]);
@@ -116,6 +119,7 @@ function problemsOf(sums: Sums, runs: Map<number | null, Run>): JobProblems {
   return {
     failures: failure && {
       last: failure,
+      lastNotMissed: runs.get(sums.last_not_missed),
       count: sums.failed_runs,
       since: sums.failing_since ?? 0,
       openSlots: Number(sums.open_failed_slots),
