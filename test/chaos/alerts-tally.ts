@@ -33,7 +33,9 @@ function missedIn(line, job) {
 /** Whether an alert says that the job or its API fails: one after the slot, or an earlier one that is still open. */
 function isKnownToFail(job, slot, lines) {
   return [
-    new RegExp(`^(?!.*The API at)(|.*(: |They are |, ))${job}( is failing| has not passed| recovered|[,.] )`),
+    new RegExp(
+      `^(?!.*The API at)(|.*(: |They are |, ))${job}( is failing| has not passed| recovered|( \\(\\d+ slots\\))?[,.] )`,
+    ),
     /The API at \S+ ((is|was) down|has recovered)/,
     /The API at \S+ (is|was) (un)?guarded/,
   ].some((subject) => {

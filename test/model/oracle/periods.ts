@@ -57,7 +57,9 @@ function isCertain({ at }, job) {
   const dues = log.versionsOf(key).map((version) => slotAt(version, at).due);
   const versions = log.versionsOf(key, Math.min(...dues), Math.max(...dues));
   const isDue = Math.min(...dues) > log.enabledSince(key) && slotAt(job, at).due <= job.now;
-  return isDue && versions.every((version) => firesAt(version, at));
+  // A slot that is ahead under the old schedule and past under the new one is dropped, unless both have a cadence.
+  const mayBeDropped = new Set(dues).size > 1 && versions.some((version) => cadenceOf(version) === 'none');
+  return isDue && !mayBeDropped && versions.every((version) => firesAt(version, at));
 }
 
 /** Whether each manifest of that period had an open slot in it, all are due, and the history has none of them. */

@@ -5,6 +5,7 @@ import {
   firesAt,
   instantsOf,
   isRare,
+  moveOf,
   sharePeriod,
   shortest,
   slotAt,
@@ -77,7 +78,11 @@ function readSlot(at, { state, reason, slots, due_at }, job) {
 /** A slot that has outlived its schedule may follow the calendar of any manifest since. */
 function readingsOf(at, { key, log, versions }) {
   const makers = versions.filter((version) => firesAt(version, at));
-  if (makers.length > 0) return makers.map((version) => slotAt(version, at));
+  // A manifest with a frequent schedule has no roll, and that holds for the old schedule's slots too.
+  const unrolled = versions.some((version) => !moveOf(version))
+    ? makers.map((each) => ({ ...each, move: undefined }))
+    : [];
+  if (makers.length > 0) return [...makers, ...unrolled].map((version) => slotAt(version, at));
   const all = log.versionsOf(key);
   const oldMakers = all.filter((version) => firesAt(version, at));
   return oldMakers.flatMap(({ schedule, zone }) =>
@@ -103,6 +108,6 @@ export function awaitedBy(slot, job) {
 }
 
 /** The slot whose call serves a merged one. */
-export function servingSlot(merged, { ordered }) {
+function servingSlot(merged, { ordered }) {
   return ordered.find(({ due, reason }) => due === merged.due && reason !== 'merged');
 }

@@ -1,6 +1,6 @@
 /** Whether the state of each slot tells the truth, once ticks have come to rest. */
 import { DAY, HOUR, isWithinHours, sharePeriod, slotAt } from '../schedule.ts';
-import { awaitedBy, servingSlot } from './slots.ts';
+import { awaitedBy } from './slots.ts';
 
 /** For each state: whether what happened bears it out. */
 const STATES = {
@@ -11,7 +11,8 @@ const STATES = {
     wasRestored(slot, job) ||
     predatesJob(slot, job) ||
     (isInDoubt(slot, job) && (!hasReceipt(slot, job) || waitsToAskAgain(slot, job))),
-  pending: (slot, job) => neverRan(slot) && job.enabled && isInTime(slot, job),
+  pending: (slot, job) =>
+    neverRan(slot) && job.enabled && (isInTime(slot, job) || job.now < job.log.clockWrongUntil),
   missed: (slot, job) => neverRan(slot) && !slot.isSurelyClosed && !blamesPassedSlot(slot, job),
   skipped: (slot, job) => neverRan(slot) && (slot.before?.state === 'skipped' || hadReason(slot, job)),
 };
@@ -24,7 +25,9 @@ const SKIPS = {
   'off-hours': ({ mayBeClosed }) => mayBeClosed,
   paused: ({ due }, { log, key }) => log.pausesOf(key).some(({ from, until }) => from <= due && due <= until),
   disabled: (_, { versions }) => versions.some(({ enabled }) => !enabled),
-  merged: (slot, job) => servingSlot(slot, job) !== undefined,
+  // An edit of the calendar may have moved the pending slot that serves it.
+  merged: ({ due }, { ordered }) =>
+    ordered.some(({ reason, readings }) => reason !== 'merged' && readings.some((each) => each.due === due)),
   superseded: (slot, job) => job.ordered.some((other) => other.isWanted && maySharePeriod(slot, other)),
   upstream: (slot, job) => job.upstream && (job.isChainUnclear || awaitedBy(slot, job)?.isClosed),
 };
@@ -93,6 +96,8 @@ function maySharePeriod(a, b) {
 
 function blamesPassedSlot(slot, job) {
   if (slot.reason !== 'upstream' || job.isChainUnclear || slot.before?.state === 'missed') return false;
+  // It may have waited for a later slot, which another lane then skipped for its own `after`.
+  if (job.upstream.ordered.findLast(({ due }) => due <= slot.due)?.reason === 'upstream') return false;
   const { state, records } = awaitedBy(slot, job) ?? {};
   return state === 'passed' && !records[0].settled_by && Date.parse(records[0].finished_at) < slot.due;
 }

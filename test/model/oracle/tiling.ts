@@ -1,5 +1,5 @@
 /** Under `every_slot: true`, the periods of a job's wanted slots have no gap and no overlap. */
-import { textOf } from '../schedule.ts';
+import { MINUTE, textOf } from '../schedule.ts';
 
 export function* checkTiling(job) {
   const slots = job.ordered.filter((slot) => slot.isWanted || isUnclear(slot, job)).map(withPeriod);
@@ -8,17 +8,39 @@ export function* checkTiling(job) {
   if (!job.isEverySlot || job.log.wasClockAhead) return;
 
   slots.sort((a, b) => a.latestEnd - b.latestEnd || a.at - b.at);
+  yield* checkOverlaps(slots);
+  // A backfill, or a clock that is behind, can add single slots from before the story.
+  const own = slots.filter(({ due }) => due >= job.log.plans[0].from - MINUTE);
   let ends = [];
-  for (const slot of slots) {
+  for (const [index, slot] of own.entries()) {
     const { at, period, latestEnd } = slot;
     if (period && ends.length > 0 && !ends.includes(period.start)) {
-      const what = period.start > ends.at(-1) ? 'a gap lies before' : 'an earlier period overlaps';
-      yield `${what} a period: ${textOf(at)}`;
+      const isGap = period.start > ends.at(-1);
+      const isExcused = isGap ? followsUnseenSlots(slot, job) : wasSentFirst(slot, own.slice(0, index), job);
+      if (!isExcused)
+        yield `${isGap ? 'a gap lies before' : 'an earlier period overlaps'} a period: ${textOf(at)}`;
     }
     const end = period?.end ?? latestEnd;
     if (!isUnclear(slot, job)) ends = [end];
     else if (ends.length > 0) ends.push(end);
   }
+}
+
+function* checkOverlaps(slots) {
+  const sent = slots.filter(({ period }) => period && period.start < period.end);
+  for (const [index, { at, period }] of sent.entries())
+    if (period.start < sent[index - 1]?.period.end) yield `two periods that were sent overlap: ${textOf(at)}`;
+}
+
+/** An edit can add slots inside a period that was sent already. They get only the time that it has left. */
+function wasSentFirst({ period }, earlier, { log, key }) {
+  const wasEverEdited = new Set(log.versionsOf(key).map((version) => JSON.stringify(version))).size > 1;
+  return wasEverEdited && earlier.some(({ latestEnd }) => latestEnd === period.start);
+}
+
+/** A run by hand takes its own slot alone. If the job is then disabled, no tick records the slots before it. */
+function followsUnseenSlots({ records }, job) {
+  return job.wasDisabled && records.at(-1).trigger !== 'schedule';
 }
 
 /** A pause hides whether its slot was closed too, where the manifests of that time differ on it. */
