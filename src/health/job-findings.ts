@@ -7,7 +7,7 @@ import { type Rules, skipCauseOfSlot } from '../plan/rules.ts';
 import { isBeforeItsLife } from '../plan/start.ts';
 import { type Failures, type MissedSlots, openFailures } from '../record/problem.ts';
 import type { Reason } from '../record/reasons.ts';
-import { type RunResult, settledState } from '../record/run.ts';
+import { mayHaveRun, type RunResult, settledState } from '../record/run.ts';
 import type { Slot } from '../record/slot.ts';
 import { cadenceOf } from '../schedule/cadence.ts';
 import { nextSlot } from '../schedule/slots.ts';
@@ -32,18 +32,7 @@ export function* checkJobs(facts: Facts, rules: Rules): Generator<Finding> {
     if (failures) {
       answers ??= lastAnswers(facts, rules);
       const answeredAt = answers.get(urlOf(job, env.baseUrl).origin) ?? 0;
-      const failedAt = failures.last.result?.finishedAt ?? 0;
-      const passedDue = facts.jobs.get(job.id)?.summary.passedDue;
-      // Only a call shows whether the API is up, and the job's next may be a month away.
-      const finding = failureOf(job, failures, rules, { passedDue, isPast: facts.now - failedAt > HOUR });
-      const isApiBack = finding.cause && answeredAt > failedAt + SAME_TICK;
-      const { last, lastNotMissed: earlier = last } = failures;
-      // All that is left of the outage is a slot, which is alerted as missed. It must not hide an earlier failure.
-      if (!isApiBack) yield finding;
-      else if (earlier.runId === last.runId)
-        yield { ...finding, cause: undefined, isQuiet: finding.isQuiet || Boolean(missed) };
-      else
-        yield { ...failureOf(job, { ...failures, last: earlier }, rules, { passedDue }), cause: undefined };
+      yield failureNow(job, failures, facts, rules, answeredAt);
     }
     if (missed && !isRaisedLater(missed, rules)) {
       // A frequent job that fails loses slots as it goes, and that is no second piece of news.
@@ -58,6 +47,21 @@ export function* checkJobs(facts: Facts, rules: Rules): Generator<Finding> {
     yield* checkMaintenance(job, facts);
     yield* checkDestructive(job, facts, rules);
   }
+}
+
+/** `answeredAt` is when the job's API last took a call, of any job. */
+function failureNow(job: Job, failures: Failures, facts: Facts, rules: Rules, answeredAt: number): Finding {
+  const failedAt = failures.last.result?.finishedAt ?? 0;
+  const passedDue = facts.jobs.get(job.id)?.summary.passedDue;
+  // Only a call shows whether the API is up, and the job's next may be a month away.
+  const finding = failureOf(job, failures, rules, { passedDue, isPast: facts.now - failedAt > HOUR });
+  if (!finding.cause || answeredAt <= failedAt + SAME_TICK) return finding;
+
+  // The API is back. A slot that the outage cost is alerted as missed, and must not hide a handler that failed.
+  const last = failures.lastNotMissed ?? failures.last;
+  const left = failureOf(job, { ...failures, last }, rules, { passedDue });
+  const isOnlyMissed = facts.problems.get(job.id)?.missed !== undefined && !mayHaveRun(settledState(last));
+  return { ...left, cause: undefined, isQuiet: left.isQuiet || isOnlyMissed };
 }
 
 /** In development the dispatcher is often off on purpose. What that loses is raised once it is on again. */

@@ -264,3 +264,17 @@ test('a failure that was not alerted yet is not hidden by a later slot that foun
     expect.stringMatching(/^a is failing: http-status/),
   );
 });
+
+test('a handler that failed is alerted, though its retry found the API down and an earlier slot was missed', async () => {
+  const { api, tick } = await useWatched([
+    job('a', '0 10 * * *', { idempotent: true, retries: 1 }),
+    job('b', '0 12 * * *'),
+  ]);
+  await tick('2026-03-09 09:00:01');
+  await tick('2026-03-09 12:00:01');
+  api.handle = (_, response) => response.writeHead(503, { connection: 'close' }).end(() => api.stop());
+  await tick('10:00:01');
+  await api.restart();
+  api.handle = passing;
+  expect(await tick('12:00:01')).toContainEqual(expect.stringMatching(/^a is failing/));
+});
