@@ -31,7 +31,11 @@ export function startOf({ job, state, rules, now, changedAt = now }: Situation):
   if (old && isAheadOfClock(old, now)) {
     const cursor = cursorFrom(job, floorTo(now, MINUTE), rules, now);
     const enabledAt = old.isEnabled ? Math.min(old.enabledAt, cursor.startsAt) : cursor.startsAt;
-    return { cursor: { ...cursor, enabledAt, kept: old.kept, acks: old.acks }, wasAheadAt: old.movedAt };
+    // The schedule may have been edited as well, and then the old one's slots do not come again by themselves.
+    const oldSetBack = { ...old, upTo: Math.min(old.upTo, cursor.startsAt - 1) };
+    const isEdited = old.isEnabled && !isMadeUnder(old, job);
+    const kept = isEdited ? keptSlots(job, oldSetBack, cursor.startsAt, rules) : old.kept;
+    return { cursor: { ...cursor, enabledAt, kept, acks: old.acks }, wasAheadAt: old.movedAt };
   }
   if (old?.isEnabled && isMadeUnder(old, job)) return { cursor: old };
 

@@ -105,7 +105,9 @@ function latestOwnSlot(search: Search, { cursor, runs }: JobState): AwaitedSlot 
   if (cursor?.isEnabled) {
     const isAfterCursor = (slot: Slot) => slot.at > cursor.upTo && isOwnSlot(cursor, slot);
     candidates.push(latestOnSchedule(search, isAfterCursor, runs));
-    const kept = cursor.kept.map((slot) => slotOf(jobUnder(other, slot), slot.at, rules));
+    const kept = cursor.kept
+      .filter((slot) => !findSuperseding(timetableOf(slot), slot.at, runs))
+      .map((slot) => slotOf(jobUnder(other, slot), slot.at, rules));
     for (const slot of kept) if (slot[order] <= upTo) candidates.push({ slot, state: 'pending' });
   }
   // Of two that are equal, the stored one stays first.

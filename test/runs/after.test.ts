@@ -162,3 +162,18 @@ test('after an edit, the awaited slot is the last that was due, and not one that
   await story.tick('10:00');
   expect(story.calls()).toEqual(['extract 01-13 09:00', 'report 09:00', 'extract 10:00']);
 });
+
+test('a slot that an edit has kept, and that is superseded, is not waited for', async () => {
+  const extract = (timezone) => job('extract', '0 8 12 * *', policy({ timezone }));
+  const report = job('report', '0 9 13 * *', {
+    ...afterExtract,
+    ...policy({ roll: 'preceding', offset: -1 }),
+  });
+  const story = await useStory([extract('Asia/Seoul'), report]);
+  await story.tick('08:00');
+  story.edit([extract('Europe/London'), report]);
+  await story.tick('08:10');
+  story.edit([extract('Asia/Seoul'), report]);
+  await story.tick('08:20', '09:00');
+  expect(story.calls()).toEqual(['extract 08:00', 'report 01-13 09:00']);
+});

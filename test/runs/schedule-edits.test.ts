@@ -237,3 +237,11 @@ test('the audit trail does not say that an edit of two jobs, or a token, was for
     /token-add +the API.*manifest +the manifest +a\.schedule/s,
   );
 });
+
+test('a week keeps its slot if the schedule is edited while a clock that had leapt ahead comes back', async () => {
+  const story = await useStory([job('report', '0 9 * * fri')]);
+  await story.tick('08:00', '01-15 23:00');
+  story.edit([job('report', '0 9 * * mon')]);
+  await story.tick('08:05', '01-15 09:00');
+  expect(story.calls()).toEqual(['report 01-15 09:00']);
+});
