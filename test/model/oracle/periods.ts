@@ -47,7 +47,8 @@ function* checkDoubles(job) {
 
 /** An old schedule's slot stays only in place of an earlier one of a new schedule. */
 function hasRightToStay(slot, { log, key, versions }) {
-  const isEarlier = (version) => slotsInPeriod(version, slot).some(({ at }) => at < slot.at);
+  const isEarlier = (version) =>
+    slot.readings.some((reading) => slotsInPeriod(version, reading).some(({ at }) => at < slot.at));
   return versions.some((version) => firesAt(version, slot.at)) || log.versionsOf(key).some(isEarlier);
 }
 

@@ -51,7 +51,9 @@ function instantsIn({ scheduled_at, first_scheduled_at, slots }, { key, log }) {
 /** Its `readings` are what each manifest that may have had a say made of it. */
 function readSlot(at, { state, reason, slots, due_at }, job) {
   const before = job.before?.slots.get(at);
-  const wasSettled = before && before.state !== 'pending' && before.due <= job.before.now;
+  // A clock that goes back can take a slot back, which is then decided again.
+  const wasClockRight = job.log.clockWrongUntil < job.log.reviewedAt;
+  const wasSettled = wasClockRight && before && before.state !== 'pending' && before.due <= job.before.now;
   const readings = [...(before?.readings ?? []), ...(wasSettled ? [] : readingsOf(at, job))];
   const slot = {
     at,

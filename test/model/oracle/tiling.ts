@@ -8,7 +8,8 @@ export function* checkTiling(job) {
   if (!job.isEverySlot || job.log.wasClockAhead) return;
 
   slots.sort((a, b) => a.latestEnd - b.latestEnd || a.at - b.at);
-  yield* checkOverlaps(slots);
+  // A clock that has gone back past an edit gives the new schedule slots in time that the old one has covered.
+  if (job.log.clockWrongUntil === 0 || !wasEverEdited(job)) yield* checkOverlaps(slots);
   // A backfill, or a clock that is behind, can add single slots from before the story.
   const own = slots.filter(({ due }) => due >= job.log.plans[0].from - MINUTE);
   let ends = [];
@@ -33,9 +34,13 @@ function* checkOverlaps(slots) {
 }
 
 /** An edit can add slots inside a period that was sent already. They get only the time that it has left. */
-function wasSentFirst({ period }, earlier, { log, key }) {
-  const wasEverEdited = new Set(log.versionsOf(key).map((version) => JSON.stringify(version))).size > 1;
-  return wasEverEdited && earlier.some(({ latestEnd }) => latestEnd === period.start);
+function wasSentFirst({ period }, earlier, job) {
+  const ends = earlier.map(({ latestEnd }) => latestEnd);
+  return wasEverEdited(job) && (ends.includes(period.start) || period.start < ends[0]);
+}
+
+function wasEverEdited({ log, key }) {
+  return new Set(log.versionsOf(key).map((version) => JSON.stringify(version))).size > 1;
 }
 
 /** A run by hand takes its own slot alone. If the job is then disabled, no tick records the slots before it. */
