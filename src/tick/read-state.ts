@@ -1,6 +1,7 @@
 /** Reads from the store what the planner needs to know of jobs. */
 import { groupBy } from '../lists/group-by.ts';
 import { type Job, upstreamOf } from '../manifest/manifest.ts';
+import { inForceSince } from '../plan/hosts.ts';
 import { oldestOpenSlot, runsNeededFrom } from '../plan/needs.ts';
 import { caughtUp } from '../plan/preview.ts';
 import type { Rules } from '../plan/rules.ts';
@@ -10,6 +11,7 @@ import { isOnlyAccepted } from '../plan/upstream.ts';
 import type { JobState } from '../record/cursor.ts';
 import { dueOf, hasSlot, type Run, type RunOfSlot } from '../record/run.ts';
 import type { Queries } from '../store/engine/sql.ts';
+import { readHosts } from '../store/tables/hosts.ts';
 import { readJobs, type StoredJob, unknownJob } from '../store/tables/jobs.ts';
 import { findLastExtraPass, findLastWanted, readActiveRunsOf, readRunsFrom } from '../store/tables/runs.ts';
 
@@ -69,7 +71,7 @@ export async function withUpstream<T extends Situation>(queries: Queries, situat
 /** All that a preview needs. */
 export async function readSituations(queries: Queries, rules: Rules, jobs: Job[], now: number) {
   const situations: StoredSituation[] = [];
-  for (const each of await withRecentRuns(queries, await readActive(queries, rules, jobs, now))) {
+  for (const each of await readRecent(queries, rules, jobs, now)) {
     situations.push(await withUpstream(queries, each));
   }
   return situations;
@@ -77,8 +79,21 @@ export async function readSituations(queries: Queries, rules: Rules, jobs: Job[]
 
 /** Of one job, without the jobs that it waits for. */
 export async function readSituation(queries: Queries, rules: Rules, job: Job, now: number) {
-  const [situation] = await withRecentRuns(queries, await readActive(queries, rules, [job], now));
+  const [situation] = await readRecent(queries, rules, [job], now);
   return situation as StoredSituation;
+}
+
+async function readRecent(queries: Queries, rules: Rules, jobs: Job[], now: number) {
+  const active = await readActive(queries, rules, jobs, now);
+  // A tick may have read an edit while the job's lane was busy. The edit then counts from that tick.
+  const hosts = active.some((each) => startOf(each).edit) ? await readHosts(queries) : [];
+  const self = hosts.find(({ stamp }) => stamp === rules.settings.source.stamp);
+  const others = hosts.filter((host) => host !== self);
+  const timed = active.map((each) => ({
+    ...each,
+    changedAt: self && inForceSince(each.job.id, self, others),
+  }));
+  return withRecentRuns(queries, timed);
 }
 
 /** The other job's lane may not have met its latest edit yet. */

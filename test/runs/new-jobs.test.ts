@@ -62,3 +62,19 @@ test('a slot that an edit moves to before its job was added is missed, and is no
   await story.run('backfill payroll --from 2027-01-12');
   expect(story.calls()).toEqual(['payroll 01-13 09:00']);
 });
+
+test('a backfill knows when an edit was first read, though the lane was busy then', async () => {
+  const story = await useStory([slow, job('sync', '1m')]);
+  await story.tick('09:59');
+  const call = stall(story.api, 'slow');
+  const longTick = story.tick('10:00');
+  await call.reached();
+  story.edit([slow, job('sync', '0 12 * * *')]);
+  await story.run('--once --wait 0s', '10:01');
+
+  const { stdout } = await story.run('backfill sync --from 2027-01-12T10:02 --dry-run', '10:05');
+  call.release();
+  await longTick;
+  expect(stdout).not.toContain('10:03');
+  expect(stdout).toMatch(/no slot/);
+});
