@@ -4,7 +4,14 @@ import type { EndedReceipt, GuardMemory, Receipt } from '../http/guard-wire.ts';
 import type { Job } from '../manifest/manifest.ts';
 import type { Restore } from '../record/controls.ts';
 import type { Reason } from '../record/reasons.ts';
-import { type AwaitedReceipt, dueOf, type Run, type RunState, type RunWithResult } from '../record/run.ts';
+import {
+  type AwaitedReceipt,
+  dueOf,
+  mayHaveRun,
+  type Run,
+  type RunState,
+  type RunWithResult,
+} from '../record/run.ts';
 import { DAY, MINUTE } from '../time/duration.ts';
 import { ABANDONED, evaluateReceipt } from './guard-reply.ts';
 import { failure, fieldsOf, type Result } from './result.ts';
@@ -128,12 +135,16 @@ function withResult(
   finishedAt = run.claim ? now : run.result.finishedAt,
 ): Run {
   const fields = fieldsOf(result, secrets);
+  const after = state ?? stateAfter(fields) ?? 'failed';
+  const { sentPeriod } = run.receipt;
   return {
     ...run,
+    // Its request has arrived after its day was closed, and has done that period's work.
+    ...(sentPeriod && mayHaveRun(after) && { isWanted: true, period: sentPeriod }),
     // Under today's name, which is the one that a job with `after` waits for.
     jobName: job.name,
     everySlot: job.everySlot || undefined,
-    state: state ?? stateAfter(fields) ?? 'failed',
+    state: after,
     result: { ...run.result, ...fields, attempt: run.receipt.attempt, finishedAt },
     claim: undefined,
     cause: undefined,

@@ -59,7 +59,8 @@ export function givenUp<T extends Run>(
 /** A run whose slots are closed, merged or superseded. A rare job must not lose its slot to `after` in silence. */
 export function unwanted(run: RunOfSlot, job: Job, skip: SkipCause, stamp: Stamp): RunOfSlot {
   if (skip.reason === 'upstream' && isRare(job)) return givenUp(run, 'missed', skip, stamp);
-  return { ...givenUp(run, 'skipped', skip, stamp), isWanted: false, period: undefined };
+  const receipt = run.receipt && { ...run.receipt, sentPeriod: run.period };
+  return { ...givenUp(run, 'skipped', skip, stamp), isWanted: false, period: undefined, receipt };
 }
 
 /** A run that may have been called in the time that a restored store has forgotten. */

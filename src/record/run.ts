@@ -142,6 +142,8 @@ export interface AwaitedReceipt {
   timesLost?: number | undefined;
   /** When it was last asked about. That is noted only once it is asked less often than at each tick. */
   askedAt?: number | undefined;
+  /** The period that was sent, once the run has given it up because its slot is no longer wanted. */
+  sentPeriod?: RunPeriod | undefined;
   /** Whether its key may have a receipt from an earlier call. */
   isRerun: boolean;
   /** Set for an `async` job that has no receipt of a guard: the path and query to ask. It is never shown. */

@@ -84,3 +84,17 @@ test('a run that timed out says why it is in doubt, also when its retry is turne
     });
   });
 });
+
+test('a request that arrives after its day was closed has run, and its slot keeps the period that was sent', () =>
+  simulate({ manifest, variables }, async (world) => {
+    await world.tick({ machine: machineOf(world, LOST) });
+    world.edit({ ...manifest, calendar: { holidays: [{ date: '2026-03-10' }] } });
+    await world.tick({ machine: machineOf(world, LOST) });
+    expect(await statesIn(world)).toEqual(['10:00 skipped']);
+
+    const passed = { state: 'passed', http_status: 200, finished_at: new Date(world.now).toISOString() };
+    await world.tick({ machine: machineOf(world, LOST, passed) });
+    expect(await readRunsFrom(world.sql, [{ jobId: 'a', from: 0 }])).toMatchObject([
+      { state: 'passed', isWanted: true, period: { start: seoul('09:59'), end: seoul('10:00') } },
+    ]);
+  }));
