@@ -71,7 +71,9 @@ export function createOracle(log) {
       if (log.processes.some(hidFailedCommit)) oracle.findings.push('a commit failed, and nothing said so');
       if (secrets.some((secret) => output.includes(secret)))
         oracle.findings.push('a secret was stored or shown');
-      const [garbled] = output.match(/undefined.{0,60}|NaN.{0,60}|\[object .{0,60}/) ?? [];
+      // A host's folder has a random name, which can spell NaN.
+      const texts = output.replaceAll(/dispatch-test-\w+/g, '');
+      const [garbled] = texts.match(/undefined.{0,60}|NaN.{0,60}|\[object .{0,60}/) ?? [];
       if (garbled) oracle.findings.push(`a value is missing from a text: ${garbled}`);
     },
   };
