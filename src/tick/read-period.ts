@@ -37,11 +37,13 @@ async function withNeighbours(queries: Queries, situation: Situation, run: RunOf
 async function readWantedAround(queries: Queries, { job, state }: Situation, run: RunOfSlot) {
   const end = periodEndOf(run.slot);
   const before = await readWantedBefore(queries, job.id, run.slot.at);
+  // A new offset can move slots back into a period that was sent, and they then hide its run.
+  const beforeEnd = end < run.slot.at ? await readWantedBefore(queries, job.id, end + 1) : [];
   const isLatest = end >= (state.periods?.sentUntil ?? 0);
   const next = isLatest ? undefined : await findFirstWanted(queries, job.id, run.slot.at + 1);
   const followsEdit = before.length < 2 || before.some((each) => !isMadeUnder(each, timetableOf(run)));
   const moved = followsEdit ? await readMovedBefore(queries, job.id, end) : [];
-  return [...before, ...moved, ...(next ? [next] : [])];
+  return [...before, ...beforeEnd, ...moved, ...(next ? [next] : [])];
 }
 
 async function readLastPassed(queries: Queries, { job, state }: Situation, run: RunOfSlot) {

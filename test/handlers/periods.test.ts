@@ -101,3 +101,13 @@ test('without every_slot, a period starts at the end of the last one that passed
     '13:00 to 14:00',
   ]);
 });
+
+test('slots that a new offset moves back do not cover again what was sent', async () => {
+  const daily = (more) => settle(policy({ mode: 'always', ...more }));
+  const story = await useStory(daily());
+  await story.tick('18:00');
+  story.edit(daily({ roll: 'preceding', offset: -3 }));
+  await story.tick('01-17 12:00');
+  await story.run('backfill settle --from 2027-01-13 --to 2027-01-13');
+  expect(story.periods().at(-1)).toBe('18:00 to 01-13 18:00');
+});
