@@ -34,8 +34,8 @@ export function* evaluate(
   const hasRun = ({ first }: Span) =>
     ahead.some((run) => firstSlotOf(run).at <= first.at && first.at <= run.slot.at);
 
-  const allEdges = [...edges, ...edgesOfRuns, ...edgesOfAwaitedRuns(situation)];
-  for (const together of dueTogether(spansAfter(job, cursor, rules, dueBy, allEdges))) {
+  const findEdges = () => [...edges, ...edgesOfRuns, ...edgesOfAwaitedRuns(situation)];
+  for (const together of dueTogether(spansAfter(job, cursor, rules, dueBy, findEdges))) {
     const lead = leadOf(together.map(({ first }) => first));
     for (const span of together) {
       if (hasRun(span)) yield { ...span, hasRun: true, isWanted: false };

@@ -20,14 +20,14 @@ export interface Span {
 
 /**
  * Those that are due by `dueBy`. It costs a step for each day, pause and blackout, however many slots there are. A span
- * also ends before each of `edges`.
+ * also ends before each instant of `findEdges`, which is called only if a span could have several slots.
  */
 export function* spansAfter(
   job: Job,
   cursor: Cursor,
   rules: Rules,
   dueBy: number,
-  edges: number[] = [],
+  findEdges: () => number[] = () => [],
 ): Generator<Span> {
   const kept = cursor.kept
     .map((slot) => keptSpan(jobUnder(job, slot), slot.at, rules))
@@ -35,7 +35,7 @@ export function* spansAfter(
     .sort((a, b) => a.first.due - b.first.due);
   const own = job.move
     ? movingSpans(job, cursor, rules, dueBy)
-    : fixedSpans(job, cursor, rules, dueBy, edges);
+    : fixedSpans(job, cursor, rules, dueBy, findEdges);
   for (const span of own) {
     while (kept[0] && kept[0].first.due <= span.first.due) yield* kept.splice(0, 1);
     yield span;
@@ -73,15 +73,15 @@ function* fixedSpans(
   cursor: Cursor,
   rules: Rules,
   dueBy: number,
-  edges: number[],
+  findEdges: () => number[],
 ): Generator<Span> {
   const { upTo, startsAt, aheadFrom = startsAt } = cursor;
   let first = nextSlot(job, Math.max(upTo, Math.min(startsAt, aheadFrom) - 1), dueBy);
   if (first === undefined) return;
-  const latestFirst = [...edges, ...controlEdges(job, rules)].sort((a, b) => b - a);
+  // In most ticks one slot is due, and no edge need be found.
+  if (nextSlot(job, first, dueBy) === undefined) return yield spanOfOne(job, slotAt(first));
+  const latestFirst = [...findEdges(), ...controlEdges(job, rules)].sort((a, b) => b - a);
   while (first !== undefined) {
-    // In most ticks one slot is due, and no edge need be found.
-    if (nextSlot(job, first, dueBy) === undefined) return yield spanOfOne(job, slotAt(first));
     while ((latestFirst.at(-1) ?? Infinity) <= first) latestFirst.pop();
     const until = Math.min(dueBy + 1, latestFirst.at(-1) ?? Infinity, nextClosureEdge(job, first, rules));
     const last: number = previousSlot(job, until - 1, first - 1) ?? first;
