@@ -63,13 +63,23 @@ function runsOf(span: Evaluated, cursor: Cursor, { rules, state }: Situation, st
   const ack = state.cursor?.acks?.find(({ slot }) => slot === last.at)?.ack;
   const run = { ...pendingRun(span, rules, stamp), ack: ack && { ...ack, reason: undefined } };
   if (skip && !isWanted) return [unwanted(run, job, skip, stamp)];
-  let byTheRules: RunOfSlot = run;
-  if (skip) byTheRules = givenUp(run, isLostTo(skip, span, rules) ? 'missed' : 'skipped', skip, stamp);
-  // Whatever called the job before it was added may have served that slot.
-  else if (isSeenTooLate(span, cursor)) byTheRules = givenUp(run, 'missed', SEEN_TOO_LATE, stamp);
+  const byTheRules = givenUpIfStopped(run, span, cursor, rules, stamp);
   if (last.due > (rules.controls.restore?.until ?? 0)) return [byTheRules];
   const pieces = job.guardPath ? withLastSlotsAlone(byTheRules, stamp) : [byTheRules];
   return pieces.map((piece) => forgotten(piece, stamp));
+}
+
+function givenUpIfStopped(
+  run: RunOfSlot,
+  span: Evaluated,
+  cursor: Cursor,
+  rules: Rules,
+  stamp: Stamp,
+): RunOfSlot {
+  const { skip } = span;
+  if (skip) return givenUp(run, isLostTo(skip, span, rules) ? 'missed' : 'skipped', skip, stamp);
+  // Whatever called the job before it was added may have served that slot.
+  return isSeenTooLate(span, cursor) ? givenUp(run, 'missed', SEEN_TOO_LATE, stamp) : run;
 }
 
 /** A job that fires once can be added after its time. An edit of a calendar or a roll can move a slot to before that. */
