@@ -9,13 +9,15 @@ const pair = (more) => [
   job('extract', '0 2 * * *'),
   job('report', '0 9 * * *', { after: ['extract'], ...more }),
 ];
+const chainOf = (length, schedule) =>
+  Array.from({ length }, (_, index) =>
+    job(`j${index}`, schedule, index > 0 ? { after: [`j${index - 1}`] } : {}),
+  );
 const problemsOf = async (project, at) =>
   (await project.json('status', { at })).problems.map(({ code, job_name }) => `${code} ${job_name}`);
 
 test('a chain of ten in one lane runs in one pass, with history off, as --dry-run says', async () => {
-  const jobs = Array.from({ length: 10 }, (_, index) =>
-    job(`j${index}`, '0 10 * * *', index > 0 ? { after: [`j${index - 1}`] } : {}),
-  );
+  const jobs = chainOf(10, '0 10 * * *');
   const { api, project } = await setUpInProcess({ history: { enabled: false }, jobs });
   const planned = await project.json('--dry-run', { at: '10:00:01' });
   await project.tick('10:00:01');
@@ -177,14 +179,9 @@ test.each([
 });
 
 test('the last job of the longest chain has a next slot, and a longer chain is refused', async () => {
-  const chainOf = (length) =>
-    Array.from({ length }, (_, index) =>
-      job(`j${index}`, '1h', { after: index > 0 ? [`j${index - 1}`] : [] }),
-    );
-
-  const longest = useProject(chainOf(500));
+  const longest = useProject(chainOf(500, '1h'));
   expect((await longest.json('next j499', { at: '10:30' }))[0]).toMatchObject({ job_name: 'j499' });
-  expect(await inProcess(useProject(chainOf(501))).run('validate')).toMatchObject({
+  expect(await inProcess(useProject(chainOf(501, '1h'))).run('validate')).toMatchObject({
     code: 2,
     stdout: expect.stringContaining('a chain of at most 500 jobs, found a longer one at j500'),
   });

@@ -1,6 +1,6 @@
 /** No loss is silent: `status` shows it, and the receiver hears of it. */
 import { tallyAlerts } from '../../chaos/alerts-tally.ts';
-import { cadenceOf, MINUTE } from '../schedule.ts';
+import { cadenceOf } from '../schedule.ts';
 import { wasRestored } from './states.ts';
 
 const LOST = ['missed', 'failed', 'unknown'];
@@ -28,7 +28,7 @@ export function* checkAlerts(job, { problems }) {
   for (const slot of ordered) {
     const isNews = ['failed', 'unknown'].includes(slot.state) && slot.before?.state !== slot.state;
     // What a wrong clock has recorded counts once its time has come. That of a slot from before the story never does.
-    const hasCome = log.plans[0].from - MINUTE <= slot.due && slot.due <= job.now;
+    const hasCome = !slot.predatesStory && slot.due <= job.now;
     if (isNews && hasCome && slot.records[0].trigger === 'schedule' && !isAlerted(slot, job))
       yield `a slot is ${slot.state}, and that was not alerted`;
   }

@@ -5,6 +5,7 @@ import {
   firesAt,
   instantsOf,
   isRare,
+  MINUTE,
   moveOf,
   sharePeriod,
   shortest,
@@ -19,7 +20,8 @@ export function readJob(known) {
   job.calls = log.calls.filter((call) => call.job === key);
   job.isPaused = log.pausesOf(key).some(({ until }) => until > known.now);
   job.versions = log.versionsOf(key, log.reviewedAt + 1);
-  job.wasEdited = new Set(job.versions.map((version) => JSON.stringify(version))).size > 1;
+  job.wasEdited = differ(job.versions);
+  job.wasEverEdited = differ(log.versionsOf(key));
   // It is then open which slot a slot waited for, or was the latest, at the moment of a call.
   job.isChainUnclear =
     job.wasEdited || Boolean(upstream && (upstream.isChainUnclear || upstream.wasDisabled));
@@ -36,6 +38,10 @@ export function readJob(known) {
   const missed = job.ordered.filter(({ state }) => state === 'missed').map(({ due }) => due);
   job.everMissed = new Set([...(before?.everMissed ?? []), ...missed]);
   return job;
+}
+
+function differ(versions) {
+  return new Set(versions.map((version) => JSON.stringify(version))).size > 1;
 }
 
 /** One record may stand for a span of slots. A span that no schedule fits stands for none, so they count as lost. */
@@ -64,6 +70,8 @@ function readSlot(at, { state, reason, slots, due_at }, job) {
     readings,
     records: [],
   };
+  // A backfill, or a clock that is behind, can add single slots from before the story.
+  slot.predatesStory = slot.due < job.log.plans[0].from - MINUTE;
   slot.day = readings[0]?.day;
   slot.cadence = shortest(readings.map(({ cadence }) => cadence));
   slot.calls = job.calls.filter((call) => call.slot === at);

@@ -1,5 +1,5 @@
 /** Under `every_slot: true`, the periods of a job's wanted slots have no gap and no overlap. */
-import { MINUTE, textOf } from '../schedule.ts';
+import { textOf } from '../schedule.ts';
 
 export function* checkTiling(job) {
   const slots = job.ordered.filter((slot) => slot.isWanted || isUnclear(slot, job)).map(withPeriod);
@@ -9,15 +9,16 @@ export function* checkTiling(job) {
 
   slots.sort((a, b) => a.latestEnd - b.latestEnd || a.at - b.at);
   // A clock that has gone back past an edit gives the new schedule slots in time that the old one has covered.
-  if (job.log.clockWrongUntil === 0 || !wasEverEdited(job)) yield* checkOverlaps(slots);
-  // A backfill, or a clock that is behind, can add single slots from before the story.
-  const own = slots.filter(({ due }) => due >= job.log.plans[0].from - MINUTE);
+  if (job.log.clockWrongUntil === 0 || !job.wasEverEdited) yield* checkOverlaps(slots);
+  const own = slots.filter(({ predatesStory }) => !predatesStory);
   let ends = [];
   for (const [index, slot] of own.entries()) {
     const { at, period, latestEnd } = slot;
     if (period && ends.length > 0 && !ends.includes(period.start)) {
       const isGap = period.start > ends.at(-1);
-      const isExcused = isGap ? followsUnseenSlots(slot, job) : wasSentFirst(slot, own.slice(0, index), job);
+      const isExcused = isGap
+        ? followsUnseenSlots(slot, job)
+        : mayHaveBeenSentFirst(slot, own.slice(0, index), job);
       if (!isExcused)
         yield `${isGap ? 'a gap lies before' : 'an earlier period overlaps'} a period: ${textOf(at)}`;
     }
@@ -34,13 +35,9 @@ function* checkOverlaps(slots) {
 }
 
 /** An edit can add slots inside a period that was sent already. They get only the time that it has left. */
-function wasSentFirst({ period }, earlier, job) {
+function mayHaveBeenSentFirst({ period }, earlier, job) {
   const ends = earlier.map(({ latestEnd }) => latestEnd);
-  return wasEverEdited(job) && (ends.includes(period.start) || period.start < ends[0]);
-}
-
-function wasEverEdited({ log, key }) {
-  return new Set(log.versionsOf(key).map((version) => JSON.stringify(version))).size > 1;
+  return job.wasEverEdited && (ends.includes(period.start) || period.start < ends[0]);
 }
 
 /** A run by hand takes its own slot alone. If the job is then disabled, no tick records the slots before it. */
